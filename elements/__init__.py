@@ -1,0 +1,1 @@
+"""What things are: errors, units, expressions, elements and waveforms."""

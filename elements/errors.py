@@ -1,0 +1,42 @@
+"""The errors that a user can cause, and the phrases that they share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+class PowervarsError(Exception):
+    """A fault in a model, a file or a request. The message names the culprit and the cure."""
+
+
+class UnknownName(PowervarsError, KeyError):
+    """A name that the model does not have."""
+
+    __str__ = Exception.__str__
+
+
+class SimulationError(PowervarsError):
+    """A run that could not go on. `partial` is the Result up to that time, if it got started."""
+
+    partial: Any = None
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Join names as a sentence does: "a, b and c"."""
+    words = [str(name) for name in dict.fromkeys(names)]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> UnknownName:
+    """The error for a name that is not among `known`, with the nearest matches."""
+    options = list(known)
+    text = str(name)[:200]
+    near = [option for option in options if option.lower() == text.lower()]
+    near = near or get_close_matches(text, options[:5000], n=3)
+    if near:
+        cure = f"Did you mean {' or '.join(map(repr, near))}?"
+    else:
+        cure = f"Choose from {listing(options, 12)}." if options else "There are none to choose from."
+    return UnknownName(f"{where}{': there' if where else 'There'} is no {kind} {text!r}. {cure}")

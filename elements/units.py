@@ -1,0 +1,98 @@
+"""Units as engineers type them, reduced to a scale and a dimension. pint does the parsing."""
+
+import math
+import re
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from elements.errors import PowervarsError
+
+Dimension = frozenset[tuple[str, float]]
+
+# pint would read Nm as a yarn count, and has no Ohm or m2.
+_SPELLINGS = [
+    (r"\b([umckMµ]?N)\.?(c?m|mm)\.?s\b", r"(\1*\2*s)"),
+    (r"\b([umckMµ]?N)\.?(c?m|mm|s)\b", r"(\1*\2)"),
+    (r"\b(Pa|V)\.?s\b", r"(\1*s)"),
+    (r"\b(k?g)(c?m)(?=\b|\d)", r"\1*\2"),
+    (r"Ohm", "ohm"),
+    (r"\bRPM\b", "rpm"),
+    (r"\brev\b", "turn"),
+    (r"\b([cmk]?m|s|in|ft)([2-5])\b", r"\1**\2"),
+]
+_PLAIN = re.compile(
+    r"(?:[^\W\d]\w*|1(?=\s*/)|[\s*/()°%·.⁻²³]|(?:\*\*|\^)\s*-?\d(?:\.\d+)?(?![\d\s)]*(?:\*\*|\^)))*+"
+)
+
+
+class Unit(NamedTuple):
+    """SI value = number * scale + offset."""
+
+    scale: float
+    offset: float
+    dimension: Dimension
+    radians: float
+    hertz: float
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+@lru_cache(maxsize=1024)
+def read_unit(text: str) -> Unit:
+    """Parse a unit such as "kohm", "Nm/rad" or "degC"."""
+    spelt = text
+    for pattern, replacement in _SPELLINGS:
+        spelt = re.sub(pattern, replacement, spelt)
+    refusal = PowervarsError(f"{text[:80]!r} is not a unit. Write one such as 'kohm', 'N*m/rad' or 'degC'.")
+    if len(text) > 80 or not _PLAIN.fullmatch(spelt.replace("^", "**").replace("**", "^")):
+        raise refusal
+    registry = _registry()
+    try:
+        unit = registry.parse_units(spelt)
+        zero = registry.Quantity(0.0, unit)
+        step = (registry.Quantity(1.0, unit) - zero).to_base_units()
+        offset = zero.to_base_units().magnitude
+    except Exception as error:  # pint lets tokenizer, type and assertion errors through
+        raise refusal from error
+    powers = dict(step.unit_items())
+    radians = powers.pop("radian", 0)
+    hertz = sum(power for name, power in zero.unit_items() if name.endswith("hertz"))
+    return Unit(float(step.magnitude), float(offset), frozenset(powers.items()), radians, hertz)
+
+
+def conversion(unit: str, si_unit: str | None) -> tuple[float, float]:
+    """The scale and offset that take a number in `unit` to SI. `si_unit` is what its place needs, if known.
+
+    Hz counts turns where an angle is needed, and rpm or rad/s give turns a second where Hz is needed.
+    """
+    if unit == si_unit:
+        return 1.0, 0.0
+    given = read_unit(unit)
+    if si_unit is None:
+        return given.scale, given.offset
+    needed = read_unit(si_unit)
+    if given.dimension != needed.dimension:
+        raise PowervarsError(
+            f"the unit {unit!r} has the wrong dimension. "
+            + (f"Use one that converts to {si_unit}." if si_unit else "Give a plain number.")
+        )
+    turns = 0.0
+    if needed.radians and not given.radians:
+        turns = given.hertz
+    elif needed.hertz:
+        turns = -given.radians
+    return given.scale * math.tau**turns, given.offset
+
+
+def is_unit(text: str) -> bool:
+    """Whether `text` reads as a unit."""
+    try:
+        read_unit(text)
+    except PowervarsError:
+        return False
+    return True

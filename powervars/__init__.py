@@ -1,0 +1,1 @@
+"""Model physical systems by their power variables."""

@@ -1,0 +1,1 @@
+"""Questions about a model: linear analysis, comparison with data, fits and sweeps."""

@@ -1,0 +1,1 @@
+"""Files in and out: model files, data tables, SPICE and exports."""

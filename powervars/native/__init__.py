@@ -1,0 +1,1 @@
+"""From a System to machine code."""

@@ -1,0 +1,1 @@
+"""How elements are wired: the graph, parameters, subsystems and wiring checks."""

@@ -1,0 +1,1 @@
+"""From plain arrays to figures."""

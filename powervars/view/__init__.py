@@ -1,0 +1,1 @@
+"""Diagrams, the report and the explorer."""

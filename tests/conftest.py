@@ -1,0 +1,15 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture
+def reference_data():
+    """The folder of other people's files, which are not part of the project."""
+    folder = os.environ.get("POWERVARS_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("POWERVARS_REFERENCE_DATA is not set")
+    return Path(folder)
