@@ -1,0 +1,73 @@
+"""How the project uses numba: one decorator, and the pointer operations that numba lacks."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.core import event
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Pointer = Any
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Explains the one long wait. Numba sends this event only after its disk cache has missed."""
+
+    given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("powervars."):
+            self.given = True
+            print("powervars: compiling the solver, once for this installation...", file=sys.stderr)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
+
+
+def njit(function: Function) -> Function:
+    """Compile on first use, release the GIL, and let a division by zero give inf or NaN."""
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    # Numba caches beside the source, or else in the user's folder, and raises if it can write to neither.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)
+
+
+def _first(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.CPointer):
+        return value
+    return context.make_array(kind)(context, builder, value).data
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def pointer(typing: Any, memory: Any, offset: Any) -> Any:
+    """pointer(memory, offset) points into a contiguous array or past a pointer. It keeps nothing alive."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(_first(context, builder, signature.args[0], arguments[0]), [arguments[1]])
+
+    return types.CPointer(memory.dtype)(memory, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call(typing: Any, address: Any, t: Any, x: Any, out: Any, work: Any) -> Any:
+    """call(address, t, x, out, work) runs a model function on contiguous float64 arrays or pointers."""
+    for memory in (x, out, work):
+        if memory.dtype != types.float64 or getattr(memory, "layout", "C") != "C":
+            return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory = [_first(context, builder, *pair) for pair in zip(signature.args[2:], arguments[2:])]
+        kind = ir.FunctionType(ir.VoidType(), [ir.DoubleType(), *(each.type for each in memory)])
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [arguments[1], *memory])
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.float64, x, out, work), generate
