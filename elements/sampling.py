@@ -1,0 +1,114 @@
+"""The values of an expression or of a Python function at many times."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from functools import lru_cache, reduce
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from elements.errors import PowervarsError
+from elements.expressions import t
+from elements.pieces import Array
+from elements.switching import lowered
+from elements.values import read_number
+
+Sampler = Callable[[Array], Array]
+
+_UFUNCS = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp log"
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in _UFUNCS.split()},
+    "erf": np.vectorize(math.erf, otypes=[float]),
+    "Add": lambda *terms: reduce(np.add, terms),
+    # A factor that is switched off silences one that has no value there.
+    "Mul": lambda *factors: reduce(lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b), factors),
+    "Pow": np.power,
+    "Above": lambda margin: np.heaviside(margin, 0),
+    "AtLeast": lambda margin: np.heaviside(margin, 1),
+    "Floor": np.floor,
+    "Select": lambda flag, chosen, otherwise: np.where(flag, chosen, otherwise) + 0 * flag,
+}
+_SPELT_OUT: dict[Any, Callable[..., sp.Expr]] = {
+    sp.Heaviside: lambda x, *_: sp.Piecewise((1, x >= 0), (0, True)),
+    sp.Mod: lambda a, b: a - b * sp.floor(a / b),
+    sp.ceiling: lambda x: -sp.floor(-x, evaluate=False),
+}
+
+
+@lru_cache(maxsize=1024)
+def sampleable(expression: sp.Expr) -> sp.Expr:
+    """An expression in the lowered form that `sample` reads."""
+    if expression.has(*_SPELT_OUT):
+        expression = expression.replace(lambda n: n.func in _SPELT_OUT, lambda n: _SPELT_OUT[n.func](*n.args))
+    expression = lowered(expression)
+    for node in sp.preorder_traversal(expression):
+        if node.args and type(node).__name__ not in _OPERATIONS:
+            raise PowervarsError(
+                f"an input cannot use {type(node).__name__}. Write it another way, or as a Python function of t."
+            )
+    return expression
+
+
+def sample(expression: sp.Expr, times: Array, values: Mapping[str, float]) -> Array:
+    """The values of a `sampleable` expression, with NaN where it has none."""
+
+    def value(node: Any) -> Any:
+        if node.args:
+            return _OPERATIONS[type(node).__name__](*map(value, node.args))
+        if node.is_Symbol:
+            return times if node == t else np.float64(values[node.name])
+        return np.float64(node if node.is_extended_real else math.nan)
+
+    with np.errstate(all="ignore"):
+        return np.broadcast_to(value(expression), times.shape)
+
+
+def function_sampler(function: Callable[[Any], Any], si_unit: str | None) -> Sampler:
+    """Sample a function of t. It is given whole arrays only if it proves to treat each time separately."""
+    takes_arrays = True
+
+    def one(time: float) -> float:
+        try:
+            value = function(time)
+        except Exception as error:
+            raise PowervarsError(
+                f"its function raised {type(error).__name__} ({error}) at t = {time:.9g}. "
+                "It has to take a time and return a number, throughout the run."
+            ) from error
+        if isinstance(value, float | int):
+            return value
+        if isinstance(value, np.ndarray | np.generic) and value.size == 1:
+            value = value.item()
+            if isinstance(value, float):
+                return value
+        return read_number(value, si_unit, f"its function at t = {time:.9g}")
+
+    def together(times: Array) -> Array | None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                values = function(times.copy())
+        except Exception:  # Any function that is written for one time at once may fail here.
+            return None
+        if (
+            not isinstance(values, np.ndarray)
+            or values.shape != times.shape
+            or values.dtype.kind not in "biuf"
+        ):
+            return None
+        values = values.astype(float)
+        spots = [0, len(times) // 3, len(times) - 1]
+        alike = all(math.isclose(values[k], one(float(times[k])), rel_tol=1e-9) for k in spots)
+        return values if alike else None
+
+    def sampler(times: Array) -> Array:
+        nonlocal takes_arrays
+        with np.errstate(all="ignore"):
+            if takes_arrays and len(times) > 8:
+                if (values := together(times)) is not None:
+                    return values
+                takes_arrays = False
+            return np.array([one(time) for time in times.tolist()], float)
+
+    return sampler
