@@ -1,0 +1,113 @@
+"""How much error each state may have, whatever its unit and size."""
+
+from powervars.native.jit import Pointer, njit
+from powervars.solve.steppers.memory import (
+    ATOL,
+    BAND,
+    BORN,
+    EPS,
+    NEW,
+    NODES,
+    NOISE,
+    PEAK,
+    STAGES,
+    TRIAL,
+    WEIGHT,
+    Run,
+    X,
+    doubles,
+    evaluate,
+    mark,
+    vector,
+)
+
+# No error below DUST matters. A state below FLUSH becomes zero, well before its cube is a slow denormal.
+DUST, FLUSH = 1e-40, 1e-60
+# The first step, as a share of the run.
+FIRST_STEP = 1e-6
+# The share of the largest state by which a state is measured while a wave is only reaching it.
+_FRONT = 1e-5
+
+
+@njit
+def set_weights(run: Run, h: float, noise: Pointer) -> None:
+    """Weigh each state by the reciprocal of its tolerance, for the step from X to NEW.
+
+    A state is measured by its own size and its peak so far. One that is rising from zero faster than t**4
+    has no scale of its own yet, and borrows one. Round-off in the rates is never chased.
+    """
+    x, new, weight = vector(run, X), vector(run, NEW), vector(run, WEIGHT)
+    peak, born, atol = vector(run, PEAK), vector(run, BORN), vector(run, ATOL)
+    t, rtol, share, largest, span = run.t, run.rtol, run.peak_share, run.largest, run.t1 - run.t0
+    short = h <= 2 * FIRST_STEP * span
+    if short:
+        for i in range(run.n):
+            largest = max(largest, abs(new[i]))
+    front = _FRONT * largest if share else 0.0
+    for i in range(run.n):
+        size, age = abs(new[i]), t - born[i]
+        before, after = age * age, (age + h) * (age + h)
+        rising = (size * before * before >= peak[i] * after * after) & (short | (peak[i] > 0))
+        size = max(max(size, abs(x[i])), max(share * peak[i], front if rising else 0.0))
+        weight[i] = 1 / (rtol * size + atol[i] + 4 * h * noise[i] + DUST)
+    # A state that starts like sqrt(t) has the same relative error however short the step.
+    if h <= max(1e-15 * span, 100 * EPS * abs(t)):
+        for i in range(run.n):
+            if peak[i] == 0:
+                weight[i] = 0.0
+
+
+@njit
+def square_norm(run: Run, values: Pointer) -> float:
+    """The weighted mean square, but not diluted by more than a few idle states."""
+    weight, total = vector(run, WEIGHT), 0.0
+    for i in range(run.n):
+        total += (values[i] * weight[i]) ** 2
+    return float(total / max(1, min(run.n, 8)))
+
+
+@njit
+def take_new_state(run: Run) -> None:
+    """Move NEW to X, and keep track of the peaks and of when each state was last at rest."""
+    x, new, peak, born = vector(run, X), vector(run, NEW), vector(run, PEAK), vector(run, BORN)
+    t, largest, records = run.t, run.largest, 0
+    for i in range(run.n):
+        x[i] = value = 0.0 if abs(new[i]) < FLUSH else new[i]
+        peak[i] = top = max(peak[i], abs(value))
+        born[i] = t if top == 0 else born[i]
+        records += top > largest
+    for i in range(run.n if records else 0):
+        run.largest = max(run.largest, peak[i])
+
+
+@njit
+def _roughness(run: Run, function: int, count: int, h: float, scratch: int, noise: Pointer) -> None:
+    """Update `noise` from fourth differences of a function, over points too close to show anything else.
+
+    The smaller of two is taken, since a true jump can spoil one (after More and Wild, SIAM J. Sci.
+    Comput. 33, 2011). `scratch` is the address of three rows.
+    """
+    x, new, trial, out = vector(run, X), vector(run, NEW), vector(run, TRIAL), doubles(scratch)
+    gap = max(1e-7 * min(h, run.stride), 4 * EPS * abs(run.t))
+    for k in range(10):
+        share = min(k * gap / h, 1.0)
+        for i in range(run.n):
+            jitter = ((i + 3) * (k + 5) * 40503 >> 7) % 5 - 2
+            trial[i] = x[i] + (share * (new[i] - x[i]) + jitter * EPS * x[i])
+        evaluate(run, function, run.t + k * gap, trial, out)
+        total, weight = doubles(scratch + 8 * count * (1 + k // 5)), (1.0, -4.0, 6.0, -4.0, 1.0)[k % 5]
+        for i in range(count):
+            total[i] = (total[i] if k % 5 else 0.0) + weight * out[i]
+    for i in range(count):
+        first, second = abs(out[count + i]), abs(out[2 * count + i])
+        noise[i] = max(noise[i] / 2, min(first, second) if first + second < 1e300 else 0.0)
+
+
+@njit
+def measure_noise(run: Run, h: float) -> None:
+    """Measure the round-off in the rates and the margins: often at first, then now and again."""
+    _roughness(run, run.rates, run.n, h, run.vectors + 8 * (STAGES + 16) * run.n, vector(run, NOISE))
+    if run.conditions:
+        scratch = run.marks + 8 * NODES * run.flag_count
+        _roughness(run, run.margins, run.flag_count, h, scratch, mark(run, BAND))
+    run.probe_at = run.steps + min(3 * run.steps + 1, 64)

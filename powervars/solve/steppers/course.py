@@ -1,0 +1,192 @@
+"""What every adaptive method does around a step: corners, events and samples."""
+
+import numpy as np
+
+from elements.pieces import Array
+from powervars.native.jit import njit
+from powervars.solve.steppers.accuracy import FIRST_STEP, measure_noise, take_new_state
+from powervars.solve.steppers.crossing import any_crossed, clearances, scan
+from powervars.solve.steppers.flags import commit_flags, count_event, settle_flags, switch
+from powervars.solve.steppers.memory import (
+    BAND,
+    BORN,
+    CHATTER,
+    EPS,
+    FINISHED,
+    HELD,
+    MARGINS,
+    NEW,
+    RUNNING,
+    STAGES,
+    STALLED,
+    TRIAL,
+    Run,
+    X,
+    copy,
+    doubles,
+    evaluate,
+    finite,
+    mark,
+    vector,
+)
+from powervars.solve.steppers.output import (
+    fit_line,
+    interpolate,
+    record,
+    sample_due,
+    sample_here,
+    sample_within,
+)
+
+
+@njit
+def enter_segment(run: Run) -> None:
+    """Move on to the stretch between the next two corners."""
+    run.segment_start = run.segment_end
+    more = run.next_corner < run.corner_count
+    run.segment_end = doubles(run.corners)[run.next_corner] if more else run.t1
+    run.next_corner += 1
+    run.latest = np.nextafter(run.segment_end, -np.inf)
+    run.fresh = True
+
+
+@njit
+def attach_output(run: Run, t: Array, x: Array, flags: Array, crossings: Array) -> None:
+    run.sample_t, run.sample_x, run.sample_flags = t.ctypes.data, x.ctypes.data, flags.ctypes.data
+    run.sample_room, run.crossings, run.crossing_room = len(t), crossings.ctypes.data, len(crossings)
+
+
+@njit
+def attach(
+    run: Run,
+    tables: tuple[Array, Array],
+    inputs: tuple[Array, Array, Array],
+    model: tuple[int, int, int, int, int],
+    settings: tuple[float, float, float, float],
+) -> None:
+    """Fill in the record. This is far quicker here than field by field in Python."""
+    (vectors, marks), (work, t_eval, corners) = tables, inputs
+    run.vectors, run.n = vectors.ctypes.data, vectors.shape[1]
+    run.marks, run.flag_count = marks.ctypes.data, marks.shape[1]
+    run.t_eval, run.eval_count = t_eval.ctypes.data, len(t_eval)
+    run.corners, run.corner_count = corners.ctypes.data, len(corners)
+    run.rates, run.margins, run.conditions, flags_at, clock_at = model
+    run.work = work.ctypes.data
+    run.flags, run.clock = run.work + 8 * flags_at, run.work + 8 * clock_at
+    run.t0, run.t1, run.rtol, run.peak_share = settings
+
+
+@njit
+def begin(run: Run) -> None:
+    """Settle the flags in HELD at the states in NEW, and take the first sample."""
+    run.t = run.segment_end = run.last_event = run.t0
+    run.h = run.stride = FIRST_STEP * (run.t1 - run.t0)
+    enter_segment(run)
+    for i in range(run.n):
+        vector(run, BORN)[i] = run.t0
+    take_new_state(run)
+    copy(mark(run, HELD), doubles(run.flags), run.flag_count)
+    if run.flag_count and not settle_flags(run, run.t, vector(run, X), run.flag_count):
+        run.status = CHATTER
+    elif run.t0 == run.t1:
+        run.status = FINISHED
+    copy(doubles(run.flags), mark(run, HELD), run.flag_count)
+    sample_here(run, 0.0)
+
+
+@njit
+def shortest_step(run: Run) -> float:
+    return float(max(8 * EPS * abs(run.t), 1e-25 * (run.t1 - run.t0)))
+
+
+@njit
+def step_end(run: Run) -> float:
+    """Where the next step should end: a step of h, cut or slightly stretched to meet a corner."""
+    h = max(run.h, shortest_step(run))
+    return float(run.segment_end if run.t + 1.02 * h >= run.segment_end else run.t + h)
+
+
+@njit
+def resize_step(run: Run, taken: float, factor: float) -> None:
+    """Set the next step after a success. A step that a corner cut short is no reason to slow down."""
+    run.h = max(run.h, taken * factor) if taken < 0.9 * run.h and factor > 1 else taken * factor
+
+
+@njit
+def needs_polynomial(run: Run, end: float) -> bool:
+    return bool(run.conditions or sample_due(run, end))
+
+
+@njit
+def _land(run: Run, t: float, end: float) -> float:
+    """Settle the flags at t, or a little later if round-off in the margins leaves them no fixed point."""
+    gap = max(EPS * abs(t), EPS * run.width)
+    while True:
+        interpolate(run, t, vector(run, TRIAL))
+        if settle_flags(run, t, vector(run, TRIAL), run.flag_count):
+            return t
+        copy(mark(run, HELD), doubles(run.flags), run.flag_count)
+        if t == end or gap > max(1e-7 * run.width, 1e3 * EPS * abs(t)):
+            run.status = CHATTER
+            return t
+        t, gap = min(t + gap, end), 8 * gap
+
+
+@njit
+def conclude(run: Run, end: float) -> None:
+    """Accept the step to NEW at time `end`, or the part of it before the first event."""
+    if run.steps >= run.probe_at:
+        measure_noise(run, end - run.t)
+    run.steps += 1
+    reached, crossed = scan(run, end) if run.conditions else (end, False)
+    cause = run.culprit
+    if crossed:
+        reached = _land(run, reached, end)
+    sample_within(run, reached)
+    run.fresh = crossed or reached < end
+    if run.fresh:
+        interpolate(run, reached, vector(run, NEW))
+        run.h = min(run.h, run.width)
+    run.t = reached
+    take_new_state(run)
+    if crossed and run.status == RUNNING:
+        if run.keep_steps:
+            record(run)
+        commit_flags(run)
+        count_event(run, cause)
+    if reached == run.t1 and run.status == RUNNING:
+        run.status = FINISHED
+    while reached == run.segment_end and run.status == RUNNING:
+        enter_segment(run)
+        if run.flag_count:
+            switch(run)
+    sample_here(run, 0.0)
+
+
+@njit
+def nudge(run: Run) -> bool:
+    """When no step succeeds, try a tiny Euler step to an event. A law may be undefined beyond its condition."""
+    x, new, rate = vector(run, X), vector(run, NEW), vector(run, STAGES)
+    h = shortest_step(run)
+    while run.conditions and h < max(1e-8 * (run.t1 - run.t0), 1e3 * EPS * abs(run.t)):
+        end = min(run.t + h, run.segment_end)
+        for i in range(run.n):
+            new[i] = x[i] + (end - run.t) * rate[i]
+        fit_line(run, end - run.t)
+        clearances(run, end, mark(run, MARGINS))
+        if any_crossed(run, mark(run, MARGINS), mark(run, BAND)):
+            conclude(run, end)
+            run.fresh, run.h = True, FIRST_STEP * (run.t1 - run.t0)
+            return True
+        h *= 4
+    return False
+
+
+@njit
+def restart(run: Run) -> bool:
+    """Put the rates at the present point in the first stage. The run stalls if there are none."""
+    evaluate(run, run.rates, run.t, vector(run, X), vector(run, STAGES))
+    run.fresh = False
+    if not finite(vector(run, STAGES), run.n):
+        run.status = STALLED
+    return bool(run.status == RUNNING)

@@ -1,0 +1,121 @@
+"""The explicit method of order 8, which hands over when the model turns stiff."""
+
+import numpy as np
+
+from powervars.native.jit import njit
+from powervars.solve.steppers.accuracy import set_weights, square_norm
+from powervars.solve.steppers.combination import combination
+from powervars.solve.steppers.course import (
+    conclude,
+    needs_polynomial,
+    nudge,
+    resize_step,
+    restart,
+    shortest_step,
+    step_end,
+)
+from powervars.solve.steppers.dop853_tableau import DENSE, ERRORS, TIMES, WEIGHTS
+from powervars.solve.steppers.memory import (
+    ERROR,
+    NEW,
+    NOISE,
+    POLYNOMIAL,
+    RUNNING,
+    SPARE,
+    STAGES,
+    SWAP,
+    TRIAL,
+    ZERO,
+    Row,
+    Run,
+    X,
+    copy,
+    evaluate,
+    finite,
+    vector,
+)
+from powervars.solve.steppers.output import fit_cubic, ready
+
+_TIMES = np.array(TIMES)
+_stage = combination("dop853_stage", WEIGHTS)
+_estimate = combination("dop853_estimate", ERRORS)
+_term = combination("dop853_term", DENSE)
+_FIRST, _LAST, _EXTRA, _ALL = np.array([1, 12, 13, 16])
+
+
+@njit
+def _stages(run: Run, h: float, first: Row, last: Row) -> None:
+    x, rates, n, t = vector(run, X), vector(run, STAGES), run.n, run.t
+    for k in range(first, last):
+        point = vector(run, NEW if k == _LAST else TRIAL)
+        _stage(k, point, x, h, rates, n)
+        evaluate(run, run.rates, t + _TIMES[k] * h, point, vector(run, STAGES + k))
+
+
+@njit
+def _error(run: Run, h: float) -> float:
+    """The square of the error, relative to the tolerance."""
+    set_weights(run, h, vector(run, NOISE))
+    error, zero, rates = vector(run, ERROR), vector(run, ZERO), vector(run, STAGES)
+    _estimate(0, error, zero, h, rates, run.n)
+    fifth = square_norm(run, error)
+    _estimate(1, error, zero, h, rates, run.n)
+    third = square_norm(run, error)
+    if not (third < np.inf and finite(vector(run, STAGES + _LAST), run.n)):
+        return np.inf
+    return fifth * (fifth / (fifth + 0.01 * third)) if fifth else 0.0
+
+
+@njit
+def _fit_polynomial(run: Run, h: float) -> None:
+    _stages(run, h, _EXTRA, _ALL)
+    fit_cubic(run, h, vector(run, STAGES), vector(run, STAGES + _LAST))
+    for k in range(4):
+        _term(k, vector(run, POLYNOMIAL + 4 + k), vector(run, ZERO), h, vector(run, STAGES), run.n)
+    run.terms = 7
+
+
+@njit
+def _vote_on_stiffness(run: Run, h: float) -> None:
+    """The last two stages are at one time, so their difference shows the fastest mode."""
+    apart, change = vector(run, ERROR), vector(run, SPARE)
+    new, trial = vector(run, NEW), vector(run, TRIAL)
+    last, previous = vector(run, STAGES + _LAST), vector(run, STAGES + _LAST - 1)
+    for i in range(run.n):
+        apart[i], change[i] = new[i] - trial[i], h * (last[i] - previous[i])
+    stiff = square_norm(run, change) > 4 * square_norm(run, apart)
+    run.votes = run.votes + 1 if stiff else max(run.votes - 1, 0)
+
+
+@njit
+def _attempt(run: Run) -> None:
+    end = step_end(run)
+    h = end - run.t
+    _stages(run, h, _FIRST, _EXTRA)
+    error = _error(run, h)
+    if error <= 1:
+        if run.votes or run.steps % 8 == 0:
+            _vote_on_stiffness(run, h)
+        if needs_polynomial(run, end):
+            _fit_polynomial(run, h)
+            error = error if finite(vector(run, POLYNOMIAL + 7), run.n) else np.inf
+    factor = 0.85 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(error))))
+    if error <= 1:
+        resize_step(run, h, min(factor, 1.0 if run.last_error > 1 else 10.0))
+        conclude(run, end)
+        copy(vector(run, STAGES + _LAST), vector(run, STAGES), run.n)
+    elif run.h > shortest_step(run):
+        run.h = h * (factor if factor > 0.1 else 0.1)
+    elif not nudge(run):
+        run.status = SWAP
+    run.last_error = error if error <= 1 else np.inf
+
+
+@njit
+def advance(run: Run) -> None:
+    while ready(run):
+        if run.fresh and not restart(run):
+            return
+        _attempt(run)
+        if run.votes > 15 << run.patience and run.status == RUNNING and run.t1 - run.t > 200 * run.h:
+            run.status = SWAP

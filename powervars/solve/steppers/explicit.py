@@ -1,0 +1,57 @@
+"""The explicit fixed-step methods."""
+
+import numpy as np
+
+from powervars.native.jit import njit
+from powervars.solve.steppers.combination import combination
+from powervars.solve.steppers.grid import finish_step, plan_step, rates_at, rounding, sample_step
+from powervars.solve.steppers.memory import KICKED, NEW, STAGES, Run, X, evaluate, finite, vector
+from powervars.solve.steppers.output import ready, sample_due
+
+# A row for each stage after the first, then one for the new state.
+_TABLEAUS = {
+    "euler": [[1.0]],
+    "midpoint": [[1 / 2], [0.0, 1.0]],
+    "rk4": [[1 / 2], [0.0, 1 / 2], [0.0, 0.0, 1.0], [1 / 6, 1 / 3, 1 / 3, 1 / 6]],
+}
+SCHEMES = (*_TABLEAUS, "symplectic_euler")
+_SYMPLECTIC = len(_TABLEAUS)
+_ROWS = [row for tableau in _TABLEAUS.values() for row in tableau]
+_FIRST_ROW = np.cumsum([0, *map(len, _TABLEAUS.values())])
+_TIMES = np.array([sum(row) for row in _ROWS])
+_combine = combination("fixed_stage", _ROWS)
+
+
+@njit
+def _runge_kutta(run: Run, h: float) -> None:
+    x, new, first = vector(run, X), vector(run, NEW), _FIRST_ROW[run.scheme]
+    for row in range(first, _FIRST_ROW[run.scheme + 1]):
+        if row > first:
+            rates_at(run, run.t + _TIMES[row - 1] * h, new, vector(run, STAGES + row - first))
+        _combine(row, new, x, h, vector(run, STAGES), run.n)
+
+
+@njit
+def _kick_and_drift(run: Run, h: float) -> None:
+    x, new, kicked = vector(run, X), vector(run, NEW), vector(run, KICKED)
+    before, after = vector(run, STAGES), vector(run, STAGES + 1)
+    for i in range(run.n):
+        new[i] = x[i] + h * before[i] if kicked[i] else x[i]
+    rates_at(run, run.t, new, after)
+    for i in range(run.n):
+        if not kicked[i]:
+            new[i] += h * after[i]
+
+
+@njit
+def advance(run: Run) -> None:
+    while ready(run):
+        end, h = plan_step(run)
+        evaluate(run, run.rates, run.t, vector(run, X), vector(run, STAGES))
+        if run.scheme == _SYMPLECTIC:
+            _kick_and_drift(run, h)
+        else:
+            _runge_kutta(run, h)
+        if sample_due(run, end - rounding(run)) and finite(vector(run, NEW), run.n):
+            sample_step(run, end, 0 < run.scheme < _SYMPLECTIC)
+        finish_step(run, end)

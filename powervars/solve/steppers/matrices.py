@@ -1,0 +1,78 @@
+"""The Jacobian J, and the factors of shift * I - J that implicit methods solve with.
+
+All factors are complex, so that one copy of the sparse solver is compiled.
+"""
+
+import numpy as np
+
+from elements.pieces import Array
+from powervars.native import lu
+from powervars.native.jit import Pointer, njit
+from powervars.native.machine import Instance
+from powervars.solve.steppers.memory import FACTORS_FULL, Row, Run, complexes, doubles, evaluate, integers
+
+
+def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> object:
+    """Make room for `count` sets of factors. The caller keeps what is returned for as long as the run lasts."""
+    cache, key = instance.system.cache, ("stepper matrices", slack)
+    if key not in cache:
+        indptr, indices = (np.array(part, np.int64) for part in instance.pattern)
+        columns = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+        layout = lu.plan(indptr, indices, slack)
+        cache[key] = (indptr, indices, np.flatnonzero(indices == columns)), layout, lu.numbers_needed(layout)
+    pattern, layout, numbers = cache[key]
+    entries = len(pattern[1])
+    room = layout[None].repeat(count, 0), np.zeros((count, numbers), complex), np.zeros((2, entries), complex)
+    slopes = np.zeros(entries)
+    _attach(run, instance.address("jacobian"), pattern, room, slopes)
+    return room, slopes
+
+
+@njit
+def _attach(
+    run: Run, jacobian: int, pattern: tuple[Array, ...], room: tuple[Array, ...], slopes: Array
+) -> None:
+    layouts, factors, scratch = room
+    run.jacobian, run.slopes = jacobian, slopes.ctypes.data
+    run.indptr, run.indices = pattern[0].ctypes.data, pattern[1].ctypes.data
+    run.diagonal = pattern[2].ctypes.data
+    run.layouts, run.layout_size = layouts.ctypes.data, layouts.strides[0]
+    run.factors, run.factor_size = factors.ctypes.data, factors.strides[0]
+    run.matrix, run.rhs = scratch[0].ctypes.data, scratch[1].ctypes.data
+    run.stale, run.factored[0], run.factored[1] = True, 0.0, 0.0
+
+
+@njit
+def update_jacobian(run: Run, t: float, x: Pointer) -> None:
+    """An infinite slope, as of a square root at zero, is left out: the Jacobian only guides Newton's method."""
+    slopes = doubles(run.slopes)
+    evaluate(run, run.jacobian, t, x, slopes)
+    for p in range(integers(run.indptr)[run.n]):
+        if not abs(slopes[p]) < np.inf:
+            slopes[p] = 0.0
+
+
+@njit
+def factorize(run: Run, slot: Row, shift: complex) -> bool:
+    matrix, slopes, diagonal = complexes(run.matrix), doubles(run.slopes), integers(run.diagonal)
+    for p in range(integers(run.indptr)[run.n]):
+        matrix[p] = -slopes[p]
+    for i in range(run.n):
+        matrix[diagonal[i]] += shift
+    layout = integers(run.layouts + slot * run.layout_size)
+    outcome = lu.factor_into(layout, complexes(run.factors + slot * run.factor_size), matrix, 0.0)
+    if outcome == lu.FULL:
+        run.status = FACTORS_FULL
+    return outcome == lu.REGULAR
+
+
+@njit
+def solve(run: Run, slot: Row, real: Pointer, imaginary: Pointer) -> None:
+    """Solve in place, for a right-hand side given as its two parts."""
+    rhs = complexes(run.rhs)
+    for i in range(run.n):
+        rhs[i] = complex(real[i], imaginary[i])
+    layout = integers(run.layouts + slot * run.layout_size)
+    lu.solve_with(layout, complexes(run.factors + slot * run.factor_size), rhs)
+    for i in range(run.n):
+        real[i], imaginary[i] = rhs[i].real, rhs[i].imag

@@ -1,0 +1,189 @@
+"""Integrate a compiled model, by any method."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from elements.errors import PowervarsError, unknown
+from elements.pieces import Array
+from powervars.native.machine import Instance
+from powervars.solve.steppers import FIXED, METHODS, dop853, explicit, failures
+from powervars.solve.steppers.job import PEAK_SHARE, Job
+from powervars.solve.steppers.memory import (
+    CHATTER,
+    EPS,
+    FACTORS_FULL,
+    KICKED,
+    NOISE,
+    OUTPUT_FULL,
+    PEAK,
+    RUNNING,
+    STALLED,
+    SWAP,
+    Run,
+    X,
+)
+from powervars.solve.steppers.trajectory import Point, Trajectory
+from powervars.solve.steppers.watch import MOST_STEPS, Watch
+
+RTOL = 1e-9
+_NO_TIMES = np.empty(0)
+# The most numbers that a fixed-step run may keep: 4 GB of them.
+_MOST_KEPT = 5e8
+
+
+class _Driver:
+    """Runs a job in slices, and sees to whatever the compiled code returns for."""
+
+    def __init__(self, job: Job, method: str, advance: Callable[[Run], None], systems: int = 0) -> None:
+        self.job, self.method, self.advance = job, method, advance
+        self.systems, self.slack = systems, 2
+        self.steps_ahead = 0.0
+        if systems:
+            self._make_matrices()
+
+    def _make_matrices(self) -> None:
+        from powervars.solve.steppers.matrices import attach_matrices
+
+        self.job.matrices = attach_matrices(self.job.run, self.job.instance, self.systems, self.slack)
+
+    def _swap(self) -> None:
+        """Change between the explicit and the stiff method. Each return makes the next change slower."""
+        from powervars.solve.steppers import radau
+
+        run = self.job.run
+        run["votes"], run["fresh"], run["last_error"] = 0, True, 0.0
+        if self.advance is radau.advance:
+            self.advance = dop853.advance
+            run["patience"] = min(run["patience"] + 1, 20)
+            return
+        self.advance, self.method = radau.advance, "dop853 and radau"
+        if not self.systems:
+            self.systems = radau.SYSTEMS
+            self._make_matrices()
+
+    def _slice(self, budget: int) -> int:
+        run = self.job.run
+        run["budget"] = budget
+        while True:
+            self.advance(run)
+            status = int(run["status"])
+            if status == OUTPUT_FULL:
+                self.job.enlarge_output()
+            elif status == FACTORS_FULL:
+                self.slack *= 4
+                self._make_matrices()
+            elif status == SWAP:
+                self._swap()
+            else:
+                return status
+            run["status"] = RUNNING
+
+    def finish(self) -> Trajectory:
+        job = self.job
+        budget = 1 + 40_000 // (8 + job.vectors.shape[1] + job.marks.shape[1])
+        status = self._slice(budget)
+        if status == RUNNING:
+            with Watch(job.run, budget) as watch:
+                while status == RUNNING and self.steps_ahead <= MOST_STEPS:
+                    status = self._slice(watch.next_budget())
+                    self.steps_ahead = 0.0 if self.method in FIXED else watch.steps_ahead()
+            if status == RUNNING and watch.eventful:
+                status = CHATTER
+        trajectory = job.trajectory(self.method)
+        if status == CHATTER:
+            trajectory.failure, trajectory.chatter = failures.chatter(job), int(job.run["culprit"])
+        elif status == STALLED:
+            trajectory.failure = failures.stall(job, self.method)
+        elif status == RUNNING:
+            trajectory.failure = failures.too_long(job, self.steps_ahead, self.method)
+        return trajectory
+
+
+def _run_fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Trajectory:
+    if dt is None or not 0 < dt < np.inf:
+        raise PowervarsError(f"The method {method!r} needs a positive step, such as dt=0.01, but got {dt}.")
+    run, system = job.run, job.instance.system
+    steps = float(run["t1"] - run["t0"]) / dt + int(run["corner_count"])
+    if steps > MOST_STEPS or keep_steps * steps * (1 + len(system.states) + len(system.flags)) > _MOST_KEPT:
+        job.begin(1)
+        trajectory = job.trajectory(method)
+        trajectory.failure = failures.too_long(job, steps, method)
+        return trajectory
+    job.begin(int(steps) + 2 if keep_steps else 0)
+    run["h"] = dt
+    job.vectors[KICKED] = [state in system.kicked for state in system.states]
+    if method in explicit.SCHEMES:
+        run["scheme"] = explicit.SCHEMES.index(method)
+        return _Driver(job, method, explicit.advance).finish()
+    from powervars.solve.steppers import implicit
+
+    run["scheme"] = implicit.SCHEMES.index(method)
+    return _Driver(job, method, implicit.advance, implicit.SYSTEMS).finish()
+
+
+def _scaled_atol(pilot: Job, rtol: float) -> Array:
+    """scipy needs its absolute tolerances beforehand, so a rough run finds each state's size and round-off."""
+    pilot.begin(0)
+    first = abs(pilot.vectors[X])
+    rough = _Driver(pilot, "dop853", dop853.advance).finish()
+    peak, noise = pilot.vectors[PEAK], pilot.vectors[NOISE]
+    # A state that starts small and grows by decades needs its digits from the start.
+    size = np.where(first > 0, first, 1e-9 * np.minimum(peak, 1.0) if rough.failure else peak)
+    step = (rough.end.time - pilot.run["t0"]) / max(rough.steps, 1)
+    roundoff = np.where(step * noise > 1e-4 * peak, peak, 0.0)
+    atol: Array = rtol * PEAK_SHARE * size + (0.0 if rough.failure else roundoff) + 1e-30
+    return atol
+
+
+def integrate(
+    instance: Instance,
+    x0: Array,
+    flags0: Array,
+    t0: float,
+    t1: float,
+    *,
+    t_eval: Array,
+    keep_steps: bool = False,
+    corners: Array,
+    method: str | None = None,
+    dt: float | None = None,
+    rtol: float | None = None,
+    atol: float | Array | None = None,
+    stops: Sequence[tuple[int, int]] = (),
+) -> Trajectory:
+    """Run from t0 to t1. A run that fails returns what it has, with `failure` set.
+
+    `t_eval` holds the sorted times to sample, and `keep_steps` adds the ends of steps and both sides of
+    events. `corners` holds the sorted times inside the span at which an input jumps or kinks. Each of
+    `stops` is a condition's index and the value (-1 for either) at which it ends the run.
+    """
+    if method is not None and method not in METHODS:
+        raise unknown("method", method, METHODS)
+    start = Point(t0, x0, flags0)
+    if method in FIXED:
+        return _run_fixed(
+            Job(instance, start, t1, t_eval, corners, stops, RTOL, None), method, dt, keep_steps
+        )
+    if method is None or not len(x0):
+        job = Job(instance, start, t1, t_eval, corners, stops, max(rtol or RTOL, 10 * EPS), atol)
+        job.begin(256 * keep_steps)
+        return _Driver(job, "dop853", dop853.advance).finish()
+    from powervars.solve.steppers import scipy_methods
+
+    rtol = rtol or scipy_methods.RTOL[method]
+    if atol is None:
+        atol = _scaled_atol(Job(instance, start, t1, _NO_TIMES, corners, stops, 1e-6, None), rtol)
+    job = Job(instance, start, t1, t_eval, corners, stops, rtol, atol)
+    job.begin(256 * keep_steps)
+    return _Driver(job, method, scipy_methods.ScipyStepper(job, method)).finish()
+
+
+def settle(instance: Instance, t: float, x: Array, flags: Array) -> Array:
+    """The flags that agree with the margins at this point, starting from `flags`.
+
+    If there is no fixed point, the last ones tried are returned, and a run from here reports chatter.
+    """
+    job = Job(instance, Point(t, x, flags), t, _NO_TIMES, _NO_TIMES, (), RTOL, None)
+    job.begin(0)
+    return job.point().flags

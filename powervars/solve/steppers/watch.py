@@ -1,0 +1,58 @@
+"""Python's turn between slices of a long run: pacing, the progress bar, and giving up in good time."""
+
+import time
+from contextlib import ExitStack
+from typing import Any
+
+from powervars.solve.steppers.memory import Run
+
+MOST_STEPS = 1e9
+_SLICE_SECONDS, _QUIET_SECONDS = 0.05, 2.0
+
+
+class Watch(ExitStack):
+    """Made when the first slice has not finished the run."""
+
+    def __init__(self, run: Run, budget: int) -> None:
+        super().__init__()
+        self.run, self.budget = run, budget
+        self.began = self.sliced = time.perf_counter()
+        self.bar: Any = None
+        self.last = float(run["t"]), int(run["steps"]), int(run["events"])
+        self.work = 0
+        self.eventful = False
+
+    def next_budget(self) -> int:
+        """Size the next slice so that Ctrl-C is felt at once."""
+        now, first = time.perf_counter(), self.sliced == self.began
+        self.work += self.budget
+        growth = 1 if first else min(4, _SLICE_SECONDS / max(now - self.sliced, 1e-6))
+        self.budget, self.sliced = max(1, min(int(self.budget * growth), 500_000)), now + 1e-9
+        if now - self.began > _QUIET_SECONDS:
+            self._show_progress()
+        return self.budget
+
+    def steps_ahead(self) -> float:
+        """The steps still needed at the recent pace, or 0 until there has been enough work to tell."""
+        run = self.run
+        if self.work < max(20_000, 8_000_000 // (8 + run["n"])):
+            return 0.0
+        now = float(run["t"]), int(run["steps"]), int(run["events"])
+        advance, steps, events = (new - old for new, old in zip(now, self.last))
+        work, self.last, self.work, self.eventful = self.work, now, 0, events > steps / 10
+        return float(work * (run["t1"] - run["t"]) / max(advance, 1e-200))
+
+    def _show_progress(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        run = self.run
+        if self.bar is None:
+            console = Console(stderr=True)
+            self.bar = Progress(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+            self.bar.add_task("Simulating", total=run["t1"] - run["t0"])
+            if console.is_terminal or console.is_jupyter:
+                self.enter_context(self.bar)
+        self.bar.update(self.bar.task_ids[0], completed=run["t"] - run["t0"])
+        if self.bar.live.is_started:
+            self.bar.refresh()
