@@ -1,0 +1,103 @@
+"""Lines into cells: the separator, the decimal mark, and what a cell looks like."""
+
+import csv
+import re
+from collections.abc import Iterable
+
+from elements.errors import PowervarsError
+
+SEPARATORS = ("\t", ";", "|", ",", " ")
+GAPS = frozenset(
+    spelling
+    for word in (
+        "",
+        "-",
+        "--",
+        "---",
+        "–",
+        "—",
+        "?",
+        "NaN",
+        "-NaN",
+        "NA",
+        "N/A",
+        "#N/A",
+        "<NA>",
+        "None",
+        "null",
+    )
+    for spelling in (word, word.lower(), word.upper())
+)
+# A spreadsheet's #N/A or #DIV/0! starts a row, not a comment.
+COMMENT = re.compile(r"^[ \t]*+(?:#(?!N/A|[A-Z/0]{3,6}[!?])|%|//|```)(.*)", re.MULTILINE)
+UNIT_SUFFIX = r"(?:[^\W\d]|[°%])[^\s,;|]{0,15}"
+
+_DIGITS = r"(?:\d{1,3}(?:[,.'’\xa0\u202f]\d{3})++(?:[.,]\d++)?|\d++(?:\.\d*+|,\d++)?|[.,]\d++)"
+_NUMBER = re.compile(rf"[-+−]?(?:{_DIGITS}(?:e[-+−]?\d++)?|inf|infinity)", re.IGNORECASE)
+_QUANTITY = re.compile(rf"[-+−]?{_DIGITS}(?:[eE][-+]?\d++)?\s?{UNIT_SUFFIX}")
+_DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})"
+_TIME = r"\d{1,6}:\d\d(?::\d\d)?(?:[.,]\d++)?(?:\s?[ap]m)?(?:\s?(?:z|utc|[-+]\d\d:?\d\d))?"
+_CLOCK = re.compile(rf"{_DATE}(?:[ T_,]{{1,3}}{_TIME})?|{_TIME}", re.IGNORECASE)
+_WORD = re.compile(r'"([^"]*)"|(\S+)')
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def is_clock(cell: str) -> bool:
+    """Whether the cell is a date, a time of day or both."""
+    return bool(_CLOCK.fullmatch(cell)) and not is_number(cell)
+
+
+def is_value(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _CLOCK.fullmatch(cell) or _QUANTITY.fullmatch(cell))
+
+
+def is_text(cell: str) -> bool:
+    return cell not in GAPS and not is_value(cell)
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of one line. A space as the separator stands for any run of spaces and tabs."""
+    if separator == " ":
+        return [quoted or bare for quoted, bare in _WORD.findall(line)]
+    if '"' not in line or len(line) > csv.field_size_limit():
+        return [cell.strip().strip('"') for cell in line.split(separator)]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+
+
+def find_separator(lines: list[str], decimal: str | None) -> str:
+    """The separator that leaves the least text unexplained in the last of these lines."""
+    sample = [line for line in lines if re.search(r"\d", line) and not COMMENT.match(line)][-30:]
+    sample = [line for line in sample if re.match(r'[\s",;|]*+[-+−.]?\d', line)] or sample
+
+    def unexplained(separator: str) -> int:
+        return sum(len(cell) for line in sample for cell in split(line, separator) if is_text(cell))
+
+    def divides(separator: str) -> bool:
+        if separator == decimal and not any('"' in line for line in sample):
+            return False
+        return 2 * sum(len(split(line, separator)) > 1 for line in sample) >= len(sample)
+
+    return min(filter(divides, SEPARATORS), key=unexplained, default="\t")
+
+
+def find_decimal(cells: Iterable[str]) -> str:
+    """The decimal mark of these cells. The comma in 1,250 could mark thousands, so it proves nothing."""
+    votes = {".": 0, ",": 0}
+    doubtful = {}
+    for cell in cells:
+        marks = re.findall("[.,]", cell)
+        if not marks or marks.count(marks[-1]) > 1 or not is_value(cell) or is_clock(cell):
+            continue
+        if re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell):
+            doubtful[marks[0]] = cell
+        else:
+            votes[marks[-1]] += 1
+    if "," in doubtful and not any(votes.values()):
+        raise PowervarsError(
+            f"the comma in {doubtful[',']!r} could mark decimals or thousands. "
+            "Pass decimal=',' for decimals, or decimal='.' for thousands."
+        )
+    return max(votes, key=votes.__getitem__)

@@ -1,0 +1,94 @@
+"""Dates and times of day as seconds from the first row."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from elements.errors import PowervarsError
+from powervars.formats.data.cells import is_clock
+
+DAY = 86400.0
+_PARTS = re.compile(
+    r"(?P<date>.*?)[ T_,]*(?:(?<!\d)(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
+    r"(?P<fraction>[.,]\d+)?\s?(?P<half>[ap]m)?\s?(?:z|utc|(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d))?)?$",
+    re.IGNORECASE | re.ASCII | re.DOTALL,
+)
+
+
+def clock_seconds(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
+    """Seconds since the first of these clock times, with NaN for a gap. `unit` tells hh:mm from mm:ss."""
+    written = cells.dropna()
+    if re.match(r"\d{4}-\d\d-\d\d", written.iloc[0]):
+        moments = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
+        if moments.notna().all() and written.max() < "a":  # pandas would read "now" and "today"
+            return (moments - moments.iloc[0]).dt.total_seconds().reindex(cells.index)
+    written = written.str.strip()
+    _require(written.map(is_clock), written)
+    parts = written.str.extract(_PARTS)
+    dated = parts["date"] != ""
+    _require(dated == dated.iloc[0], written)
+    seconds = _time_of_day(parts, written, unit)
+    if dated.iloc[0]:
+        days = _days(parts["date"], written, dayfirst)
+    else:
+        days = (seconds.diff() < -DAY / 2).cumsum()  # midnight has passed
+    fraction = parts["fraction"].fillna(".0").str.replace(",", ".").astype(float)
+    return (days * DAY + (seconds - seconds.iloc[0]) + (fraction - fraction.iloc[0])).reindex(cells.index)
+
+
+def _require(sound: Any, cells: Any) -> None:
+    if not sound.all():
+        line = sound.idxmin()
+        raise PowervarsError(
+            f"line {line} has {cells[line][:40]!r}, which is not a valid clock time like the others. "
+            "Mend the cell, or put # before the line."
+        )
+
+
+def _time_of_day(parts: Any, cells: Any, unit: str | None) -> Any:
+    """Whole seconds since midnight."""
+    fields = parts[["hour", "minute", "second", "zone", "zone_minute"]].astype(float).fillna(0.0)
+    hour = fields["hour"]
+    if parts["half"].notna().any():
+        hour = hour.where(parts["half"].isna(), hour % 12 + 12 * parts["half"].str.lower().eq("pm"))
+    zone = 3600 * fields["zone"] + np.copysign(60 * fields["zone_minute"], fields["zone"])
+    seconds = 3600 * hour + 60 * fields["minute"] + fields["second"] - zone
+    short = parts["second"].isna() & parts["half"].isna() & (parts["date"] == "")
+    if not short.any() or unit in ("min", "h"):
+        return seconds
+    if unit == "s" or parts["fraction"].notna().any() or not short.all():
+        return seconds.where(~short, seconds / 60)
+    raise PowervarsError(
+        f"{cells.iloc[-1]!r} could be hours and minutes, or minutes and seconds. "
+        "Give the time column's unit in units=: 'min' for hh:mm, or 's' for mm:ss."
+    )
+
+
+def _days(dates: Any, cells: Any, dayfirst: bool | None) -> Any:
+    """Days since the first date. The order of day and month matters only if it changes them."""
+    first = dates.iloc[0]
+    codes, distinct = pd.factorize(dates)
+    distinct = distinct.str.replace(r"[-/., ]+", " ", regex=True)
+    readings = []
+    for form in _date_forms(first, dayfirst):
+        moments = pd.to_datetime(distinct, format=form, errors="coerce")
+        readings.append(pd.Series((moments - moments[0]).days.to_numpy(float)[codes], dates.index))
+    _require(max(readings, key=pd.Series.count).notna(), cells)
+    sound = [days for days in readings if days.notna().all()]
+    if not sound[0].equals(sound[-1]):
+        raise PowervarsError(
+            f"dates such as {first!r} could have the day or the month first. Pass dayfirst=True or dayfirst=False."
+        )
+    return sound[0]
+
+
+def _date_forms(example: str, dayfirst: bool | None) -> list[str]:
+    if re.match(r"\d{4}", example):
+        return ["%Y %m %d"]
+    year = "%Y" if re.search(r"\d{4}", example) else "%y"
+    if re.search("[A-Za-z]", example):
+        return [f"{order} {year}" for order in ("%d %b", "%d %B", "%b %d", "%B %d")]
+    orders = {True: ["%d %m"], False: ["%m %d"], None: ["%d %m"] if "." in example else ["%d %m", "%m %d"]}
+    return [f"{order} {year}" for order in orders[dayfirst]]

@@ -1,0 +1,209 @@
+"""The rows of a table as columns of numbers. pandas does the parsing; whatever it would let slip is checked."""
+
+import io
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from elements.errors import PowervarsError
+from powervars.formats.data.cells import COMMENT, GAPS, UNIT_SUFFIX, is_clock, is_value, split
+from powervars.formats.data.labels import Label, spell_unit
+from powervars.formats.data.layout import Layout
+from powervars.formats.data.text import MAX_CELLS
+
+
+@dataclass
+class Column:
+    """Floats, or the text of clock times, indexed by line number."""
+
+    label: Label
+    values: Any
+
+    @property
+    def is_clock(self) -> bool:
+        return bool(self.values.dtype != float)
+
+
+def read_columns(text: str, layout: Layout, decimal_is_given: bool) -> list[Column]:
+    """The columns of numbers and of clock times. Columns of words are left out."""
+    body = _Body(text, layout)
+    table = body.read()
+    columns = []
+    for position, label in enumerate(layout.labels):
+        cells = table[position]
+        if position in layout.ignored or not (label.name or cells.notna().any()):
+            continue
+        if cells.dtype == float:
+            columns.append(Column(label, cells))
+        elif column := _from_text(label, cells, layout.decimal, decimal_is_given):
+            columns.append(column)
+    return columns
+
+
+class _Body:
+    """The lines from the first row on, with the comments blanked so that each keeps its number."""
+
+    def __init__(self, text: str, layout: Layout) -> None:
+        text = text.split("\n", layout.start)[-1].rstrip("\n")
+        self.text = COMMENT.sub("", text) if any(mark in text for mark in "#%/`") else text
+        self.layout = layout
+        self.width = len(layout.labels)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def cells(self, line: int) -> list[str]:
+        return split(self.lines[line - self.layout.start - 1], self.layout.separator)
+
+    def read(self) -> Any:
+        """A DataFrame indexed by line number, without the empty rows."""
+        count = self.text.count("\n") + 1
+        if count * self.width > MAX_CELLS:
+            raise PowervarsError(f"it has more than the limit of {MAX_CELLS:,} cells. Split it.")
+        try:
+            table = self._parse(defaultdict(lambda: float, dict.fromkeys(self.layout.wordy, object)))
+        except ValueError:  # there is text among the numbers, so every cell needs a closer look
+            table = self._parse(object)
+        if len(table) != count:
+            raise self._broken_line()
+        table.index += self.layout.start + 1
+        missing = table.isna().to_numpy()
+        empty = [line for line in table.index[missing.all(axis=1)] if not any(self.cells(line))]
+        self._check_widths(table.index, missing, set(empty))
+        return table.drop(index=empty) if empty else table
+
+    def _parse(self, dtype: object) -> Any:
+        separator = self.layout.separator
+        # One column to spare takes a separator at the end of a row, and shows up a cell too many.
+        top = separator.join(["x"] * (self.width + 1))
+        try:
+            return pd.read_csv(
+                io.BytesIO(f"{top}\n{self.text}\n".encode()),
+                sep=r"\s+" if separator == " " else separator,
+                decimal=self.layout.decimal,
+                header=0,
+                names=range(self.width + 1),
+                dtype=dtype,
+                na_values=GAPS,
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            raise self._broken_line() from error
+
+    def _broken_line(self) -> PowervarsError:
+        for line, text in enumerate(self.lines, self.layout.start + 1):
+            if text.count('"') % 2:
+                return PowervarsError(
+                    f"line {line} opens a quotation that it doesn't close. Remove the quote."
+                )
+            if len(self.cells(line)) > self.width + 1:
+                return self._ragged(line)
+        return PowervarsError("its rows can't be divided into cells. Check the quotes, or pass separator=.")
+
+    def _check_widths(self, lines: Any, missing: NDArray[np.bool_], empty: set[int]) -> None:
+        """pandas pads a short row with gaps, and a long row would pass for one more column."""
+        layout = self.layout
+        for column in range(layout.usual_width, self.width + 1):
+            expected = column < self.width and (layout.labels[column].name or column in layout.ignored)
+            is_note = column in layout.wordy and not any(
+                is_value(self.cells(line)[column:][0])
+                for line in lines[~missing[:, column]]
+                if self.cells(line)[column:]
+            )
+            if not (expected or is_note or missing[:, column].all()):
+                raise self._ragged(lines[missing[:, column].argmin()])
+        filled = [i for i in range(layout.usual_width) if i not in layout.ignored and not missing[:, i].all()]
+        last = max((i for i in filled if i not in layout.wordy), default=0)
+        suspects = lines[missing[:, last]]
+        if len(suspects) == len(empty) or self._is_rectangular(len(lines)):
+            return
+        for line in suspects:
+            if line not in empty and len(self.cells(line)) <= last:
+                raise self._ragged(line)
+
+    def _is_rectangular(self, count: int) -> bool:
+        """A quick proof that no row is short, which spares a file with many gaps the look at each line."""
+        if self.layout.separator == " " or '"' in self.text:
+            return False
+        codes = np.frombuffer(self.text.encode(), np.uint8)
+        marks = codes[(codes == ord(self.layout.separator)) | (codes == ord("\n"))]
+        width = self.layout.usual_width
+        return len(marks) + 1 == count * width and bool((marks[width - 1 :: width] == ord("\n")).all())
+
+    def _ragged(self, line: int) -> PowervarsError:
+        return PowervarsError(
+            f"line {line} has {len(self.cells(line))} cell(s) where the other rows have {self.layout.usual_width}. "
+            "Mend the line (write NaN for a gap), or put # before it."
+        )
+
+
+def _from_text(label: Label, cells: Any, decimal: str, decimal_is_given: bool) -> Column | None:
+    """The column that these cells hold, or None if they are mostly words."""
+    first = [cell.strip() for cell in cells.dropna().iloc[:100]]
+    if 2 * sum(map(is_clock, first)) > len(first):
+        return Column(label, cells)
+    cells = cells.map(str.strip, na_action="ignore").astype(object)
+    cells = cells.where(~cells.isin(GAPS))
+    numbers = _to_floats(cells, decimal)
+    odd = cells[numbers.isna()].dropna()
+    numeric = numbers.count() + sum(map(is_value, odd))
+    if 2 * numeric < cells.count() and not label.says_time:
+        return None
+    if len(odd):
+        bare, label = _without_unit(odd, label) if len(odd) == cells.count() else (odd, label)
+        numbers[odd.index] = _to_floats(_without_grouping(bare, decimal, decimal_is_given), decimal)
+    stray = odd[numbers[odd.index].isna()]
+    if len(stray):
+        raise _stray_text(stray.index[0], stray.iloc[0], label)
+    return Column(label, numbers)
+
+
+def _to_floats(cells: Any, decimal: str) -> Any:
+    spelling = str.maketrans("−．,.", "-..," if decimal == "," else "-.,.")
+    return cells.map(lambda cell: _to_float(cell.translate(spelling)), na_action="ignore").astype(float)
+
+
+def _to_float(cell: str) -> float:
+    try:
+        return float(cell) if "_" not in cell else np.nan
+    except ValueError:
+        return np.nan
+
+
+def _without_unit(cells: Any, label: Label) -> tuple[Any, Label]:
+    """Move a unit that is typed after each number into the label."""
+    match = re.fullmatch(rf"[-+−\d.,]++(?:[eE][-+]?\d++)?\s?({UNIT_SUFFIX})", cells.iloc[0])
+    unit = spell_unit(match[1], label.name) if match else None
+    if not match or not unit or label.unit not in (None, unit):
+        return cells, label
+    return cells.map(lambda cell: cell.removesuffix(match[1])), label._replace(unit=unit)
+
+
+def _without_grouping(cells: Any, decimal: str, decimal_is_given: bool) -> Any:
+    """Drop the marks between thousands, where they can't be another language's decimal mark."""
+    other = "," if decimal == "." else "."
+    grouped = re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}'’\s]\d{{3}})++(?:[{decimal}]\d*+)?")
+
+    def plain(cell: str) -> str:
+        cell = cell.replace("−", "-").strip()
+        certain = decimal_is_given or decimal in cell or cell.count(other) != 1
+        return re.sub(rf"[{other}'’\s]", "", cell) if certain and grouped.fullmatch(cell) else cell
+
+    return cells.map(plain)
+
+
+def _stray_text(line: int, cell: str, label: Label) -> PowervarsError:
+    where = f" in the column {label.name!r}" if label.name else ""
+    cure = "Mend the cell, or put # before the line (skip= passes over lines at the top)."
+    if re.fullmatch(r"[-+]?[\d.,]+", cell):
+        cure = "Use one decimal mark throughout, and say which with decimal='.' or decimal=','."
+    return PowervarsError(f"line {line} has {cell[:40]!r}{where}, which is not a number. {cure}")

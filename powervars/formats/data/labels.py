@@ -1,0 +1,144 @@
+"""What a heading says: a name, a unit, and whether the column is time or a count of the rows."""
+
+import re
+from typing import NamedTuple
+
+from elements.units import is_unit
+
+SECONDS = {
+    "ps": 1e-12,
+    "ns": 1e-9,
+    "us": 1e-6,
+    "ms": 1e-3,
+    "s": 1.0,
+    "min": 60.0,
+    "h": 3600.0,
+    "day": 86400.0,
+}
+
+_TIME_SPELLINGS = {
+    "ps": "picoseconds?",
+    "ns": "nsecs?|nanos|nanoseconds?",
+    "us": "[uµμ]s|[uµμ]secs?|micros|microseconds?",
+    "ms": "msecs?|millis|milliseconds?",
+    "s": "secs?|sek|seg|seconds?|mm:ss",
+    "min": "mins|minutes?|hh:mm",
+    "h": "hrs?|hours?",
+    "day": "d|days",
+}
+_SPELLINGS = [
+    (r"(?i)^volts?$", "V"),
+    (r"(?i)^amp(ere)?s?$", "A"),
+    (r"(?i)^(?:[°º]|deg(?:rees?)?\.?)[ _]?([CF])$", lambda match: "deg" + match[1].upper()),
+    (r"(?i)^(celsius|℃)$", "degC"),
+    (r"(?i)^(?:[°º]|deg(?:rees?)?\.?)(?=$|/)", "deg"),
+    (r"(?i)^rad(ians?)?\.?$", "rad"),
+    (r"(?i)/sec$", "/s"),
+]
+# These need no look-up, which spares most files the loading of pint.
+_COMMON = {
+    *SECONDS,
+    *"V mV kV A mA uA m mm cm m/s N N*m rad deg rad/s rpm K degC degF Pa kPa bar W J Hz %".split(),
+}
+# pint knows these as tonne, year, barn and so on, but in x(t) or "sensor (b)" they are not.
+_SELDOM_UNITS = re.compile(r"[abcdekprtu]|[BDEGLMPRU]|(?:da|[a-zA-Z])?(?:at|th)|pin|dt|ch|pos|nominal")
+
+_BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
+_TRAILING = re.compile(r"(.+?)(?:\s*/\s*|,\s*| in )(\S+)")
+_TIME_WORD = (
+    r"(?:time(?:[ _]?stamp)?|date[ _/]?time|elapsed|zeit|temps|tiempo|tempo|tijd|tid|czas|время|时间|時間)"
+)
+_TIME_NAME = re.compile(rf"t|(?i:(?:(?:elapsed|relative|rel|sample|run|test|sim|unix)[ _.]*)?{_TIME_WORD})")
+_TIME_AND_REST = re.compile(r"(.+?)(?:[ _/.,-]+(?:in )?|(?<=[a-z])(?=[A-Z]))([^\W_]+)")
+_COUNT = re.compile(
+    r"(?i)#|n|no\.?|nr\.?|id|idx|(?:index|seq(?:uence)?|samples?|rows?|points?|frames?|scan|record|ticks?)"
+    r"(?:[ _]?(?:#|no\.?|number|index))?"
+)
+MAX_HEADING = 200
+
+
+class Label(NamedTuple):
+    name: str
+    unit: str | None = None
+    counts: bool = False  # the heading calls the column an index
+
+    @property
+    def says_time(self) -> bool:
+        bare = re.sub(r"\s*[(\[].*", "", self.name)
+        return is_time_name(bare) and (bare != "t" or self.unit is None or self.unit in SECONDS)
+
+
+def is_time_name(name: str) -> bool:
+    return bool(_TIME_NAME.fullmatch(name))
+
+
+def time_unit(text: str) -> str | None:
+    """The key of SECONDS that the text spells, if any."""
+    word = text.lower().strip("()[]. ")
+    return next(
+        (unit for unit, others in _TIME_SPELLINGS.items() if re.fullmatch(f"{unit}|{others}", word)), None
+    )
+
+
+def spell_unit(text: str, name: str = "") -> str | None:
+    """The unit as `read_unit` takes it, or None if the text is no unit. The name settles C, F, S and g."""
+    text = text.strip()
+    if (unit := time_unit(text)) and (text.islower() or len(text) > 2 or is_time_name(name) or name == "T"):
+        return unit
+    if text in ("C", "F") and re.match(r"T(?![a-z]{4})|(?i:.*temp)", name):
+        return "deg" + text
+    if text == "g" and re.match(r"(?i)a[xyz]?$|.*acc", name):
+        return "standard_gravity"
+    for pattern, replacement in _SPELLINGS:
+        text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
+    if text in _COMMON:
+        return text
+    if not re.match(r"[^\W\d]|[(°]|1\s*/", text) or (_SELDOM_UNITS.fullmatch(text) and text != "L"):
+        return None
+    spellings = [text, text.lower()] if len(text) > 3 else [text]
+    return next(filter(is_unit, spellings), None)
+
+
+def is_units_row(cells: list[str]) -> bool:
+    """Whether these cells, which stand under other headings, are units rather than names."""
+    words = [cell for cell in cells if cell.strip("-")]
+    if not words or any(read_label(word).says_time and not time_unit(word) for word in words[:1]):
+        return False
+    if all(word[0] in "([" for word in words) or any(time_unit(word) for word in words if word != "d"):
+        return not any(map(is_time_name, words))
+    return 2 * sum(bool(_COUNT.fullmatch(word) or spell_unit(word)) for word in words) > len(words)
+
+
+def read_label(heading: str, below: str = "") -> Label:
+    """The label of a column, from its heading and its cell in the row of units."""
+    heading = heading[:MAX_HEADING].translate(str.maketrans("（）［］", "()[]"))
+    name, unit = _name_and_unit(" ".join(heading.split()))
+    below = below[1:-1] if below[:1] + below[-1:] in ("()", "[]") else below
+    if unit is None and below.strip("-") and not _COUNT.fullmatch(below):
+        unit = spell_unit(below[:MAX_HEADING], name)
+        if unit is None and is_time_name(name):
+            name = f"{name} ({below})"
+    return Label(
+        name, unit, any(_COUNT.fullmatch(word) for word in (name, below, *re.findall(r"\((.*)\)", name)))
+    )
+
+
+def _name_and_unit(heading: str) -> tuple[str, str | None]:
+    if _is_signal(heading):
+        return heading, None
+    if match := _BRACKETED.fullmatch(heading):
+        name, inside = match[1], match[2] or match[3] or ""
+        unit = spell_unit(inside, name)
+        return (name, unit) if unit or inside in ("", "-", "1") else (heading, None)
+    if (match := _TIME_AND_REST.fullmatch(heading)) and is_time_name(match[1]) and time_unit(match[2]):
+        return match[1], time_unit(match[2])
+    if (match := _TRAILING.fullmatch(heading)) and match[2] in _COMMON | {"°", "°C"} and len(heading) > 2:
+        return (heading, None) if heading in _COMMON else (match[1], spell_unit(match[2]))
+    return heading, time_unit(heading) if len(heading) > 2 or heading in ("ms", "us") else None
+
+
+def _is_signal(heading: str) -> bool:
+    """Whether this is v(node) or i(element). V(mV), I(A) and v(m/s) are names with units."""
+    return bool(re.fullmatch(r"[vViI]\([^()/]*\)", heading)) and not re.fullmatch(
+        r"V\([mk]?V\)|I\([muµ]?A\)|v\(mV\)|i\(mA\)", heading
+    )

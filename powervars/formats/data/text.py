@@ -1,0 +1,106 @@
+"""A file as lines of text. A worksheet becomes tab-separated lines, one for each of its rows."""
+
+import io
+import math
+import warnings
+import zipfile
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from elements.errors import PowervarsError, listing, unknown
+
+MAX_BYTES = 500_000_000
+MAX_CELLS = 100_000_000
+MAX_WORKBOOK_CELLS = 20_000_000
+MAX_SHEET_ROWS = 1_048_576
+
+
+def read_text(path: Path, sheet: str | None) -> str:
+    """The text of the file, with "\\n" between its lines."""
+    content = _read_bytes(path)
+    if content.startswith(b"PK\x03\x04"):
+        return _choose_sheet(_read_sheets(content, sheet), sheet)
+    if sheet is not None:
+        raise PowervarsError("it is not an xlsx workbook, so it has no sheets. Leave out sheet=.")
+    from charset_normalizer import from_bytes
+
+    # Numbers are no language, so the scores for prose are set aside: what is valid UTF-8 is UTF-8.
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    if match is None or "\0" in (text := str(match)):
+        raise PowervarsError("it is not UTF-8, UTF-16 or Windows text. Save it as CSV or xlsx.")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if path.is_dir():
+            raise PowervarsError("it is a folder. Name one of the files in it.")
+        if not path.is_file():
+            raise PowervarsError("there is no such file. Check the name and the working folder.")
+        _check_size(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise PowervarsError(f"it can't be opened ({error.strerror}).") from error
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise PowervarsError(f"it holds more than the limit of {MAX_BYTES // 10**6} MB. Split it.")
+
+
+def _read_sheets(content: bytes, wanted: str | None) -> dict[str, str]:
+    """The text of each sheet by its name. If one is wanted, the others are left empty."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            _check_size(sum(member.file_size for member in archive.infolist()))
+        with warnings.catch_warnings(action="ignore"):  # they concern styles and extensions, never values
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            return {
+                sheet.title: _sheet_text(sheet) if wanted in (None, sheet.title) else ""
+                for sheet in book.worksheets
+            }
+    except PowervarsError:
+        raise
+    except Exception as error:  # openpyxl lets zip, XML, key and type errors through
+        raise PowervarsError("it is not a sound xlsx workbook. Save it again as xlsx or CSV.") from error
+
+
+def _sheet_text(sheet: Any) -> str:
+    sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
+    rows: list[list[str]] = []
+    width = characters = 0
+    for row in sheet.iter_rows(values_only=True):
+        rows.append([_cell_text(value) for value in row])
+        width = max(width, len(row))
+        characters += sum(map(len, rows[-1]))
+        _check_size(characters)
+        if len(rows) * width > MAX_WORKBOOK_CELLS or len(rows) > MAX_SHEET_ROWS:
+            raise PowervarsError(
+                f"a sheet is past the limit of {MAX_WORKBOOK_CELLS:,} cells. Save it as CSV."
+            )
+    return "\n".join("\t".join(row + [""] * (width - len(row))) for row in rows)
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    if isinstance(value, str):
+        return " ".join(value.replace('"', "").split())
+    return "" if value is None else str(value)
+
+
+def _choose_sheet(sheets: dict[str, str], wanted: str | None) -> str:
+    if wanted is not None:
+        if wanted not in sheets:
+            raise unknown("sheet", wanted, sheets)
+        return sheets[wanted]
+    tables = [name for name, text in sheets.items() if "\t" in text and any(map(str.isdigit, text))]
+    if len(tables) > 1:
+        raise PowervarsError(
+            f"the sheets {listing(map(repr, tables))} all hold numbers. Choose one, as in sheet={tables[0]!r}."
+        )
+    return sheets[tables[0]] if tables else max(sheets.values(), key=len, default="")
