@@ -81,33 +81,32 @@ def take_new_state(run: Run) -> None:
 
 
 @njit
-def _roughness(run: Run, function: int, count: int, h: float, scratch: int, noise: Pointer) -> None:
+def _roughness(run: Run, function: int, count: int, scratch: int, noise: Pointer) -> None:
     """Update `noise` from fourth differences of a function, over points too close to show anything else.
 
     The smaller of two is taken, since a true jump can spoil one (after More and Wild, SIAM J. Sci.
     Comput. 33, 2011). `scratch` is the address of three rows.
     """
-    x, new, trial, out = vector(run, X), vector(run, NEW), vector(run, TRIAL), doubles(scratch)
-    gap = max(1e-7 * min(h, run.stride), 4 * EPS * abs(run.t))
+    x, trial, out = vector(run, X), vector(run, TRIAL), doubles(scratch)
+    gap = max(2e-9 * (run.t1 - run.t0), 4 * EPS * abs(run.t))
     for k in range(10):
-        share = min(k * gap / h, 1.0)
         for i in range(run.n):
             jitter = ((i + 3) * (k + 5) * 40503 >> 7) % 5 - 2
-            trial[i] = x[i] + (share * (new[i] - x[i]) + jitter * EPS * x[i])
+            trial[i] = x[i] + jitter * EPS * x[i]
         evaluate(run, function, run.t + k * gap, trial, out)
         total, weight = doubles(scratch + 8 * count * (1 + k // 5)), (1.0, -4.0, 6.0, -4.0, 1.0)[k % 5]
         for i in range(count):
             total[i] = (total[i] if k % 5 else 0.0) + weight * out[i]
     for i in range(count):
         first, second = abs(out[count + i]), abs(out[2 * count + i])
-        noise[i] = max(noise[i] / 2, min(first, second) if first + second < 1e300 else 0.0)
+        noise[i] = max(0.75 * noise[i], min(first, second) if first + second < 1e300 else 0.0)
 
 
 @njit
-def measure_noise(run: Run, h: float) -> None:
+def measure_noise(run: Run) -> None:
     """Measure the round-off in the rates and the margins: often at first, then now and again."""
-    _roughness(run, run.rates, run.n, h, run.vectors + 8 * (STAGES + 16) * run.n, vector(run, NOISE))
+    _roughness(run, run.rates, run.n, run.vectors + 8 * (STAGES + 16) * run.n, vector(run, NOISE))
     if run.conditions:
         scratch = run.marks + 8 * NODES * run.flag_count
-        _roughness(run, run.margins, run.flag_count, h, scratch, mark(run, BAND))
+        _roughness(run, run.margins, run.flag_count, scratch, mark(run, BAND))
     run.probe_at = run.steps + min(3 * run.steps + 1, 64)

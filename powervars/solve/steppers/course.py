@@ -136,7 +136,7 @@ def _land(run: Run, t: float, end: float) -> float:
 def conclude(run: Run, end: float) -> None:
     """Accept the step to NEW at time `end`, or the part of it before the first event."""
     if run.steps >= run.probe_at:
-        measure_noise(run, end - run.t)
+        measure_noise(run)
     run.steps += 1
     reached, crossed = scan(run, end) if run.conditions else (end, False)
     cause = run.culprit
@@ -165,9 +165,12 @@ def conclude(run: Run, end: float) -> None:
 
 @njit
 def nudge(run: Run) -> bool:
-    """When no step succeeds, try a tiny Euler step to an event. A law may be undefined beyond its condition."""
+    """When no step succeeds, try a tiny Euler step to an event: a law may be undefined beyond it."""
     x, new, rate = vector(run, X), vector(run, NEW), vector(run, STAGES)
     h = shortest_step(run)
+    # The margin may have shrunk by many decades since its round-off was measured.
+    for j in range(run.conditions):
+        mark(run, BAND)[j] = 0.0
     while run.conditions and h < max(1e-8 * (run.t1 - run.t0), 1e3 * EPS * abs(run.t)):
         end = min(run.t + h, run.segment_end)
         for i in range(run.n):

@@ -32,7 +32,7 @@ def _correct_conditions(run: Run, every: bool) -> int:
     flags, margins, strict = doubles(run.flags), mark(run, MARGINS), mark(run, STRICT)
     flipped = -1
     for j in range(run.conditions):
-        holds = 1.0 - strict[j] if margins[j] == 0 else float(margins[j] > 0)
+        holds = 1.0 - strict[j] if margins[j] == 0 else 1.0 * (margins[j] > 0)
         if holds != flags[j] and not np.isnan(margins[j]):
             flags[j], flipped = holds, j
             if not every:

@@ -13,7 +13,7 @@ from powervars.solve.steppers.memory import FACTORS_FULL, Row, Run, complexes, d
 
 
 def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> object:
-    """Make room for `count` sets of factors. The caller keeps what is returned for as long as the run lasts."""
+    """Make room for `count` sets of factors. The caller keeps what is returned until the run ends."""
     cache, key = instance.system.cache, ("stepper matrices", slack)
     if key not in cache:
         indptr, indices = (np.array(part, np.int64) for part in instance.pattern)
@@ -44,7 +44,7 @@ def _attach(
 
 @njit
 def update_jacobian(run: Run, t: float, x: Pointer) -> None:
-    """An infinite slope, as of a square root at zero, is left out: the Jacobian only guides Newton's method."""
+    """An infinite slope, as of a square root at zero, is left out: it only guides Newton's method."""
     slopes = doubles(run.slopes)
     evaluate(run, run.jacobian, t, x, slopes)
     for p in range(integers(run.indptr)[run.n]):

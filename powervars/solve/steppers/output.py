@@ -99,7 +99,7 @@ def sample_within(run: Run, before: float) -> None:
 
 @njit
 def sample_here(run: Run, slack: float) -> None:
-    """Take the samples that fall on the present time. If there are none, keep the point where it is wanted."""
+    """Take the samples that fall on the present time, or else keep this point if it is wanted."""
     wanted = run.keep_steps or run.status == STOPPED
     while run.next_eval < run.eval_count and doubles(run.t_eval)[run.next_eval] <= run.t + slack:
         copy(vector(run, X), _new_sample(run, doubles(run.t_eval)[run.next_eval]), run.n)

@@ -123,17 +123,16 @@ def _run_fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Tra
 
 
 def _scaled_atol(pilot: Job, rtol: float) -> Array:
-    """scipy needs its absolute tolerances beforehand, so a rough run finds each state's size and round-off."""
+    """scipy needs its absolute tolerances beforehand, so a rough run finds each state's size."""
     pilot.begin(0)
-    first = abs(pilot.vectors[X])
     rough = _Driver(pilot, "dop853", dop853.advance).finish()
-    peak, noise = pilot.vectors[PEAK], pilot.vectors[NOISE]
-    # A state that starts small and grows by decades needs its digits from the start.
-    size = np.where(first > 0, first, 1e-9 * np.minimum(peak, 1.0) if rough.failure else peak)
+    # The peak of a state that escapes says nothing of its size on the way.
+    peak = abs(rough.x).max(axis=0) if rough.failure else pilot.vectors[PEAK]
+    # One that starts small and grows by decades needs its digits from the start.
+    size = np.where(rough.x[0] == 0, peak, abs(rough.x[0]))
     step = (rough.end.time - pilot.run["t0"]) / max(rough.steps, 1)
-    roundoff = np.where(step * noise > 1e-4 * peak, peak, 0.0)
-    atol: Array = rtol * PEAK_SHARE * size + (0.0 if rough.failure else roundoff) + 1e-30
-    return atol
+    only_noise = (step * pilot.vectors[NOISE] > 1e-4 * peak) & (not rough.failure)
+    return np.where(only_noise, peak, rtol * PEAK_SHARE * size) + 1e-30
 
 
 def integrate(
@@ -173,7 +172,8 @@ def integrate(
 
     rtol = rtol or scipy_methods.RTOL[method]
     if atol is None:
-        atol = _scaled_atol(Job(instance, start, t1, _NO_TIMES, corners, stops, 1e-6, None), rtol)
+        pilot = Job(instance, start, t1, np.linspace(t0, t1, 20), corners, stops, 1e-6, None)
+        atol = _scaled_atol(pilot, rtol)
     job = Job(instance, start, t1, t_eval, corners, stops, rtol, atol)
     job.begin(256 * keep_steps)
     return _Driver(job, method, scipy_methods.ScipyStepper(job, method)).finish()
