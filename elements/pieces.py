@@ -89,7 +89,7 @@ class Pieces:
         sides = (after, np.zeros(len(after))), (after - 1, times - self.starts[after - 1])
         sizes = self._value(*sides[0], order) - self._value(*sides[1], order)
         noise = sum(
-            1e-10 * self._bound(*side, order) + 4 * EPSILON * abs(times) * self._bound(*side, order + 1)
+            1e-10 * self._bound(*side, order) + 32 * EPSILON * abs(times) * self._bound(*side, order + 1)
             for side in sides
         )
         real = abs(sizes) > noise

@@ -1,0 +1,62 @@
+"""The matrix exponential, by a Taylor series and repeated squaring of exp(M) - I.
+
+Leaving the identity out keeps a slow mode's digits through the squarings that a fast mode calls for. And
+since only products are used, the units of the states have no effect on round-off: nothing needs balancing.
+"""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from elements.pieces import Array
+
+TERMS = 16
+SMALL_NORM = 0.5
+# Far below any physical value, and its square is still clear of the slow, subnormal numbers.
+NEGLIGIBLE = 1e-150
+
+_COEFFICIENTS = np.array([1 / math.factorial(k) for k in range(1, TERMS + 1)]).reshape(4, 4)
+
+
+def norm(M: Array) -> float:
+    """A bound on how much M can stretch a vector."""
+    return math.sqrt(np.vdot(M, M)) if len(M) < 32 else float(abs(M).sum(axis=1).max())
+
+
+def halvings(M: Array, step: float) -> int:
+    """How often a step has to be halved for the Taylor series to reach round-off."""
+    return max(0, math.frexp(norm(M) * step / SMALL_NORM)[1])
+
+
+def increments(X: Array) -> Iterator[Array]:
+    """exp(X) - I, exp(2 X) - I, exp(4 X) - I and so on, for X of small norm."""
+    n = len(X)
+    powers = np.empty((4, n, n))
+    powers[0] = X
+    square = X.dot(X, powers[1])
+    square.dot(X, powers[2])
+    fourth = square.dot(square, powers[3])
+    groups = _COEFFICIENTS.dot(powers.reshape(4, -1)).reshape(4, n, n)
+    E = groups[0] + fourth.dot(groups[1] + fourth.dot(groups[2] + fourth.dot(groups[3])))
+    while True:
+        if n > 32:
+            E[abs(E) < NEGLIGIBLE] = 0
+        yield E
+        E = E.dot(E) + (E + E)
+
+
+def exponential(M: Array, step: float) -> Array:
+    """exp(M step), for a step of zero or more."""
+    count = halvings(M, step)
+    E = next(islice(increments(M * math.ldexp(step, -count)), count, None))
+    E.ravel()[:: len(E) + 1] += 1
+    return E
+
+
+def ladder(M: Array, usual: float, longest: float) -> tuple[Array, Array]:
+    """Steps that double, from a small one past `usual` to over half of `longest`, and exp(M step) - I for each."""
+    count = halvings(M, usual)
+    steps = np.ldexp(usual, np.arange(-count, max(1, math.frexp(longest / usual)[1])))
+    return steps, np.fromiter(increments(M * steps[0]), (float, M.shape), len(steps))

@@ -1,0 +1,48 @@
+"""The way in: reduce a problem to x' = A x + B u, and pass it to the dense or the sparse methods."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from elements.pieces import Array, Pieces
+from powervars.solve.exact.dense import propagate_dense
+from powervars.solve.exact.forcing import Forcing
+
+
+def propagate(
+    A: Any, B: Sequence[Array], drives: Sequence[Pieces], x0: Array, t0: float, times: Array
+) -> Array:
+    """The states of x' = A x + B[0] u + B[1] u' + ..., with one row for each of the sorted `times`.
+
+    A is a numpy array or a scipy sparse matrix. x0 holds just after t0, and a sample at a jump takes the
+    value after it. A response that overflows comes back as inf or NaN.
+    """
+    times, x0 = np.ascontiguousarray(times, float), np.asarray(x0, float)
+    if not len(x0) or not len(times) or times[-1] == t0:
+        return np.tile(x0, (len(times), 1))
+    # x - sum_k gains[k] u^(k) is continuous, and no derivative of an input drives it.
+    *lower, direct = B
+    gains: list[Array] = []
+    for matrix in reversed(lower):
+        gains.insert(0, direct)
+        direct = matrix + A @ direct
+    method = propagate_dense
+    if not isinstance(A, np.ndarray):
+        from powervars.solve.exact.sparse import propagate_sparse as method
+    with np.errstate(over="ignore", invalid="ignore"):
+        forcing = Forcing.of(direct, drives, t0, times[-1])
+        if not gains:
+            return method(A, forcing, x0, times)
+        start = x0 - _following(gains, drives, np.array([t0]))[0]
+        return method(A, forcing, start, times) + _following(gains, drives, times)
+
+
+def _following(gains: list[Array], drives: Sequence[Pieces], times: Array) -> Array:
+    """The part of the state that follows the inputs at once."""
+    total = np.zeros((len(times), len(gains[0])))
+    for order, gain in enumerate(gains):
+        for column, pieces in zip(gain.T, drives):
+            if column.any():
+                total += np.outer(pieces.at(times, order), column)
+    return total
