@@ -41,6 +41,19 @@ def njit(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def inlined(function: Function) -> Function:
+    """For a one-line helper, which `njit` would compile anew for each constant that it is given."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def c_function(function: Callable[..., None], signature: Any) -> Any:
+    """Compile now, for model code to call at `.address`."""
+    try:
+        return numba.cfunc(signature, error_model="numpy", cache=True)(function)
+    except RuntimeError:
+        return numba.cfunc(signature, error_model="numpy")(function)
+
+
 def _first(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.CPointer):
         return value

@@ -25,6 +25,7 @@ SIZE, ENTRIES, CAPACITY, REUSABLE, HEADER = range(5)
 REGULAR, SINGULAR, FULL = range(3)
 # Relative to the largest candidate: a diagonal pivot worth choosing, and an old pivot worth keeping.
 _CHOOSE, _KEEP = 1e-2, 1e-3
+_AGREE = 1e-9
 
 
 def _minimum_degree(indptr: Indices, indices: Indices) -> tuple[list[int], int]:
@@ -63,8 +64,7 @@ def plan(indptr: Indices, indices: Indices, slack: int = 2) -> Indices:
     )
 
 
-@njit
-def numbers_needed(layout: Pointer) -> int:
+def numbers_needed(layout: Indices) -> int:
     return int(2 * (layout[SIZE] + 1) + layout[CAPACITY])
 
 
@@ -82,7 +82,7 @@ def _copied(layout: Pointer, capacity: int, values: NDArray[Any]) -> Factors:
     for k in range(fixed):
         integers[k] = layout[k]
     integers[CAPACITY], integers[REUSABLE] = capacity, 0
-    return integers, np.empty(numbers_needed(pointer(integers, 0)), values.dtype)
+    return integers, np.empty(2 * (size + 1) + capacity, values.dtype)
 
 
 @njit
@@ -228,6 +228,24 @@ def solve_with(layout: Pointer, numbers: Pointer, b: Pointer) -> None:
         b[order[k]] = known = x[pivot[k]] * entries[middle[k]]
         for p in range(start[k], middle[k]):
             x[rows[p]] -= entries[p] * known
+
+
+@njit
+def consistent(layout: Pointer, numbers: Pointer, b: Pointer) -> bool:
+    """Whether b satisfies the rows that a singular matrix leaves without a pivot."""
+    size = layout[SIZE]
+    _, pivot, step, start, middle, _, rows = _tables(layout)
+    x, entries = pointer(numbers, size + 1), pointer(numbers, 2 * size + 2)
+    for row in range(size):
+        x[row] = b[row]
+    for k in range(size):
+        for p in range(middle[k] + 1, start[k + 1]):
+            term = entries[p] * x[pivot[k]]
+            x[rows[p]] = 0.0 if abs(x[rows[p]] - term) < _AGREE * abs(term) else x[rows[p]] - term
+    satisfied = True
+    for row in range(size):
+        satisfied &= step[row] < size or x[row] == 0
+    return satisfied
 
 
 @njit
