@@ -33,7 +33,7 @@ def model(rates, conditions=None, modes=None, kicked=(), levels=None, strict=Tru
         starts, values = (np.array(part, float) for part in levels)
         none = np.zeros((len(starts), 0), complex)
         drives = [Pieces(starts, values[:, None], none[0], none, np.ones(len(starts), bool))]
-    return bind(system, np.zeros(0), drives)
+    return bind(system, {}, drives)
 
 
 def run(instance, x0, t1, t_eval=None, corners=(), t0=0.0, **options):

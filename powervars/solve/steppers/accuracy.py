@@ -27,6 +27,8 @@ DUST, FLUSH = 1e-40, 1e-60
 FIRST_STEP = 1e-6
 # The share of the largest state by which a state is measured while a wave is only reaching it.
 _FRONT = 1e-5
+# The bounds of the error that is negligible in any state, as a share of the largest state.
+_FLOORS = 1e-28, 1e-18
 
 
 @njit
@@ -43,18 +45,13 @@ def set_weights(run: Run, h: float, noise: Pointer) -> None:
     if short:
         for i in range(run.n):
             largest = max(largest, abs(new[i]))
-    front = _FRONT * largest if share else 0.0
+    front, floor = _FRONT * largest if share else 0.0, run.floor * largest + DUST
     for i in range(run.n):
         size, age = abs(new[i]), t - born[i]
         before, after = age * age, (age + h) * (age + h)
         rising = (size * before * before >= peak[i] * after * after) & (short | (peak[i] > 0))
         size = max(max(size, abs(x[i])), max(share * peak[i], front if rising else 0.0))
-        weight[i] = 1 / (rtol * size + atol[i] + 4 * h * noise[i] + DUST)
-    # A state that starts like sqrt(t) has the same relative error however short the step.
-    if h <= max(1e-15 * span, 100 * EPS * abs(t)):
-        for i in range(run.n):
-            if peak[i] == 0:
-                weight[i] = 0.0
+        weight[i] = 1 / (rtol * size + atol[i] + 4 * h * noise[i] + floor)
 
 
 @njit
@@ -109,4 +106,8 @@ def measure_noise(run: Run) -> None:
     if run.conditions:
         scratch = run.marks + 8 * NODES * run.flag_count
         _roughness(run, run.margins, run.flag_count, scratch, mark(run, BAND))
+    # Some round-off hides from that, like the steps in exp(v) - 1 for tiny v. It shows by making a run crawl.
+    crawling = run.steps > 64 and run.t - run.probed < 1e-4 * (run.t1 - run.t0)
+    run.floor = min(max(run.floor * (100 if crawling else 0.1), _FLOORS[0]), _FLOORS[1])
+    run.probed = run.t
     run.probe_at = run.steps + min(3 * run.steps + 1, 64)

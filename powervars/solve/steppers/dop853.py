@@ -84,7 +84,7 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
     for i in range(run.n):
         apart[i], change[i] = new[i] - trial[i], h * (last[i] - previous[i])
     stiff = square_norm(run, change) > 4 * square_norm(run, apart)
-    run.votes = run.votes + 1 if stiff else max(run.votes - 1, 0)
+    run.votes = run.votes + 4 if stiff else max(run.votes - 1, 0)
 
 
 @njit
@@ -94,7 +94,7 @@ def _attempt(run: Run) -> None:
     _stages(run, h, _FIRST, _EXTRA)
     error = _error(run, h)
     if error <= 1:
-        if run.votes or run.steps % 8 == 0:
+        if run.votes or run.steps % 7 == 0:
             _vote_on_stiffness(run, h)
         if needs_polynomial(run, end):
             _fit_polynomial(run, h)
@@ -117,5 +117,5 @@ def advance(run: Run) -> None:
         if run.fresh and not restart(run):
             return
         _attempt(run)
-        if run.votes > 15 << run.patience and run.status == RUNNING and run.t1 - run.t > 200 * run.h:
+        if run.votes > 60 << run.patience and run.status == RUNNING and run.t1 - run.t > 200 * run.h:
             run.status = SWAP

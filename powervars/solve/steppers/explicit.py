@@ -5,8 +5,19 @@ import numpy as np
 from powervars.native.jit import njit
 from powervars.solve.steppers.combination import combination
 from powervars.solve.steppers.grid import finish_step, plan_step, rates_at, rounding, sample_step
-from powervars.solve.steppers.memory import KICKED, NEW, STAGES, Run, X, evaluate, finite, vector
-from powervars.solve.steppers.output import ready, sample_due
+from powervars.solve.steppers.memory import (
+    KICKED,
+    NEW,
+    STAGES,
+    Run,
+    X,
+    copy,
+    doubles,
+    evaluate,
+    finite,
+    vector,
+)
+from powervars.solve.steppers.output import ready, record, sample_due
 
 # A row for each stage after the first, then one for the new state.
 _TABLEAUS = {
@@ -44,8 +55,40 @@ def _kick_and_drift(run: Run, h: float) -> None:
 
 
 @njit
+def _cruise(run: Run) -> None:
+    """Take the Runge-Kutta steps before the next corner or sample, where there is nothing to check."""
+    x, new, rates, n, h = vector(run, X), vector(run, NEW), vector(run, STAGES), run.n, run.h
+    ahead = run.segment_end
+    if sample_due(run, ahead):
+        ahead = doubles(run.t_eval)[run.next_eval]
+    count = min(int((ahead - run.t) / h - 0.25), run.budget)
+    if run.keep_steps:
+        count = min(count, run.sample_room - run.samples - (run.eval_count - run.next_eval) - 2)
+    if count <= 0 or abs(run.t0 + run.tick * h - run.t) > rounding(run):
+        return
+    taken, euler, keep = 0, run.scheme == 0, run.keep_steps
+    while taken < count:
+        evaluate(run, run.rates, run.t, x, rates)
+        if euler and finite(rates, n):
+            for i in range(n):
+                x[i] += h * rates[i]
+        else:
+            _runge_kutta(run, h)
+            if not finite(new, n):
+                break
+            copy(new, x, n)
+        taken += 1
+        run.t = run.t0 + (run.tick + taken) * h
+        if keep:
+            record(run)
+    run.tick, run.steps, run.budget = run.tick + taken, run.steps + taken, run.budget - taken
+
+
+@njit
 def advance(run: Run) -> None:
     while ready(run):
+        if not run.flag_count and run.scheme != _SYMPLECTIC:
+            _cruise(run)
         end, h = plan_step(run)
         evaluate(run, run.rates, run.t, vector(run, X), vector(run, STAGES))
         if run.scheme == _SYMPLECTIC:

@@ -29,6 +29,7 @@ def stall(job: Job, method: str) -> str:
     instance, run, (t, x, flags) = job.instance, job.run, job.point()
     when, span, fixed = f"At t = {t:.6g} s", run["t1"] - run["t0"], method in FIXED
     instance.work[instance.flags_at : instance.flags_at + len(flags)] = flags
+    instance.work[instance.clock_at] = t
     rates = instance.rates(t, x)
     with np.errstate(all="ignore"):
         pace = np.nan_to_num(rates / x * span, nan=0.0) * (abs(x) >= job.vectors[PEAK]) * (x != 0)

@@ -6,6 +6,7 @@ from powervars.native.jit import Pointer, njit
 from powervars.solve.steppers.memory import (
     CHATTER,
     EPS,
+    FLIPPED,
     FLIPS,
     HELD,
     MARGINS,
@@ -104,6 +105,10 @@ def count_event(run: Run, flag: int) -> None:
         for j in range(run.flag_count):
             flips[j] = 0.0
     flips[flag] += 1
+    # A flag that flips straight back may be following the polynomial's error, so take a closer look.
+    if run.t - mark(run, FLIPPED)[flag] < 1e-3 * run.width:
+        run.h = 1e-3 * run.width
+    mark(run, FLIPPED)[flag] = run.t
     run.last_event, run.culprit = run.t, flag
     run.events += 1
     if flips[flag] > 100 and run.status == RUNNING:

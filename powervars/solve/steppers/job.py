@@ -8,16 +8,29 @@ from elements.pieces import Array
 from powervars.derive.system import System
 from powervars.native.machine import Instance
 from powervars.solve.steppers.course import attach, attach_output, begin
-from powervars.solve.steppers.memory import ATOL, HELD, MARKS, NEW, RECORD, STOPPED, STOPS, STRICT, VECTORS, X
+from powervars.solve.steppers.memory import (
+    ATOL,
+    FLIPPED,
+    HELD,
+    MARKS,
+    NEW,
+    RECORD,
+    STOPPED,
+    STOPS,
+    STRICT,
+    VECTORS,
+    X,
+)
 from powervars.solve.steppers.trajectory import Crossings, Point, Trajectory
 
 # With no atol given, a state that has died away is still measured by this share of its peak.
-PEAK_SHARE = 0.03
+PEAK_SHARE = 1e-5
 
 
 def _blank_marks(system: System) -> Array:
     if "stepper marks" not in system.cache:
         system.cache["stepper marks"] = marks = np.zeros((MARKS, len(system.flags)))
+        marks[FLIPPED] = -np.inf
         marks[STRICT, : len(system.conditions)] = [condition.strict for condition in system.conditions]
     blank: Array = system.cache["stepper marks"]
     return blank.copy()

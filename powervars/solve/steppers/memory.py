@@ -30,7 +30,8 @@ _FIELDS: dict[Any, list[str]] = {
     np.float64: [
         # The current segment lies between two corners. `latest` is just before its end.
         "t t0 t1 h segment_start segment_end latest",
-        "rtol peak_share largest origin width stride last_event last_error contraction",
+        "rtol peak_share largest floor probed",
+        "origin width stride last_event last_error contraction",
     ],
     # The steps for which the factors were made, or 0.
     "2f8": ["factored"],
@@ -45,7 +46,7 @@ X, NEW, TRIAL, ZERO, ERROR, SPARE, WEIGHT, ATOL, PEAK, BORN, NOISE, QUIET, KICKE
 STAGES = POLYNOMIAL + 8
 VECTORS = int(STAGES) + 22
 # Rows with an entry for each flag. HELD has the flags of the current step, and NODES takes five rows.
-STRICT, STOPS, HELD, FLIPS, BAND, SLACK, LOW, HIGH, MARGINS, NODES = np.arange(10)
+STRICT, STOPS, HELD, FLIPS, FLIPPED, BAND, SLACK, LOW, HIGH, MARGINS, NODES = np.arange(11)
 MARKS = int(NODES) + 5
 
 

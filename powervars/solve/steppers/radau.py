@@ -9,13 +9,16 @@ from numpy.polynomial import Legendre, Polynomial
 
 from elements.pieces import Array
 from powervars.native.jit import njit
-from powervars.solve.steppers.accuracy import set_weights, square_norm
+from powervars.solve.steppers.accuracy import DUST, set_weights, square_norm
 from powervars.solve.steppers.combination import combination
 from powervars.solve.steppers.course import conclude, nudge, resize_step, restart, shortest_step, step_end
 from powervars.solve.steppers.matrices import factorize, solve, update_jacobian
 from powervars.solve.steppers.memory import (
+    BAND,
+    EPS,
     ERROR,
     NEW,
+    NODES,
     NOISE,
     POLYNOMIAL,
     QUIET,
@@ -33,6 +36,7 @@ from powervars.solve.steppers.memory import (
     doubles,
     evaluate,
     integers,
+    mark,
     vector,
 )
 from powervars.solve.steppers.output import interpolate, ready, terms_from_values
@@ -73,6 +77,7 @@ _REAL = np.int64(0)
 # The error estimate is of order 5 and the method of order 9, so the estimate may exceed the tolerance.
 _LENIENCE = 100.0
 _NEWTON_TOLERANCE = 0.3
+_MARGIN_TOLERANCE = 1e-4
 _MOST_ITERATIONS = 10
 
 
@@ -159,6 +164,25 @@ def _collocate(run: Run, h: float) -> int:
 
 
 @njit
+def _margin_error(run: Run, h: float) -> float:
+    """How much the ERROR at the TRIAL point blurs any margin, relative to what is allowed.
+
+    A closed switch's margin is a tiny difference of states, so it can need more digits than they do.
+    """
+    trial, t, count = vector(run, TRIAL), run.t + _BETWEEN * h, run.flag_count
+    g, band, worst = mark(run, NODES), mark(run, BAND), 0.0
+    evaluate(run, run.margins, t, trial, g)
+    for i in range(run.n):
+        trial[i] += vector(run, ERROR)[i]
+    evaluate(run, run.margins, t, trial, mark(run, NODES + 1))
+    evaluate(run, run.margins, run.t + h, vector(run, NEW), mark(run, NODES + 2))
+    for j in range(run.conditions):
+        allowed = _MARGIN_TOLERANCE * max(abs(g[j]), abs(g[2 * count + j])) + 4 * band[j] + DUST
+        worst = max(worst, abs(g[count + j] - g[j]) / allowed)
+    return worst
+
+
+@njit
 def _error(run: Run, h: float) -> float:
     """The defect at the start and between two nodes, turned into an error by the real factors."""
     slopes, rate, n = vector(run, _SLOPES), vector(run, _RATES), run.n
@@ -168,7 +192,10 @@ def _error(run: Run, h: float) -> float:
     _probe(1, inside, rate, -1.0, slopes, n)
     _probe(2, at_start, vector(run, STAGES), -1.0, slopes, n)
     solve(run, _REAL, inside, at_start)
-    return float(np.sqrt(square_norm(run, inside) + 0.04 * square_norm(run, at_start)) / _LENIENCE)
+    error = float(np.sqrt(square_norm(run, inside) + 0.04 * square_norm(run, at_start)) / _LENIENCE)
+    if run.conditions and error <= 1:
+        return max(error, min(_margin_error(run, h), error * run.rtol / (4 * EPS)))
+    return error
 
 
 @njit
@@ -177,7 +204,7 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
     v, product, weight = vector(run, ERROR), vector(run, SPARE), vector(run, WEIGHT)
     indptr, indices, slopes = integers(run.indptr), integers(run.indices), doubles(run.slopes)
     for i in range(run.n):
-        v[i] = (i * 40503 % 17 - 8.5) / weight[i] if weight[i] else 0.0
+        v[i] = (i * 40503 % 17 - 8.5) / weight[i]
     halfway = 0.0
     for power in range(8):
         copy(vector(run, ZERO), product, run.n)

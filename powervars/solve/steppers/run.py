@@ -8,7 +8,7 @@ from elements.errors import PowervarsError, unknown
 from elements.pieces import Array
 from powervars.native.machine import Instance
 from powervars.solve.steppers import FIXED, METHODS, dop853, explicit, failures
-from powervars.solve.steppers.job import PEAK_SHARE, Job
+from powervars.solve.steppers.job import Job
 from powervars.solve.steppers.memory import (
     CHATTER,
     EPS,
@@ -21,7 +21,6 @@ from powervars.solve.steppers.memory import (
     STALLED,
     SWAP,
     Run,
-    X,
 )
 from powervars.solve.steppers.trajectory import Point, Trajectory
 from powervars.solve.steppers.watch import MOST_STEPS, Watch
@@ -132,7 +131,7 @@ def _scaled_atol(pilot: Job, rtol: float) -> Array:
     size = np.where(rough.x[0] == 0, peak, abs(rough.x[0]))
     step = (rough.end.time - pilot.run["t0"]) / max(rough.steps, 1)
     only_noise = (step * pilot.vectors[NOISE] > 1e-4 * peak) & (not rough.failure)
-    return np.where(only_noise, peak, rtol * PEAK_SHARE * size) + 1e-30
+    return np.where(only_noise, peak, 1e-3 * rtol * size) + 1e-30
 
 
 def integrate(

@@ -47,8 +47,9 @@ class ScipyStepper:
 
     def _jacobian(self, t: float, x: Array) -> Any:
         self._set_clock(t)
-        matrix = csc_matrix(self.job.instance.jacobian(t, x))
-        matrix.data[~np.isfinite(matrix.data)] = 0.0
+        indptr, indices = self.job.instance.pattern
+        values = np.nan_to_num(self.job.instance.jacobian(t, x), posinf=0.0, neginf=0.0)
+        matrix = csc_matrix((values, indices, indptr), shape=(len(x), len(x)))
         return matrix.toarray() if self.method == "LSODA" or len(x) <= _DENSE_UP_TO else matrix
 
     def _start(self, run: Run) -> Any:
