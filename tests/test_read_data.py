@@ -45,6 +45,7 @@ LAYOUTS = [
     "t,x,,Gain,20\n0,2.5,,Range,5\n0.5,-3.25,,,\n1.5,1200.5,,,\n",
     ",,\n,t,x\n,0,2.5\n,0.5,-3.25\n,1.5,1200.5\n",
     "```\nt|x\n0|2.5\n0.5|-3.25\n1.5|1200.5\n```\n",
+    "t,x\r\n0,2.5\r\n\r\n0.5,-3.25\r\n# paused\r\n1.5,1200.5\r\n,,,,,\r\n\r\n",
     "Clock,Sensor\nt,x\n0,2.5\n0.5,-3.25\n1.5,1200.5\n",
 ]
 
@@ -109,7 +110,7 @@ def test_units_wherever_they_are_written(read, text):
         ("G [S]", "G", "S"),
         ("U (Volt)", "U", "V"),
         ("Temp (C)", "Temp", "degC"),
-        ("q (C)", "q", "C"),
+        ("T1.charge [C]", "T1.charge", "C"),
         ("Acceleration (g)", "Acceleration", "standard_gravity"),
         ("b [N*m/(rad/s)]", "b", "N*m/(rad/s)"),
         ("ratio [-]", "ratio", None),
@@ -135,6 +136,25 @@ def test_names_and_units_from_the_caller(read):
     assert list(table) == ["when", "theta", "u"]
     assert table.attrs["units"] == {"when": "s", "theta": "deg", "u": "mV"}
     assert_allclose(read("0,3\n2,4\n", units={"t": "min"})["t"], [0, 120])
+
+
+def test_the_table_can_be_changed(read):
+    table = read("t,x\n0,2\n0.5,4\n")
+    table.loc[0, "x"] = 7
+    table.loc[0, "t"] = -2
+    assert table.to_numpy().tolist() == [[-2, 7], [0.5, 4]]
+
+
+@pytest.mark.parametrize(
+    "heading", ["millis", "timeMs", "uptime_ms", "Time (ms) Run #2", "TIME [MS]", "t/ms"]
+)
+def test_the_unit_of_time_is_never_overlooked(read, heading):
+    assert_allclose(read(f"{heading},x\n0,3\n20,4\n").iloc[:, 0], [0, 0.02])
+
+
+def test_flags_and_sparse_columns_are_kept(read):
+    table = read("t,on,event,level\n0,True,kick,3\n0.5,False,,\n1.5,False,,\n")
+    assert_allclose(table, [[0, 1, 3], [0.5, 0, NAN], [1.5, 0, NAN]])
 
 
 def test_repeated_names_are_kept_apart(read):
@@ -222,6 +242,12 @@ LONG = "t,x\n" + "".join(f"{row / 2},3\n" for row in range(1500))
         ('t,x\n0,5\n0.5,"3\n1.5,4\n2,"5\n', {}, "line 3 opens a quotation"),
         ("t,x\n0,5\n,3\n1.5,4\n", {}, "line 3 has no time"),
         ("t,x\n0,5\n2,3\n1.5,4\n", {}, "backwards at line 4"),
+        ("t,x,y\n0,5,\nRESET,,\n2,3,4\n3,4,5\n4,5,6\n", {}, "line 3 has 'RESET'"),
+        ("0.1,5\nrestart\n0.5,3,4\n1.5,4,5\n", {}, "line 1 has 2 cell"),
+        ("t,x\n0,5\n0.5,OVER\n1.5,OVER\n", {}, "line 3 has 'OVER'"),
+        ("Voltage,x\n0.1,5\n0.2,3\n", {}, "dt=.*time="),
+        ("time,x\n45365.25,5\n45365.5,3\n", {}, "spreadsheet's date.*units="),
+        ("0," * 2000 + "\n" * 200_000, {}, "limit of 100,000,000 cells"),
         (LONG + "800,oops\n", {}, "line 1502 has 'oops'"),
         (LONG + "800\n", {}, "line 1502 has 1 cell"),
         (LONG + "800,3,4\n", {}, "line 1502 has 3 cell"),

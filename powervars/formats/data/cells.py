@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from elements.errors import PowervarsError
 
+Row = list[str]
+
 SEPARATORS = ("\t", ";", "|", ",", " ")
 GAPS = frozenset(
     spelling
@@ -29,7 +31,7 @@ GAPS = frozenset(
     for spelling in (word, word.lower(), word.upper())
 )
 # A spreadsheet's #N/A or #DIV/0! starts a row, not a comment.
-COMMENT = re.compile(r"^[ \t]*+(?:#(?!N/A|[A-Z/0]{3,6}[!?])|%|//|```)(.*)", re.MULTILINE)
+COMMENT = re.compile(r"^[ \t]*+(?:#(?!N/A|[A-Z/0]{3,6}[!?])|%|//|```)([^\r\n]*)", re.MULTILINE)
 UNIT_SUFFIX = r"(?:[^\W\d]|[°%])[^\s,;|]{0,15}"
 
 _DIGITS = r"(?:\d{1,3}(?:[,.'’\xa0\u202f]\d{3})++(?:[.,]\d++)?|\d++(?:\.\d*+|,\d++)?|[.,]\d++)"
@@ -39,6 +41,10 @@ _DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{
 _TIME = r"\d{1,6}:\d\d(?::\d\d)?(?:[.,]\d++)?(?:\s?[ap]m)?(?:\s?(?:z|utc|[-+]\d\d:?\d\d))?"
 _CLOCK = re.compile(rf"{_DATE}(?:[ T_,]{{1,3}}{_TIME})?|{_TIME}", re.IGNORECASE)
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
+
+
+def cell_at(row: Row, column: int) -> str:
+    return row[column] if column < len(row) else ""
 
 
 def is_number(cell: str) -> bool:
@@ -95,6 +101,8 @@ def find_decimal(cells: Iterable[str]) -> str:
             doubtful[marks[0]] = cell
         else:
             votes[marks[-1]] += 1
+        if votes[marks[-1]] > 100:
+            break
     if "," in doubtful and not any(votes.values()):
         raise PowervarsError(
             f"the comma in {doubtful[',']!r} could mark decimals or thousands. "

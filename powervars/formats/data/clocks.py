@@ -19,21 +19,21 @@ _PARTS = re.compile(
 
 def clock_seconds(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
     """Seconds since the first of these clock times, with NaN for a gap. `unit` tells hh:mm from mm:ss."""
+    if cells.dtype.kind == "M":
+        return (cells - cells.iloc[0]).dt.total_seconds()
     written = cells.dropna()
     if re.match(r"\d{4}-\d\d-\d\d", written.iloc[0]):
         moments = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
-        if moments.notna().all() and written.max() < "a":  # pandas would read "now" and "today"
-            return (moments - moments.iloc[0]).dt.total_seconds().reindex(cells.index)
+        if moments.notna().all():
+            return clock_seconds(moments, unit, dayfirst).reindex(cells.index)
     written = written.str.strip()
     _require(written.map(is_clock), written)
     parts = written.str.extract(_PARTS)
     dated = parts["date"] != ""
     _require(dated == dated.iloc[0], written)
     seconds = _time_of_day(parts, written, unit)
-    if dated.iloc[0]:
-        days = _days(parts["date"], written, dayfirst)
-    else:
-        days = (seconds.diff() < -DAY / 2).cumsum()  # midnight has passed
+    midnights = (seconds.diff() < -DAY / 2).cumsum()
+    days = _days(parts["date"], written, dayfirst) if dated.iloc[0] else midnights
     fraction = parts["fraction"].fillna(".0").str.replace(",", ".").astype(float)
     return (days * DAY + (seconds - seconds.iloc[0]) + (fraction - fraction.iloc[0])).reindex(cells.index)
 
@@ -79,7 +79,8 @@ def _days(dates: Any, cells: Any, dayfirst: bool | None) -> Any:
     sound = [days for days in readings if days.notna().all()]
     if not sound[0].equals(sound[-1]):
         raise PowervarsError(
-            f"dates such as {first!r} could have the day or the month first. Pass dayfirst=True or dayfirst=False."
+            f"dates such as {first!r} could have the day or the month first. "
+            "Pass dayfirst=True or dayfirst=False."
         )
     return sound[0]
 

@@ -1,8 +1,8 @@
-"""The rows of a table as columns of numbers. pandas does the parsing; whatever it would let slip is checked."""
+"""The rows of a table as columns of numbers. pandas parses them, and what it lets slip is checked."""
 
 import io
 import re
-from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,12 +15,15 @@ from elements.errors import PowervarsError
 from powervars.formats.data.cells import COMMENT, GAPS, UNIT_SUFFIX, is_clock, is_value, split
 from powervars.formats.data.labels import Label, spell_unit
 from powervars.formats.data.layout import Layout
-from powervars.formats.data.text import MAX_CELLS
+from powervars.formats.data.text import MAX_CELLS, after_lines
+
+_NUMBER_LIKE = re.compile(r"[-+−(<>~$]?\s?[.,]?\d")
+_FLAGS = {"true": 1.0, "false": 0.0}
 
 
 @dataclass
 class Column:
-    """Floats, or the text of clock times, indexed by line number."""
+    """Floats, or clock times as dates or as text, indexed by line number."""
 
     label: Label
     values: Any
@@ -30,7 +33,7 @@ class Column:
         return bool(self.values.dtype != float)
 
 
-def read_columns(text: str, layout: Layout, decimal_is_given: bool) -> list[Column]:
+def read_columns(text: bytes, layout: Layout, decimal_is_given: bool) -> list[Column]:
     """The columns of numbers and of clock times. Columns of words are left out."""
     body = _Body(text, layout)
     table = body.read()
@@ -39,7 +42,7 @@ def read_columns(text: str, layout: Layout, decimal_is_given: bool) -> list[Colu
         cells = table[position]
         if position in layout.ignored or not (label.name or cells.notna().any()):
             continue
-        if cells.dtype == float:
+        if cells.dtype.kind in "fM":
             columns.append(Column(label, cells))
         elif column := _from_text(label, cells, layout.decimal, decimal_is_given):
             columns.append(column)
@@ -49,59 +52,81 @@ def read_columns(text: str, layout: Layout, decimal_is_given: bool) -> list[Colu
 class _Body:
     """The lines from the first row on, with the comments blanked so that each keeps its number."""
 
-    def __init__(self, text: str, layout: Layout) -> None:
-        text = text.split("\n", layout.start)[-1].rstrip("\n")
-        self.text = COMMENT.sub("", text) if any(mark in text for mark in "#%/`") else text
+    def __init__(self, text: bytes, layout: Layout) -> None:
+        self.text, self.offset = text, after_lines(text, layout.start).tell()
+        if any(self._has(mark) for mark in (b"#", b"%", b"`")) or (self._has(b"/") and self._has(b"//")):
+            self.text, self.offset = COMMENT.sub("", text[self.offset :].decode()).encode(), 0
         self.layout = layout
         self.width = len(layout.labels)
 
+    def _has(self, mark: bytes) -> bool:
+        return self.text.find(mark, self.offset) >= 0
+
     @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
+    def lines(self) -> list[bytes]:
+        return self.text[self.offset :].splitlines()
 
     def cells(self, line: int) -> list[str]:
-        return split(self.lines[line - self.layout.start - 1], self.layout.separator)
+        return split(self.lines[line - self.layout.start - 1].decode(), self.layout.separator)
 
     def read(self) -> Any:
         """A DataFrame indexed by line number, without the empty rows."""
-        count = self.text.count("\n") + 1
-        if count * self.width > MAX_CELLS:
-            raise PowervarsError(f"it has more than the limit of {MAX_CELLS:,} cells. Split it.")
-        try:
-            table = self._parse(defaultdict(lambda: float, dict.fromkeys(self.layout.wordy, object)))
-        except ValueError:  # there is text among the numbers, so every cell needs a closer look
-            table = self._parse(object)
-        if len(table) != count:
+        layout = self.layout
+        self._check_size()
+        table = self._parse()
+        if self._has(b'"') and len(table) != self.text.count(b"\n", self.offset) + (self.text[-1:] != b"\n"):
             raise self._broken_line()
-        table.index += self.layout.start + 1
+        table.index += layout.start + 1
         missing = table.isna().to_numpy()
-        empty = [line for line in table.index[missing.all(axis=1)] if not any(self.cells(line))]
-        self._check_widths(table.index, missing, set(empty))
+        empty = [line for line in table.index[missing.all(axis=1)] if self._is_empty(line, len(table))]
+        self._check_widths(table, missing, set(empty))
         return table.drop(index=empty) if empty else table
 
-    def _parse(self, dtype: object) -> Any:
-        separator = self.layout.separator
-        # One column to spare takes a separator at the end of a row, and shows up a cell too many.
-        top = separator.join(["x"] * (self.width + 1))
+    def _check_size(self) -> None:
+        is_worth_counting = len(self.text) * self.width > 2 * MAX_CELLS
+        if is_worth_counting and self.text.count(b"\n") * self.width > MAX_CELLS:
+            raise PowervarsError(f"it has more than the limit of {MAX_CELLS:,} cells. Split it.")
+
+    def _is_empty(self, line: int, count: int) -> bool:
+        is_last = line == self.layout.start + count
+        return (is_last and self.text.endswith((b"\n\n", b"\n\r\n"))) or not any(self.cells(line))
+
+    def _parse(self) -> Any:
+        """Floats at pandas' full speed or, if something is amiss among them, text for a closer look."""
+        layout = self.layout
+        undated = set(range(self.width + 1)) - layout.stamped
+        kinds = {column: object if column in layout.wordy else float for column in undated}
+        with suppress(ValueError):
+            return self._read_csv(kinds, sorted(layout.stamped))
+        bare_separators = rb"(?m)^[%s]++(?=\r?$)" % re.escape(layout.separator.encode())
+        self.text, self.offset = re.sub(bare_separators, b"", self.text[self.offset :]), 0
         try:
-            return pd.read_csv(
-                io.BytesIO(f"{top}\n{self.text}\n".encode()),
-                sep=r"\s+" if separator == " " else separator,
-                decimal=self.layout.decimal,
-                header=0,
-                names=range(self.width + 1),
-                dtype=dtype,
-                na_values=GAPS,
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-            )
+            return self._read_csv(object, [])
         except pd.errors.ParserError as error:
             raise self._broken_line() from error
 
+    def _read_csv(self, dtype: object, dates: list[int]) -> Any:
+        stream = io.BytesIO(self.text)
+        stream.seek(self.offset)
+        return pd.read_csv(
+            stream,
+            sep=r"\s+" if self.layout.separator == " " else self.layout.separator,
+            decimal=self.layout.decimal,
+            header=None,
+            # One column to spare takes a separator at the end of a row, and shows up a cell too many.
+            names=range(self.width + 1),
+            dtype=dtype,
+            parse_dates=dates,
+            date_format="ISO8601",
+            na_values=GAPS,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+
     def _broken_line(self) -> PowervarsError:
         for line, text in enumerate(self.lines, self.layout.start + 1):
-            if text.count('"') % 2:
+            if text.count(b'"') % 2:
                 return PowervarsError(
                     f"line {line} opens a quotation that it doesn't close. Remove the quote."
                 )
@@ -109,16 +134,12 @@ class _Body:
                 return self._ragged(line)
         return PowervarsError("its rows can't be divided into cells. Check the quotes, or pass separator=.")
 
-    def _check_widths(self, lines: Any, missing: NDArray[np.bool_], empty: set[int]) -> None:
+    def _check_widths(self, table: Any, missing: NDArray[np.bool_], empty: set[int]) -> None:
         """pandas pads a short row with gaps, and a long row would pass for one more column."""
-        layout = self.layout
+        layout, lines = self.layout, table.index
         for column in range(layout.usual_width, self.width + 1):
             expected = column < self.width and (layout.labels[column].name or column in layout.ignored)
-            is_note = column in layout.wordy and not any(
-                is_value(self.cells(line)[column:][0])
-                for line in lines[~missing[:, column]]
-                if self.cells(line)[column:]
-            )
+            is_note = column in layout.wordy and not any(map(is_value, table[column].dropna().astype(str)))
             if not (expected or is_note or missing[:, column].all()):
                 raise self._ragged(lines[missing[:, column].argmin()])
         filled = [i for i in range(layout.usual_width) if i not in layout.ignored and not missing[:, i].all()]
@@ -132,31 +153,34 @@ class _Body:
 
     def _is_rectangular(self, count: int) -> bool:
         """A quick proof that no row is short, which spares a file with many gaps the look at each line."""
-        if self.layout.separator == " " or '"' in self.text:
-            return False
-        codes = np.frombuffer(self.text.encode(), np.uint8)
-        marks = codes[(codes == ord(self.layout.separator)) | (codes == ord("\n"))]
-        width = self.layout.usual_width
-        return len(marks) + 1 == count * width and bool((marks[width - 1 :: width] == ord("\n")).all())
+        separator = self.layout.separator.encode()
+        others = bytes(set(range(256)) - set(separator + b'"\n'))
+        row = separator * (self.layout.usual_width - 1) + b"\n"
+        marks = self.text.translate(None, others)
+        return separator != b" " and marks.endswith(row * count)
 
     def _ragged(self, line: int) -> PowervarsError:
         return PowervarsError(
-            f"line {line} has {len(self.cells(line))} cell(s) where the other rows have {self.layout.usual_width}. "
-            "Mend the line (write NaN for a gap), or put # before it."
+            f"line {line} has {len(self.cells(line))} cell(s) where the other rows have "
+            f"{self.layout.usual_width}. Mend the line (write NaN for a gap), or put # before it "
+            "(skip= passes over lines at the top)."
         )
 
 
 def _from_text(label: Label, cells: Any, decimal: str, decimal_is_given: bool) -> Column | None:
     """The column that these cells hold, or None if they are mostly words."""
-    first = [cell.strip() for cell in cells.dropna().iloc[:100]]
-    if 2 * sum(map(is_clock, first)) > len(first):
+    distinct = [cell.strip() for cell in cells.unique() if isinstance(cell, str)]
+    if 2 * sum(map(is_clock, distinct[:100])) > len(distinct[:100]):
         return Column(label, cells)
+    if not (label.says_time or any(_NUMBER_LIKE.match(cell) or cell.lower() in _FLAGS for cell in distinct)):
+        return None if set(distinct) - GAPS else Column(label, pd.Series(np.nan, cells.index))
     cells = cells.map(str.strip, na_action="ignore").astype(object)
     cells = cells.where(~cells.isin(GAPS))
     numbers = _to_floats(cells, decimal)
     odd = cells[numbers.isna()].dropna()
-    numeric = numbers.count() + sum(map(is_value, odd))
-    if 2 * numeric < cells.count() and not label.says_time:
+    numeric = numbers.count() + sum(bool(_NUMBER_LIKE.match(cell)) for cell in odd)
+    starts_with_text = len(odd) and odd.index[0] == cells.first_valid_index()
+    if starts_with_text and 2 * numeric < cells.count() and not label.says_time:
         return None
     if len(odd):
         bare, label = _without_unit(odd, label) if len(odd) == cells.count() else (odd, label)
@@ -176,7 +200,7 @@ def _to_float(cell: str) -> float:
     try:
         return float(cell) if "_" not in cell else np.nan
     except ValueError:
-        return np.nan
+        return _FLAGS.get(cell.lower(), np.nan)
 
 
 def _without_unit(cells: Any, label: Label) -> tuple[Any, Label]:

@@ -36,10 +36,8 @@ _SPELLINGS = [
     (r"(?i)/sec$", "/s"),
 ]
 # These need no look-up, which spares most files the loading of pint.
-_COMMON = {
-    *SECONDS,
-    *"V mV kV A mA uA m mm cm m/s N N*m rad deg rad/s rpm K degC degF Pa kPa bar W J Hz %".split(),
-}
+_COMMON = {*SECONDS, "V", "mV", "kV", "A", "mA", "uA", "m", "mm", "cm", "m/s", "N", "N*m", "W", "J", "Hz"}
+_COMMON |= {"rad", "deg", "rad/s", "rpm", "K", "degC", "degF", "Pa", "kPa", "bar", "%"}
 # pint knows these as tonne, year, barn and so on, but in x(t) or "sensor (b)" they are not.
 _SELDOM_UNITS = re.compile(r"[abcdekprtu]|[BDEGLMPRU]|(?:da|[a-zA-Z])?(?:at|th)|pin|dt|ch|pos|nominal")
 
@@ -54,6 +52,10 @@ _COUNT = re.compile(
     r"(?i)#|n|no\.?|nr\.?|id|idx|(?:index|seq(?:uence)?|samples?|rows?|points?|frames?|scan|record|ticks?)"
     r"(?:[ _]?(?:#|no\.?|number|index))?"
 )
+_SIGNAL_WORDS = re.compile(
+    r"(?i)[uvi]$|[vi]\(|volt|current|freq|pos|displacement|vel|speed|acc|force|torque|angle|theta|temp(?![os])"
+    r"|pressure|flow|level|input|output|ch(annel)? ?\d"
+)
 MAX_HEADING = 200
 
 
@@ -66,6 +68,10 @@ class Label(NamedTuple):
     def says_time(self) -> bool:
         bare = re.sub(r"\s*[(\[].*", "", self.name)
         return is_time_name(bare) and (bare != "t" or self.unit is None or self.unit in SECONDS)
+
+    @property
+    def says_signal(self) -> bool:
+        return self.unit not in (None, *SECONDS) or bool(_SIGNAL_WORDS.match(self.name))
 
 
 def is_time_name(name: str) -> bool:
@@ -85,7 +91,7 @@ def spell_unit(text: str, name: str = "") -> str | None:
     text = text.strip()
     if (unit := time_unit(text)) and (text.islower() or len(text) > 2 or is_time_name(name) or name == "T"):
         return unit
-    if text in ("C", "F") and re.match(r"T(?![a-z]{4})|(?i:.*temp)", name):
+    if text in ("C", "F") and re.match(r"T(?![a-z]{4})|(?i:.*temp)", name) and "charge" not in name:
         return "deg" + text
     if text == "g" and re.match(r"(?i)a[xyz]?$|.*acc", name):
         return "standard_gravity"
@@ -134,7 +140,17 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
         return match[1], time_unit(match[2])
     if (match := _TRAILING.fullmatch(heading)) and match[2] in _COMMON | {"°", "°C"} and len(heading) > 2:
         return (heading, None) if heading in _COMMON else (match[1], spell_unit(match[2]))
-    return heading, time_unit(heading) if len(heading) > 2 or heading in ("ms", "us") else None
+    return heading, _unit_within(heading)
+
+
+def _unit_within(heading: str) -> str | None:
+    """The unit that "Force (N) run 2", "uptime_ms" or "millis" gives, where it can't be cut from the name."""
+    if match := re.search(r"\s[(\[]([^()\[\]]+)[)\]]\s", heading):
+        return spell_unit(match[1], heading)
+    last = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading)[-1]
+    if len(last) < 2 or (last.lower() == "min" and last != heading):
+        return None
+    return time_unit(last) if last == heading or re.search("(?i)^t_|time|elapsed", heading) else None
 
 
 def _is_signal(heading: str) -> bool:

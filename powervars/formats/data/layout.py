@@ -9,6 +9,8 @@ from elements.errors import PowervarsError
 from powervars.formats.data.cells import (
     COMMENT,
     GAPS,
+    Row,
+    cell_at,
     find_decimal,
     find_separator,
     is_clock,
@@ -17,13 +19,14 @@ from powervars.formats.data.cells import (
     is_value,
     split,
 )
+from powervars.formats.data.headings import find_headings, mentions_time
 from powervars.formats.data.labels import Label, is_units_row, read_label
+from powervars.formats.data.text import HEAD_BYTES, after_lines
 
 HEAD_LINES = 1000
-HEAD_CHARACTERS = 500_000
 MAX_COLUMNS = 5000
 
-Row = list[str]
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?Z?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,11 @@ class Layout:
     usual_width: int
     ignored: set[int]  # the columns that hold settings
     wordy: set[int]  # the columns that hold something other than plain numbers
+    stamped: set[int]  # those of them that hold ISO dates with times, which pandas parses quickest
     settings: dict[str, str]  # by key in lower case, letters and digits only
 
 
-def find_layout(text: str, separator: str | None, decimal: str | None, skip: int) -> Layout:
+def find_layout(text: bytes, separator: str | None, decimal: str | None, skip: int) -> Layout:
     """Work the layout out from the head of the text."""
     lines = _head(text, skip)
     mark = separator or find_separator(lines, decimal)
@@ -49,10 +53,10 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     start = _first_row(rows, core)
     body = [row for row in rows[start:] if any(row)]
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
-    names, units = _headings(lines[:start], mark, core, usual_width)
+    names, units = find_headings(lines[:start], mark, core, usual_width)
     if mark == "," and not (names or separator) and start:
         _check_commas_separate(rows[start - 1], body)
-    columns = [[_at(row, column) for row in body] for column in range(max(map(len, body)))]
+    columns = [[cell_at(row, column) for row in body] for column in range(max(map(len, body)))]
     ignored = _settings_columns(columns, core)
     kept = [cells for column, cells in enumerate(columns) if column not in ignored]
     pairs = [pair for line in lines[:start] for pair in _pairs_in(line, mark)]
@@ -64,35 +68,32 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
         separator=mark,
         decimal=decimal or find_decimal(cell for cells in kept for cell in cells),
         start=skip + start,
-        labels=[read_label(_at(names, column), _at(units, column)) for column in range(len(columns))],
+        labels=[read_label(cell_at(names, column), cell_at(units, column)) for column in range(len(columns))],
         usual_width=usual_width,
         ignored=ignored
         | {column for column, cell in enumerate(units) if column > core[-1] and is_number(cell)},
-        wordy={i for i, cells in enumerate(columns) if not all(c in GAPS or is_number(c) for c in cells)},
+        wordy={i for i, cells in enumerate(columns) if not all(map(is_number, set(cells) - GAPS))},
+        stamped={i for i, cells in enumerate(columns) if all(map(_STAMP.fullmatch, cells))},
         settings={re.sub(r"[\W_]", "", key.lower()): value for key, value in pairs if value},
     )
 
 
-def _head(text: str, skip: int) -> list[str]:
-    rest = text.split("\n", skip)[-1] if skip <= text.count("\n", 0, len(text) if skip else 0) else ""
-    lines = rest[:HEAD_CHARACTERS].split("\n")
-    if len(rest) > HEAD_CHARACTERS:
+def _head(text: bytes, skip: int) -> list[str]:
+    head = after_lines(text, skip).read(HEAD_BYTES)
+    lines = head.decode(errors="ignore").replace("\r", "").split("\n")
+    if len(head) == HEAD_BYTES:
         lines.pop()
     if not lines:
-        raise PowervarsError(f"line {skip + 1} is longer than the limit of {HEAD_CHARACTERS:,} characters.")
+        raise PowervarsError(f"line {skip + 1} is longer than the limit of {HEAD_BYTES:,} bytes.")
     return _join_wrapped_headings(lines[:HEAD_LINES])
 
 
 def _join_wrapped_headings(lines: list[str]) -> list[str]:
-    """A spreadsheet quotes a heading of several lines. Move it to its last line, so that none is renumbered."""
+    """Move a quoted heading of several lines to its last line, so that no line is renumbered."""
     for i in range(min(len(lines) - 1, 50)):
         if lines[i].count('"') % 2 and '"' in lines[i + 1] and not re.match(r'[\s"]*[-+.]?\d', lines[i + 1]):
             lines[i : i + 2] = "", f"{lines[i]} {lines[i + 1]}"
     return lines
-
-
-def _at(row: Row, column: int) -> str:
-    return row[column] if column < len(row) else ""
 
 
 def _core_columns(rows: list[Row]) -> list[int]:
@@ -111,8 +112,8 @@ def _core_columns(rows: list[Row]) -> list[int]:
 
 def _first_row(rows: list[Row], core: list[int]) -> int:
     """The first full row, or the flawed rows just above it: those must be reported, not passed over."""
-    start = next(i for i, row in enumerate(rows) if all(is_value(_at(row, column)) for column in core))
-    full = rows[start]
+    full = next(row for row in rows if all(is_value(cell_at(row, column)) for column in core))
+    start = min(rows.index(full), _first_bare_numbers(rows, core[0]))
     filled = [i for i in range(start) if any(rows[i])]
     while filled:
         candidate = filled.pop()
@@ -123,9 +124,20 @@ def _first_row(rows: list[Row], core: list[int]) -> int:
     return start
 
 
+def _first_bare_numbers(rows: list[Row], column: int) -> int:
+    """The first row of nothing but numbers. A lone number counts only below the headings."""
+    is_headed = False
+    for i, row in enumerate(rows):
+        if any(map(is_text, row)):
+            is_headed = is_headed or (not any(map(is_value, row)) and mentions_time(row))
+        elif is_value(cell_at(row, column)) and (is_headed or sum(map(is_number, row)) > 1):
+            return i
+    return len(rows)
+
+
 def _is_flawed_row(row: Row, above: Row, below: Row, core: list[int], adjacent: bool) -> bool:
     """Whether this is a row of the table with gaps or stray text, rather than a title, heading or setting."""
-    cells = [_at(row, column) for column in core]
+    cells = [cell_at(row, column) for column in core]
     values = [cell for cell in cells if is_value(cell)]
     if not any(map(is_text, cells)):
         lone_date = len(values) == 1 and is_clock(values[0]) and not is_clock(below[core[0]])
@@ -135,7 +147,7 @@ def _is_flawed_row(row: Row, above: Row, below: Row, core: list[int], adjacent: 
         return len(row) <= len(below) and is_clock(cells[0]) == is_clock(below[core[0]])
     if read_label(cells[0]).says_time or _names_a_setting(cells[0]):
         return False
-    if len(above) >= len(cells) and not any(map(is_value, above)) and _mentions_time(above):
+    if len(above) >= len(cells) and not any(map(is_value, above)) and mentions_time(above):
         return bool(values) or (len(core) == 1 and not is_units_row(cells))
     whole_among_fractions = all(map(str.isdigit, values)) and not all(below[i].isdigit() for i in core[1:])
     among_settings = bool(above) and is_text(above[0]) and any(map(is_value, above))
@@ -148,69 +160,11 @@ def _names_a_setting(cell: str) -> bool:
     return cell.endswith((":", "=")) or cell.lower() in ("dt", "delta t", "increment", "sample interval")
 
 
-def _mentions_time(row: Row) -> bool:
-    return any(read_label(cell).says_time for cell in row)
-
-
-def _headings(lines: list[str], separator: str, core: list[int], width: int) -> tuple[Row, Row]:
-    """The row of names and the row of units, either of which may be empty. A comment may serve as one."""
-    plain: list[Row] = []
-    commented: list[Row] = []
-    for number, line in enumerate(lines, 1):
-        comment = COMMENT.match(line)
-        row = _split_headings(comment[1].lstrip("#% ") if comment else line, separator, width)
-        if _could_head(row, core) and (separator != " " or len(row) == width):
-            (commented if comment else plain).append(row)
-        elif number == len(lines) and not (plain or commented) and _heads_other_columns(row, separator):
-            raise PowervarsError(
-                f"the headings {line[:80]!r} are {len(row)}, but the rows have {width} cells. "
-                "Give each column one heading, or pass separator= and decimal= if the cells are divided wrongly."
-            )
-    rows = (
-        plain
-        if plain and (any(map(_mentions_time, plain)) or not any(map(_mentions_time, commented)))
-        else commented
-    )
-    if len(rows) > 1 and is_units_row([cell for cell in rows[-1] if not is_number(cell)]):
-        return rows[-2], rows[-1]
-    return next((row for row in rows[::-1][:3] if _mentions_time(row)), rows[-1] if rows else []), []
-
-
-def _split_headings(line: str, separator: str, width: int) -> Row:
-    """Between spaces, headings may hold spaces themselves, as "Time (s)  Shaft angle (deg)" does."""
-    row = split(line, separator)
-    if separator not in " \t" or len(row) == width:
-        return row
-    spaced = re.split(r"\s{2,}|\t", line.strip())
-    bracketed = re.findall(r"[^\s(\[]++(?:\s?[(\[][^)\]]{0,80}[)\]])*", line)
-    closed = re.split(r"(?<=[)\]])\s++(?![(\[])", line.strip())
-    options = (spaced, bracketed, closed, split(line, ",")) if separator == " " or len(row) == 1 else ()
-    return next((cells for cells in options if len(cells) == width), row)
-
-
-def _could_head(row: Row, core: list[int]) -> bool:
-    cells = [_at(row, column) for column in core]
-    if len(row) <= core[-1] or not any(re.search(r"[^\W\d]|[°%]", cell) for cell in cells):
-        return False
-    if cells[0].endswith((":", "=")) or any(map(is_clock, cells)):
-        return False
-    if any(map(is_number, cells)):  # channels may be numbered
-        return read_label(cells[0]).says_time or cells[0].lower() in ("x", "x-axis")
-    return len(core) == 1 or any(row[1:]) or _mentions_time(row)
-
-
-def _heads_other_columns(row: Row, separator: str) -> bool:
-    """Whether a row that does not fit the table is meant as its headings all the same."""
-    if len(row) < 2 or any(map(is_value, row)) or not _mentions_time(row[:1]):
-        return False
-    return separator != " " or row[0] == "t" or any("(" in cell or "[" in cell for cell in row)
-
-
 def _check_commas_separate(above: Row, body: list[Row]) -> None:
     if len(above) == 1 and above[0] and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in body):
         raise PowervarsError(
-            f"under the one heading {above[0][:40]!r}, {','.join(body[-1])[:40]!r} could be one number or two. "
-            "Pass decimal=',' for one, or separator=',' for two."
+            f"under the one heading {above[0][:40]!r}, {','.join(body[-1])[:40]!r} could be one number "
+            "or two. Pass decimal=',' for one, or separator=',' for two."
         )
 
 
@@ -218,7 +172,9 @@ def _settings_columns(columns: list[Row], core: list[int]) -> set[int]:
     """Beside the numbers, a short column of words and the column of their values."""
     found = set()
     for column, (keys, values) in enumerate(pairwise(columns)):
-        apart = not keys[-1] or any(not any(cells) for cells in columns[max(column - 1, 0) : column + 3])
+        after_a_gap = column > 0 and not any(columns[column - 1])
+        before_a_gap = not keys[-1] or not any(map(any, columns[column + 2 : column + 3]))
+        apart = before_a_gap if column < core[0] else after_a_gap
         if not (apart and any(keys) and all(is_text(key) for key in keys if key)):
             continue
         paired = any(values) and all(key or not value for key, value in zip(keys, values))

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from elements.errors import PowervarsError
 from powervars.formats.data.layout import find_layout
-from powervars.formats.data.text import read_text
+from powervars.formats.data.text import read_utf8
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +51,7 @@ def read_data(
     from powervars.formats.data.table import make_table
 
     try:
-        text = read_text(Path(path), sheet)
+        text = read_utf8(Path(path), sheet)
         if not text or text.isspace():
             raise PowervarsError("it is empty. Save or export it again.")
         layout = find_layout(text, separator, decimal, skip)
@@ -66,7 +66,7 @@ def _are_texts(items: object) -> bool:
     return isinstance(items, list | tuple) and all(isinstance(item, str) and item for item in items)
 
 
-_EXPECTED = {
+_EXPECTED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "path": ("a file's name", lambda path: isinstance(path, str | os.PathLike)),
     "names": ("a list of different names", lambda names: _are_texts(names) and len(set(names)) == len(names)),
     "time": ("a column's name or position", lambda time: type(time) in (str, int)),

@@ -162,13 +162,13 @@ def _give_units(
 
 
 def _assemble(time_name: str, seconds: Any, signals: list[Column], dayfirst: bool | None) -> Any:
-    values = {time_name: seconds.to_numpy(float)}
+    values = {time_name: seconds}
     units = {time_name: "s"}
     for column in signals:
         name, unit, _ = column.label
-        values[name] = (to_seconds(column, dayfirst) if column.is_clock else column.values).to_numpy(float)
+        values[name] = to_seconds(column, dayfirst) if column.is_clock else column.values
         if unit or column.is_clock:
             units[name] = "s" if column.is_clock else str(unit)
-    table = pd.DataFrame(values)
+    table = pd.DataFrame(values, copy=False).reset_index(drop=True)
     table.attrs["units"] = units
     return table

@@ -2,25 +2,29 @@
 
 import io
 import math
+import re
 import warnings
 import zipfile
+from collections import deque
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from elements.errors import PowervarsError, listing, unknown
 
 MAX_BYTES = 500_000_000
+HEAD_BYTES = 500_000
 MAX_CELLS = 100_000_000
 MAX_WORKBOOK_CELLS = 20_000_000
 MAX_SHEET_ROWS = 1_048_576
 
 
-def read_text(path: Path, sheet: str | None) -> str:
-    """The text of the file, with "\\n" between its lines."""
+def read_utf8(path: Path, sheet: str | None) -> bytes:
+    """The file's text. It stays bytes, because each copy costs a good part of what the parsing does."""
     content = _read_bytes(path)
     if content.startswith(b"PK\x03\x04"):
-        return _choose_sheet(_read_sheets(content, sheet), sheet)
+        return _choose_sheet(_read_sheets(content, sheet), sheet).encode(errors="replace")
     if sheet is not None:
         raise PowervarsError("it is not an xlsx workbook, so it has no sheets. Leave out sheet=.")
     from charset_normalizer import from_bytes
@@ -28,9 +32,20 @@ def read_text(path: Path, sheet: str | None) -> str:
     # Numbers are no language, so the scores for prose are set aside: what is valid UTF-8 is UTF-8.
     matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or "\0" in (text := str(match)):
+    if match and (match.encoding != "utf_8" or match.bom):
+        content = str(match).encode()
+    if match is None or b"\0" in content:
         raise PowervarsError("it is not UTF-8, UTF-16 or Windows text. Save it as CSV or xlsx.")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if re.search(rb"\r(?!\n)", content[:HEAD_BYTES]):  # pandas takes both other line ends as they are
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content
+
+
+def after_lines(content: bytes, count: int) -> io.BytesIO:
+    """The content as a stream that stands after its first lines."""
+    stream = io.BytesIO(content)
+    deque(islice(stream, count), maxlen=0)
+    return stream
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -89,7 +104,7 @@ def _cell_text(value: object) -> str:
     if isinstance(value, timedelta):
         value = value.total_seconds()
     if isinstance(value, str):
-        return " ".join(value.replace('"', "").split())
+        return re.sub(r'[\t\r\n"]', " ", value).strip()
     return "" if value is None else str(value)
 
 
@@ -101,6 +116,6 @@ def _choose_sheet(sheets: dict[str, str], wanted: str | None) -> str:
     tables = [name for name, text in sheets.items() if "\t" in text and any(map(str.isdigit, text))]
     if len(tables) > 1:
         raise PowervarsError(
-            f"the sheets {listing(map(repr, tables))} all hold numbers. Choose one, as in sheet={tables[0]!r}."
+            f"the sheets {listing(map(repr, tables))} hold numbers. Choose one, as in sheet={tables[0]!r}."
         )
     return sheets[tables[0]] if tables else max(sheets.values(), key=len, default="")

@@ -20,7 +20,7 @@ _SPREADSHEET_DAYS = (36_526, 73_051)
 
 def join_date_and_time(columns: list[Column]) -> list[Column]:
     """Make one column of a date and the time of day next to it."""
-    clocks = [column for column in columns if column.is_clock]
+    clocks = [column for column in columns if column.values.dtype.kind == "O"]
     dates = [column for column in clocks if ":" not in column.values.dropna().iloc[0]]
     times = [column for column in clocks if re.match(r"\s*\d+:", column.values.dropna().iloc[0])]
     if not (dates and times):
@@ -30,7 +30,7 @@ def join_date_and_time(columns: list[Column]) -> list[Column]:
 
 
 def find_time(columns: list[Column], has_step: bool) -> Column | None:
-    """The column that holds time or counts the rows. With a step to go by, a bare first column is a signal."""
+    """The column that holds time or counts the rows. Given a step, a bare first column is a signal."""
     first = columns[0]
     for test in (
         lambda column: column.label.says_time and column.is_clock == first.is_clock,
@@ -42,15 +42,16 @@ def find_time(columns: list[Column], has_step: bool) -> Column | None:
             return found
     if is_index(first):
         return first
-    return first if not has_step and first.label.unit is None and _rises(first) else None
+    return first if not has_step and not first.label.says_signal and _rises(first) else None
 
 
 def _rises(column: Column) -> bool:
     """Whether the values could be times. Under another name, they must rise at every row."""
-    steps = np.diff(column.values.dropna().to_numpy().clip(-1e300, 1e300))
-    return bool(
-        (steps > 0).all() or (not column.label.name and (steps > 0).mean() >= 0.5 > 10 * (steps < 0).mean())
-    )
+    values = column.values.dropna().to_numpy()
+    if len(values) < 2 or 2 * len(values) <= len(column.values):
+        return False
+    up, down = values[1:] > values[:-1], values[1:] < values[:-1]
+    return bool(up.all() or (not column.label.name and up.mean() >= 0.5 and down.mean() < 0.05))
 
 
 def is_index(column: Column) -> bool:
@@ -58,13 +59,15 @@ def is_index(column: Column) -> bool:
     label = column.label
     if column.is_clock or label.unit or (label.says_time and not label.counts):
         return False
-    return goes_up_by(column, 1.0) or (label.counts and goes_up_by(column, None))
+    return goes_up_by(column, None if label.counts else 1.0)
 
 
 def goes_up_by(column: Column, step: float | None) -> bool:
     """Whether the values are whole numbers that rise, mostly by `step` if one is given."""
+    if column.is_clock:
+        return False
     values = column.values.to_numpy()
-    if column.is_clock or not np.isfinite(values).all() or (values != np.round(values)).any():
+    if not all((part == np.round(part)).all() for part in (values[:100], values)):
         return False
     steps = np.diff(values.clip(-1e300, 1e300))
     return bool(len(steps) and (steps > 0).all() and (step is None or np.median(steps) == step))
@@ -113,9 +116,9 @@ def _doubt_about_unit(column: Column) -> str | None:
     first, last = map(float, column.values.iloc[[0, -1]])
     if column.label.says_time and column.label.name.endswith((")", "]")):
         return "has a unit that is not known"
-    if any(_within(first / scale, _UNIX_SECONDS) for scale in (1e3, 1e6, 1e9)):
-        return f"starts at {first:.0f}, which looks like a date counted in ms, us or ns"
-    if _within(first, _SPREADSHEET_DAYS) and last - first < 366:
+    if first > _UNIX_SECONDS[1]:
+        return f"starts at {first:.0f}, which is too much for seconds, but could be a date in ms, us or ns"
+    if _within(first, _SPREADSHEET_DAYS) and last - first < min(len(column.values), 366):
         return f"starts at {first}, which could be seconds ('s') or a spreadsheet's date ('day')"
     return None
 
@@ -134,7 +137,8 @@ def check_times(seconds: Any, name: str) -> None:
     times = seconds.to_numpy()
     backwards = times[1:] < times[:-1]
     if backwards.any():
+        line = seconds.index[backwards.argmax() + 1]
         raise PowervarsError(
-            f"the time in the column {name!r} runs backwards at line {seconds.index[backwards.argmax() + 1]}. "
+            f"the time in the column {name!r} runs backwards at line {line}. "
             "Sort the rows, keep one run to a file, or choose another column with time=."
         )
