@@ -237,7 +237,7 @@ class TestFailures:
         assert result.x[:, 1] == pytest.approx([1])
 
     def test_a_law_that_fails_is_named(self):
-        result = run(model({x: -2, y: sp.sqrt(x)}), [3, 0], 5.0)
+        result = run(model({x: -2, y: sp.asin(x / 2 - 1)}), [3, 0], 5.0)
         assert "E1" in result.failure and "t = 1.5 s" in result.failure
 
     @pytest.mark.parametrize("method", [None, "euler"])

@@ -20,6 +20,7 @@ from powervars.solve.steppers.memory import (
     STAGES,
     STALLED,
     TRIAL,
+    Boxed,
     Run,
     X,
     copy,
@@ -51,21 +52,22 @@ def enter_segment(run: Run) -> None:
 
 
 @njit
-def attach_output(run: Run, t: Array, x: Array, flags: Array, crossings: Array) -> None:
+def attach_output(boxed: Boxed, t: Array, x: Array, flags: Array, crossings: Array) -> None:
+    run = boxed[0]
     run.sample_t, run.sample_x, run.sample_flags = t.ctypes.data, x.ctypes.data, flags.ctypes.data
     run.sample_room, run.crossings, run.crossing_room = len(t), crossings.ctypes.data, len(crossings)
 
 
 @njit
 def attach(
-    run: Run,
+    boxed: Boxed,
     tables: tuple[Array, Array],
     inputs: tuple[Array, Array, Array],
     model: tuple[int, int, int, int, int],
     settings: tuple[float, float, float, float],
 ) -> None:
     """Fill in the record. This is far quicker here than field by field in Python."""
-    (vectors, marks), (work, t_eval, corners) = tables, inputs
+    run, (vectors, marks), (work, t_eval, corners) = boxed[0], tables, inputs
     run.vectors, run.n = vectors.ctypes.data, vectors.shape[1]
     run.marks, run.flag_count = marks.ctypes.data, marks.shape[1]
     run.t_eval, run.eval_count = t_eval.ctypes.data, len(t_eval)
@@ -77,8 +79,9 @@ def attach(
 
 
 @njit
-def begin(run: Run) -> None:
+def begin(boxed: Boxed) -> None:
     """Settle the flags in HELD at the states in NEW, and take the first sample."""
+    run = boxed[0]
     run.t = run.segment_end = run.last_event = run.t0
     run.h = run.stride = FIRST_STEP * (run.t1 - run.t0)
     enter_segment(run)

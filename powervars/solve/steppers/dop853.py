@@ -26,6 +26,7 @@ from powervars.solve.steppers.memory import (
     SWAP,
     TRIAL,
     ZERO,
+    Boxed,
     Row,
     Run,
     X,
@@ -76,6 +77,12 @@ def _fit_polynomial(run: Run, h: float) -> None:
 
 
 @njit
+def _just_switched(run: Run) -> bool:
+    """A stiff switch can cut every step short before the steps have grown enough to show the stiffness."""
+    return bool(run.events and run.steps < run.event_step + 8)
+
+
+@njit
 def _vote_on_stiffness(run: Run, h: float) -> None:
     """The last two stages are at one time, so their difference shows the fastest mode."""
     apart, change = vector(run, ERROR), vector(run, SPARE)
@@ -84,7 +91,10 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
     for i in range(run.n):
         apart[i], change[i] = new[i] - trial[i], h * (last[i] - previous[i])
     stiff = square_norm(run, change) > 4 * square_norm(run, apart)
-    run.votes = run.votes + 4 if stiff else max(run.votes - 1, 0)
+    if stiff:
+        run.votes += 4
+    elif not _just_switched(run):
+        run.votes = max(run.votes - 2, 0)
 
 
 @njit
@@ -94,7 +104,7 @@ def _attempt(run: Run) -> None:
     _stages(run, h, _FIRST, _EXTRA)
     error = _error(run, h)
     if error <= 1:
-        if run.votes or run.steps % 7 == 0:
+        if run.votes or _just_switched(run) or run.steps % 7 == 0:
             _vote_on_stiffness(run, h)
         if needs_polynomial(run, end):
             _fit_polynomial(run, h)
@@ -112,7 +122,8 @@ def _attempt(run: Run) -> None:
 
 
 @njit
-def advance(run: Run) -> None:
+def advance(boxed: Boxed) -> None:
+    run = boxed[0]
     while ready(run):
         if run.fresh and not restart(run):
             return

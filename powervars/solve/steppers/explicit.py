@@ -9,6 +9,7 @@ from powervars.solve.steppers.memory import (
     KICKED,
     NEW,
     STAGES,
+    Boxed,
     Run,
     X,
     copy,
@@ -85,7 +86,8 @@ def _cruise(run: Run) -> None:
 
 
 @njit
-def advance(run: Run) -> None:
+def advance(boxed: Boxed) -> None:
+    run = boxed[0]
     while ready(run):
         if not run.flag_count and run.scheme != _SYMPLECTIC:
             _cruise(run)

@@ -109,7 +109,7 @@ def count_event(run: Run, flag: int) -> None:
     if run.t - mark(run, FLIPPED)[flag] < 1e-3 * run.width:
         run.h = 1e-3 * run.width
     mark(run, FLIPPED)[flag] = run.t
-    run.last_event, run.culprit = run.t, flag
+    run.last_event, run.event_step, run.culprit = run.t, run.steps, flag
     run.events += 1
     if flips[flag] > 100 and run.status == RUNNING:
         run.status = CHATTER

@@ -14,6 +14,7 @@ from powervars.solve.steppers.memory import (
     SPARE,
     STAGES,
     STALLED,
+    Boxed,
     Row,
     Run,
     X,
@@ -122,7 +123,8 @@ def _leapfrog(run: Run, h: float) -> bool:
 
 
 @njit
-def advance(run: Run) -> None:
+def advance(boxed: Boxed) -> None:
+    run = boxed[0]
     x, new, peak = vector(run, X), vector(run, NEW), vector(run, PEAK)
     while ready(run):
         end, h = plan_step(run)

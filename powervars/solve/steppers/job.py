@@ -57,7 +57,8 @@ class Job:
         atol: float | Array | None,
     ) -> None:
         system = instance.system
-        self.instance, self.run = instance, np.zeros(1, RECORD)[0]
+        self.instance, self.boxed = instance, np.zeros(1, RECORD)
+        self.run = self.boxed[0]
         self.vectors, self.marks = np.zeros((VECTORS, len(system.states))), _blank_marks(system)
         self.vectors[NEW] = start.x
         if atol is not None:
@@ -77,7 +78,7 @@ class Job:
             instance.clock_at,
         )
         settings = float(start.time), float(t1), float(rtol), PEAK_SHARE if atol is None else 0.0
-        attach(self.run, (self.vectors, self.marks), self.inputs, model, settings)
+        attach(self.boxed, (self.vectors, self.marks), self.inputs, model, settings)
         self.matrices: object = None
 
     def begin(self, kept_steps: int) -> None:
@@ -86,8 +87,8 @@ class Job:
         self.samples = np.empty(rows), np.empty((rows, n)), np.empty((rows, flags))
         self.crossings = np.empty((2 * flags + 16, 3 + n + flags))
         self.run["keep_steps"] = kept_steps > 0
-        attach_output(self.run, *self.samples, self.crossings)
-        begin(self.run)
+        attach_output(self.boxed, *self.samples, self.crossings)
+        begin(self.boxed)
 
     def enlarge_output(self) -> None:
         run = self.run
@@ -96,7 +97,7 @@ class Job:
         else:
             t, x, flags = (_doubled(table, run["samples"]) for table in self.samples)
             self.samples = t, x, flags
-        attach_output(run, *self.samples, self.crossings)
+        attach_output(self.boxed, *self.samples, self.crossings)
 
     def point(self) -> Point:
         return Point(float(self.run["t"]), self.vectors[X].copy(), self.marks[HELD].copy())

@@ -30,6 +30,7 @@ from powervars.solve.steppers.memory import (
     TRIAL,
     WEIGHT,
     ZERO,
+    Boxed,
     Run,
     X,
     copy,
@@ -272,7 +273,8 @@ def _attempt(run: Run) -> None:
 
 
 @njit
-def advance(run: Run) -> None:
+def advance(boxed: Boxed) -> None:
+    run = boxed[0]
     while ready(run):
         if run.fresh:
             run.stale, run.terms = True, 1

@@ -20,7 +20,7 @@ from powervars.solve.steppers.memory import (
     RUNNING,
     STALLED,
     SWAP,
-    Run,
+    Boxed,
 )
 from powervars.solve.steppers.trajectory import Point, Trajectory
 from powervars.solve.steppers.watch import MOST_STEPS, Watch
@@ -34,7 +34,7 @@ _MOST_KEPT = 5e8
 class _Driver:
     """Runs a job in slices, and sees to whatever the compiled code returns for."""
 
-    def __init__(self, job: Job, method: str, advance: Callable[[Run], None], systems: int = 0) -> None:
+    def __init__(self, job: Job, method: str, advance: Callable[[Boxed], None], systems: int = 0) -> None:
         self.job, self.method, self.advance = job, method, advance
         self.systems, self.slack = systems, 2
         self.steps_ahead = 0.0
@@ -65,7 +65,7 @@ class _Driver:
         run = self.job.run
         run["budget"] = budget
         while True:
-            self.advance(run)
+            self.advance(self.job.boxed)
             status = int(run["status"])
             if status == OUTPUT_FULL:
                 self.job.enlarge_output()

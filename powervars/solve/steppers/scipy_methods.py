@@ -10,7 +10,7 @@ from scipy.sparse import csc_matrix
 from elements.pieces import Array
 from powervars.solve.steppers.course import conclude, needs_polynomial, nudge, restart
 from powervars.solve.steppers.job import Job
-from powervars.solve.steppers.memory import ATOL, EPS, NEW, POLYNOMIAL, STAGES, STALLED, Run, X
+from powervars.solve.steppers.memory import ATOL, EPS, NEW, POLYNOMIAL, STAGES, STALLED, Boxed, Run, X
 from powervars.solve.steppers.output import ready, terms_from_values
 
 # The relative tolerances at which each method gives about six digits over a long run.
@@ -25,7 +25,8 @@ class ScipyStepper:
         self.job, self.method = job, method
         self.solver: Any = None
 
-    def __call__(self, run: Run) -> None:
+    def __call__(self, boxed: Boxed) -> None:
+        run = boxed[0]
         # A trial step may overflow or leave a law's domain. The solver then retries, or the run stalls.
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="scipy")
