@@ -37,7 +37,7 @@ _TO_POWERS = np.array(
 def approximate(sampler: Sampler, t0: float, t1: float) -> Pieces:
     """Pieces that follow a function from t0 to t1, with its jumps and kinks marked as corners."""
     if t1 - t0 <= 1024 * EPSILON * abs(t1):
-        return _Approximation(sampler, t0, t1, 2).at_an_instant()
+        return Pieces.constant(_Approximation(sampler, t0, t1, 1).last)
     count = _FEWEST_WITNESSES
     while True:
         pieces = _Approximation(sampler, t0, t1, count).pieces()
@@ -55,7 +55,7 @@ class _Approximation:
         self.sampler, self.t0, self.t1 = sampler, t0, t1
         self.times = np.linspace(t0, t1, witnesses)
         self.values = self.sample(self.times)
-        self.first, self.last = self.values[[0, -1]]
+        self.last = float(self.values[-1])
         self.peak = float(abs(self.values).max())
 
     def sample(self, times: Array) -> Array:
@@ -71,14 +71,12 @@ class _Approximation:
         """The smallest difference of times that matters."""
         return EPSILON * np.maximum(abs(times), 1e-6 * (self.t1 - self.t0))
 
-    def at_an_instant(self) -> Pieces:
-        return Pieces.constant(self.first)
-
     def pieces(self) -> Pieces:
         waiting = np.array([[self.t0, self.t1]])
-        starts, rows, corners = [], [], []
+        starts: list[Array] = []
+        rows, corners = [], []
         while len(waiting):
-            check_count(len(waiting) + sum(map(len, starts)))
+            check_count(len(waiting) + sum(len(each) for each in starts))
             if len(waiting) > 256:
                 self.refuse_noise(*waiting.T)
             batch, waiting = waiting[:_BATCH], waiting[_BATCH:]

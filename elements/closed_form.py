@@ -77,7 +77,7 @@ class _Piece:
         if node.is_Mul:
             return self.product(node.args, origin)
         if node.is_Pow:
-            return self.power(*node.args, origin)
+            return self.power(node.base, node.exp, origin)
         if isinstance(node, Select):
             flag, chosen, otherwise = node.args
             return self.terms(chosen if self.level(flag) else otherwise, origin)

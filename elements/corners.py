@@ -65,4 +65,4 @@ def _roundest(times: Array, doubt: Array) -> Array:
     scales = 10.0 ** np.clip(np.arange(12) - decade[:, None], 0, 22)
     options = np.column_stack([0 * times, np.rint(times[:, None] * scales) / scales, times])
     near = abs(options - times[:, None]) <= doubt[:, None]
-    return options[np.arange(len(times)), near.argmax(axis=1)]
+    return np.asarray(options[np.arange(len(times)), near.argmax(axis=1)])

@@ -15,7 +15,7 @@ from elements.expressions import t
 from elements.pieces import Array, Pieces
 from elements.sampling import function_sampler, sample, sampleable
 from elements.shapes import Waveform, tidy_number
-from elements.switching import Floor, lowered
+from elements.switching import Above, Floor, lowered
 from elements.values import evaluate, read_value
 
 Values = Mapping[str, float]
@@ -145,7 +145,10 @@ class _Formula(Drive):
         try:
             return closed_final(self.lowered, values)
         except NotClosed:
-            if self.lowered.has(Floor, sp.sin, sp.cos, sp.tan) and not self.lowered.has(sp.exp):
+            # Samples could miss a switch that keeps recurring.
+            if self.lowered.has(Floor) or (
+                self.lowered.has(Above) and self.lowered.has(sp.sin, sp.cos, sp.tan)
+            ):
                 return None
         late = sample(self.lowered, np.geomspace(1e30, 1e60, 256), values)
         settled = np.isfinite(late).all() and np.ptp(late) <= 1e-12 * max(1, abs(late[-1]))
@@ -172,7 +175,7 @@ class _Function(Drive):
         corners = pieces.corner_times(t0, t1)[:16]
         spread = t0 + (t1 - t0) * (np.arange(32) * 0.6180339887498949 % 1)
         times = np.concatenate([starts, corners, np.nextafter(corners, t0), spread, [t1]])
-        return function_sampler(self.function, self.si_unit)(times)
+        return function_sampler(self.function, self.si_unit)(times.clip(t0, t1))
 
     def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Drive:
         return self

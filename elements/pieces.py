@@ -72,7 +72,7 @@ class Pieces:
         """The complex value of each exponential term, `tau` into each piece."""
         amplitudes = self.amplitudes[piece]
         # A term that is absent from a piece must not overflow there.
-        return amplitudes * np.exp(np.multiply.outer(tau, self.exponents) * (amplitudes != 0))
+        return np.asarray(amplitudes * np.exp(np.multiply.outer(tau, self.exponents) * (amplitudes != 0)))
 
     def corner_times(self, t0: float, t1: float) -> Array:
         """The times strictly between t0 and t1 at which a solver should restart."""
@@ -80,8 +80,8 @@ class Pieces:
         return self.starts[inside][self.corners[inside]]
 
     def jumps(self, t0: float, t1: float, order: int = 0) -> tuple[Array, Array]:
-        """The times in (t0, t1] at which the value, or a derivative, jumps by more than round-off, and how far."""
-        after = np.arange(self.index(t0) + 1, self.index(t1) + 1)
+        """The times in (t0, t1] at which the value, or a derivative, jumps beyond round-off, and how far."""
+        after = np.arange(int(self.index(t0)), int(self.index(t1))) + 1
         after = after[self.corners[after]]
         times = self.starts[after]
         if not len(times):
@@ -89,8 +89,8 @@ class Pieces:
         sides = (after, np.zeros(len(after))), (after - 1, times - self.starts[after - 1])
         sizes = self._value(*sides[0], order) - self._value(*sides[1], order)
         noise = sum(
-            1e-10 * self._bound(*side, order) + 32 * EPSILON * abs(times) * self._bound(*side, order + 1)
-            for side in sides
+            1e-10 * self._bound(k, tau, order) + 32 * EPSILON * abs(times) * self._bound(k, tau, order + 1)
+            for k, tau in sides
         )
         real = abs(sizes) > noise
         return times[real], sizes[real]

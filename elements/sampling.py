@@ -46,7 +46,7 @@ def sampleable(expression: sp.Expr) -> sp.Expr:
     for node in sp.preorder_traversal(expression):
         if node.args and type(node).__name__ not in _OPERATIONS:
             raise PowervarsError(
-                f"an input cannot use {type(node).__name__}. Write it another way, or as a Python function of t."
+                f"an input cannot use {type(node).__name__}. Rewrite it, or give a Python function of t."
             )
     return expression
 

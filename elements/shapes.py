@@ -90,7 +90,7 @@ class Waveform(ABC):
             return quantity[0] * conversion(quantity[1], unit)[0]
         if isinstance(result, sp.Expr) and t in result.free_symbols:
             raise PowervarsError(
-                f"{owner} depends on t. Give a constant, or write the source's whole value as an expression in t."
+                f"{owner} depends on t. Give a constant, or write the whole input as an expression in t."
             )
         return result
 

@@ -127,7 +127,7 @@ class Sine(Waveform):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Pulse(Waveform):
-    """From the time `at`, it climbs `height` above `offset` in `rise`, stays for `width` and returns in `fall`.
+    """From the time `at`, climb `height` above `offset` in `rise`, stay for `width` and return in `fall`.
 
     With a `period` it repeats, and each pulse cuts short the one before. With no `width` it stays up for
     half the period, or for ever if it has none. SPICE's PULSE(v1 v2 td tr tf pw per) is

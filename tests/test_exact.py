@@ -92,6 +92,13 @@ def test_a_huge_span(times):
     assert_allclose(x[1:], np.column_stack([3 + 0 * times, 3 * times - 0.75])[1:], rtol=1e-12)
 
 
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")
+@pytest.mark.parametrize("times", grids(1e11))
+def test_shared_charge_is_conserved_over_a_huge_span(times):
+    x = respond([[-2.3, 2.3], [6.9, -6.9]], [np.zeros((2, 0))], [], [8, 0], times)
+    assert_allclose(x[1:], 6, rtol=2e-7)
+
+
 def test_a_million_samples_do_not_drift():
     times = np.linspace(0, 20, 1_000_001)
     x = respond([[0, 3], [-3, 0]], [np.zeros((2, 0))], [], [2, 0], times)

@@ -40,8 +40,8 @@ def propagate_dense(A: Array, forcing: Forcing, x0: Array, times: Array) -> Arra
 def even_step(times: Array) -> float:
     """The spacing of times that are even to round-off, and otherwise 0."""
     first, last = float(times[0]), float(times[-1])
-    if len(times) < 3:
-        return last - first or 1.0 * (len(times) == 1)
+    if len(times) == 1:
+        return 1.0  # Any spacing describes one time.
     step = (last - first) / (len(times) - 1)
     errors = np.arange(len(times), dtype=float)
     errors *= step

@@ -30,33 +30,36 @@ def halvings(M: Array, step: float) -> int:
     return max(0, math.frexp(norm(M) * step / SMALL_NORM)[1])
 
 
-def increments(X: Array) -> Iterator[Array]:
-    """exp(X) - I, exp(2 X) - I, exp(4 X) - I and so on, for X of small norm."""
-    n = len(X)
-    powers = np.empty((4, n, n))
+def increments(M: Array, step: float, squarings: int) -> Iterator[Array]:
+    """exp(M step) - I for a small step, and then for twice the step, again and again."""
+    n = len(M)
+    # Each squaring doubles the error in a conserved quantity, so many of them call for more digits.
+    X = (M.astype(np.longdouble) if squarings > 20 and n <= 40 else M) * step
+    powers = np.empty((4, n, n), X.dtype)
     powers[0] = X
     square = X.dot(X, powers[1])
     square.dot(X, powers[2])
     fourth = square.dot(square, powers[3])
     groups = _COEFFICIENTS.dot(powers.reshape(4, -1)).reshape(4, n, n)
     E = groups[0] + fourth.dot(groups[1] + fourth.dot(groups[2] + fourth.dot(groups[3])))
-    while True:
+    yield E
+    for _ in range(squarings):
         if n > 32:
             E[abs(E) < NEGLIGIBLE] = 0
-        yield E
         E = E.dot(E) + (E + E)
+        yield E
 
 
 def exponential(M: Array, step: float) -> Array:
     """exp(M step), for a step of zero or more."""
     count = halvings(M, step)
-    E = next(islice(increments(M * math.ldexp(step, -count)), count, None))
-    E.ravel()[:: len(E) + 1] += 1
-    return E
+    E = next(islice(increments(M, math.ldexp(step, -count), count), count, None))
+    E.flat[:: len(E) + 1] += 1
+    return E.astype(float, copy=False)
 
 
 def ladder(M: Array, usual: float, longest: float) -> tuple[Array, Array]:
-    """Steps that double, from a small one past `usual` to over half of `longest`, and exp(M step) - I for each."""
+    """Steps that double, through `usual`, to over half of `longest`, and exp(M step) - I for each."""
     count = halvings(M, usual)
     steps = np.ldexp(usual, np.arange(-count, max(1, math.frexp(longest / usual)[1])))
-    return steps, np.fromiter(increments(M * steps[0]), (float, M.shape), len(steps))
+    return steps, np.fromiter(increments(M, steps[0], len(steps) - 1), (float, M.shape), len(steps))

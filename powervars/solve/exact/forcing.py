@@ -48,7 +48,7 @@ class Forcing(NamedTuple):
         """Fill in one input, from some row of w on. Returns the next free row."""
         piece = pieces.index(self.starts)
         tau = self.starts - pieces.starts[piece]
-        degree = pieces.polynomial.shape[1] - 1
+        degree: int = pieces.polynomial.shape[1] - 1
         taylor = self.states[:, row : row + degree + 1]
         taylor[:] = pieces.polynomial[piece]
         self.gain[:, row] = gain

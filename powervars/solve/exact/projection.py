@@ -13,11 +13,11 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu, spsolve
 
-from elements.pieces import Array
+from elements.pieces import EPSILON, Array
 from powervars.solve.exact.dense import propagate_dense
 from powervars.solve.exact.forcing import Forcing
 
-_TOLERANCE = 1e-11
+_TOLERANCE = 1e-12
 # Round-off in the sparse solves can stop the changes from shrinking before they reach the tolerance.
 _STALLED_TOLERANCE = 1e-8
 _MOST_VECTORS = 700
@@ -40,6 +40,7 @@ def propagate_projected(
     if not len(newest):
         return np.zeros((len(times), n))
     turns, previous, last_change = cycle(solvers), np.zeros((len(times), 0)), math.inf
+    round_off = min(_STALLED_TOLERANCE, EPSILON * rate * (times[-1] - forcing.starts[0]))
     while not space.full:
         goal = max(1.3 * space.size, space.size + len(solvers) * len(newest), 16)
         while len(newest) and space.size < goal:
@@ -47,7 +48,7 @@ def propagate_projected(
         rows = _solved_in(space.basis, shifts[0], solvers[0], forcing, x0, times)
         change = abs(rows - np.pad(previous, [(0, 0), (0, space.size - previous.shape[1])])).max()
         peak = abs(rows).max()
-        settled = change <= _TOLERANCE * peak or last_change / 4 < change <= _STALLED_TOLERANCE * peak
+        settled = change <= _TOLERANCE * peak or last_change / 4 < change <= round_off * peak
         if (settled and 0 < peak < math.inf) or not (len(newest) or space.full):
             return np.asarray(rows @ (space.basis * scales))
         previous, last_change = rows, change

@@ -15,7 +15,7 @@ from powervars.solve.exact.forcing import Forcing
 _REACH = 6.0
 _MOST_TERMS = 56
 _MOST_DENSE_BYTES = 8e8
-_MOST_SECONDS = 300
+_MOST_SECONDS = 120
 
 
 def propagate_sparse(A: Any, forcing: Forcing, x0: Array, times: Array) -> Array:
@@ -35,9 +35,9 @@ def propagate_sparse(A: Any, forcing: Forcing, x0: Array, times: Array) -> Array
             return rows
     if seconds > _MOST_SECONDS:
         raise SimulationError(
-            f"The run lasts {rate * span:.1e} times the shortest time scale of its {len(x0):,} states, and too many "
-            "of their modes stay active to solve it exactly. Shorten the run, remove the smallest stores, or "
-            "choose an implicit method such as 'Radau'."
+            f"The run lasts {rate * span:.1e} times the shortest time scale of its {len(x0):,} states, "
+            "and too many of their modes stay active to solve it exactly. Shorten the run, remove the "
+            "smallest stores, or choose an implicit method such as 'Radau'."
         )
     if squaring < marching:
         return propagate_dense(A.toarray(), forcing, x0, times)
