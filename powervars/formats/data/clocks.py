@@ -10,6 +10,8 @@ from elements.errors import PowervarsError
 from powervars.formats.data.cells import is_clock
 
 DAY = 86400.0
+_MINUTE = re.compile(r"^[^:]*:\d\d$")
+_SECONDS = re.compile(r"[0-5]\d(?:[.,]\d+)?")
 _PARTS = re.compile(
     r"(?P<date>.*?)[ T_,]*(?:(?<!\d)(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
     r"(?P<fraction>[.,]\d+)?\s?(?P<half>[ap]m)?\s?(?:z|utc|(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d))?)?$",
@@ -26,7 +28,25 @@ def clock_seconds(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
         moments = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
         if moments.notna().all():
             return clock_seconds(moments, unit, dayfirst).reindex(cells.index)
-    written = written.str.strip()
+    return _by_minutes(written.str.strip(), unit, dayfirst).reindex(cells.index)
+
+
+def _by_minutes(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
+    """A long log has many rows to a minute, so where it can, this parses each minute once."""
+    texts = cells.tolist()
+    minutes = np.array([text.rpartition(":")[0] for text in texts], object)
+    seconds = [text.rpartition(":")[2] for text in texts]
+    is_new = np.append(True, minutes[1:] != minutes[:-1])
+    if not all(_MINUTE.search(minute) for minute in minutes[is_new]) or not all(
+        map(_SECONDS.fullmatch, set(seconds))
+    ):
+        return _parse(cells, unit, dayfirst)
+    starts = _parse(pd.Series(minutes[is_new] + ":00", cells.index[is_new], object), unit, dayfirst)
+    within = np.array([float(text.replace(",", ".")) for text in seconds])
+    return starts.reindex(cells.index).ffill() + (within - within[0])
+
+
+def _parse(written: Any, unit: str | None, dayfirst: bool | None) -> Any:
     _require(written.map(is_clock), written)
     parts = written.str.extract(_PARTS)
     dated = parts["date"] != ""
@@ -35,7 +55,7 @@ def clock_seconds(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
     midnights = (seconds.diff() < -DAY / 2).cumsum()
     days = _days(parts["date"], written, dayfirst) if dated.iloc[0] else midnights
     fraction = parts["fraction"].fillna(".0").str.replace(",", ".").astype(float)
-    return (days * DAY + (seconds - seconds.iloc[0]) + (fraction - fraction.iloc[0])).reindex(cells.index)
+    return days * DAY + (seconds - seconds.iloc[0]) + (fraction - fraction.iloc[0])
 
 
 def _require(sound: Any, cells: Any) -> None:

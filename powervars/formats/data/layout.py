@@ -113,7 +113,7 @@ def _core_columns(rows: list[Row]) -> list[int]:
 def _first_row(rows: list[Row], core: list[int]) -> int:
     """The first full row, or the flawed rows just above it: those must be reported, not passed over."""
     full = next(row for row in rows if all(is_value(cell_at(row, column)) for column in core))
-    start = min(rows.index(full), _first_bare_numbers(rows, core[0]))
+    start = _first_bare_numbers(rows[: rows.index(full)], core[0])
     filled = [i for i in range(start) if any(rows[i])]
     while filled:
         candidate = filled.pop()
@@ -125,7 +125,7 @@ def _first_row(rows: list[Row], core: list[int]) -> int:
 
 
 def _first_bare_numbers(rows: list[Row], column: int) -> int:
-    """The first row of nothing but numbers. A lone number counts only below the headings."""
+    """The first row of nothing but numbers, or the end. A lone number counts only below the headings."""
     is_headed = False
     for i, row in enumerate(rows):
         if any(map(is_text, row)):
