@@ -33,6 +33,7 @@ class Unit(NamedTuple):
     dimension: Dimension
     radians: float
     hertz: float
+    base: str
 
 
 @cache
@@ -60,9 +61,10 @@ def read_unit(text: str) -> Unit:
     except Exception as error:  # pint lets tokenizer, type and assertion errors through
         raise refusal from error
     powers = dict(step.unit_items())
+    base = format(step.units, "~C").replace("Δ", "")
     radians = powers.pop("radian", 0)
     hertz = sum(power for name, power in zero.unit_items() if name.endswith("hertz"))
-    return Unit(float(step.magnitude), float(offset), frozenset(powers.items()), radians, hertz)
+    return Unit(float(step.magnitude), float(offset), frozenset(powers.items()), radians, hertz, base)
 
 
 def conversion(unit: str, si_unit: str | None) -> tuple[float, float]:
@@ -87,6 +89,12 @@ def conversion(unit: str, si_unit: str | None) -> tuple[float, float]:
     elif needed.hertz:
         turns = -given.radians
     return given.scale * math.tau**turns, given.offset
+
+
+def si_equivalent(unit: str) -> str:
+    """A unit of the same dimension in which SI numbers need no scaling: "m" for "mm"."""
+    found = read_unit(unit)
+    return unit if math.isclose(found.scale, 1, rel_tol=1e-12) and not found.offset else found.base
 
 
 def is_unit(text: str) -> bool:

@@ -1,1 +1,36 @@
-"""Model physical systems by their power variables."""
+"""Model physical systems by their power variables: derive their equations, simulate them, check them against data.
+
+`_public.py` lists the public names. Each is imported when it is first used, so that programs start quickly.
+"""
+
+import ast
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+
+@cache
+def _homes() -> dict[str, str]:
+    listing = ast.parse(Path(__file__).with_name("_public.py").read_text(encoding="utf-8")).body
+    imports = [line for line in listing if isinstance(line, ast.ImportFrom)]
+    return {entry.name: str(line.module) for line in imports for entry in line.names}
+
+
+if TYPE_CHECKING:
+    from powervars._public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name == "__all__":
+            return list(_homes())
+        if name not in _homes():
+            raise AttributeError(f"module 'powervars' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(_homes()[name]), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*_homes(), "__version__"]

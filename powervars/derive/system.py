@@ -19,6 +19,14 @@ def rate(name: str) -> str:
     return name + "'"
 
 
+def slip(store: str) -> str:
+    return f"{store}.slip'"
+
+
+def is_slip(name: str) -> bool:
+    return name.endswith(".slip'")
+
+
 @dataclass(slots=True, eq=False)
 class Row:
     """The sum of coefficient * variable over `terms`, plus `rest`.
@@ -110,10 +118,17 @@ class System:
     # What later layers have made from this system, such as its machine code.
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"cache": {}}
+
     @cached_property
     def knowns(self) -> tuple[str, ...]:
         """The continuous variables that no block computes."""
         return (*self.states, *self.inputs, *self.input_rates, *self.slips.values())
+
+    @cached_property
+    def state_places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.states)}
 
     @cached_property
     def rates(self) -> tuple[str, ...]:
@@ -142,6 +157,14 @@ class System:
                 for row in block.rows:
                     wanted.update(row.names())
         return needed[::-1]
+
+    def reads(self, names: Iterable[str]) -> set[str]:
+        """Every name on which these variables depend, with themselves."""
+        names = list(names)
+        return {
+            *names,
+            *(name for block in self.blocks_for(names) for row in block.rows for name in row.names()),
+        }
 
     def with_integrals(self, integrands: dict[str, Row]) -> "System":
         """This system with further states, each the integral of a row."""

@@ -1,0 +1,27 @@
+"""The physical domains: their words for the power variables, and their SI units."""
+
+from dataclasses import dataclass, field
+
+ROLES = ("across", "through", "across_integral", "through_integral")
+
+
+@dataclass(frozen=True)
+class Domain:
+    """`words` and `units` follow ROLES: across, through, and the time integral of each."""
+
+    name: str
+    words: tuple[str, str, str, str] = field(compare=False, repr=False)
+    units: tuple[str | None, ...] = field(compare=False, repr=False)
+
+
+ELECTRICAL = Domain("electrical", ("voltage", "current", "flux", "charge"), ("V", "A", "Wb", "C"))
+TRANSLATIONAL = Domain(
+    "translational", ("velocity", "force", "position", "momentum"), ("m/s", "N", "m", "N*s")
+)
+ROTATIONAL = Domain("rotational", ("speed", "torque", "angle", "momentum"), ("rad/s", "N*m", "rad", "N*m*s"))
+FLUID = Domain("fluid", ("pressure", "flow", "momentum", "volume"), ("Pa", "m**3/s", "Pa*s", "m**3"))
+THERMAL = Domain("thermal", ("temperature", "heat_flow", "across_integral", "heat"), ("K", "W", "K*s", "J"))
+# A port that takes the domain of its nodes, and a node that no element gives one.
+ANY = Domain("any", ("across", "through", "position", "through_integral"), (None,) * 4)
+
+DOMAINS = {domain.name: domain for domain in (ELECTRICAL, TRANSLATIONAL, ROTATIONAL, FLUID, THERMAL)}

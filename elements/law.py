@@ -1,0 +1,46 @@
+"""A one-port with any law."""
+
+from typing import Any
+
+from elements.base import Element
+from elements.domains import ANY, DOMAINS, Domain
+from elements.errors import unknown
+from elements.expressions import parse
+
+
+class Law(Element):
+    """A one-port whose law is any equation in `across` and `through`, explicit or implicit.
+
+    The law may read the domain's words (`voltage`, `position`, `charge`), `t`, the model's parameters and
+    any signal. `der(...)` makes it a store. It takes the domain of its nodes unless `domain` names one.
+    `energy` is a formula for what it stores; without one, a store keeps all that it absorbs.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        first: str,
+        second: str,
+        law: str,
+        *,
+        energy: str | None = None,
+        domain: str | None = None,
+        initial: Any = None,
+    ) -> None:
+        super().__init__(name, first, second, initial=initial)
+        self.law, self.energy, self.domain = law, energy, domain
+        read = {symbol.name for equation in self.equations() for symbol in equation.free_symbols}
+        if energy is not None:
+            parse(str(energy))
+        if domain is not None and domain not in list(DOMAINS):
+            raise unknown("domain", domain, DOMAINS, name)
+        self.ports = (DOMAINS[domain] if domain else _domain_of(read),)
+
+    def arguments(self) -> dict[str, Any]:
+        own = {"law": self.law, "energy": self.energy, "domain": self.domain}
+        return {key: value for key, value in own.items() if value is not None} | super().arguments()
+
+
+def _domain_of(names: set[str]) -> Domain:
+    spoken = [domain for domain in DOMAINS.values() if names.intersection(domain.words[:2])]
+    return spoken[0] if len(spoken) == 1 else ANY

@@ -1,0 +1,64 @@
+"""Linear elements that move along a line."""
+
+from elements.base import Element, Parameter
+from elements.domains import TRANSLATIONAL
+from elements.kinds import _AcrossSource, _Store, _ThroughSource
+
+
+class Mass(_Store):
+    """force = m d(velocity)/dt. It stores m velocity**2 / 2, and `initial` is its velocity."""
+
+    ports = (TRANSLATIONAL,)
+    grounded = True
+    parameters = {"m": Parameter("kg", minimum=0)}
+    law = "force = der(m*velocity)"
+    energy = "m*velocity**2/2"
+
+
+class Spring(_Store):
+    """force = k position, where position is its stretch. It stores k position**2 / 2.
+
+    `initial` is its force. Give a stretch as initial={"position": 0.1}, or with a unit: initial="0.1 m".
+    """
+
+    ports = (TRANSLATIONAL,)
+    parameters = {"k": "N/m"}
+    law = "force = k*position"
+    energy = "k*position**2/2"
+
+
+class Damper(Element):
+    """force = b velocity. It stores no energy."""
+
+    ports = (TRANSLATIONAL,)
+    parameters = {"b": "N*s/m"}
+    law = "force = b*velocity"
+
+
+class VelocitySource(_AcrossSource):
+    """Moves its first node at the velocity `value`, relative to its second."""
+
+    ports = (TRANSLATIONAL,)
+    parameters = {"value": "m/s"}
+
+
+class ForceSource(_ThroughSource):
+    """Pushes its first node forward with the force `value`."""
+
+    ports = (TRANSLATIONAL,)
+    parameters = {"value": "N"}
+
+
+class Gravity(Element):
+    """The weight mass * g, pulling its node in the positive direction. Make g negative if positive is up.
+
+    `mass` may be the name of the Mass that it acts on. The energy account counts its work as supplied.
+    """
+
+    ports = (TRANSLATIONAL,)
+    grounded = True
+    source = True
+    parameters = {"mass": Parameter("kg", minimum=0), "g": Parameter("m/s**2", default=9.81)}
+    derived = {"weight": "mass*g"}
+    inputs = ("weight",)
+    law = "force = weight"

@@ -1,0 +1,80 @@
+"""Two-ports. Each conserves power and stores no energy, and counts through variables into both ports."""
+
+from elements.domains import ANY, ELECTRICAL, FLUID, ROTATIONAL, TRANSLATIONAL
+from elements.kinds import _TwoPort
+
+
+class Transformer(_TwoPort):
+    """across1 = n across2 and through2 = -n through1, between any domains. It stores no energy."""
+
+    ports = (ANY, ANY)
+    parameters = {"n": "{across1}/{across2}"}
+    law = ("across1 = n*across2", "through2 = -n*through1")
+
+
+class Gear(Transformer):
+    """speed1 = n speed2 and torque2 = -n torque1. It stores no energy."""
+
+    ports = (ROTATIONAL, ROTATIONAL)
+    parameters = {"n": ""}
+
+
+class Lever(Transformer):
+    """velocity1 = n velocity2 and force2 = -n force1, for small movements. It stores no energy."""
+
+    ports = (TRANSLATIONAL, TRANSLATIONAL)
+    parameters = {"n": ""}
+
+
+class Gyrator(_TwoPort):
+    """across1 = r through2 and across2 = -r through1, between any domains. It stores no energy."""
+
+    ports = (ANY, ANY)
+    parameters = {"r": "{across1}/{through2}"}
+    law = ("across1 = r*through2", "across2 = -r*through1")
+
+
+class Motor(_TwoPort):
+    """voltage = kt speed, and the shaft is driven by kt current: torque = -kt current. It stores no energy."""
+
+    ports = (ELECTRICAL, ROTATIONAL)
+    parameters = {"kt": "V*s/rad"}
+    law = ("voltage = kt*speed", "torque = -kt*current")
+
+
+class VoiceCoil(_TwoPort):
+    """voltage = Bl velocity, and the coil is driven by Bl current: force = -Bl current. It stores no energy."""
+
+    ports = (ELECTRICAL, TRANSLATIONAL)
+    parameters = {"Bl": "N/A"}
+    law = ("voltage = Bl*velocity", "force = -Bl*current")
+
+
+class Wheel(_TwoPort):
+    """velocity = r speed and torque = -r force: a wheel, drum or rack and pinion. It stores no energy."""
+
+    ports = (ROTATIONAL, TRANSLATIONAL)
+    parameters = {"r": "m"}
+    law = ("velocity = r*speed", "torque = -r*force")
+
+
+class Piston(_TwoPort):
+    """force = A pressure and flow = -A velocity. It stores no energy.
+
+    Moving the rod forward drives fluid into the fluid port's first node, whose pressure pushes back.
+    """
+
+    ports = (TRANSLATIONAL, FLUID)
+    parameters = {"A": "m**2"}
+    law = ("force = A*pressure", "flow = -A*velocity")
+
+
+class Pump(_TwoPort):
+    """torque = D pressure and flow = -D speed, for a displacement D a radian. It stores no energy.
+
+    Turning the shaft forward drives fluid into the fluid port's first node.
+    """
+
+    ports = (ROTATIONAL, FLUID)
+    parameters = {"D": "m**3/rad"}
+    law = ("torque = D*pressure", "flow = -D*speed")

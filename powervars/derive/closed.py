@@ -1,0 +1,185 @@
+"""Closed forms: variables written in the states and inputs alone. They are a view, and no run waits on them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from elements.switching import Above, AtLeast, raised
+from powervars.derive.derivation import Derivation
+from powervars.derive.loops import solve_loop, tidy
+from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_multiple, times
+from powervars.derive.system import Assignment, Block, Loop, Row
+
+# A nonlinear variable that would take more operations than this keeps its name, and gets a line of its own.
+MAX_OPERATIONS = 60
+MAX_TERMS = 2000
+
+
+@dataclass(slots=True)
+class Form:
+    """scale * row. Keeping the scale apart gives (a - b)/L, as a person writes it, and costs no products."""
+
+    scale: sp.Expr
+    row: Row
+
+    def coefficient(self, name: str) -> sp.Expr:
+        factor = self.row.terms.get(name, ZERO)
+        if factor.is_Add and self.scale is not ONE and factor.could_extract_minus_sign():
+            return tidy(sp.Mul(MINUS_ONE, self.scale, -factor))
+        return tidy(times(self.scale, factor))
+
+    def expression(self) -> sp.Expr:
+        """An ordinary sympy expression."""
+        terms = [_term(tidy(factor), sp.Symbol(name)) for name, factor in self.row.terms.items()]
+        if self.row.rest is not ZERO:
+            terms.append(raised(self.row.rest))
+        return times(self.scale, sp.Add(*terms))
+
+
+def _term(factor: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    if factor.is_Add and factor.could_extract_minus_sign():
+        return sp.Mul(MINUS_ONE, symbol, -factor)
+    return times(factor, symbol)
+
+
+@dataclass
+class ClosedForms:
+    """Forms are in the states as they are shown (a spring's force), the inputs and their rates.
+
+    With `numbers`, parameters take those values. What has no closed form, or none worth reading, keeps its
+    name and stands in `remaining`: as name = form, or as 0 = form where the name is None.
+    """
+
+    derivation: Derivation
+    numbers: Mapping[str, sp.Expr | float] | None = None
+    remaining: list[tuple[str | None, Form]] = field(default_factory=list)
+    # The unknowns of loops that were left unsolved.
+    unsolved: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        system = self.derivation.system
+        self._values = _replacements(self.derivation, self.numbers)
+        self._conditions = {condition.name: condition for condition in system.conditions}
+        self._forms = {name: Form(ONE, Row({})) for name in system.slips.values()}
+        for store in self.derivation.states:
+            if store.shown != store.variable:
+                self._forms[store.variable] = Form(1 / self._constant(store.scale), Row({store.shown: ONE}))
+        self._done: set[int] = set()
+
+    def state_rates(self) -> list[Form]:
+        """The rate of each state, as it is shown."""
+        forms = self.of([Row({name: ONE}) for name in self.derivation.system.rates])
+        return [
+            _scaled(form, self._constant(store.scale)) for form, store in zip(forms, self.derivation.states)
+        ]
+
+    def of(self, rows: Iterable[Row]) -> list[Form]:
+        """The closed form of each row."""
+        rows = list(rows)
+        for block in self._blocks_for(name for row in rows for name in row.names()):
+            if id(block) not in self._done:
+                self._done.add(id(block))
+                self._solve(block)
+        return [self._substituted(row) for row in rows]
+
+    def _blocks_for(self, names: Iterable[str]) -> list[Block]:
+        """The blocks that these variables need, and those that the conditions in them need."""
+        system, wanted = self.derivation.system, set(names)
+        while self._conditions and (flags := (system.reads(wanted) & self._conditions.keys()) - wanted):
+            wanted |= flags | {s.name for flag in flags for s in self._conditions[flag].margin.free_symbols}
+        return system.blocks_for(wanted)
+
+    def _solve(self, block: Block) -> None:
+        if isinstance(block, Assignment):
+            self._keep(block.target, self._substituted(block.row))
+            return
+        rows = [self._substituted(row).row for row in block.rows]
+        (unknowns, left), assignments = solve_loop(Loop(block.unknowns, rows, block.linear))
+        self.unsolved += unknowns
+        self.remaining += [(None, Form(ONE, row)) for row in left]
+        for assignment in assignments:
+            self._keep(assignment.target, self._substituted(assignment.row, assignment=True))
+
+    def _keep(self, name: str, form: Form) -> None:
+        row = form.row
+        if len(row.terms) > MAX_TERMS or (row.rest is not ZERO and _size(row.rest) > MAX_OPERATIONS):
+            self.remaining.append((name, form))
+            self.unsolved += [name] * (row.rest is ZERO)
+        else:
+            self._forms[name] = form
+
+    def _constant(self, expression: sp.Expr) -> sp.Expr:
+        return expression.xreplace(self._values) if self._values else expression
+
+    def _substituted(self, row: Row, assignment: bool = False) -> Form:
+        """`assignment` marks a row that a loop gave, which is in the shown terms already."""
+        terms = (
+            row.terms if assignment else {name: self._constant(factor) for name, factor in row.terms.items()}
+        )
+        if len(terms) == 1 and row.rest is ZERO:
+            [(name, factor)] = terms.items()
+            return _scaled(self._form(name), factor)
+        common = _common_divisor(terms.values()) if row.rest is ZERO else ONE
+        total = Row({}, ZERO, row.origin)
+        for name, factor in terms.items():
+            form = self._form(name)
+            add_multiple(total, times(factor if common is ONE else factor * common, form.scale), form.row)
+        if row.rest is not ZERO:
+            total.rest += self._nonlinear(row.rest)
+        return Form(ONE if common is ONE else 1 / common, total)
+
+    def _form(self, name: str) -> Form:
+        return self._forms.get(name) or Form(ONE, Row({name: ONE}))
+
+    def _nonlinear(self, rest: sp.Expr) -> sp.Expr:
+        found = {}
+        for symbol in rest.free_symbols:
+            if condition := self._conditions.get(symbol.name):
+                found[symbol] = (Above if condition.strict else AtLeast)(self._nonlinear(condition.margin))
+            elif form := self._forms.get(symbol.name):
+                found[symbol] = times(form.scale, form.row.expression())
+        return self._constant(rest).xreplace(found)
+
+
+def _replacements(
+    derivation: Derivation, numbers: Mapping[str, sp.Expr | float] | None
+) -> dict[sp.Symbol, sp.Expr]:
+    """Each parameter's number or, in symbols, the expression that defines it."""
+    if numbers is not None:
+        return {sp.Symbol(name): _as_written(value) for name, value in numbers.items()}
+    values = {sp.Symbol(name): ZERO for name in derivation.variant.zeros}
+    for name, definition in derivation.flat.parameters.definitions.items():
+        values.setdefault(sp.Symbol(name), definition.xreplace(values))
+    return values
+
+
+def _as_written(value: sp.Expr | float) -> sp.Expr:
+    return sp.Integer(int(value)) if value in (0, 1, -1) else sp.S(value)
+
+
+def _scaled(form: Form, factor: sp.Expr) -> Form:
+    """A sign, or a number, goes into the terms."""
+    if factor is ONE:
+        return form
+    number, symbols = times(form.scale, factor).as_coeff_Mul()
+    if number is ONE:
+        return Form(symbols, form.row)
+    row = Row({}, ZERO, form.row.origin)
+    add_multiple(row, number, form.row)
+    return Form(symbols, row)
+
+
+def _common_divisor(factors: Iterable[sp.Expr]) -> sp.Expr:
+    """The sum that every coefficient is divided by, as in a row that a loop was solved for."""
+    shared: set[sp.Expr] | None = None
+    for factor in factors:
+        below = {part.base for part in sp.Mul.make_args(factor) if part.is_Pow and part.exp is MINUS_ONE}
+        shared = below if shared is None else shared & below
+        if not shared:
+            return ONE
+    return sp.Mul(*(shared or ()))
+
+
+def _size(expression: sp.Expr) -> int:
+    return sum(1 for node in sp.preorder_traversal(expression) if node.args)

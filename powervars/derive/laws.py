@@ -1,0 +1,182 @@
+"""An element's law as rows, in the element's own words. Elements that are alike share the work."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy as sp
+
+from elements.base import Formula, as_expression
+from elements.errors import PowervarsError
+from elements.expressions import der, t
+from elements.switching import Above, AtLeast, Floor, Select, lowered, raised
+from powervars.derive.rows import ONE, ZERO, as_row
+from powervars.derive.system import Condition, Mode, Row, rate
+from powervars.network.parts import Vocabulary
+
+ACROSS, THROUGH, POSITION, QUANTITY = range(4)
+Names = frozenset[str]
+
+
+class Statement(NamedTuple):
+    """A law as its element states it."""
+
+    equations: tuple[sp.Expr, ...]
+    vocabulary: Vocabulary
+    variables: tuple[str, ...]
+    modes: tuple[tuple[str, Formula], ...] = ()
+    signals: tuple[tuple[str, Formula], ...] = ()
+
+
+@dataclass
+class Law:
+    rows: list[Row] = field(default_factory=list)
+    # The variables whose rate the rows read. `contents` are those that stand for what a der() holds.
+    stores: list[str] = field(default_factory=list)
+    contents: list[str] = field(default_factory=list)
+    # The integrals of port variables that the rows read, and those that the law itself gives, as (port, role).
+    integrated: list[tuple[int, int]] = field(default_factory=list)
+    integrals: dict[tuple[int, int], sp.Expr] = field(default_factory=dict)
+    conditions: list[Condition] = field(default_factory=list)
+    modes: list[Mode] = field(default_factory=list)
+    # Expressions under a root, which may not be negative.
+    radicands: list[sp.Expr] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+
+
+def in_preferred_words(formula: Formula, vocabulary: Vocabulary) -> sp.Expr:
+    expression = lowered(as_expression(formula))
+    known = [symbol for symbol in expression.free_symbols if symbol.name in vocabulary.meaning]
+    return expression.xreplace({s: sp.Symbol(vocabulary.word[vocabulary.meaning[s.name]]) for s in known})
+
+
+class _Reader:
+    def __init__(self, statement: Statement, constants: Names, zeros: Names, softened: Names) -> None:
+        self.constants, self.zeros, self.softened = constants, zeros, softened
+        self.statement, self.vocabulary = statement, statement.vocabulary
+        self.law = Law()
+        self.flags: dict[sp.Expr, sp.Expr] = {}
+        self.held: dict[sp.Expr, sp.Symbol] = {}
+        self.signals = {sp.Symbol(name): as_expression(formula) for name, formula in statement.signals}
+
+    def read(self) -> Law:
+        law, statement = self.law, self.statement
+        needed = len(self.vocabulary.word) // 4 + len(statement.variables)
+        if len(statement.equations) != needed:
+            raise PowervarsError(
+                f"its law has {len(statement.equations)} equations, but needs {needed}: "
+                "one for each port and one for each internal variable."
+            )
+        equations = [self.prepared(equation) for equation in statement.equations]
+        law.modes += [Mode(name, self.prepared(update), "") for name, update in statement.modes]
+        equations += [content - inside for inside, content in self.held.items()]
+        flags = {flag.name for flag in (*law.conditions, *law.modes)}
+        law.rows = [as_row(equation, self.is_constant, flags, "") for equation in equations]
+        self.find_integrals([*equations, *(c.margin for c in law.conditions), *(m.update for m in law.modes)])
+        return law
+
+    def is_constant(self, name: str) -> bool:
+        return name in self.constants or name.endswith(".width")
+
+    def moves(self, expression: sp.Expr) -> bool:
+        return not all(self.is_constant(symbol.name) for symbol in expression.free_symbols)
+
+    def prepared(self, formula: Formula) -> sp.Expr:
+        expression = in_preferred_words(as_expression(formula).xreplace(self.signals), self.vocabulary)
+        zeros = {sp.Symbol(name): ZERO for name in self.zeros}
+        without_zeros = expression.xreplace(zeros)
+        if without_zeros.has(sp.zoo, sp.nan, sp.oo):
+            culprits = [s.name for s in zeros if expression.xreplace({s: ZERO}).has(sp.zoo, sp.nan, sp.oo)]
+            raise PowervarsError(
+                f"its law divides by {' or '.join(culprits) or 'zero'}. Give a value other than 0."
+            )
+        return self.frozen(without_zeros.replace(der, self.derivative))
+
+    def derivative(self, inside: sp.Expr) -> sp.Expr:
+        """der() of a plain multiple of a variable makes that variable a store. Any other content is its own."""
+        row = as_row(inside, self.is_constant, (), "")
+        if all(self.is_constant(symbol.name) or symbol == t for symbol in inside.free_symbols):
+            return inside.diff(t)
+        name, factor = next(iter(row.terms.items()), ("", ONE))
+        own = name in self.vocabulary.meaning or name in self.statement.variables
+        if not own or len(row.terms) > 1 or self.moves(row.rest):
+            inside = self.frozen(inside)
+            name, factor = self.held.setdefault(inside, sp.Symbol(f"content{len(self.held) + 1}")).name, ONE
+            self.law.contents += [name] * (name not in self.law.contents)
+        self.law.stores += [name] * (name not in self.law.stores)
+        return factor * sp.Symbol(rate(name))
+
+    def frozen(self, expression: sp.Expr, live: bool = False) -> sp.Expr:
+        """Replace comparisons by flags. Under a root they stay `live`, so that abs(x) cannot turn negative."""
+        if not expression.args or not self.moves(expression):
+            return expression
+        root = expression.is_Pow and not expression.exp.is_Integer and self.moves(expression.base)
+        parts = [
+            self.frozen(part, live or root or isinstance(expression, sp.log)) for part in expression.args
+        ]
+        if isinstance(expression, Above):
+            flag = self.flag(expression.func(*parts))
+            return expression.func(*parts) if live else flag
+        if isinstance(expression, Floor):
+            return self.counter(parts[0])
+        if isinstance(expression, Select) and parts[0].has(sp.tanh):
+            return parts[0] * parts[1] + (1 - parts[0]) * parts[2]
+        if root and not self.never_negative(expression.base):
+            self.law.radicands.append(expression.base)
+        return expression.func(*parts)
+
+    def never_negative(self, expression: sp.Expr) -> bool:
+        typed = {
+            s: sp.Dummy(real=True, positive=self.is_constant(s.name) or None) for s in expression.free_symbols
+        }
+        return bool(raised(expression).xreplace(typed).is_nonnegative)
+
+    def flag(self, comparison: sp.Expr) -> sp.Expr:
+        if comparison not in self.flags:
+            name, margin = f"when{len(self.flags) + 1}", comparison.args[0]
+            if name in self.softened:
+                self.flags[comparison] = (1 + sp.tanh(margin / sp.Symbol(f"{name}.width"))) / 2
+            else:
+                self.flags[comparison] = sp.Symbol(name)
+                self.law.conditions.append(Condition(name, margin, not isinstance(comparison, AtLeast), ""))
+        return self.flags[comparison]
+
+    def counter(self, value: sp.Expr) -> sp.Symbol:
+        """floor(value) as a discrete state, with a condition on either side of it."""
+        count = sp.Symbol(f"count{len(self.law.modes) + 1}")
+        self.law.modes.append(Mode(count.name, Floor(value), ""))
+        self.flag(AtLeast(value - count - 1))
+        self.flag(AtLeast(value - count))
+        return count
+
+    def find_integrals(self, expressions: list[sp.Expr]) -> None:
+        """Where a row says `through = der(x)`, x is the integral of through. Other integrals read are stores."""
+        law, vocabulary = self.law, self.vocabulary
+        for row in law.rows:
+            ports = [name for name in row.terms if vocabulary.meaning.get(name, (0, POSITION))[1] < POSITION]
+            stores = [name for name in law.stores if rate(name) in row.terms]
+            if row.rest is ZERO and len(row.terms) == 2 and len(ports) == len(stores) == 1:
+                port, role = vocabulary.meaning[ports[0]]
+                if stores[0] != vocabulary.word[port, role + 2]:
+                    factor = -row.terms[rate(stores[0])] / row.terms[ports[0]]
+                    law.integrals[port, role + 2] = factor * sp.Symbol(stores[0])
+        names = {symbol.name for expression in expressions for symbol in expression.free_symbols}
+        for (port, role), word in vocabulary.word.items():
+            if role < POSITION or not names.intersection([word, rate(word)]):
+                continue
+            names.update([word, rate(word), vocabulary.word[port, role - 2]])
+            if word in law.stores:
+                law.stores.remove(word)
+            if (port, role) in law.integrals:
+                law.rows.append(
+                    as_row(sp.Symbol(word) - law.integrals.pop((port, role)), self.is_constant, (), "")
+                )
+            else:
+                law.integrated.append((port, role))
+        law.names = sorted(names.union(law.stores) - {"t"})
+
+
+@lru_cache(maxsize=1024)
+def read_law(statement: Statement, constants: Names, zeros: Names, softened: Names) -> Law:
+    """The rows of a law, given which of its names are constants, which are zero and which flags are softened."""
+    return _Reader(statement, constants, zeros, softened).read()

@@ -1,0 +1,48 @@
+"""Each mechanical node has one position. This finds the difference between two, where states determine it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sympy as sp
+
+
+class Span(NamedTuple):
+    """The position of `first` less that of `second`."""
+
+    first: str
+    second: str
+    difference: sp.Expr
+
+
+class Forest:
+    """Nodes joined by known spans, by the fewest steps from the reference."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        neighbours: dict[str, list[tuple[str, Span]]] = {"0": []}
+        for span in spans:
+            neighbours.setdefault(span.first, []).append((span.second, span))
+            neighbours.setdefault(span.second, []).append((span.first, span))
+        self._depth: dict[str, int] = {}
+        self._parent: dict[str, tuple[str, Span]] = {}
+        for root in neighbours:
+            queue = [] if root in self._depth else [root]
+            self._depth.setdefault(root, 0)
+            for node in queue:
+                for other, span in neighbours[node]:
+                    if other not in self._depth:
+                        self._depth[other], self._parent[other] = self._depth[node] + 1, (node, span)
+                        queue.append(other)
+
+    def difference(self, first: str, second: str) -> sp.Expr | None:
+        if first not in self._depth or second not in self._depth:
+            return None
+        terms, sign = [], 1
+        while first != second:
+            if self._depth[first] < self._depth[second]:
+                first, second, sign = second, first, -sign
+            if first not in self._parent:
+                return None
+            parent, span = self._parent[first]
+            terms.append(span.difference if (span.first == first) == (sign > 0) else -span.difference)
+            first = parent
+        return sp.Add(*terms)

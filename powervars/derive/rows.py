@@ -1,0 +1,121 @@
+"""Algebra on sparse rows. It touches only what must change, and never expands or simplifies."""
+
+from collections.abc import Callable, Collection, Mapping
+
+import sympy as sp
+
+from elements.switching import Select
+from powervars.derive.system import Row, Terms
+
+ONE, MINUS_ONE, ZERO = sp.S.One, sp.S.NegativeOne, sp.S.Zero
+
+
+def times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    if a is ONE or b is ZERO:
+        return b
+    if b is ONE:
+        return a
+    if a is MINUS_ONE and b is MINUS_ONE:
+        return ONE
+    return sp.Mul(a, b)
+
+
+def add_to(terms: Terms, name: str, coefficient: sp.Expr) -> None:
+    total = sp.Add(terms[name], coefficient) if name in terms else coefficient
+    if total.is_Number and not total:
+        terms.pop(name, None)
+    else:
+        terms[name] = total
+
+
+def add_multiple(row: Row, factor: sp.Expr, other: Row) -> None:
+    """row += factor * other"""
+    for name, coefficient in other.terms.items():
+        add_to(row.terms, name, times(factor, coefficient))
+    if other.rest is not ZERO:
+        row.rest = row.rest + times(factor, other.rest)
+
+
+def as_row(
+    expression: sp.Expr, is_constant: Callable[[str], bool], flags: Collection[str], origin: str
+) -> Row:
+    """Split an expression into the terms with constant coefficients and the rest."""
+    terms: Terms = {}
+    rest = []
+    pending = [(ONE, expression)]
+    while pending:
+        factor, part = pending.pop()
+        if part.is_Add:
+            pending += [(factor, term) for term in reversed(part.args)]
+            continue
+        fixed, moving = [factor], []
+        for piece in sp.Mul.make_args(part):
+            constant = all(is_constant(symbol.name) for symbol in piece.free_symbols)
+            (fixed if constant else moving).append(piece)
+        only = moving[0] if len(moving) == 1 else ZERO
+        if only.is_Add:
+            pending.append((sp.Mul(*fixed), only))
+        elif only.is_Symbol and only.name != "t" and only.name not in flags:
+            add_to(terms, only.name, sp.Mul(*fixed))
+        else:
+            rest.append(times(factor, part))
+    total = sp.Add(*rest)
+    return Row(terms, ZERO if total.is_Number and not total else total, origin)
+
+
+def linear_parts(expression: sp.Expr, names: Collection[str]) -> dict[str, sp.Expr] | None:
+    """An expression as the coefficient of each of `names`, with the remainder under "". None if nonlinear."""
+    if not any(symbol.name in names for symbol in expression.free_symbols):
+        return {"": expression}
+    if expression.is_Symbol:
+        return {expression.name: ONE}
+    if not (expression.is_Add or expression.is_Mul or isinstance(expression, Select)):
+        return None
+    parts = [part for argument in expression.args if (part := linear_parts(argument, names)) is not None]
+    if len(parts) < len(expression.args):
+        return None
+    keys = dict.fromkeys(key for part in parts for key in part)
+    if expression.is_Add:
+        return {key: sp.Add(*(part.get(key, ZERO) for part in parts)) for key in keys}
+    moving = [part for part in parts if part.keys() != {""}]
+    if expression.is_Mul:
+        fixed = sp.Mul(*(part[""] for part in parts if part.keys() == {""}))
+        return {key: fixed * value for key, value in moving[0].items()} if len(moving) == 1 else None
+    flag, chosen, otherwise = parts
+    if flag.keys() != {""}:
+        return None
+    return {key: Select(flag[""], chosen.get(key, ZERO), otherwise.get(key, ZERO)) for key in keys}
+
+
+def isolated(row: Row, target: str) -> Row:
+    """The value of a variable that stands only among the terms, from 0 = row."""
+    pivot = row.terms[target]
+    factor = MINUS_ONE if pivot is ONE else ONE if pivot is MINUS_ONE else _minus_reciprocal(pivot)
+    terms = {name: times(factor, coefficient) for name, coefficient in row.terms.items() if name != target}
+    return Row(terms, times(factor, row.rest), row.origin)
+
+
+def _minus_reciprocal(value: sp.Expr) -> sp.Expr:
+    if value.is_Add and value.could_extract_minus_sign():
+        return sp.Pow(-value, MINUS_ONE)
+    return sp.Mul(MINUS_ONE, sp.Pow(value, MINUS_ONE))
+
+
+def solved(row: Row, target: str) -> Row | None:
+    """The value of `target` from 0 = row, if the row is linear in it."""
+    parts = {"": ZERO} if row.rest is ZERO else linear_parts(row.rest, (target,))
+    if parts is None:
+        return None
+    if target not in parts:
+        return isolated(row, target)
+    others = Row({name: value for name, value in row.terms.items() if name != target}, parts.get("", ZERO))
+    return Row({}, -others.expression() / (parts[target] + row.terms.get(target, ZERO)), row.origin)
+
+
+def renamed(expression: sp.Expr, names: Mapping[str, str]) -> sp.Expr:
+    """An expression with its symbols renamed."""
+    if expression.is_Symbol:
+        return sp.Symbol(names.get(expression.name, expression.name))
+    if not expression.args:
+        return expression
+    return expression.func(*[renamed(part, names) for part in expression.args])

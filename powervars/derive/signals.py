@@ -1,0 +1,189 @@
+"""Every signal that a user can name, as an expression of the system's variables."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import sympy as sp
+
+from elements.domains import THERMAL
+from elements.errors import PowervarsError, unknown
+from elements.expressions import der, node_across, parse
+from elements.switching import lowered
+from powervars.derive.assembly import MECHANICAL, Assembly, port_variable
+from powervars.derive.laws import ACROSS, POSITION, THROUGH
+from powervars.derive.positions import Forest
+from powervars.derive.rows import ZERO, renamed
+from powervars.derive.tangent import tangent
+from powervars.network.parts import Part
+
+_NODES = re.compile(r"v\(\s*([^(),]+?)\s*(?:,\s*([^(),]+?)\s*)?\)")
+_PLAIN_NAME = re.compile(r"(?!\d)[\w.]*")
+
+
+class Integral(NamedTuple):
+    """A signal that no state determines. `nodes` are given for a position."""
+
+    integrand: sp.Expr
+    nodes: tuple[str, str] | None = None
+
+
+class Signals:
+    """An expression may hold variables, inputs, parameters, `t` and the names in `integrals`."""
+
+    def __init__(self, assembly: Assembly) -> None:
+        self.assembly, self.flat = assembly, assembly.flat
+        self.integrals: dict[str, Integral] = {}
+        self._found: dict[str, sp.Expr] = {}
+
+    def expression(self, name: str) -> sp.Expr:
+        """A signal, an output or an expression of them, in SI."""
+        if name not in self._found:
+            if not isinstance(name, str):
+                raise PowervarsError(f"{name!r} is not a signal. Name one with text, such as 'R.current'.")
+            exact, point = self.exact(name), self.flat.operating_point
+            self._found[name] = exact if point is None else tangent(exact, point, self.assembly.is_constant)
+        return self._found[name]
+
+    def is_name(self, text: str) -> bool:
+        """Whether text is meant as one name, rather than as an expression."""
+        owner, _, word = text.rpartition(".")
+        if text in self.flat.outputs or text in self.flat.parameters.specs or text in self.assembly.variables:
+            return True
+        return bool(_NODES.fullmatch(text) or _PLAIN_NAME.fullmatch(text)) or (
+            owner in self.flat.parts and word.isidentifier()
+        )
+
+    def exact(self, name: str, within: tuple[str, ...] = ()) -> sp.Expr:
+        assembly, flat = self.assembly, self.flat
+        if name in within or len(within) > 100:
+            raise PowervarsError(f"The output {name} is defined by way of itself. Define it from signals.")
+        if (
+            name in assembly.variables
+            or name in flat.parameters.specs
+            or name in assembly.constants
+            or name == "t"
+        ):
+            return sp.Symbol(name)
+        if name in flat.outputs:
+            return self._resolved(flat.outputs[name].expression, (*within, name))
+        if match := _NODES.fullmatch(name):
+            for node in filter(None, match.groups()):
+                if node != "0" and node not in flat.attached:
+                    raise unknown("node", node, flat.attached, name)
+            return node_across(match[1]) - node_across(match[2] or "0")
+        owner, _, word = name.rpartition(".")
+        if owner in flat.parts and word.isidentifier():
+            return self._resolved(self._of_part(flat.parts[owner], word), (*within, name), name)
+        if self.is_name(name):
+            raise unknown("signal", name, self.names())
+        return self._resolved(parse(name), (*within, name))
+
+    def _resolved(self, expression: sp.Expr, within: tuple[str, ...], itself: str = "") -> sp.Expr:
+        if expression.has(der):
+            raise PowervarsError(
+                f"{within[-1]}: der() belongs in a law. Name the signal that is that rate instead."
+            )
+        symbols = [s for s in expression.free_symbols if s.name not in self.integrals or s.name != itself]
+        return lowered(expression).xreplace({symbol: self.exact(symbol.name, within) for symbol in symbols})
+
+    def _of_part(self, part: Part, word: str) -> sp.Expr:
+        element, name = part.element, f"{part.name}.{word}"
+        if word in part.parameters:
+            return sp.Symbol(part.parameters[word])
+        if word in element.signals:
+            return self.assembly.formula(part, element.signals[word])
+        if word in part.vocabulary.meaning:
+            port, role = part.vocabulary.meaning[word]
+            preferred = port_variable(part, port, role)
+            return sp.Symbol(preferred) if preferred != name else self._integral(part, port, role)
+        if word == "power":
+            return sp.Add(*(_power(part, port) for port in range(len(part.nodes))))
+        if word == "energy":
+            given = element.energy
+            return sp.Symbol(f"{part.name}.work") if given is None else self.assembly.formula(part, given)
+        if word == "work":
+            self.integrals[name] = Integral(self.exact(f"{part.name}.power"))
+            return sp.Symbol(name)
+        raise unknown("signal", name, self._names_of(part))
+
+    def _integral(self, part: Part, port: int, role: int) -> sp.Expr:
+        name, (law, names) = port_variable(part, port, role), self.assembly.placed[part.name]
+        if role == POSITION and part.element.positions:
+            return self.assembly.formula(part, part.element.positions[port])
+        nodes = part.nodes[port] if role == POSITION and part.domains[port] in MECHANICAL else None
+        if nodes and (difference := self._positions.difference(*nodes)) is not None:
+            return difference
+        if (port, role) in law.integrals:
+            return renamed(law.integrals[port, role], names)
+        self.integrals[name] = Integral(sp.Symbol(port_variable(part, port, role - 2)), nodes)
+        return sp.Symbol(name)
+
+    def position_of(self, name: str) -> tuple[str, tuple[str, str]] | None:
+        """If a signal is a mechanical position: its preferred name, and the nodes whose difference it is."""
+        if name in self.flat.outputs and (plain := self.flat.outputs[name].expression).is_Symbol:
+            return self.position_of(plain.name)
+        owner, _, word = name.rpartition(".")
+        part = self.flat.parts.get(owner)
+        port, role = part.vocabulary.meaning.get(word, (0, None)) if part else (0, None)
+        if part is None or role != POSITION or part.domains[port] not in MECHANICAL:
+            return None
+        return port_variable(part, port, role), part.nodes[port]
+
+    def forget_positions(self) -> None:
+        self.__dict__.pop("_positions", None)
+
+    @cached_property
+    def _positions(self) -> Forest:
+        assembly = self.assembly
+        return Forest(
+            [*assembly.geometry, *(assembly.span(n) for n in assembly.deflections if n in assembly.stores)]
+        )
+
+    def si_unit(self, name: str) -> str | None:
+        """The SI unit of a signal, where that is known."""
+        flat = self.flat
+        if name in flat.outputs:
+            expression = flat.outputs[name].expression
+            units = {self._unit_of_term(term) for term in sp.Add.make_args(expression) if not term.is_number}
+            return units.pop() if len(units) == 1 else None
+        if name in flat.parameters.specs:
+            return flat.parameters.specs[name].unit
+        if match := _NODES.fullmatch(name):
+            domain = flat.domains.get(match[1]) or flat.domains.get(match[2])
+            return domain.units[ACROSS] if domain else None
+        owner, _, word = name.rpartition(".")
+        if not (part := flat.parts.get(owner)):
+            return "s" if name == "t" else None
+        if word in part.vocabulary.meaning:
+            port, role = part.vocabulary.meaning[word]
+            return part.domains[port].units[role]
+        return part.unit(part.element.units.get(word, {"power": "W", "energy": "J", "work": "J"}.get(word)))
+
+    def _unit_of_term(self, term: sp.Expr) -> str | None:
+        symbol = -term if term.could_extract_minus_sign() else term
+        return self.si_unit(symbol.name) if symbol.is_Symbol else None
+
+    def names(self) -> Iterator[str]:
+        """The preferred name of every signal."""
+        yield from self.flat.outputs
+        yield from self.flat.parameters.inputs
+        for part in self.flat.parts.values():
+            yield from self._names_of(part)
+        yield from (f"v({node})" for node in self.flat.attached)
+
+    @staticmethod
+    def _names_of(part: Part) -> list[str]:
+        ports = [word for word in part.vocabulary.word.values() if "_integral" not in word]
+        words = [*ports, *part.element.variables, *part.element.signals, "power", "energy"]
+        return [f"{part.name}.{word}" for word in words]
+
+
+def _power(part: Part, port: int) -> sp.Expr:
+    across, through = (sp.Symbol(port_variable(part, port, role)) for role in (ACROSS, THROUGH))
+    if part.domains[port] != THERMAL:
+        return across * through
+    # Heat that comes in at one node and goes out at the other is not absorbed.
+    first, second = part.nodes[port]
+    return through if second == "0" else -through if first == "0" else ZERO

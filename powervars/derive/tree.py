@@ -1,0 +1,133 @@
+"""The normal tree: across sources first, then across stores, two-ports, dissipators and through stores."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from powervars.derive.assembly import Kind, port_variable
+from powervars.derive.derivation import Derivation
+from powervars.derive.laws import ACROSS, POSITION, THROUGH
+from powervars.network.parts import Part
+from powervars.network.wiring import Groups
+
+
+class Role(IntEnum):
+    """In the order in which edges are offered to the tree."""
+
+    ACROSS_SOURCE, ACROSS_STORE, TWO_PORT, DISSIPATOR, THROUGH_STORE, THROUGH_SOURCE = range(6)
+
+
+class Edge(NamedTuple):
+    part: Part
+    port: int
+    role: Role
+    # A store that is no state, because others fix it.
+    dependent: bool
+
+    @property
+    def nodes(self) -> tuple[str, str]:
+        return self.part.nodes[self.port]
+
+    @property
+    def name(self) -> str:
+        return self.part.name if len(self.part.nodes) == 1 else f"{self.part.name}.{self.port + 1}"
+
+    def variable(self, role: int) -> str:
+        return port_variable(self.part, self.port, role)
+
+
+def edges(derivation: Derivation) -> list[Edge]:
+    """An edge for each port, in declared order."""
+    dependent = {store.origin for store in derivation.dependent}
+    return [
+        Edge(part, port, _role(derivation, part), part.name in dependent and len(part.nodes) == 1)
+        for part in derivation.flat.parts.values()
+        for port in range(len(part.nodes))
+    ]
+
+
+def _role(derivation: Derivation, part: Part) -> Role:
+    law, names = derivation.assembly.placed[part.name]
+    if len(part.nodes) > 1:
+        return Role.TWO_PORT
+    stores = [derivation.stores[names[local]] for local in law.stores]
+    if held := [store for store in stores if store.kind is not Kind.WEIGHTLESS]:
+        return Role.ACROSS_STORE if held[0].kicked else Role.THROUGH_STORE
+    if law.integrated:
+        return Role.THROUGH_STORE if law.integrated[0][1] == POSITION else Role.ACROSS_STORE
+    reads_across, reads_through = (part.vocabulary.word[0, role] in law.names for role in (ACROSS, THROUGH))
+    return (
+        Role.DISSIPATOR
+        if reads_across and reads_through
+        else Role.ACROSS_SOURCE
+        if reads_across
+        else Role.THROUGH_SOURCE
+    )
+
+
+def _turn(edge: Edge) -> float:
+    """A dependent across store must close a loop, and a dependent through store must be a branch."""
+    if edge.dependent:
+        return Role.THROUGH_STORE + 0.5 if edge.role is Role.ACROSS_STORE else Role.ACROSS_STORE + 0.5
+    return edge.role
+
+
+def normal_tree(derivation: Derivation) -> tuple[list[Edge], list[Edge]]:
+    """The tree's branches and its links. A transformer has one port in the tree, and a gyrator both or none."""
+    ordered = sorted(edges(derivation), key=_turn)
+    groups, chosen = Groups(), set[str]()
+
+    def take(offered: list[Edge]) -> None:
+        chosen.update(edge.name for edge in offered if groups.join(*edge.nodes))
+
+    take([edge for edge in ordered if _turn(edge) < Role.TWO_PORT])
+    later = [edge for edge in ordered if _turn(edge) > Role.TWO_PORT]
+    multiports: dict[str, list[Edge]] = {}
+    for edge in ordered:
+        if edge.role is Role.TWO_PORT:
+            multiports.setdefault(edge.part.name, []).append(edge)
+    for ports in _settled_in_turn(list(multiports.values()), groups):
+        take(_in_tree(derivation, ports, groups, later))
+    take([edge for edge in later if edge.role is Role.DISSIPATOR])
+    take([edge for ports in multiports.values() for edge in ports])
+    take(later)
+    everything = edges(derivation)
+    return [edge for edge in everything if edge.name in chosen], [
+        edge for edge in everything if edge.name not in chosen
+    ]
+
+
+def _closes_loop(edge: Edge, groups: Groups) -> bool:
+    return groups.find(edge.nodes[0]) == groups.find(edge.nodes[1])
+
+
+def _settled_in_turn(waiting: list[list[Edge]], groups: Groups) -> Iterator[list[Edge]]:
+    """Those with a port that the tree so far has fixed come first, since they have no choice."""
+    while waiting:
+        ports = next(
+            (ports for ports in waiting[:64] if any(_closes_loop(edge, groups) for edge in ports)), waiting[0]
+        )
+        waiting.remove(ports)
+        yield ports
+
+
+def _in_tree(derivation: Derivation, ports: list[Edge], groups: Groups, later: list[Edge]) -> list[Edge]:
+    """The ports whose across variable the element sets."""
+    law, _ = derivation.assembly.placed[ports[0].part.name]
+    open_ports = [edge for edge in ports if not _closes_loop(edge, groups)]
+    words = ports[0].part.vocabulary.word
+    if len(ports) != 2 or law.stores:
+        return (
+            open_ports
+            if any(store.kicked and store.origin == ports[0].part.name for store in derivation.states)
+            else []
+        )
+    if any(row.names() and {words[0, ACROSS], words[1, ACROSS]} <= set(row.names()) for row in law.rows):
+        # Of two open ports, one that no dissipator can reach must be the branch.
+        reached = (
+            {node for edge in later if edge.role is Role.DISSIPATOR for node in edge.nodes}
+            if len(open_ports) == 2
+            else set()
+        )
+        return sorted(open_ports, key=lambda edge: edge.nodes[0] in reached)[:1]
+    return open_ports if len(open_ports) == 2 else []

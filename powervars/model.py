@@ -1,0 +1,342 @@
+"""The front door: a Model wraps a Network, and each method hands it to the layer that does the work."""
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
+
+from elements.base import Element
+from powervars.derive.equations import Equations, state_equations
+from powervars.network.flat import flatten
+from powervars.network.network import Network, Subsystem
+from powervars.network.parameters import as_mapping
+from powervars.solve.problem import Overrides, for_views
+from powervars.solve.result import Result
+from powervars.solve.simulate import simulate
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import sympy as sp
+
+    from powervars.analysis.compare import Comparison
+    from powervars.analysis.fit import Fit
+    from powervars.analysis.frequency import FrequencyResponse
+    from powervars.analysis.operating import SteadyState
+    from powervars.analysis.poles import Complex, Modes
+    from powervars.analysis.state_space import StateSpace
+    from powervars.analysis.step import StepMetrics
+    from powervars.analysis.sweep import Sweep
+    from powervars.analysis.tune import Tuning
+    from powervars.derive.explanation import Explanation
+    from powervars.network.bonds import BondGraph
+    from powervars.view.diagrams import Diagram
+    from powervars.view.explorer import Explorer
+
+Name = str | None
+Names = Sequence[str] | None
+Path = str | PathLike[str]
+
+
+class Model:
+    """A network of elements, and all that can be asked of it."""
+
+    def __init__(self, name: str = "model") -> None:
+        self.network = Network(str(name))
+
+    @classmethod
+    def from_network(cls, network: Network) -> Self:
+        model = cls.__new__(cls)
+        model.network = network
+        return model
+
+    @classmethod
+    def from_graph(cls, graph: "nx.Graph", name: str | None = None) -> Self:
+        """A model from a networkx graph whose edges carry an `element`."""
+        from powervars.network.graph import from_graph
+
+        return cls.from_network(from_graph(graph, name))
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r} with {len(self.network.elements)} elements>"
+
+    def __copy__(self) -> Self:
+        return self.from_network(self.network.copy())
+
+    # Building
+
+    def add(self, *elements: Element | Subsystem) -> Self:
+        """Add elements or subsystems. If any is refused, none is added."""
+        self.network.add(elements)
+        return self
+
+    def remove(self, name: str) -> Self:
+        """Remove an element, a parameter or an output."""
+        self.network.remove(name)
+        return self
+
+    def parameter(self, name: str, value: Any = None, unit: str | None = None) -> Self:
+        """Declare a parameter that values and laws can name. A bare number is in `unit`, if that is given."""
+        self.network.declare(name, value, unit)
+        return self
+
+    def output(self, name: str, signal: str, unit: str | None = None) -> Self:
+        """Name a signal, or an expression of signals. Results give it in `unit`."""
+        self.network.output(name, signal, unit)
+        return self
+
+    def with_params(self, params: Overrides = None, initial: Overrides = None) -> Self:
+        """A copy with other values for these parameters and sources, and other initial values."""
+        network = self.network.copy()
+        network.update(overrides=as_mapping(params, "params"), initial=as_mapping(initial, "initial"))
+        flatten(network)
+        return self.from_network(network)
+
+    # What it is made of
+
+    @property
+    def name(self) -> str:
+        return self.network.name
+
+    @property
+    def graph(self) -> "nx.MultiDiGraph":
+        """A read-only networkx graph, with an edge for each port, keyed by its element's name."""
+        from powervars.network.graph import to_graph
+
+        return to_graph(self.network)
+
+    @property
+    def states(self) -> list[str]:
+        return [store.shown for store in for_views(self.network, False)[0].states]
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(flatten(self.network).parameters.inputs)
+
+    @property
+    def outputs(self) -> list[str]:
+        return list(self.network.outputs)
+
+    @property
+    def signals(self) -> list[str]:
+        """The name of everything that a result can give."""
+        return list(for_views(self.network, False)[0].signals.names())
+
+    @property
+    def params(self) -> dict[str, float | None]:
+        """Each constant, and each constant source, in SI. One that has no value is None."""
+        return flatten(self.network).parameters.levels()
+
+    # Equations
+
+    def equations(self, *, numeric: bool = False) -> Equations:
+        """The state equations, in SI: a list of sympy Eq, one for each state."""
+        return state_equations(*for_views(self.network, numeric))
+
+    def explain(self) -> "Explanation":
+        """The derivation as a textbook sets it out: tree, elemental, continuity and compatibility equations."""
+        from powervars.derive.explanation import explain
+
+        return explain(for_views(self.network, False)[0])
+
+    def state_space(self, outputs: Names = None, *, numeric: bool = False) -> "StateSpace":
+        """x' = A x + B u + E u' and y = C x + D u + F u', as sympy matrices in SI."""
+        from powervars.analysis.state_space import state_space
+
+        return state_space(self.network, outputs, numeric=numeric)
+
+    def transfer_function(
+        self, source: Name = None, output: Name = None, *, numeric: bool = False
+    ) -> "sp.Expr":
+        """output / source, as an expression in `pv.s`. Either may be left out if there is only one."""
+        from powervars.analysis.transfer import transfer_function
+
+        return transfer_function(self.network, source, output, numeric=numeric)
+
+    def differential_equation(
+        self, source: Name = None, output: Name = None, *, numeric: bool = False
+    ) -> "sp.Eq":
+        """The one equation that joins an output to a source."""
+        from powervars.analysis.transfer import differential_equation
+
+        return differential_equation(self.network, source, output, numeric=numeric)
+
+    def response(self, output: Name = None, *, numeric: bool = False) -> "sp.Expr":
+        """A small linear model's response to its sources and initial values, as an expression in `pv.t`."""
+        from powervars.analysis.response import response
+
+        return response(self.network, output, numeric=numeric)
+
+    # Analysis
+
+    def poles(self) -> "Complex":
+        from powervars.analysis.poles import poles
+
+        return poles(self.network)
+
+    def zeros(self, source: Name = None, output: Name = None) -> "Complex":
+        from powervars.analysis.poles import zeros
+
+        return zeros(self.network, source, output)
+
+    def modes(self) -> "Modes":
+        """Each pole or pair of poles, with its natural frequency and damping ratio."""
+        from powervars.analysis.poles import modes
+
+        return modes(self.network)
+
+    def frequency_response(
+        self, source: Name = None, output: Name = None, omega: Any = None
+    ) -> "FrequencyResponse":
+        """output / source at the frequencies `omega`, in rad/s. Its `plot()` is the Bode plot."""
+        from powervars.analysis.frequency import frequency_response
+
+        return frequency_response(self.network, source, output, omega)
+
+    def step_metrics(self, output: Name = None, source: Name = None, *, band: float = 0.02) -> "StepMetrics":
+        """Overshoot, rise time, settling time and steady value."""
+        from powervars.analysis.step import step_metrics
+
+        return step_metrics(self.network, output, source, band=band)
+
+    def steady_state(
+        self, *, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
+    ) -> "SteadyState":
+        """Every signal, by name, once nothing changes any more."""
+        from powervars.analysis.operating import steady_state
+
+        return steady_state(self.network, params, inputs, initial)
+
+    def linearize(self, at: Overrides | str = "steady", *, inputs: Overrides = None) -> Self:
+        """The linear model of small deviations from the steady state, the "start", or these values of signals."""
+        from powervars.analysis.operating import linearize
+
+        return self.from_network(linearize(self.network, at, inputs))
+
+    # Data and design
+
+    def compare(self, data: Any, **options: Any) -> "Comparison":
+        """Simulate at the data's times, and measure the mismatch. See `powervars.analysis.compare`."""
+        from powervars.analysis.compare import compare
+
+        return compare(self.network, data, **options)
+
+    def fit(self, data: Any, vary: Any, **options: Any) -> "Fit[Self]":
+        """Find the values of `vary` that match the data best. See `powervars.analysis.fit`."""
+        from powervars.analysis.fit import fit
+
+        return fit(self.network, data, vary, self.from_network, **options)
+
+    def tune(self, vary: Any, **options: Any) -> "Tuning[Self]":
+        """Choose values that meet a specification. See `powervars.analysis.tune`."""
+        from powervars.analysis.tune import tune
+
+        return tune(self.network, vary, self.from_network, **options)
+
+    def sweep(self, values: Any, t_span: Any = None, **options: Any) -> "Sweep":
+        """Simulate for each of many sets of values. See `powervars.analysis.sweep`."""
+        from powervars.analysis.sweep import sweep
+
+        return sweep(self.network, values, t_span, **options)
+
+    # Pictures
+
+    def bond_graph(self) -> "BondGraph":
+        """The simplified bond graph, with its causality."""
+        from powervars.network.bonds import bond_graph
+
+        return bond_graph(self.network)
+
+    @classmethod
+    def from_bond_graph(cls, graph: "BondGraph") -> Self:
+        return cls.from_network(graph.network())
+
+    def draw(self, path: Path | None = None, *, kind: str = "linear") -> "Diagram":
+        """The "linear" graph with its normal tree, or the "bond" graph. A `path` ends in .svg or .png."""
+        from powervars.view.diagrams import draw
+
+        return draw(self.network, path, kind=kind)
+
+    def explore(self, t_span: Any = None, **options: Any) -> "Explorer":
+        """Sliders for the parameters, with plots that follow. See `powervars.view.explorer`."""
+        from powervars.view.explorer import explore
+
+        return explore(self.network, t_span, **options)
+
+    def report(self, path: Path, *, data: Any = None, fit: Names = None, t_span: Any = None) -> None:
+        """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit."""
+        from powervars.view.report import write_report
+
+        write_report(self.network, path, data=data, vary=fit, t_span=t_span)
+
+    # Files and other tools
+
+    def save(self, path: Path) -> None:
+        """Write a model file, which `pv.load` reads."""
+        from powervars.formats.model_file import write_model
+
+        write_model(self.network, path)
+
+    def export(self, path: Path) -> None:
+        """Write a standalone Python script (.py), a Modelica model (.mo) or an FMU (.fmu)."""
+        from powervars.formats.exports import export
+
+        export(self.network, path)
+
+    def to_control(self, outputs: Names = None) -> Any:
+        """A labelled python-control system: linear if the model is, and otherwise nonlinear."""
+        from powervars.formats.exports.systems import to_control
+
+        return to_control(self.network, outputs)
+
+    def to_scipy(self, outputs: Names = None) -> Any:
+        """A scipy.signal.StateSpace."""
+        from powervars.formats.exports.systems import to_scipy
+
+        return to_scipy(self.network, outputs)
+
+    # Simulation
+
+    def simulate(
+        self,
+        t_span: Any = None,
+        *,
+        t_eval: Any = None,
+        dt: Any = None,
+        method: str | None = None,
+        params: Overrides = None,
+        inputs: Overrides = None,
+        initial: Overrides = None,
+        start: str | None = None,
+        events: Any = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        allow_unstable: bool | None = None,
+    ) -> Result:
+        """Run the model until the time `t_span`, or over a pair of times.
+
+        By default a linear model is stepped exactly, and any other to about six right digits. `t_eval` lists
+        the times to report. `dt` is the step of a fixed-step `method`, and otherwise the spacing of the
+        samples. `params`, `inputs` and `initial` override the model by name, for this call. `start` is
+        "rest", "steady" or "conserve". `events` are conditions such as "v(b) > 5", or `Event`s.
+        """
+        return simulate(
+            self.network,
+            params,
+            inputs,
+            initial,
+            t_span=t_span,
+            t_eval=t_eval,
+            dt=dt,
+            method=method,
+            start=start,
+            events=events,
+            rtol=rtol,
+            atol=atol,
+            allow_unstable=allow_unstable,
+        )
+
+
+def load(path: Path) -> Model:
+    """Read a model file (.toml) or a SPICE netlist."""
+    from powervars.formats.loading import read_network
+
+    return Model.from_network(read_network(path))

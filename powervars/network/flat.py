@@ -1,0 +1,97 @@
+"""A network with its subsystems opened, its wiring checked and its values sorted."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from elements.errors import PowervarsError
+from elements.expressions import parse
+from elements.values import split_quantity
+from powervars.network import wiring
+from powervars.network.network import Network
+from powervars.network.parameters import Parameters, names_in
+from powervars.network.parts import Part, Scope
+
+
+class FlatOutput(NamedTuple):
+    expression: sp.Expr
+    unit: str | None
+
+
+class Flat:
+    """Nothing here changes after it is made, so results and threads can share it."""
+
+    def __init__(self, network: Network) -> None:
+        network = network.copy()
+        if not network.elements:
+            raise PowervarsError(f"The model {network.name!r} has no elements. Add some with model.add.")
+        self.name = network.name
+        self.defaults = network.defaults
+        self.operating_point = network.operating_point
+        top = Scope(network)
+        scopes = list(top.nested())
+        self.parts = {part.name: part for part in top.parts()}
+        self.attached = wiring.attachments(self.parts.values())
+        self.domains = wiring.settle_domains(self.parts.values(), self.attached)
+        wiring.require_reference(self.parts.values(), self.attached)
+        self.parameters = Parameters(scopes, self.parts)
+        self.outputs = {
+            scope.prefix + name: FlatOutput(scope.expression(_signal(signal, scope)), unit)
+            for scope in scopes
+            for name, (signal, unit) in scope.network.outputs.items()
+        }
+        self.own_outputs = list(network.outputs)
+        # Starting values by signal, as the elements and the model give them. A bare `initial=` stands
+        # under its part's name.
+        self.element_initial: dict[str, Any] = {}
+        self.initial: dict[str, Any] = {}
+        if self.operating_point is None:
+            for part in self.parts.values():
+                self._gather_initial(part)
+        for scope in scopes:
+            self._add_initial(scope.network.initial, scope, scope)
+            if scope.subsystem and scope.outer:
+                self._add_initial(scope.subsystem.initial, scope, scope.outer)
+        if not network.loose_ends and any(len(parts) == 1 for parts in self.attached.values()):
+            wiring.require_no_loose_ends(self.attached, self._read())
+        # What the next layer has derived from this, by variant.
+        self.derivations: dict[Any, Any] = {}
+
+    def _gather_initial(self, part: Part) -> None:
+        given = part.element.initial
+        if isinstance(given, Mapping):
+            for word, value in given.items():
+                self.element_initial[f"{part.name}.{word}"] = _scoped(value, part.scope)
+        elif given is not None:
+            self.element_initial[part.name] = _scoped(given, part.scope)
+
+    def _add_initial(self, values: Mapping[str, Any], target: Scope, context: Scope) -> None:
+        for name, value in values.items():
+            self.initial[target.name(name)] = _scoped(value, context)
+
+    def _read(self) -> set[str]:
+        """The node signals and the parts that a law, an output or a starting value names."""
+        names = [*self.element_initial, *self.initial]
+        names += [name for value in self.parameters.modulated.values() for name in names_in(value)]
+        names += [name for output in self.outputs.values() for name in names_in(output.expression)]
+        names += [part.scope.name(name) for part in self.parts.values() for name in part.foreign_names()]
+        return {*names, *(name.rpartition(".")[0] for name in names)}
+
+
+def _signal(text: str, scope: Scope) -> sp.Expr:
+    head, _, word = text.partition(".")
+    return sp.Symbol(text) if head in scope.network.elements and word.isidentifier() else parse(text)
+
+
+def _scoped(value: Any, scope: Scope) -> Any:
+    if scope.outer and isinstance(value, str) and not split_quantity(value):
+        return scope.expression(parse(value))
+    return value
+
+
+def flatten(network: Network) -> Flat:
+    if "flat" not in network.cache:
+        network.cache["flat"] = Flat(network)
+    flat: Flat = network.cache["flat"]
+    return flat

@@ -1,0 +1,198 @@
+"""A model as its user states it: elements, parameters, outputs and starting values."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+from elements.base import Element, Parameter, checked_name, checked_node
+from elements.errors import PowervarsError, unknown
+from elements.expressions import parse
+from elements.units import read_unit, si_equivalent
+from elements.values import split_quantity
+
+MAX_ELEMENTS = 500_000
+MAX_NESTING = 50
+
+
+class Output(NamedTuple):
+    signal: str
+    unit: str | None = None
+
+
+class Declared(NamedTuple):
+    """A parameter of the model's own."""
+
+    value: Any
+    unit: str | None = None
+
+    def spec(self) -> tuple[Parameter, Any]:
+        """Its SI unit, and its value with the unit attached."""
+        number, own_unit = split_quantity(self.value) or (None, None)
+        unit = self.unit if own_unit is None or self.unit is not None else own_unit
+        value = f"{number!r} {unit}" if unit and number is not None and own_unit is None else self.value
+        return Parameter(unit and si_equivalent(unit)), value
+
+
+@dataclass(eq=False)
+class Network:
+    """Change it only through its methods, which keep `cache` true."""
+
+    name: str = "model"
+    elements: dict[str, "Element | Subsystem"] = field(default_factory=dict)
+    parameters: dict[str, Declared] = field(default_factory=dict)
+    outputs: dict[str, Output] = field(default_factory=dict)
+    # Values that replace those which the elements were given, by parameter name.
+    overrides: dict[str, Any] = field(default_factory=dict)
+    initial: dict[str, Any] = field(default_factory=dict)
+    # Default arguments of `simulate`.
+    defaults: dict[str, Any] = field(default_factory=dict)
+    loose_ends: bool = False
+    # If set, the model is the tangent at these values of its variables, and signals are deviations.
+    operating_point: dict[str, float | str] | None = None
+    # What later layers have made from this network.
+    cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"cache": {}}
+
+    def copy(self) -> "Network":
+        values = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.init}
+        return Network(
+            **{key: dict(value) if isinstance(value, dict) else value for key, value in values.items()}
+        )
+
+    def add(self, elements: Iterable["Element | Subsystem"]) -> None:
+        """Add all of the elements, or none. Adding just what is there already changes nothing."""
+        added: dict[str, Element | Subsystem] = {}
+        for element in elements:
+            if not isinstance(element, Element | Subsystem):
+                raise PowervarsError(
+                    f"{str(element)[:60]} is not an element. Add ones such as pv.Resistor('R', 'a', 'b', 4), "
+                    "each as an argument of its own."
+                )
+            there = self.elements.get(element.name)
+            if element.name in added or (there is not None and not _same(there, element)):
+                raise PowervarsError(
+                    f"Two elements are named {element.name!r}. Rename one, or remove the first with model.remove."
+                )
+            self._require_free(element.name, "element")
+            added[element.name] = element
+        self.elements.update(added)
+        self.cache = {}
+
+    def remove(self, name: str) -> None:
+        """Remove an element, a parameter or an output, with the values that were set on it."""
+        tables: list[dict[str, Any]] = [self.elements, self.parameters, self.outputs]
+        if not any(name in table for table in tables):
+            raise unknown("element, parameter or output", name, [key for table in tables for key in table])
+        for table in [*tables, self.overrides, self.initial]:
+            for key in [key for key in table if key.partition(".")[0] == name]:
+                del table[key]
+        self.cache = {}
+
+    def declare(self, name: str, value: Any, unit: str | None) -> None:
+        self._require_free(checked_name(name), "parameter")
+        _check_unit(unit, name)
+        _check_unit((split_quantity(value) or (0, None))[1], name)
+        declared = Declared(value, unit)
+        spec, quantity = declared.spec()
+        spec.read(quantity, name)
+        self.parameters[name] = declared
+        self.overrides.pop(name, None)
+        self.cache = {}
+
+    def output(self, name: str, signal: str, unit: str | None) -> None:
+        self._require_free(checked_name(name), "output")
+        _check_unit(unit, name)
+        if not isinstance(signal, str):
+            raise PowervarsError(f"Output {name}: give its signal as text, such as 'K.angle'.")
+        if signal.partition(".")[0] not in self.elements:
+            parse(signal)
+        self.outputs[name] = Output(signal, unit)
+        self.cache = {}
+
+    def update(self, *, overrides: Mapping[str, Any] = {}, initial: Mapping[str, Any] = {}) -> None:
+        self.overrides.update(overrides)
+        self.initial.update(initial)
+        self.cache = {}
+
+    def _require_free(self, name: str, purpose: str) -> None:
+        for kind, table in (
+            ("element", self.elements),
+            ("parameter", self.parameters),
+            ("output", self.outputs),
+        ):
+            if kind != purpose and name in table:
+                raise PowervarsError(
+                    f"The name {name!r} already belongs to one {kind}. Give the {purpose} another."
+                )
+
+    def size(self) -> int:
+        """The number of elements, with those inside subsystems."""
+        return sum(part.size if isinstance(part, Subsystem) else 1 for part in self.elements.values())
+
+    def node_names(self) -> list[str]:
+        nodes: list[str] = []
+        for part in self.elements.values():
+            nodes += (
+                part.nodes.values()
+                if isinstance(part, Subsystem)
+                else [n for port in part.nodes for n in port]
+            )
+        return list(dict.fromkeys(nodes))
+
+
+class Subsystem:
+    """A copy of a model, used as one element of another.
+
+    `nodes` maps the inner model's nodes to the outer nodes that they join. Its other nodes, elements,
+    parameters and outputs take dotted names, such as `motor.R.current`. Node "0" is shared. `params` and
+    `initial` override the inner values, and may name the outer model's parameters.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        model: Any,
+        nodes: Mapping[str, str],
+        params: Mapping[str, Any] | None = None,
+        initial: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.name = checked_name(name)
+        inner = getattr(model, "network", model)
+        if not isinstance(inner, Network) or not all(
+            isinstance(m, Mapping) for m in (nodes, params or {}, initial or {})
+        ):
+            raise PowervarsError(
+                f"{name}: write Subsystem(name, model, {{inner node: outer node}}, params={{...}})."
+            )
+        self.network: Network = inner.copy()
+        self.nodes = {checked_node(key, name): checked_node(node, name) for key, node in nodes.items()}
+        self.params, self.initial = dict(params or {}), dict(initial or {})
+        known = [node for node in inner.node_names() if node != "0"]
+        for node in self.nodes.keys() - known:
+            raise unknown("node to join named", node, known, name)
+        self.size: int = inner.size()
+        inside = [part.depth for part in inner.elements.values() if isinstance(part, Subsystem)]
+        self.depth: int = 1 + max(inside, default=0)
+        if self.size > MAX_ELEMENTS or self.depth > MAX_NESTING:
+            raise PowervarsError(
+                f"{name} is too large: a model holds at most {MAX_ELEMENTS:,} elements, nested {MAX_NESTING} deep."
+            )
+
+    def __repr__(self) -> str:
+        return f"Subsystem({self.name!r}, {self.network.name!r}, {self.nodes!r}, {self.params!r}, {self.initial!r})"
+
+
+def _same(first: Element | Subsystem, second: Element | Subsystem) -> bool:
+    if isinstance(first, Subsystem) and isinstance(second, Subsystem):
+        return repr((first, first.network)) == repr((second, second.network))
+    return type(first) is type(second) and repr(first) == repr(second)
+
+
+def _check_unit(unit: str | None, owner: str) -> None:
+    try:
+        if unit is not None:
+            read_unit(unit if isinstance(unit, str) else repr(unit))
+    except PowervarsError as error:
+        raise PowervarsError(f"{owner}: {error}") from None

@@ -1,0 +1,235 @@
+"""Every named value of a model, sorted into constants, inputs and values that signals modulate."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from elements.base import Element, Parameter, as_expression
+from elements.errors import PowervarsError, listing, unknown
+from elements.expressions import der, t
+from elements.switching import lowered
+from elements.values import evaluate
+from elements.waveforms import Drive, drive
+from powervars.network.parts import Part, Scope
+
+
+class Setting(NamedTuple):
+    """The values for one run. A constant or an input that has none is absent."""
+
+    numbers: dict[str, float]
+    drives: dict[str, Drive]
+    zeros: frozenset[str]
+
+
+class Parameters:
+    """`given` holds what each name was given as: a number in SI, an expression, a drive or None.
+
+    - `definitions` are the constants given by an expression of others, each after those that it reads.
+    - `inputs` are the sources' values, and any other values that vary with time alone.
+    - `modulated` are the values that read a signal.
+    """
+
+    def __init__(self, scopes: list[Scope], parts: Mapping[str, Part]) -> None:
+        self.specs: dict[str, Parameter] = {}
+        self.given: dict[str, Any] = {}
+        self._sources: set[str] = set()
+        self._signals = {scope.prefix + name for scope in scopes for name in scope.network.outputs}
+        self._parts = parts
+        for part in parts.values():
+            self._gather(part)
+        for scope in scopes:
+            for name, declared in scope.network.parameters.items():
+                self.specs[scope.prefix + name], value = declared.spec()
+                self._give(scope.prefix + name, value, scope)
+        for part in parts.values():
+            self._admit(map(part.scope.name, part.foreign_names()))
+        for value in list(self.given.values()):
+            self._admit(names_in(value))
+        for scope in scopes:
+            self._override(scope.network.overrides, scope, scope)
+            if scope.subsystem and scope.outer:
+                self._override(scope.subsystem.params, scope, scope.outer)
+        self._classify()
+        self._checked = [part for part in parts.values() if type(part.element).check is not Element.check]
+        constants = {n: v for n, v in self.given.items() if isinstance(v, float) and n not in self._sources}
+        zeros = frozenset(name for name, number in constants.items() if number == 0)
+        self._given_only = Setting(constants, self._drives(), zeros)
+        self.nominal = self._completed(self._given_only, {}, {})
+
+    def _gather(self, part: Part) -> None:
+        element = part.element
+        for key, spec in element.specs.items():
+            name, value = part.parameters[key], element.values[key]
+            if spec.unit and "{" in spec.unit:
+                spec = replace(spec, unit=part.unit(spec.unit))
+                value = spec.read(element.given.get(key, spec.default), name)
+            self.specs[name] = spec
+            self.given[name] = self._scoped(name, value, part.scope)
+        for key, formula in element.derived.items():
+            self.specs[part.parameters[key]] = Parameter(part.unit(element.units.get(key)))
+            names = {sp.Symbol(local): sp.Symbol(name) for local, name in part.parameters.items()}
+            self.given[part.parameters[key]] = as_expression(formula).xreplace(names)
+        self._sources.update(part.parameters[key] for key in element.inputs)
+
+    def _give(self, name: str, value: Any, scope: Scope) -> None:
+        self.given[name] = self._scoped(name, self.specs[name].read(value, name), scope)
+
+    def _scoped(self, name: str, value: Any, scope: Scope) -> Any:
+        if value is None or isinstance(value, float):
+            return value
+        if not isinstance(value, sp.Expr):
+            made = drive(value, self.specs[name].unit, name)
+            return made.substituted(scope.renaming(made.parameters)) if scope.outer else made
+        value = scope.expression(value)
+        return None if value.is_Symbol and value.name == name else value
+
+    def _admit(self, names: Iterable[str]) -> None:
+        """A plain name that nothing defines is a parameter that has no value yet."""
+        for name in names:
+            if not (name in self.specs or name in self._signals or "." in name or name.startswith("v(")):
+                if name in self._parts:
+                    raise PowervarsError(
+                        f"{name} is an element, not a value. Name a signal, such as '{name}.across'."
+                    )
+                self.specs[name], self.given[name] = Parameter(), None
+
+    def _override(self, values: Mapping[str, Any], target: Scope, context: Scope) -> None:
+        for local, value in values.items():
+            name = target.prefix + local
+            if name not in self.specs and target.outer and target.name(local) in self.specs:
+                raise PowervarsError(
+                    f"{target.prefix[:-1]} does not declare {local!r}, so it shares it with the model around it. "
+                    f"To give it a value of its own, declare it in the inner model with parameter({local!r})."
+                )
+            self.require(name)
+            self._give(name, value, context)
+            self._admit(names_in(self.given[name]))
+
+    def _classify(self) -> None:
+        reads = {
+            name: names_in(value) for name, value in self.given.items() if isinstance(value, sp.Expr | Drive)
+        }
+        try:
+            order = [name for name in TopologicalSorter(reads).static_order() if name in reads]
+        except CycleError as error:
+            raise PowervarsError(
+                f"The values of {listing(error.args[1])} are defined in a circle. Give one of them a number."
+            ) from None
+        self.definitions: dict[str, sp.Expr] = {}
+        self.modulated: dict[str, sp.Expr] = {}
+        varying = set(self._sources)
+        for name in order:
+            value = self.given[name]
+            moving = [other for other in reads[name] if other in varying or other not in self.specs]
+            if moving and isinstance(value, Drive):
+                raise PowervarsError(
+                    f"{name}: a waveform's fields must be constant, but {moving[0]} is not. "
+                    "Write the value as an expression in t instead."
+                )
+            if moving or (isinstance(value, sp.Expr) and value.has(der)):
+                self.modulated[name] = value
+            elif name not in varying and isinstance(value, sp.Expr) and not value.has(t):
+                self.definitions[name] = lowered(value)
+                continue
+            varying.add(name)
+        self.inputs = tuple(name for name in self.given if name in varying and name not in self.modulated)
+        self.varying = frozenset(varying)
+
+    def _drives(self) -> dict[str, Drive]:
+        given = [name for name in self.inputs if self.given[name] is not None]
+        return {name: drive(self.given[name], None, name) for name in given}
+
+    def levels(self) -> dict[str, float | None]:
+        """The value of each constant and of each source that is given as a number, or None if it has none."""
+        return {
+            name: self.nominal.numbers.get(name, given if isinstance(given, float) else None)
+            for name, given in self.given.items()
+            if name not in self.varying or isinstance(given, float | None)
+        }
+
+    def is_constant(self, name: str) -> bool:
+        return name in self.specs and name not in self.varying
+
+    def require(self, name: str) -> None:
+        if name not in self.specs:
+            raise unknown("parameter", name, self.specs)
+
+    def setting(
+        self, params: Mapping[str, Any] | None = None, inputs: Mapping[str, Any] | None = None
+    ) -> Setting:
+        """The model's values, with these overrides."""
+        if not params and not inputs:
+            return self.nominal
+        numbers: dict[str, float] = {}
+        drives: dict[str, Drive] = {}
+        for name in as_mapping(inputs, "inputs"):
+            if name not in self.inputs and name not in self.modulated:
+                raise unknown("input", name, self.inputs)
+        for name, given in (as_mapping(params, "params") | as_mapping(inputs, "inputs")).items():
+            self.require(name)
+            spec = self.specs[name]
+            value = spec.read(given, name)
+            if name not in self.varying and isinstance(value, float):
+                numbers[name] = value
+            elif name in self.varying and name not in self.modulated and value is not None:
+                drives[name] = drive(value, spec.unit, name)
+            else:
+                raise PowervarsError(
+                    f"{name} cannot take {str(given)[:60]!r} for one run, because that changes the equations. "
+                    f"Use model.with_params({{{name!r}: ...}})."
+                )
+        return self._completed(self._given_only, numbers, drives)
+
+    def _completed(self, base: Setting, fixed: dict[str, float], drives: dict[str, Drive]) -> Setting:
+        numbers = base.numbers | fixed
+        changed = dict(fixed)
+        for name, definition in self.definitions.items():
+            if name in fixed:
+                continue
+            try:
+                numbers[name] = changed[name] = evaluate(definition, numbers)
+            except KeyError:
+                continue
+            if not math.isfinite(numbers[name]):
+                raise PowervarsError(
+                    f"{name} = {self.given[name]} has no finite value. Check the values in it."
+                )
+            self.specs[name].check(
+                numbers[name], f"{name} = {self.given[name]}" if numbers[name] < 0 else name
+            )
+        for part in self._checked:
+            if all(name in numbers for name in part.parameters.values()):
+                part.element.check({key: numbers[name] for key, name in part.parameters.items()})
+        zeros = base.zeros.difference(changed).union(name for name, number in changed.items() if number == 0)
+        return Setting(numbers, base.drives | drives, zeros)
+
+    def missing(self, names: Iterable[str], setting: Setting) -> PowervarsError:
+        """The error for those of `names` that have no value, traced to the names at fault."""
+        absent = [name for name in names if name not in setting.numbers and name not in setting.drives]
+        for name in absent:
+            absent += [
+                n for n in names_in(self.given.get(name)) if n not in setting.numbers and n not in absent
+            ]
+        roots = [name for name in absent if self.given.get(name) is None]
+        near = str(unknown("value", roots[0], setting.numbers)).partition(" Did")[2]
+        return PowervarsError(
+            f"No value is given for {listing(roots)}. Give one in the model, or for this call with "
+            f"params={{{roots[0]!r}: ...}}." + (f" Or did{near}" if near else "")
+        )
+
+
+def names_in(value: Any) -> list[str]:
+    """The parameters and signals that a given value reads."""
+    if isinstance(value, sp.Expr):
+        return sorted(symbol.name for symbol in value.free_symbols if symbol != t)
+    return list(value.parameters) if isinstance(value, Drive) else []
+
+
+def as_mapping(values: Mapping[str, Any] | None, argument: str) -> dict[str, Any]:
+    if not isinstance(values, dict | Mapping | None):
+        raise PowervarsError(f"{argument} must be a dict by name, such as {argument}={{'name': 2}}.")
+    return {str(name): value for name, value in (values or {}).items()}

@@ -1,0 +1,154 @@
+"""Elements as they sit in the whole model, with subsystems opened and every name made global."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sympy as sp
+
+from elements.base import Element, Formula, Port, as_expression
+from elements.domains import ANY, ROLES, ROTATIONAL, Domain
+from elements.expressions import node_across
+from powervars.network.network import Network, Subsystem
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """One network's place in the whole. A name that it does not define is looked up further out."""
+
+    network: Network
+    prefix: str = ""
+    outer: "Scope | None" = None
+    subsystem: Subsystem | None = None
+
+    def node(self, name: str) -> str:
+        if self.outer is None or self.subsystem is None or name == "0":
+            return name
+        joined = self.subsystem.nodes.get(name)
+        return self.prefix + name if joined is None else self.outer.node(joined)
+
+    def name(self, local: str) -> str:
+        if self.outer is None:
+            return local
+        if local.startswith("v("):
+            return f"v({self.node(local[2:-1])})"
+        head, network = local.partition(".")[0], self.network
+        if head in network.elements or head in network.parameters or head in network.outputs:
+            return self.prefix + local
+        return self.outer.name(local)
+
+    def renaming(self, names: Iterable[str]) -> dict[sp.Symbol, sp.Expr]:
+        found = {local: self.name(local) for local in names}
+        return {
+            sp.Symbol(local): node_across("0") if name == "v(0)" else sp.Symbol(name)
+            for local, name in found.items()
+            if name != local
+        }
+
+    def expression(self, local: sp.Expr) -> sp.Expr:
+        return (
+            local.xreplace(self.renaming(symbol.name for symbol in local.free_symbols))
+            if self.outer
+            else local
+        )
+
+    def nested(self) -> Iterator["Scope"]:
+        """This scope and all inside it, the innermost first, so that outer values override inner ones."""
+        for element in self.network.elements.values():
+            if isinstance(element, Subsystem):
+                yield from self.enter(element).nested()
+        yield self
+
+    def enter(self, subsystem: Subsystem) -> "Scope":
+        return Scope(subsystem.network, f"{self.prefix}{subsystem.name}.", self, subsystem)
+
+    def parts(self) -> Iterator["Part"]:
+        for element in self.network.elements.values():
+            if isinstance(element, Subsystem):
+                yield from self.enter(element).parts()
+                continue
+            nodes = element.nodes
+            if self.outer is not None:
+                nodes = tuple((self.node(first), self.node(second)) for first, second in nodes)
+            keys = [*element.specs, *element.derived]
+            names = {key: self.prefix + element.parameter_name(key) for key in keys}
+            yield Part(self.prefix + element.name, element, nodes, element.ports, names, self)
+
+
+@dataclass(slots=True, eq=False)
+class Part:
+    """`domains` are settled from the wiring. `parameters` maps the element's keys to the model's names."""
+
+    name: str
+    element: Element
+    nodes: tuple[Port, ...]
+    domains: tuple[Domain, ...]
+    parameters: dict[str, str]
+    scope: Scope
+
+    @property
+    def vocabulary(self) -> "Vocabulary":
+        return _vocabulary(self.domains, (*self.parameters, *self.element.variables, *self.element.signals))
+
+    def foreign_names(self) -> list[str]:
+        """The names that the element's formulas read from the model around it."""
+        element = self.element
+        formulas = (
+            *element.equations(),
+            *element.modes.values(),
+            *element.signals.values(),
+            *element.positions,
+        )
+        formulas += (element.energy,) * (element.energy is not None)
+        return _foreign_names(formulas, self.vocabulary, tuple(element.modes))
+
+    def unit(self, template: str | None) -> str | None:
+        """A unit that may be written in terms of the ports' units. None where a domain has none."""
+        if template is None or "{" not in template:
+            return template
+        units: dict[str, str] = {}
+        for number, domain in enumerate(self.domains, 1):
+            for role, unit in zip(("across", "through"), domain.units):
+                if unit is not None:
+                    units[role] = units[f"{role}{number}"] = f"({unit})"
+        try:
+            filled = template.format(**units)
+        except KeyError:
+            return None
+        return filled[1:-1] if template[1:-1].isalnum() else filled
+
+
+class Vocabulary:
+    """The words for an element's port variables. `own` are its other names, which come first.
+
+    `meaning` maps every accepted word to (port, role), and `word` maps that back to the preferred one.
+    """
+
+    def __init__(self, domains: tuple[Domain, ...], own: tuple[str, ...]) -> None:
+        self.own = frozenset(own)
+        self.meaning: dict[str, tuple[int, int]] = {}
+        self.word: dict[tuple[int, int], str] = {}
+        for port, domain in enumerate(domains):
+            for role, word in enumerate(domain.words):
+                unique = sum(word in other.words for other in domains) == 1
+                numbered = [f"{ROLES[role]}{port + 1}", f"{word}{port + 1}"]
+                if role >= 2:
+                    numbered.reverse()
+                accepted = [word, *numbered] if unique else numbered
+                if len(domains) == 1:
+                    accepted.insert(1, ROLES[role])
+                    accepted += ["position"] * (role == 2 and domain in (ROTATIONAL, ANY))
+                accepted = [name for name in accepted if name not in self.own]
+                self.meaning.update(dict.fromkeys(accepted, (port, role)))
+                self.word[port, role] = accepted[0]
+
+
+_vocabulary = lru_cache(maxsize=1024)(Vocabulary)
+
+
+@lru_cache(maxsize=1024)
+def _foreign_names(
+    formulas: tuple[Formula, ...], vocabulary: Vocabulary, modes: tuple[str, ...]
+) -> list[str]:
+    names = {symbol.name for formula in formulas for symbol in as_expression(formula).free_symbols}
+    return sorted(names - vocabulary.own - vocabulary.meaning.keys() - {"t", *modes})

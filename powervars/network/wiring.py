@@ -1,0 +1,98 @@
+"""Checks on the wiring, which speak of elements and nodes."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+from elements.domains import ANY, Domain
+from elements.errors import PowervarsError, listing
+from powervars.network.parts import Part
+
+Attached = dict[str, list[Part]]
+
+
+class Groups:
+    """Nodes that have been joined. networkx has the same, but a simulation need not wait for its import."""
+
+    def __init__(self) -> None:
+        self.leaders: dict[str, str] = {}
+
+    def find(self, node: str) -> str:
+        leaders = self.leaders
+        while (leader := leaders.get(node, node)) != node:
+            leaders[node] = node = leaders.get(leader, leader)
+        return node
+
+    def join(self, first: str, second: str) -> bool:
+        """Join two nodes' groups, and say whether they were apart."""
+        first, second = self.find(first), self.find(second)
+        self.leaders[first] = second
+        return first != second
+
+
+def attachments(parts: Iterable[Part]) -> Attached:
+    """The parts on each node but the reference, once for each terminal."""
+    attached: Attached = {}
+    for part in parts:
+        for port in part.nodes:
+            for node in port:
+                attached.setdefault(node, []).append(part)
+    attached.pop("0", None)
+    return attached
+
+
+def settle_domains(parts: Collection[Part], nodes: Iterable[str]) -> dict[str, Domain]:
+    """Each node's domain. Ports that have none of their own are given that of their nodes."""
+    groups = Groups()
+    open_minded = [part for part in parts if any(domain is ANY for domain in part.domains)]
+    for part in open_minded:
+        for (first, second), domain in zip(part.nodes, part.domains):
+            if domain is ANY and "0" not in (first, second):
+                groups.join(first, second)
+    claims: dict[str, tuple[Domain, Part, str]] = {}
+    for part in parts:
+        for port, domain in zip(part.nodes, part.domains):
+            for node in port:
+                if node == "0" or domain is ANY:
+                    continue
+                other, holder, place = claims.setdefault(groups.find(node), (domain, part, node))
+                if other is not domain and other != domain:
+                    where = f"Node {node!r} mixes" if place == node else f"Nodes {place!r} and {node!r} join"
+                    raise PowervarsError(
+                        f"{where} domains: {holder.name} is {other.name} and {part.name} is {domain.name}. "
+                        "Give each domain its own nodes, and couple them with a two-port such as a Motor."
+                    )
+    domains = {node: claims.get(groups.find(node), (ANY,))[0] for node in nodes}
+    for part in open_minded:
+        part.domains = tuple(domains.get(first) or domains.get(second, ANY) for first, second in part.nodes)
+    return domains
+
+
+def require_reference(parts: Iterable[Part], attached: Attached) -> None:
+    groups = Groups()
+    for part in parts:
+        for first, second in part.nodes:
+            groups.join(first, second)
+    reference = groups.find("0")
+    adrift = [node for node in attached if groups.find(node) != reference]
+    if adrift:
+        nodes = [node for node in adrift if groups.find(node) == groups.find(adrift[0])]
+        names = listing(part.name for node in nodes for part in attached[node])
+        raise PowervarsError(
+            f"The part made of {names} is floating: nodes {listing(map(repr, nodes))} have no path to the "
+            "reference. Connect one of them to node '0'."
+        )
+
+
+def require_no_loose_ends(attached: Attached, read: Collection[str]) -> None:
+    """`read` holds the node signals, and the names of the parts, that a law, an output or a start value reads."""
+    for node, (part, *others) in attached.items():
+        if others or part.element.open_ports or f"v({node})" in read or part.name in read:
+            continue
+        if part.scope.network.loose_ends or (part.element.grounded and len(attached) == 1):
+            continue
+        near = get_close_matches(node, [other for other in attached if other != node][:5000], n=1)
+        hint = f" Did you mean node {near[0]!r}?" if near else ""
+        raise PowervarsError(
+            f"Node {node!r} is a loose end: only {part.name} touches it.{hint} Connect something to it, "
+            f"or, to leave it open, read it in an output: model.output('probe', 'v({node})')."
+        )

@@ -1,0 +1,47 @@
+"""Making and saving figures, in one style."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from elements.errors import PowervarsError
+from elements.files import replacing
+from powervars.plot.labels import literal
+
+
+def panels(
+    count: int, title: str | None = None, ax: Any = None, heights: list[float] | None = None
+) -> list[Any]:
+    """`count` Axes, one above another, that share their x axis. The caller's own `ax` is used if given."""
+    if ax is not None:
+        given = list(np.ravel(ax))
+        if len(given) not in (1, count):
+            raise PowervarsError(
+                f"This plot has {count} panels, but ax holds {len(given)}. Give one for each."
+            )
+        return given * (count // len(given))
+    import matplotlib.pyplot as plt
+
+    rows = sum(heights or [1] * count)
+    size = (7.0, max(4.0, 0.9 + 1.9 * rows))
+    _, axes = plt.subplots(
+        count, sharex=True, squeeze=False, figsize=size, layout="constrained", height_ratios=heights
+    )
+    for panel in axes[:, 0]:
+        panel.grid(alpha=0.3)
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.margins(x=0)
+    axes[0, 0].set_title(literal(title or ""))
+    return list(axes[:, 0])
+
+
+def save_figure(axes: Any, path: str | PathLike[str]) -> None:
+    """Save the figure that these Axes are on, in the format that the name's ending gives."""
+    figure = np.ravel(axes)[0].figure
+    with replacing(path) as scratch:
+        if scratch.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+            raise PowervarsError(
+                f"Cannot tell the picture format of {path}. End its name with .png, .svg or .pdf."
+            )
+        figure.savefig(scratch, dpi=130)

@@ -1,0 +1,169 @@
+"""The energy account of a run."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from elements.errors import PowervarsError
+from elements.pieces import Array
+from elements.values import evaluate
+from powervars.derive.assembly import Kind
+from powervars.derive.derivation import Derivation
+from powervars.derive.rows import ZERO
+from powervars.network.parts import Part
+from powervars.solve.extension import integrals_in
+from powervars.solve.initial import initial_state, stores_before
+from powervars.solve.probe import Probe
+from powervars.solve.problem import Problem
+from powervars.solve.request import Request
+from powervars.solve.running import Samples
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+HEADINGS = ("supplied", "stored", "dissipated", "jumps", "error")
+Point = dict[str, float]
+
+
+@dataclass(frozen=True)
+class EnergyAccount:
+    """Joules since just before the start, at each time: supplied = stored + dissipated + jumps + error.
+
+    `stored` is the change in what the stores hold, and `initial` what they held before. `jumps` is what was
+    lost when stores were forced into line in an instant. `error` is what the solver made or lost.
+    `elements` gives each element's final share of the first three.
+    """
+
+    t: Array
+    supplied: Array
+    stored: Array
+    dissipated: Array
+    jumps: Array
+    error: Array
+    initial: float
+    elements: dict[str, dict[str, float]]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({"t": self.t, **{name: getattr(self, name) for name in HEADINGS}})
+
+    def plot(self, ax: Any = None) -> Any:
+        from powervars.plot.traces import Trace, plot_traces
+
+        shown = [name for name in HEADINGS if name != "jumps" or self.jumps.any()]
+        return plot_traces(
+            self.t, [Trace(name, "J", getattr(self, name)) for name in shown], ax, "energy account"
+        )
+
+    def __repr__(self) -> str:
+        words = {"jumps": "lost in jumps", "error": "solver's error"}
+        lines = [f"  {words.get(name, name):<15}{getattr(self, name)[-1]:>14.6g} J" for name in HEADINGS]
+        return "\n".join([f"Energy account at t = {self.t[-1]:g} s", *lines])
+
+
+def account(
+    problem: Problem, request: Request, probe: Probe, rerun: Callable[[tuple[str, ...]], Samples]
+) -> EnergyAccount:
+    """`rerun` gives the run with more integrals, from a first sample at the start."""
+    derivation = problem.derivation
+    if derivation.flat.operating_point is not None:
+        raise PowervarsError(
+            "A linearised model's signals are deviations. Take the account of the full model."
+        )
+    parts = list(derivation.flat.parts.values())
+    held = {part.name: _held(derivation, part) for part in parts}
+    worked = [part for part in parts if not part.element.lossless]
+    works = [derivation.signals.expression(f"{part.name}.work") for part in worked]
+    samples = rerun(integrals_in(derivation, works))
+    values = samples.probe.signals([*held.values(), *works], samples.t, samples.x, samples.flags)
+    stored, work = dict(zip(held, values)), dict(zip((part.name for part in worked), values[len(held) :]))
+    formulas = [held[part.name] for part in parts if part.element.energy is not None]
+    start_gain, start_loss, jumps = _jumps(problem, request, probe, samples, formulas)
+    shares: dict[str, dict[str, Array]] = {"supplied": {}, "stored": {}, "dissipated": {}}
+    for part in parts:
+        change = stored[part.name] - stored[part.name][0]
+        if held[part.name] is not ZERO:
+            shares["stored"][part.name] = change
+        if part.element.source:
+            shares["supplied"][part.name] = work[part.name] + change
+        elif part.name in work and held[part.name] != sp.Symbol(f"{part.name}.work"):
+            shares["dissipated"][part.name] = work[part.name] - change
+    supplied, kept, dissipated = (sum(group.values(), np.zeros(len(samples.t))) for group in shares.values())
+    # Sources pay for a jump's loss, besides the work that a slow change would have taken.
+    supplied, kept = supplied + jumps + start_gain + start_loss, kept + start_gain
+    jumps = jumps + start_loss
+    columns = [samples.t, supplied, kept, dissipated, jumps, supplied - kept - dissipated - jumps]
+    t, supplied, kept, dissipated, jumps, error = (column[1:] for column in columns)
+    finals = {
+        kind: {name: float(share[-1]) for name, share in group.items()} for kind, group in shares.items()
+    }
+    initial = float(sum(energy[0] for energy in stored.values())) - start_gain
+    return EnergyAccount(t, supplied, kept, dissipated, jumps, error, initial, finals)
+
+
+def _held(derivation: Derivation, part: Part) -> sp.Expr:
+    """What a part stores: its formula, or all that it has absorbed if it has states but no formula."""
+    law, _ = derivation.assembly.placed[part.name]
+    stateful = (law.stores or law.integrated) and not (part.element.massless_law or part.element.source)
+    return derivation.signals.expression(f"{part.name}.energy") if part.element.energy or stateful else ZERO
+
+
+def _jumps(
+    problem: Problem, request: Request, probe: Probe, samples: Samples, formulas: list[sp.Expr]
+) -> tuple[float, float, Array]:
+    """The stores' gain and the loss at the start, and the running total of the losses at later jumps."""
+    losses = np.zeros(len(samples.t))
+    if not problem.system.slips:
+        return 0.0, 0.0, losses
+    names = sorted(
+        {s.name for formula in formulas for s in formula.free_symbols} - problem.numbers.keys() - {"t"}
+    )
+    slopes = [
+        (name, formula.diff(sp.Symbol(name)))
+        for formula in formulas
+        for name in map(str, formula.free_symbols)
+        if name in problem.derivation.stores
+    ]
+
+    def point(source: Probe, time: float, x: Array, flags: Array) -> Point:
+        return {
+            **problem.numbers,
+            "t": time,
+            **dict(zip(names, source.at(list(map(sp.Symbol, names)), time, x, flags))),
+        }
+
+    def gain_and_loss(before: Point, after: Point) -> tuple[float, float]:
+        gain = sum(evaluate(formula, after) - evaluate(formula, before) for formula in formulas)
+        return gain, sum(
+            evaluate(slope, after) * (after[name] - before[name]) for name, slope in slopes
+        ) - gain
+
+    for time, x_before, x_after, flags in samples.jumps:
+        earlier = point(samples.probe, float(np.nextafter(time, -np.inf)), x_before, flags)
+        losses[samples.t >= time] += gain_and_loss(earlier, point(samples.probe, time, x_after, flags))[1]
+    after = point(samples.probe, request.t0, samples.x[0], samples.flags[0])
+    before = after | _before_start(problem, request, probe, point)
+    return *gain_and_loss(before, after), losses
+
+
+def _before_start(
+    problem: Problem, request: Request, probe: Probe, point: Callable[..., Point]
+) -> Mapping[str, float]:
+    """The stores as they were before the sources came on. Nothing jumps if the given values need the sources."""
+    if request.start == "steady":
+        return {}
+    if request.start == "conserve":
+        stores = [
+            name for name, store in problem.derivation.stores.items() if store.kind is not Kind.WEIGHTLESS
+        ]
+        return dict.fromkeys(stores, 0.0) | stores_before(problem)
+    idle = probe.with_inputs(np.zeros(len(probe.inputs)))
+    try:
+        x = initial_state(problem, idle, request.t0, None)
+    except PowervarsError:
+        return {}
+    return point(idle, request.t0, x, idle.settle(request.t0, x))

@@ -1,0 +1,66 @@
+"""Events that users add, to record a moment or to stop a run."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from elements.errors import PowervarsError
+from elements.expressions import parse
+
+EITHER, BECOMES_TRUE = -1, 1
+
+
+@dataclass(frozen=True)
+class Event:
+    """The moments when a condition such as "v(b) >= 5" becomes true, or when an expression crosses zero.
+
+    `result.events[name]` holds the signals at those moments. With `stop`, the first one ends the run.
+    An output stands in its own unit here, as it does in the result.
+    """
+
+    when: str
+    stop: bool = False
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.when, str):
+            raise PowervarsError(
+                f"{str(self.when)[:60]} is not an event. Give a condition as text, such as 'v(b) >= 5', "
+                "or pv.Event('v(b) >= 5', stop=True)."
+            )
+        parse(self.when)
+
+    def trigger(self) -> tuple[sp.Expr, int]:
+        """A margin, and the change of `margin > 0` that counts."""
+        expression = parse(self.when)
+        if isinstance(expression, sp.Piecewise) and [value for value, _ in expression.args] == [1, 0]:
+            truth = expression.args[0].cond
+            return (
+                (truth.lhs - truth.rhs, EITHER)
+                if isinstance(truth, sp.Eq)
+                else (_margin(truth), BECOMES_TRUE)
+            )
+        return expression, EITHER
+
+
+def _margin(truth: Any) -> sp.Expr:
+    if isinstance(truth, sp.And | sp.Or):
+        return (sp.Min if isinstance(truth, sp.And) else sp.Max)(*map(_margin, truth.args), evaluate=False)
+    if isinstance(truth, sp.Not):
+        return -_margin(truth.args[0])
+    if not hasattr(truth, "gts"):
+        raise PowervarsError(f"An event cannot wait for {truth}. Compare with < or >.")
+    return truth.gts - truth.lts
+
+
+def read_events(events: Any) -> tuple[Event, ...]:
+    """One event or condition, a list of them, or a dict of them by name. Each comes back with a name."""
+    if events is None:
+        return ()
+    if isinstance(events, str) or not isinstance(events, Iterable):
+        events = [events]
+    pairs = events.items() if isinstance(events, Mapping) else [(None, event) for event in events]
+    read = [(name, event if isinstance(event, Event) else Event(event)) for name, event in pairs]
+    return tuple(Event(event.when, event.stop, name or event.name or event.when) for name, event in read)

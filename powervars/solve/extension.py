@@ -1,0 +1,64 @@
+"""A model's System with what one run adds to it: integrals that were asked for, and the user's events."""
+
+from dataclasses import replace
+
+import sympy as sp
+
+from elements.errors import PowervarsError
+from powervars.derive.derivation import Derivation
+from powervars.derive.rows import as_row
+from powervars.derive.system import Condition, System
+from powervars.solve.events import Event
+
+KEPT_EXTENSIONS = 32
+
+
+def integrals_in(derivation: Derivation, expressions: list[sp.Expr]) -> tuple[str, ...]:
+    """The signals in these expressions that no state determines."""
+    names = {symbol.name for expression in expressions for symbol in expression.free_symbols}
+    return tuple(sorted(names & derivation.signals.integrals.keys()))
+
+
+def extended(derivation: Derivation, integrals: tuple[str, ...], events: tuple[Event, ...]) -> System:
+    """The integrals follow the states, and the events follow the conditions. Outputs' integrals are always there."""
+    kept = derivation.system.cache.setdefault("extensions", {})
+    if (system := kept.get((integrals, events))) is None:
+        if len(kept) >= KEPT_EXTENSIONS:
+            kept.clear()
+        system = kept[integrals, events] = _extend(derivation, integrals, events)
+    return system  # type: ignore[no-any-return]
+
+
+def _extend(derivation: Derivation, integrals: tuple[str, ...], events: tuple[Event, ...]) -> System:
+    system, signals, is_constant = derivation.system, derivation.signals, derivation.assembly.is_constant
+    margins = [_margin(derivation, event) for event in events]
+    outputs = [signals.expression(name) for name in derivation.flat.outputs]
+    names = dict.fromkeys([*integrals_in(derivation, margins + outputs), *integrals])
+    if not names and not events:
+        return system
+    integrands = {name: signals.integrals[name].integrand for name in names}
+    rows = {
+        name: as_row(value, is_constant, (), name.rpartition(".")[0]) for name, value in integrands.items()
+    }
+    watched = [
+        Condition(f"event {n}", margin, True, f"the event {events[n].name!r}")
+        for n, margin in enumerate(margins)
+    ]
+    read = [
+        s.name
+        for value in (*margins, *integrands.values())
+        for s in value.free_symbols
+        if is_constant(s.name)
+    ]
+    return replace(
+        system.with_integrals(rows),
+        conditions=(*system.conditions, *watched),
+        parameters=tuple(dict.fromkeys([*system.parameters, *sorted(read)])),
+    )
+
+
+def _margin(derivation: Derivation, event: Event) -> sp.Expr:
+    try:
+        return derivation.as_reported(event.trigger()[0])
+    except PowervarsError as error:
+        raise type(error)(f"The event {event.when!r}: {error}") from None

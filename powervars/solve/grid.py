@@ -1,0 +1,52 @@
+"""The times that a run reports when the caller does not choose them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from elements.pieces import Array, Pieces
+
+POINTS = 1001
+POINTS_A_CYCLE = 24
+MOST_NUMBERS = 2_000_000
+
+
+def even(t0: float, t1: float, count: int = POINTS) -> Array:
+    times = np.arange(count, dtype=float)
+    times *= (t1 - t0) / (count - 1)
+    times += t0
+    times[-1] = t1
+    return times
+
+
+def spaced(t0: float, t1: float, dt: float) -> Array:
+    """Every dt from t0, and then t1. Rounding neither adds a point nor loses one."""
+    count = math.ceil((t1 - t0) / dt * (1 - 1e-12))
+    return np.append(t0 + dt * np.arange(count), t1)
+
+
+def corners(inputs: list[Pieces], t0: float, t1: float) -> Array:
+    times = [pieces.corner_times(t0, t1) for pieces in inputs if len(pieces.starts) > 1]
+    return np.unique(np.concatenate(times)) if times else np.zeros(0)
+
+
+def for_linear(matrix: Any, inputs: list[Pieces], t0: float, t1: float) -> Array:
+    """An even grid that is fine enough to draw the lasting oscillations, with any corners that it would hide."""
+    span, states = t1 - t0, matrix.shape[0]
+    resolved = math.tau * POINTS / POINTS_A_CYCLE / span
+    rates = [rate for pieces in inputs for rate in pieces.exponents.tolist()]
+    # No mode turns faster than the root of the sum of these products, which is cheaper to find.
+    if isinstance(matrix, np.ndarray) and np.abs(matrix * matrix.T).sum() > resolved**2:
+        rates += np.linalg.eigvals(matrix).tolist()
+    fastest = max((abs(rate.imag) for rate in rates if -rate.real * span < POINTS), default=0.0)
+    thousands = min(math.ceil(fastest / resolved), MOST_NUMBERS // (POINTS * max(states, 1)))
+    times = even(t0, t1, (POINTS - 1) * max(thousands, 1) + 1)
+    turns = corners(inputs, t0, t1)
+    if (
+        len(turns) > 1
+        and np.diff(turns).min() < 2 * (times[1] - times[0])
+        and len(turns) * states < MOST_NUMBERS
+    ):
+        return np.unique(np.concatenate([times, turns, np.nextafter(turns, t0)]))
+    return times

@@ -1,0 +1,123 @@
+"""The numbers of a System at any point: by matrices if it is linear, and by machine code if not."""
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from elements.pieces import Array, Pieces
+from elements.sampling import sample
+from powervars.derive.matrices import LinearModel, linear_model
+from powervars.derive.system import System
+
+if TYPE_CHECKING:
+    from powervars.native.machine import Instance
+
+# Signals of a large linear model are found a few at a time, to bound the memory.
+_BATCH = 256
+
+
+class Probe:
+    """A system with its values and its inputs. `t`, `x` and `flags` are one point, or a row for each of many."""
+
+    def __init__(self, system: System, numbers: Mapping[str, float], inputs: Sequence[Pieces]) -> None:
+        self.system, self.numbers, self.inputs = system, numbers, inputs
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"system": self.system, "numbers": self.numbers, "inputs": self.inputs}
+
+    @cached_property
+    def linear(self) -> LinearModel:
+        return linear_model(self.system, self.numbers)
+
+    @cached_property
+    def instance(self) -> "Instance":
+        from powervars.native.machine import bind
+
+        return bind(self.system, self.numbers, self.inputs)
+
+    def with_inputs(self, levels: Sequence[float] | Array) -> "Probe":
+        """The same system, with its inputs held at these levels."""
+        return Probe(self.system, self.numbers, [Pieces.constant(float(level)) for level in levels])
+
+    def levels(self, t: float, before: bool = False) -> Array:
+        return np.array([pieces.at([t], before=before)[0] for pieces in self.inputs])
+
+    def settle(self, t: float, x: Array, flags: Array | None = None) -> Array:
+        """The flags that agree with a point."""
+        if not self.system.flags:
+            return np.zeros(0)
+        from powervars.solve.steppers.run import settle
+
+        return settle(self.instance, t, x, np.zeros(len(self.system.flags)) if flags is None else flags)
+
+    def variables(self, names: Sequence[str], t: Array, x: Array, flags: Array) -> dict[str, Array]:
+        places = self.system.state_places
+        found = {name: x[:, places[name]] for name in names if name in places}
+        others = [name for name in names if name not in places]
+        if others and not self.system.linear:
+            return found | dict(zip(others, self.instance.observe(others, t, x, flags).T))
+        for start in range(0, len(others), _BATCH):
+            batch = others[start : start + _BATCH]
+            found.update(zip(batch, self._combined(self.linear.gradient(batch), t, x)))
+        return found
+
+    def _combined(self, rows: Array, t: Array, x: Array) -> Array:
+        system, count = self.system, len(self.system.states)
+        values: Array = rows[:, :count] @ x.T
+        orders = [*((name, 0) for name in system.inputs), *system.input_rates.values()]
+        for (source, order), weights in zip(orders, rows.T[count:]):
+            if weights.any():
+                values += np.outer(weights, self.inputs[system.inputs.index(source)].at(t, order))
+        return values
+
+    def _moving(self, expressions: Sequence[sp.Expr]) -> list[str]:
+        names = {symbol.name for expression in expressions for symbol in expression.free_symbols}
+        return sorted(name for name in names if name not in self.numbers and name != "t")
+
+    def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, flags: Array) -> list[Array]:
+        """The values of expressions of variables and parameters, at many points."""
+        values = ChainMap[str, Any](self.variables(self._moving(expressions), t, x, flags), self.numbers)  # type: ignore[arg-type]
+        return [np.array(sample(expression, t, values)) for expression in expressions]
+
+    def at(self, expressions: Sequence[sp.Expr], t: float, x: Array, flags: Array) -> Array:
+        """The values of expressions at one point."""
+        return np.array(self.signals(expressions, np.array([t]), x[None], flags[None])).reshape(-1)
+
+    def response(self, names: Sequence[str], t: float, x: Array, flags: Array, seeds: Array) -> Array:
+        """How the variables change along each column of `seeds`, whose rows are the system's knowns."""
+        if self.system.linear:
+            return self.linear.response(names, seeds)
+        return self.instance.slopes(names, t, x, flags, seeds)
+
+    def gradient(self, expressions: Sequence[sp.Expr], t: float, x: Array, flags: Array) -> Array:
+        """The derivative of each expression with respect to each of the system's knowns."""
+        names = self._moving(expressions)
+        if self.system.linear or not names:
+            rows = self.linear.gradient(names) if names else np.zeros((0, len(self.system.knowns)))
+        else:
+            rows = self.response(names, t, x, flags, np.eye(len(self.system.knowns)))
+        places = {name: place for place, name in enumerate(names)}
+        pairs = [(k, s) for k, e in enumerate(expressions) for s in e.free_symbols if s.name in places]
+        slopes = [
+            sp.S.One if expressions[k].is_Symbol else expressions[k].diff(symbol) for k, symbol in pairs
+        ]
+        result = np.zeros((len(expressions), len(self.system.knowns)))
+        for (row, symbol), slope in zip(pairs, self.at(slopes, t, x, flags)):
+            result[row] += slope * rows[places[symbol.name]]
+        return result
+
+    def jacobian(self, t: float, x: Array, flags: Array) -> Any:
+        """The derivative of the rates with respect to the states, dense or sparse."""
+        if self.system.linear:
+            return self.linear.A
+        from scipy.sparse import csc_array
+
+        instance = self.instance
+        instance.work[instance.flags_at : instance.flags_at + len(flags)] = flags
+        instance.work[instance.clock_at] = t
+        indptr, indices = instance.pattern
+        return csc_array((instance.jacobian(t, x), indices, indptr), shape=(len(x), len(x)))

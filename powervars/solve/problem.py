@@ -1,0 +1,92 @@
+"""A model with everything that one call overrides: the System that those values select, and the values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from elements.pieces import Pieces
+from elements.waveforms import Drive
+from powervars.derive.assembly import Variant
+from powervars.derive.derivation import Derivation, derive
+from powervars.derive.system import System
+from powervars.network.flat import flatten
+from powervars.network.network import Network
+from powervars.network.parameters import Setting, as_mapping
+from powervars.solve.givens import Givens, read_givens
+from powervars.solve.placement import Placement, place_nodes
+from powervars.solve.probe import Probe
+
+Overrides = Mapping[str, Any] | None
+
+
+@dataclass(slots=True)
+class Problem:
+    derivation: Derivation
+    numbers: dict[str, float]
+    drives: dict[str, Drive]
+    givens: Givens
+    placement: Placement
+
+    @property
+    def system(self) -> System:
+        return self.derivation.system
+
+    def pieces(self, t0: float, t1: float) -> list[Pieces]:
+        return [self.drives[name].pieces(t0, t1, self.numbers) for name in self.system.inputs]
+
+    def probe(self, t0: float, t1: float) -> Probe:
+        """The system with its inputs over a span of time."""
+        return Probe(self.system, self.numbers, self.pieces(t0, t1))
+
+    def integral_start(self, name: str) -> float:
+        """The starting value of a signal that no state determines."""
+        nodes = self.derivation.signals.integrals[name].nodes
+        return self.givens.integrals.get(name, self.placement.places.difference(*nodes) if nodes else 0.0)
+
+
+def pose(
+    network: Network,
+    params: Overrides = None,
+    inputs: Overrides = None,
+    initial: Overrides = None,
+    *,
+    driven: bool = True,
+) -> Problem:
+    """Every parameter that the equations read must have a value, and if `driven`, every input too."""
+    flat = flatten(network)
+    setting = flat.parameters.setting(params, inputs)
+    derivation = derive(flat, Variant(setting.zeros))
+    require_values(derivation, setting, driven)
+    givens = read_givens(derivation, setting.numbers, as_mapping(initial, "initial"))
+    placement = place_nodes(derivation, setting.numbers, givens)
+    numbers = setting.numbers
+    if placement.offsets:
+        shifted = frozenset(name.rpartition(".")[0] for name in placement.offsets)
+        derivation, numbers = derive(flat, Variant(setting.zeros, shifted)), numbers | placement.offsets
+    return Problem(derivation, numbers, setting.drives, givens, placement)
+
+
+def require_values(derivation: Derivation, setting: Setting, driven: bool) -> None:
+    parameters, system = derivation.flat.parameters, derivation.system
+    if len(setting.numbers) + len(setting.drives) + len(parameters.modulated) == len(parameters.specs):
+        return
+    needed = [name for name in system.parameters if name in parameters.specs]
+    needed += [
+        symbol.name
+        for name in derivation.flat.outputs
+        for symbol in derivation.signals.expression(name).free_symbols
+        if parameters.is_constant(symbol.name)
+    ]
+    if driven:
+        needed += [*system.inputs, *(name for drive in setting.drives.values() for name in drive.parameters)]
+    if any(name not in setting.numbers and name not in setting.drives for name in needed):
+        raise parameters.missing(needed, setting)
+
+
+def for_views(network: Network, numeric: bool) -> tuple[Derivation, dict[str, float] | None]:
+    """The derivation that equations are shown from, with the values if they are to be numeric."""
+    flat = flatten(network)
+    if numeric:
+        problem = pose(network, driven=False)
+        return problem.derivation, problem.numbers
+    return derive(flat, Variant(flat.parameters.nominal.zeros)), None

@@ -1,0 +1,179 @@
+"""What a simulation gives: the states, and from them any signal that is asked for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy as sp
+
+from elements.errors import PowervarsError, SimulationError, listing
+from elements.files import write_table
+from elements.pieces import Array
+from powervars.plot.labels import heading
+from powervars.solve.events import EITHER
+from powervars.solve.extension import integrals_in
+from powervars.solve.probe import Probe
+from powervars.solve.problem import Problem
+from powervars.solve.request import EXACT, Request
+from powervars.solve.running import Samples, run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from powervars.solve.energy import EnergyAccount
+
+MOST_PLOTTED = 12
+
+
+class Result:
+    """`result.t` holds the times, and `result["R.current"]` any signal, output or expression of them.
+
+    Signals are in SI, and outputs in their own units. `notes` holds what there is to know about the run.
+    """
+
+    def __init__(
+        self, problem: Problem, request: Request, probe: Probe, x0: Array, samples: Samples, notes: list[str]
+    ) -> None:
+        self.t, self.method, self.notes, self.stopped = samples.t, samples.method, notes, samples.stopped
+        self._problem, self._request, self._probe, self._x0, self._samples = (
+            problem,
+            request,
+            probe,
+            x0,
+            samples,
+        )
+
+    def __getitem__(self, name: str) -> Array:
+        return self.values([name])[0]
+
+    def values(self, names: Sequence[str]) -> list[Array]:
+        """Several signals at once, which is quicker than one by one."""
+        derivation, samples = self._problem.derivation, self._samples
+        expressions = [derivation.reported(name) for name in names]
+        if derivation.signals.integrals:
+            needed = integrals_in(derivation, expressions)
+            if not samples.probe.system.state_places.keys() >= set(needed):
+                return self._with_integrals(expressions, needed)
+        return samples.probe.signals(expressions, samples.t, samples.x, samples.flags)
+
+    def _with_integrals(self, expressions: list[sp.Expr], needed: tuple[str, ...]) -> list[Array]:
+        again, own = self._again(needed, self.t), self._samples
+        late = [bool(integrals_in(self._problem.derivation, [expression])) for expression in expressions]
+        return [
+            (s := again if is_late else own).probe.signals([e], s.t, s.x, s.flags)[0]
+            for e, is_late in zip(expressions, late)
+        ]
+
+    def _again(self, integrals: tuple[str, ...], times: Array) -> Samples:
+        """The same run at these times, with these integrals carried along."""
+        request = self._request
+        method = None if request.method == EXACT else request.method
+        end = float(times[-1]) if len(times) else request.t0
+        repeat = replace(
+            request, t1=end, t_eval=times if len(times) else np.array([end]), events=(), method=method
+        )
+        samples = run(self._problem, repeat, self._probe, self._x0, integrals)
+        if samples.failure:
+            raise SimulationError(f"{listing(integrals)} could not be integrated. {samples.failure}")
+        return replace(
+            samples, t=samples.t[: len(times)], x=samples.x[: len(times)], flags=samples.flags[: len(times)]
+        )
+
+    def __contains__(self, name: str) -> bool:
+        try:
+            self._problem.derivation.reported(name)
+        except PowervarsError:
+            return False
+        return True
+
+    def __iter__(self) -> Iterator[str]:
+        """The name of every signal."""
+        return self._problem.derivation.signals.names()
+
+    def unit(self, name: str) -> str | None:
+        """The unit that a signal is given in, where that is known."""
+        self._problem.derivation.reported(name)
+        return self._problem.derivation.unit(name)[0]
+
+    @property
+    def events(self) -> dict[str, "Result"]:
+        """The moments of each event, as a result of their own. An element that switches is listed by its name."""
+        system, own = self._samples.probe.system, self._problem.system
+        crossings, first = self._samples.crossings, len(own.conditions)
+        if crossings is None:
+            return {}
+        with_modes = {mode.origin for mode in own.modes}
+        watched = [(c.origin, n, EITHER) for n, c in enumerate(own.conditions) if c.origin not in with_modes]
+        watched += [(mode.origin, len(system.conditions) + n, EITHER) for n, mode in enumerate(own.modes)]
+        watched += [(str(e.name), first + n, e.trigger()[1]) for n, e in enumerate(self._request.events)]
+        chosen: dict[str, Any] = {}
+        for name, flag, value in watched:
+            hit = (crossings.flag == flag) & ((crossings.value == value) | (value == EITHER))
+            chosen[name] = chosen.get(name, False) | hit
+        found = {}
+        for name, hits in chosen.items():
+            times, rows = np.unique(crossings.time[hits], return_index=True)
+            moments = replace(
+                self._samples, t=times, x=crossings.x[hits][rows], flags=crossings.flags[hits][rows]
+            )
+            found[name] = Result(self._problem, self._request, self._probe, self._x0, moments, [])
+        return found
+
+    def energy(self) -> "EnergyAccount":
+        """Where the energy has gone: supplied = stored + dissipated + lost in jumps + the solver's error."""
+        from powervars.solve.energy import account
+
+        times = np.append(self._request.t0, self.t)
+        return account(
+            self._problem, self._request, self._probe, lambda integrals: self._again(integrals, times)
+        )
+
+    def _main_signals(self) -> list[str]:
+        derivation = self._problem.derivation
+        return list(
+            dict.fromkeys([*derivation.flat.own_outputs, *(store.shown for store in derivation.states)])
+        )
+
+    def to_pandas(self, *names: str) -> "pd.DataFrame":
+        """A table whose first column is `t`. By default it holds the outputs and the states."""
+        import pandas as pd
+
+        chosen = _flattened(names) or self._main_signals() or list(self._problem.system.inputs)
+        table = pd.DataFrame({"t": self.t, **dict(zip(chosen, self.values(chosen)))})
+        table.attrs["units"] = {"t": "s"} | {name: unit for name in chosen if (unit := self.unit(name))}
+        return table
+
+    def to_csv(self, path: str | PathLike[str], *names: str) -> None:
+        """Write the same table, with units in its header, so that `read_data` reads it back."""
+        chosen = ["t", *(_flattened(names) or self._main_signals() or self._problem.system.inputs)]
+        write_table(path, [heading(name, self.unit(name)) for name in chosen], self.values(chosen))
+
+    def plot(self, *names: str, ax: Any = None, label: str | None = None) -> Any:
+        """Plot signals against time: by default the outputs, or else the states. Each unit gets its own panel.
+
+        Returns the Axes, or a list of them for several panels, and does not show the figure.
+        """
+        from powervars.plot.traces import Trace, plot_traces
+
+        chosen = (
+            _flattened(names)
+            or self._problem.derivation.flat.own_outputs
+            or self._main_signals()[:MOST_PLOTTED]
+        )
+        chosen = chosen or list(self._problem.system.inputs)
+        traces = [
+            Trace(name, self.unit(name), values, label) for name, values in zip(chosen, self.values(chosen))
+        ]
+        return plot_traces(self.t, traces, ax=ax, title=self._problem.derivation.flat.name)
+
+    def __repr__(self) -> str:
+        span = f" from {self.t[0]:g} to {self.t[-1]:g} s" if len(self.t) else ""
+        return (
+            f"<Result of {self._problem.derivation.flat.name!r}: {len(self.t)} points{span}, {self.method}>"
+        )
+
+
+def _flattened(names: Sequence[str | Sequence[str]]) -> list[str]:
+    return [name for entry in names for name in (entry if isinstance(entry, list | tuple) else [entry])]

@@ -1,0 +1,140 @@
+"""Simulate a network: pose the problem, find its start, run it, and see that the run can be trusted."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from elements.errors import SimulationError
+from elements.pieces import Array
+from elements.switching import raised
+from powervars.derive.derivation import derive
+from powervars.network.network import Network
+from powervars.solve.initial import initial_state
+from powervars.solve.probe import Probe
+from powervars.solve.problem import Overrides, Problem, pose
+from powervars.solve.request import Request, read_request
+from powervars.solve.result import Result
+from powervars.solve.running import Samples, run
+from powervars.solve.steppers import FIXED
+
+MOST_SOFTENINGS = 64
+# The width of a softened condition, and how far a root's argument may stray below zero, as shares of their range.
+SOFT_WIDTH = 1e-7
+ROOT_SLACK = 1e-6
+MOST_MODES_CHECKED = 8
+
+
+def simulate(
+    network: Network,
+    params: Overrides = None,
+    inputs: Overrides = None,
+    initial: Overrides = None,
+    **options: Any,
+) -> Result:
+    """`options` are the arguments of `read_request`. Those that are None take the model's defaults."""
+    if network.defaults:
+        options = _with_defaults(options, network.defaults)
+    request = read_request(**options)
+    problem, notes = pose(network, params, inputs, initial), []
+    for _ in range(MOST_SOFTENINGS):
+        probe = problem.probe(request.t0, request.t1)
+        x0 = initial_state(problem, probe, request.t0, request.start)
+        if request.method in FIXED and not request.allow_unstable:
+            notes += _check_step(request, probe, request.t0, x0, probe.settle(request.t0, x0))
+        samples = run(problem, request, probe, x0)
+        if samples.chatter is None or (softer := _softened(problem, samples)) is None:
+            break
+        origin = problem.system.conditions[samples.chatter].origin
+        notes.append(
+            f"{origin} slides along its switching point, so its switch was made a steep, smooth step."
+        )
+        problem = softer
+    if problem.derivation.assembly.radicands:
+        _check_roots(problem, probe, request.t0, x0, samples)
+    if request.method in FIXED and not request.allow_unstable and samples.flags.size:
+        _check_step_in_each_mode(request, samples)
+    result = Result(problem, request, probe, x0, samples, notes)
+    if samples.failure and not (request.allow_unstable and request.method in FIXED and len(samples.t) > 1):
+        error = SimulationError(samples.failure)
+        error.partial = result
+        raise error
+    result.notes += [samples.failure] if samples.failure else []
+    return result
+
+
+def _with_defaults(options: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    given = {key: value for key, value in options.items() if value is not None}
+    # Times that the caller lists replace the model's span, and a span replaces its list of times.
+    replaced = {"t_span", "t_eval"} if given.keys() & {"t_span", "t_eval"} else set()
+    return {key: value for key, value in defaults.items() if key not in replaced} | given
+
+
+def _check_step(
+    request: Request, probe: Probe, t: float, x: Array, flags: Array, warn: bool = True
+) -> list[str]:
+    from powervars.solve.steppers.stability import check_step
+
+    system = probe.system
+    kicked = np.array([name in system.kicked for name in system.states])
+    note = (
+        check_step(str(request.method), request.dt or 0.0, probe.jacobian(t, x, flags), kicked)
+        if len(x)
+        else None
+    )
+    if note and warn:
+        warnings.warn(note, stacklevel=4)
+    return [note] if note else []
+
+
+def _check_step_in_each_mode(request: Request, samples: Samples) -> None:
+    """A contact or a diode can make a model stiffer than it was at the start."""
+    changes = np.flatnonzero((samples.flags[1:] != samples.flags[:-1]).any(axis=1)) + 1
+    _, firsts = np.unique(samples.flags[changes], axis=0, return_index=True)
+    for row in np.sort(changes[firsts])[:MOST_MODES_CHECKED]:
+        if np.isfinite(samples.x[row]).all():
+            _check_step(
+                request, samples.probe, samples.t[row], samples.x[row], samples.flags[row], warn=False
+            )
+
+
+def _softened(problem: Problem, samples: Samples) -> Problem | None:
+    """The problem with a chattering condition made a steep, smooth step, along which the solution can slide."""
+    system, derivation = problem.system, problem.derivation
+    if samples.chatter is None or samples.chatter >= len(system.conditions):
+        return None
+    culprit = system.conditions[samples.chatter]
+    if any(mode.origin == culprit.origin for mode in system.modes):
+        return None
+    size = 0.0
+    if len(samples.t):
+        size = float(
+            np.abs(samples.probe.signals([culprit.margin], samples.t, samples.x, samples.flags)).max()
+        )
+    alike = [
+        c.name
+        for c in system.conditions
+        if c.origin == culprit.origin and c.margin in (culprit.margin, -culprit.margin)
+    ]
+    width = SOFT_WIDTH * max(size, SOFT_WIDTH / 10)
+    variant = derivation.variant._replace(softened=derivation.variant.softened.union(alike))
+    numbers = problem.numbers | {f"{name}.width": width for name in alike}
+    return replace(problem, derivation=derive(derivation.flat, variant), numbers=numbers)
+
+
+def _check_roots(problem: Problem, probe: Probe, t0: float, x0: Array, samples: Samples) -> None:
+    """A root of a negative number is taken as zero, so that a tank can run empty. Beyond rounding, it is a fault."""
+    origins, radicands = zip(*problem.derivation.assembly.radicands)
+    at_start = probe.at(radicands, t0, x0, probe.settle(t0, x0))
+    history = samples.probe.signals(radicands, samples.t, samples.x, samples.flags)
+    for origin, radicand, first, values in zip(origins, radicands, at_start, history):
+        wrong = values < -ROOT_SLACK * np.abs(values).max(initial=abs(first))
+        if wrong.any() and samples.method not in FIXED:
+            keep = int(wrong.argmax())
+            samples.failure = (
+                f"By t = {samples.t[keep]:.6g} s, {origin} takes a root of {raised(radicand)}, which has become "
+                f"negative ({values[keep]:.3g}). Write sign(x)*sqrt(abs(x)) for a flow both ways, or sqrt(max(x, 0))."
+            )
+            samples.t, samples.x, samples.flags = samples.t[:keep], samples.x[:keep], samples.flags[:keep]
+            return
