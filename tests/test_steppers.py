@@ -40,7 +40,14 @@ def run(instance, x0, t1, t_eval=None, corners=(), t0=0.0, **options):
     flags = np.zeros(len(instance.system.flags))
     times = np.array([t1] if t_eval is None else t_eval, float)
     return integrate(
-        instance, np.array(x0, float), flags, t0, t1, t_eval=times, corners=np.array(corners, float), **options
+        instance,
+        np.array(x0, float),
+        flags,
+        t0,
+        t1,
+        t_eval=times,
+        corners=np.array(corners, float),
+        **options,
     )
 
 
@@ -197,7 +204,9 @@ class TestEvents:
         laws = {x: Select(latch, -3, 2)}
         instance = model(laws, {on: x - 7, off: 1 - x}, {latch: Select(on, 1, Select(off, 0, latch))})
         result = solved(instance, [1], 21.5, method=method)
-        assert result.crossings.time[result.crossings.flag == 2] == pytest.approx([3, 5, 8, 10, 13, 15, 18, 20])
+        assert result.crossings.time[result.crossings.flag == 2] == pytest.approx(
+            [3, 5, 8, 10, 13, 15, 18, 20]
+        )
         assert result.end.x == pytest.approx([4])
 
     def test_a_tank_runs_dry(self):
@@ -266,7 +275,8 @@ class TestFixedSteps:
         assert np.log2(coarse / fine) == pytest.approx(order, abs=0.02)
 
     @pytest.mark.parametrize(
-        ("method", "stretch"), [("euler", -0.5753018489), ("midpoint", -0.0071908702), ("leapfrog", -0.0116923417)]
+        ("method", "stretch"),
+        [("euler", -0.5753018489), ("midpoint", -0.0071908702), ("leapfrog", -0.0116923417)],
     )
     def test_a_hanging_mass(self, method, stretch):
         result = solved(model({x: v, v: 9.81 - 50 * x}, kicked=[v]), [0.4962, 0], 5.0, method=method, dt=0.01)

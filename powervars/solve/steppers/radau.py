@@ -45,7 +45,7 @@ from powervars.solve.steppers.output import interpolate, ready, terms_from_value
 # Five nodes give order 9, with one real and two complex systems to solve.
 COUNT = 5
 SYSTEMS = (COUNT + 1) // 2
-_NODES = (1 + (Legendre.basis(COUNT) - Legendre.basis(COUNT - 1)).roots()) / 2
+_NODES: Array = (1 + (Legendre.basis(COUNT) - Legendre.basis(COUNT - 1)).roots()) / 2
 _NODES[-1] = 1.0
 _BETWEEN = (_NODES[COUNT // 2 - 1] + _NODES[COUNT // 2]) / 2
 _SHAPES = [Polynomial.fromroots([0, *np.delete(_NODES, k)]) for k in range(COUNT)]

@@ -37,7 +37,6 @@ class _Driver:
     def __init__(self, job: Job, method: str, advance: Callable[[Boxed], None], systems: int = 0) -> None:
         self.job, self.method, self.advance = job, method, advance
         self.systems, self.slack = systems, 2
-        self.steps_ahead = 0.0
         if systems:
             self._make_matrices()
 
@@ -84,10 +83,9 @@ class _Driver:
         status = self._slice(budget)
         if status == RUNNING:
             with Watch(job.run, budget) as watch:
-                while status == RUNNING and self.steps_ahead <= MOST_STEPS:
+                while status == RUNNING and (self.method in FIXED or not watch.hopeless()):
                     status = self._slice(watch.next_budget())
-                    self.steps_ahead = 0.0 if self.method in FIXED else watch.steps_ahead()
-            if status == RUNNING and watch.eventful:
+            if status == RUNNING and watch.events_ahead > watch.steps_ahead / 100:
                 status = CHATTER
         trajectory = job.trajectory(self.method)
         if status == CHATTER:
@@ -95,7 +93,7 @@ class _Driver:
         elif status == STALLED:
             trajectory.failure = failures.stall(job, self.method)
         elif status == RUNNING:
-            trajectory.failure = failures.too_long(job, self.steps_ahead, self.method)
+            trajectory.failure = failures.too_long(job, watch.steps_ahead, self.method)
         return trajectory
 
 
@@ -131,7 +129,7 @@ def _scaled_atol(pilot: Job, rtol: float) -> Array:
     size = np.where(rough.x[0] == 0, peak, abs(rough.x[0]))
     step = (rough.end.time - pilot.run["t0"]) / max(rough.steps, 1)
     only_noise = (step * pilot.vectors[NOISE] > 1e-4 * peak) & (not rough.failure)
-    return np.where(only_noise, peak, 1e-3 * rtol * size) + 1e-30
+    return np.where(only_noise, peak + 1e-30, 1e-3 * rtol * size + 1e-30)
 
 
 def integrate(

@@ -6,7 +6,7 @@ from typing import Any
 
 from powervars.solve.steppers.memory import Run
 
-MOST_STEPS = 1e9
+MOST_STEPS, MOST_EVENTS = 1e9, 2e7
 _SLICE_SECONDS, _QUIET_SECONDS = 0.05, 2.0
 
 
@@ -18,9 +18,9 @@ class Watch(ExitStack):
         self.run, self.budget = run, budget
         self.began = self.sliced = time.perf_counter()
         self.bar: Any = None
-        self.last = float(run["t"]), int(run["steps"]), int(run["events"])
+        self.last = float(run["t"]), int(run["events"])
         self.work = 0
-        self.eventful = False
+        self.steps_ahead = self.events_ahead = 0.0
 
     def next_budget(self) -> int:
         """Size the next slice so that Ctrl-C is felt at once."""
@@ -32,15 +32,15 @@ class Watch(ExitStack):
             self._show_progress()
         return self.budget
 
-    def steps_ahead(self) -> float:
-        """The steps still needed at the recent pace, or 0 until there has been enough work to tell."""
+    def hopeless(self) -> bool:
+        """Whether the rest of the run would take too long, at the pace of a good stretch of recent work."""
         run = self.run
-        if self.work < max(20_000, 8_000_000 // (8 + run["n"])):
-            return 0.0
-        now = float(run["t"]), int(run["steps"]), int(run["events"])
-        advance, steps, events = (new - old for new, old in zip(now, self.last))
-        work, self.last, self.work, self.eventful = self.work, now, 0, events > steps / 10
-        return float(work * (run["t1"] - run["t"]) / max(advance, 1e-200))
+        if self.work > max(20_000, 8_000_000 // (8 + run["n"] + run["flag_count"])):
+            t, events = float(run["t"]), int(run["events"])
+            stretches = (float(run["t1"]) - t) / max(t - self.last[0], 1e-200)
+            self.steps_ahead, self.events_ahead = stretches * self.work, stretches * (events - self.last[1])
+            self.last, self.work = (t, events), 0
+        return self.steps_ahead > MOST_STEPS or self.events_ahead > MOST_EVENTS
 
     def _show_progress(self) -> None:
         from rich.console import Console
