@@ -209,6 +209,31 @@ class TestEvents:
         )
         assert result.end.x == pytest.approx([4])
 
+    def test_a_wave_through_switching_springs(self):
+        stretches, speeds, taut = (sp.symbols(f"{name}0:12") for name in "xvc")
+        forces = [*(Select(c, 2 * s, 3 * s) for c, s in zip(taut, stretches)), 0]
+        ends = [sp.sin(t), *speeds]
+        laws = {s: ends[i] - ends[i + 1] for i, s in enumerate(stretches)}
+        laws |= {s: forces[i] - forces[i + 1] for i, s in enumerate(speeds)}
+
+        def rates(t, s):
+            force = np.maximum(s[:12], 0) * 2 + np.minimum(s[:12], 0) * 3
+            return -np.concatenate([np.diff(s[12:], prepend=np.sin(t)), np.diff(force, append=0)])
+
+        exact = solve_ivp(rates, (0, 12), np.zeros(24), "RK45", rtol=1e-10, atol=1e-12).y[:, -1]
+        result = solved(model(laws, dict(zip(taut, stretches))), np.zeros(24), 12.0)
+        assert result.x[0] == pytest.approx(exact, abs=1e-6)
+
+    def test_a_nearly_ideal_rectifier(self):
+        """The capacitor follows the source until the diode's current is zero, and then decays."""
+        drop = 10 * sp.sin(314 * t) - x
+        instance = model({x: (Select(on, 1e6, 0) * drop - x / 1e3) / 1e-4}, {on: drop})
+        release = (np.pi - np.arctan(31.4)) / 314
+        for rtol in (1e-6, None):
+            voltage = solved(instance, [0], 0.1, rtol=rtol).x[0, 0]
+            decay = np.exp(-(0.1 - release - 8 * np.pi / 314) / 0.1)
+            assert voltage == pytest.approx(10 * np.sin(314 * release) * decay, rel=1e-6)
+
     def test_a_tank_runs_dry(self):
         result = solved(model({x: Select(on, -sp.sqrt(x), 0)}, {on: x}), [4], 6.0, [3, 6])
         assert result.x[:, 0] == pytest.approx([0.25, 0], abs=1e-7)

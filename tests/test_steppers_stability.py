@@ -56,3 +56,10 @@ def test_a_long_line_in_awkward_units(method, reach):
     largest = reach * np.sqrt(4e-12 * 1e-6) / 2
     assert limit(method, 2 * largest, jacobian, kicked) == pytest.approx(largest, rel=0.02)
     assert check_step(method, 0.95 * largest, jacobian, kicked) is None
+
+
+def test_euler_on_long_lines():
+    lossless = sparse.diags_array([3.0, -3.0], offsets=[-1, 1], shape=(2000, 2000))
+    assert "gains energy" in check_step("euler", 0.01, lossless, np.zeros(2000))
+    rod = sparse.diags_array([50.0, -100.0, 50.0], offsets=[-1, 0, 1], shape=(2000, 2000))
+    assert limit("euler", 0.02, rod, np.ones(2000)) == pytest.approx(0.01, rel=0.01)

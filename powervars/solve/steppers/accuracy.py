@@ -28,7 +28,7 @@ FIRST_STEP = 1e-6
 # The share of the largest state by which a state is measured while a wave is only reaching it.
 _FRONT = 1e-5
 # The bounds of the error that is negligible in any state, as a share of the largest state.
-_FLOORS = 1e-28, 1e-18
+_FLOORS = 1e-25, 1e-19
 
 
 @njit
@@ -85,11 +85,12 @@ def _roughness(run: Run, function: int, count: int, scratch: int, noise: Pointer
     Comput. 33, 2011). `scratch` is the address of three rows.
     """
     x, trial, out = vector(run, X), vector(run, TRIAL), doubles(scratch)
+    blur = _FLOORS[0] * run.largest + DUST if function == run.margins else 0.0
     gap = max(2e-9 * (run.t1 - run.t0), 4 * EPS * abs(run.t))
     for k in range(10):
         for i in range(run.n):
             jitter = ((i + 3) * (k + 5) * 40503 >> 7) % 5 - 2
-            trial[i] = x[i] + jitter * EPS * x[i]
+            trial[i] = x[i] + jitter * (EPS * x[i] + blur)
         evaluate(run, function, run.t + k * gap, trial, out)
         total, weight = doubles(scratch + 8 * count * (1 + k // 5)), (1.0, -4.0, 6.0, -4.0, 1.0)[k % 5]
         for i in range(count):

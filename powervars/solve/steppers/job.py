@@ -99,6 +99,10 @@ class Job:
             self.samples = t, x, flags
         attach_output(self.boxed, *self.samples, self.crossings)
 
+    def release_clock(self) -> None:
+        """Let the time of each later call choose the inputs' pieces again."""
+        self.instance.work[self.instance.clock_at] = np.nan
+
     def point(self) -> Point:
         return Point(float(self.run["t"]), self.vectors[X].copy(), self.marks[HELD].copy())
 

@@ -45,7 +45,7 @@ from powervars.solve.steppers.output import interpolate, ready, terms_from_value
 # Five nodes give order 9, with one real and two complex systems to solve.
 COUNT = 5
 SYSTEMS = (COUNT + 1) // 2
-_NODES: Array = (1 + (Legendre.basis(COUNT) - Legendre.basis(COUNT - 1)).roots()) / 2
+_NODES = (1 + np.array((Legendre.basis(COUNT) - Legendre.basis(COUNT - 1)).roots(), float)) / 2
 _NODES[-1] = 1.0
 _BETWEEN = (_NODES[COUNT // 2 - 1] + _NODES[COUNT // 2]) / 2
 _SHAPES = [Polynomial.fromroots([0, *np.delete(_NODES, k)]) for k in range(COUNT)]
@@ -80,6 +80,17 @@ _LENIENCE = 100.0
 _NEWTON_TOLERANCE = 0.3
 _MARGIN_TOLERANCE = 1e-4
 _MOST_ITERATIONS = 10
+
+
+@njit
+def _refresh_jacobian(run: Run, h: float) -> None:
+    """The middle node suits Newton's method best, where the last step can be trusted to predict it."""
+    t, point = run.t, vector(run, X)
+    if run.terms == COUNT and run.last_error <= 1 and h < 2 * run.width:
+        t, point = run.t + _NODES[COUNT // 2] * h, vector(run, TRIAL)
+        interpolate(run, t, point)
+    update_jacobian(run, t, point)
+    run.stale, run.factored[0] = False, 0.0
 
 
 @njit
@@ -228,7 +239,8 @@ def _accept(run: Run, end: float, error: float, iterations: int) -> None:
         trend = h / run.width * (max(run.last_error, 0.01) / max(error, 0.01)) ** (1 / (COUNT + 1))
         factor *= min(trend, 1.0) if h > 0.9 * run.h else 1.0
     factor = min(max(factor, 0.2), 1.0 if run.last_error > 1 else 8.0)
-    run.stale = run.contraction > 0.003
+    # Only a fast contraction shows that the Jacobian is still good, and one iteration shows none.
+    run.stale = iterations == 1 or run.contraction > 0.003
     resize_step(run, h, 1.0 if 0.95 < factor < 1.2 and not run.stale else factor)
     run.last_error = min(error, 1.0)
     copy(vector(run, X), vector(run, POLYNOMIAL), run.n)
@@ -246,8 +258,7 @@ def _attempt(run: Run) -> None:
     h = end - run.t
     exact = run.stale
     if exact:
-        update_jacobian(run, run.t, vector(run, X))
-        run.stale, run.factored[0] = False, 0.0
+        _refresh_jacobian(run, h)
     _predict(run, h)
     iterations = _collocate(run, h) if _prepare(run, h) else 0
     if run.status != RUNNING:

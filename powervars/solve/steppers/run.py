@@ -94,6 +94,7 @@ class _Driver:
             trajectory.failure = failures.stall(job, self.method)
         elif status == RUNNING:
             trajectory.failure = failures.too_long(job, watch.steps_ahead, self.method)
+        job.release_clock()
         return trajectory
 
 
@@ -129,7 +130,8 @@ def _scaled_atol(pilot: Job, rtol: float) -> Array:
     size = np.where(rough.x[0] == 0, peak, abs(rough.x[0]))
     step = (rough.end.time - pilot.run["t0"]) / max(rough.steps, 1)
     only_noise = (step * pilot.vectors[NOISE] > 1e-4 * peak) & (not rough.failure)
-    return np.where(only_noise, peak + 1e-30, 1e-3 * rtol * size + 1e-30)
+    atol: Array = np.where(only_noise, peak, 1e-3 * rtol * size) + 1e-30
+    return atol
 
 
 def integrate(
@@ -183,4 +185,5 @@ def settle(instance: Instance, t: float, x: Array, flags: Array) -> Array:
     """
     job = Job(instance, Point(t, x, flags), t, _NO_TIMES, _NO_TIMES, (), RTOL, None)
     job.begin(0)
+    job.release_clock()
     return job.point().flags

@@ -14,7 +14,7 @@ from powervars.solve.steppers.memory import ATOL, EPS, NEW, POLYNOMIAL, STAGES, 
 from powervars.solve.steppers.output import ready, terms_from_values
 
 # The relative tolerances at which each method gives about six digits over a long run.
-RTOL = {"RK45": 3e-10, "DOP853": 3e-10, "Radau": 1e-8, "BDF": 1e-11, "LSODA": 1e-11}
+RTOL = {"RK45": 3e-10, "DOP853": 3e-10, "Radau": 1e-7, "BDF": 1e-11, "LSODA": 1e-11}
 _NODES = (1 - np.cos(np.pi * np.arange(1, 8) / 7)) / 2
 _TERMS = terms_from_values(_NODES)
 _DENSE_UP_TO = 60

@@ -12,7 +12,11 @@ from elements.pieces import Array
 Modes = NDArray[np.complex128]
 
 # Each method multiplies a mode by this polynomial in dt * eigenvalue, highest power first.
-_GAINS: dict[str, list[float]] = {"euler": [1, 1], "midpoint": [1 / 2, 1, 1], "rk4": [1 / 24, 1 / 6, 1 / 2, 1, 1]}
+_GAINS: dict[str, list[float]] = {
+    "euler": [1, 1],
+    "midpoint": [1 / 2, 1, 1],
+    "rk4": [1 / 24, 1 / 6, 1 / 2, 1, 1],
+}
 _DENSE_UP_TO, _KRYLOV = 200, 60
 _ROUNDING = 1e-9
 
