@@ -1,0 +1,144 @@
+"""How far a model is from data."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from elements.errors import SimulationError, listing
+from elements.pieces import Array
+from powervars.analysis.experiments import Experiment, Hold, read_experiments
+from powervars.analysis.report import aligned, amount
+from powervars.network.network import Network
+from powervars.solve.result import Result
+
+if TYPE_CHECKING:
+    from powervars.analysis.diagnosis import Diagnosis
+
+# A dict for every table, or a list with one for each.
+Each = Mapping[str, Any] | list[Mapping[str, Any] | None] | None
+
+
+def compare(
+    network: Network,
+    data: Any,
+    *,
+    columns: Each = None,
+    hold: Hold = False,
+    t0: Any = None,
+    params: Each = None,
+    inputs: Each = None,
+    initial: Each = None,
+    start: str | list[str | None] | None = None,
+    method: str | None = None,
+    dt: Any = None,
+    rtol: float | None = None,
+) -> "Comparison":
+    """Simulate at the times of `data`, which is a table whose first column is time, or a list of tables.
+
+    A column named like a signal or an output is compared with it, and one named like a source drives that
+    source, interpolated unless `hold` is True or names it. `columns` pairs other names: {"CH1": "v(out)"}.
+    The model starts at `t0`, by default 0. The rest are as for `simulate`; a list gives each table its own.
+    """
+    experiments = read_experiments(
+        network, data, hold, columns=columns, t0=t0, params=params, inputs=inputs, initial=initial,
+        start=start, method=method, dt=dt, rtol=rtol,
+    )  # fmt: skip
+    return Comparison(experiments)
+
+
+class Comparison:
+    """`rms`, `worst`, `r2`, `residual`, `points`, `gaps` and `units` are dicts by signal.
+
+    A residual is the data minus the model, in the data's unit. It has an entry for each row, which is NaN
+    where the row is left out. Several tables follow one another in it.
+    """
+
+    def __init__(self, experiments: Sequence[Experiment], offsets: Mapping[str, float] = {}) -> None:
+        self.experiments, self.offsets = experiments, dict(offsets)
+        self.results = [experiment.run() for experiment in experiments]
+        self.predicted = [
+            {name: values + offsets.get(name, 0.0) for name, values in experiment.predicted(result).items()}
+            for experiment, result in zip(experiments, self.results)
+        ]
+        self.units = {name: scale.unit for name, scale in experiments[0].scales.items()}
+        self.ignored = list(dict.fromkeys(name for experiment in experiments for name in experiment.ignored))
+        self.notes = [
+            f"Table {place}: {note}" if len(experiments) > 1 else note
+            for place, (experiment, result) in enumerate(zip(experiments, self.results), 1)
+            for note in (*experiment.notes, *result.notes)
+        ]
+        self.rms: dict[str, float] = {}
+        self.worst: dict[str, float] = {}
+        self.r2: dict[str, float] = {}
+        self.points: dict[str, int] = {}
+        self.gaps: dict[str, int] = {}
+        self.residual: dict[str, Array] = {}
+        for name in self.units:
+            self._measure(name)
+
+    def _measure(self, name: str) -> None:
+        having = [(e, model[name]) for e, model in zip(self.experiments, self.predicted) if name in model]
+        measured = np.concatenate([experiment.measured[name] for experiment, _ in having])
+        misses = measured - np.concatenate([model for _, model in having])
+        rows = np.concatenate([experiment.rows for experiment, _ in having])
+        self.residual[name] = np.full(len(rows), np.nan)
+        self.residual[name][rows] = misses
+        known = ~np.isnan(measured)
+        measured, misses = measured[known], misses[known]
+        self.points[name], self.gaps[name] = len(misses), len(known) - len(misses)
+        self.worst[name] = worst = float(np.abs(misses).max())
+        if not np.isfinite(worst):
+            raise SimulationError(f"The model has no finite value of {name} at some of the data's times.")
+        self.rms[name] = rms = worst and worst * float(np.sqrt(np.mean((misses / worst) ** 2)))
+        ratio = rms / float(measured.std()) if np.ptp(measured) else np.nan
+        self.r2[name] = 1 - ratio * ratio
+
+    @property
+    def result(self) -> Result | list[Result]:
+        """The simulation at the data's times, or a list of them for several tables."""
+        return self.results[0] if len(self.results) == 1 else self.results
+
+    def diagnose(self, vary: Sequence[str] | None = None) -> "Diagnosis":
+        """Rank the parameters, or those in `vary`, by the share of the mismatch that each alone explains."""
+        from powervars.analysis.diagnosis import diagnose
+
+        return diagnose(self, vary)
+
+    def plot(self, ax: Any = None) -> Any:
+        """The model over the data, with the residuals below. Returns the Axes, two for each signal.
+
+        Given one Axes, or one for each signal, it leaves the residuals out.
+        """
+        return self.overlay(ax, "model", [{}] * len(self.experiments))
+
+    def overlay(self, ax: Any, label: str, bands: Sequence[Mapping[str, Array]]) -> Any:
+        """The plot, with the half-widths of a band around the model for each table."""
+        from powervars.plot.overlay import Overlay, plot_overlays
+
+        overlays = [
+            Overlay(name, unit, table, e.t, e.measured[name], model[name], band.get(name))
+            for name, unit in self.units.items()
+            for table, (e, model, band) in enumerate(zip(self.experiments, self.predicted, bands))
+            if name in model
+        ]
+        return plot_overlays(overlays, label, ax, self.experiments[0].network.name)
+
+    def lines(self) -> list[str]:
+        """The table of errors, and what there is to know about the data."""
+        rows = [["signal", "RMS error", "worst error", "R²", "points"]]
+        for name, unit in self.units.items():
+            errors = [amount(self.rms[name], unit), amount(self.worst[name], unit)]
+            gaps = f" (gaps skipped: {self.gaps[name]})" * bool(self.gaps[name])
+            r2 = "-" if np.isnan(self.r2[name]) else f"{self.r2[name]:.5g}"
+            rows.append([name, *errors, r2, f"{self.points[name]}{gaps}"])
+        driven = [name for experiment in self.experiments for name in experiment.driven]
+        lists = {"Driven by the data": driven, "Ignored columns": self.ignored}
+        return [
+            *aligned(rows),
+            *(f"{k}: {listing(names)}." for k, names in lists.items() if names),
+            *self.notes,
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join([f"Comparison of {self.experiments[0].network.name!r} with data", *self.lines()])

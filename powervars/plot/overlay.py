@@ -1,0 +1,63 @@
+"""A model over its data, with the residuals below."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from elements.pieces import Array
+from powervars.plot.figures import panels
+from powervars.plot.labels import axis_label, literal
+
+# More points than this are drawn as pixels, also in a vector file.
+MOST_MARKERS = 5000
+
+
+class Overlay(NamedTuple):
+    name: str
+    unit: str | None
+    table: int
+    t: Array
+    measured: Array
+    model: Array
+    band: Array | None
+
+
+def plot_overlays(overlays: Sequence[Overlay], label: str, ax: Any = None, title: str | None = None) -> Any:
+    """Two panels for each signal. If `ax` has too few for that, the residuals are left out."""
+    names = list(dict.fromkeys(overlay.name for overlay in overlays))
+    step = 2 if ax is None or np.size(ax) > len(names) else 1
+    axes = panels(step * len(names), title, ax, [1.5, 0.6][:step] * len(names))
+    shared, several = len(set(map(id, axes))) < len(axes), any(overlay.table for overlay in overlays)
+    for count, overlay in enumerate(overlays):
+        place = step * names.index(overlay.name)
+        words = [axis_label(overlay.name, overlay.unit)] * shared + [f"table {overlay.table + 1}"] * several
+        colour = f"C{count if shared else overlay.table}"
+        _draw(axes[place], overlay, literal(label), ", ".join(words), colour)
+        axes[place].set_ylabel("" if shared else axis_label(overlay.name, overlay.unit))
+        if step == 2:
+            _dots(axes[place + 1], overlay.t, overlay.measured - overlay.model, colour)
+            axes[place + 1].axhline(0, color="0.2", linewidth=0.8)
+            axes[place + 1].set_ylabel(axis_label("residual", overlay.unit))
+    crowded = sum(len(overlay.t) for overlay in overlays) > MOST_MARKERS
+    for panel in axes[::step]:
+        panel.legend(loc="upper right" if crowded else "best")
+    axes[-1].set_xlabel("time [s]")
+    return axes[0] if shared or len(axes) == 1 else axes
+
+
+def _draw(panel: Any, overlay: Overlay, label: str, which: str, colour: str) -> None:
+    t, model, band = overlay.t, overlay.model, overlay.band
+    ink = colour if which else "C1"
+    _dots(panel, t, overlay.measured, colour, None if which else "data")
+    panel.plot(t, model, color=ink, linewidth=1.6, label=which or label)
+    if band is not None:
+        words = None if which else "95% band"
+        panel.fill_between(t, model - band, model + band, color=ink, alpha=0.25, linewidth=0, label=words)
+
+
+def _dots(panel: Any, t: Array, values: Array, colour: str, label: str | None = None) -> None:
+    size = 6 if len(t) < 200 else 3
+    panel.plot(
+        t, values, ".", color=colour, alpha=0.6, ms=size, label=label, rasterized=len(t) > MOST_MARKERS
+    )
