@@ -1,8 +1,13 @@
-"""Linear thermal elements. Temperatures are absolute, and the power is the heat flow itself."""
+"""Thermal elements. Temperatures are absolute, and the power is the heat flow itself."""
+
+import sympy as sp
 
 from elements.base import Element, Parameter
 from elements.domains import THERMAL
+from elements.expressions import node_across
 from elements.kinds import _AcrossSource, _Store, _ThroughSource
+
+STEFAN_BOLTZMANN = 5.670374419e-8
 
 
 class HeatCapacity(_Store):
@@ -22,6 +27,21 @@ class ThermalResistor(Element):
     ports = (THERMAL,)
     parameters = {"R": "K/W"}
     law = "temperature = R*heat_flow"
+
+
+class Radiation(Element):
+    """heat_flow = emissivity sigma area (T1**4 - T2**4), for its nodes' absolute temperatures.
+
+    `emissivity` is the effective one, with any view factor. Node "0" is at 0 K. It stores no energy.
+    """
+
+    ports = (THERMAL,)
+    parameters = {"area": Parameter("m**2", minimum=0), "emissivity": Parameter("", 1, minimum=0, maximum=1)}
+
+    def equations(self) -> tuple[sp.Expr, ...]:
+        heat_flow, area, emissivity = sp.symbols("heat_flow area emissivity")
+        first, second = map(node_across, self.nodes[0])
+        return (heat_flow - STEFAN_BOLTZMANN * emissivity * area * (first**4 - second**4),)
 
 
 class TemperatureSource(_AcrossSource):

@@ -1,0 +1,105 @@
+"""Slack, contact and friction. All but the cord work along a line or about an axis."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from elements.base import Element, Parameter, from_geometry
+from elements.domains import ANY, TRANSLATIONAL
+from elements.errors import PowervarsError
+
+_STIFFNESS = Parameter("{through}/{across}/s", minimum=0)
+_DAMPING = Parameter("{through}/{across}", 0, minimum=0)
+_GAP = "{across}*s"
+
+
+def _contact(depth: str, rate: str = "across") -> str:
+    """The force of a spring and a damper that act while `depth` is positive, and never reverse."""
+    return f"(k*({depth}) + damping*{rate} if {depth} > 0 and {depth} + damping*{rate}/k > 0 else 0)"
+
+
+class Cord(Element):
+    """force = k (position - length) + damping velocity once it is taut. It never pushes.
+
+    `position` is how far its first node has moved ahead of its second, and `initial` is that distance.
+    It stores k stretch**2 / 2, where `stretch` is the part beyond `length`.
+    """
+
+    ports = (TRANSLATIONAL,)
+    parameters = {"k": _STIFFNESS, "length": Parameter("m", 0, minimum=0), "damping": _DAMPING}
+    law = f"force = {_contact('position - length')}"
+    signals = {"stretch": "max(position - length, 0)"}
+    units = {"stretch": "m"}
+    energy = "k*max(position - length, 0)**2/2"
+
+
+class HardStop(Element):
+    """Resists with k (position - gap) + damping across, once its first node has closed the gap on its second.
+
+    It never pulls. Swap the nodes for a stop in the other direction. It stores k (position - gap)**2 / 2 in
+    contact, and `initial` is its position.
+    """
+
+    ports = (ANY,)
+    parameters = {"k": _STIFFNESS, "gap": Parameter(_GAP, 0), "damping": _DAMPING}
+    law = f"through = {_contact('position - gap')}"
+    energy = "k*max(position - gap, 0)**2/2"
+
+
+class Backlash(Element):
+    """Play between two parts: a HardStop at position = gap/2, and another at -gap/2.
+
+    `gap` is the whole play, and `initial` is the position, from its middle. In contact it stores
+    k (|position| - gap/2)**2 / 2.
+    """
+
+    ports = (ANY,)
+    parameters = {"k": _STIFFNESS, "gap": Parameter(_GAP, minimum=0), "damping": _DAMPING}
+    law = f"through = {_contact('position - gap/2')} - {_contact('-position - gap/2', '(-across)')}"
+    energy = "k*max(abs(position) - gap/2, 0)**2/2"
+
+
+class Drag(Element):
+    """through = c across |across|: the drag of air or water on a body or a fan. It stores no energy."""
+
+    ports = (ANY,)
+    parameters = {"c": Parameter("{through}/{across}**2", minimum=0)}
+    law = "through = c*across*abs(across)"
+
+    @classmethod
+    def from_geometry(
+        cls, name: str, first: str, second: str, *, area: Any, Cd: Any, density: Any = 1.225
+    ) -> Self:
+        """A body with this frontal area and drag coefficient, by default in air: c = density Cd area / 2."""
+        sizes = {"area": (area, "m**2"), "Cd": (Cd, ""), "density": (density, "kg/m**3")}
+        return cls(name, first, second, from_geometry(name, "density*Cd*area/2", **sizes))
+
+
+class Friction(Element):
+    """Dry friction that sticks. While it slides, through = coulomb sign(across) + viscous across.
+
+    At rest it holds any load up to `breakaway`, or up to `coulomb` if that is not given. Its `mode` is 0
+    while it is stuck, and otherwise the sign of the sliding. It stores no energy.
+    """
+
+    ports = (ANY,)
+    parameters = {
+        "coulomb": Parameter("{through}", minimum=0),
+        "viscous": _DAMPING,
+        "breakaway": Parameter("{through}", 0, minimum=0),
+    }
+    derived = {"limit": "max(breakaway, coulomb)"}
+    units = {"limit": "{through}", "mode": ""}
+    law = "0 = der(across) if mode == 0 else through - mode*coulomb - viscous*across"
+    massless_law = "across = (through - clip(through, -coulomb, coulomb))/max(viscous, 1e-9)"
+    # The margins of 1e-9 keep round-off from freeing a contact that has just stuck.
+    modes = {
+        "mode": "(sign(across) if abs(across) > 1e-9 else sign(through) if abs(through) > limit*(1 + 1e-9) else 0)"
+        " if mode == 0 else 0 if mode*across <= 0 and mode*der(across) < 0 else mode"
+    }
+
+    def check(self, values: Mapping[str, float]) -> None:
+        if 0 < values.get("breakaway", 0) < values.get("coulomb", 0):
+            raise PowervarsError(
+                f"{self.name}: breakaway = {values['breakaway']:g} is below coulomb = {values['coulomb']:g}. "
+                "It takes at least as much to start sliding as to keep sliding: raise it, or leave it out."
+            )

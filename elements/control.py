@@ -1,0 +1,82 @@
+"""Controllers, which read signals and take no power."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from elements.base import Element, Parameter
+from elements.errors import PowervarsError
+
+
+class _Limited(Element):
+    """An element with the limits `low` and `high`. One that is not given is no parameter, and no switch."""
+
+    def __init__(self, name: str, *nodes_and_values: Any, initial: Any = None, **values: Any) -> None:
+        super().__init__(name, *nodes_and_values, initial=initial, **values)
+        absent = [key for key in ("low", "high") if self.values[key] is None]
+        self.specs = {key: spec for key, spec in self.specs.items() if key not in absent}
+        self.given = {key: value for key, value in self.given.items() if key not in absent}
+        self.law = tuple(self.laws())
+
+    def laws(self) -> list[str]:
+        raise NotImplementedError
+
+    def limited(self, value: str) -> str:
+        value = f"max({value}, low)" if "low" in self.specs else value
+        return f"min({value}, high)" if "high" in self.specs else value
+
+    def check(self, values: Mapping[str, float]) -> None:
+        if "low" in values and "high" in values and values["low"] > values["high"]:
+            raise PowervarsError(
+                f"{self.name}: low = {values['low']:g} is above high = {values['high']:g}. Swap them."
+            )
+
+
+class PID(_Limited):
+    """output = kp error + ki integral + kd d(filtered)/dt, kept between `low` and `high` if they are given.
+
+    `error` is an expression such as "100 - J.speed", and a source reads the result as "NAME.output".
+    `filtered` follows the error with the time constant kd / (N kp). At a limit, the integral is wound back
+    with the time constant kp / ki. A gain of zero adds no state. It has no ports and stores no energy.
+    """
+
+    ports = ()
+    parameters = {
+        "error": None,
+        "kp": None,
+        "ki": Parameter(default=0),
+        "kd": Parameter(default=0),
+        "low": None,
+        "high": None,
+        "N": Parameter("", 10, minimum=1),
+    }
+    variables = ("output", "demand", "integral", "filtered")
+    energy = "0"
+    lossless = True
+
+    def laws(self) -> list[str]:
+        # A gain that starts at zero pins its state instead, until a run gives it another value.
+        self.derived = {f"no_{key}": f"{key} == 0" for key in ("ki", "kd") if self.values[key] == 0}
+        pinned_integral = "no_ki*integral" if "no_ki" in self.derived else "0"
+        pinned_filter = "no_kd*(error - filtered)" if "no_kd" in self.derived else "0"
+        return [
+            f"output = {self.limited('demand')}",
+            "demand = kp*error + ki*integral + N*kp*(error - filtered)",
+            f"ki*der(integral) + {pinned_integral} = ki*({self._integrand()})",
+            f"kd*der(filtered) = N*kp*(error - filtered) + {pinned_filter}",
+        ]
+
+    def _integrand(self) -> str:
+        if self.limited("demand") == "demand":
+            return "error"
+        if self.values["kp"] != 0:
+            return "error + (output - demand)/kp"
+        pushing = {"low": "demand <= low and ki*error < 0", "high": "demand >= high and ki*error > 0"}
+        return f"0 if {' or '.join(text for key, text in pushing.items() if key in self.specs)} else error"
+
+    def check(self, values: Mapping[str, float]) -> None:
+        super().check(values)
+        if values.get("kd") and "kp" in values and values["kd"] * values["kp"] <= 0:
+            raise PowervarsError(
+                f"{self.name}: the derivative's filter has the time constant kd/(N*kp), which must be "
+                "positive. Give kp a value with the sign of kd."
+            )

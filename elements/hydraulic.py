@@ -1,0 +1,120 @@
+"""Nonlinear fluid elements. The defaults are those of water."""
+
+from typing import Any
+
+from elements.base import Element, Parameter
+from elements.domains import FLUID
+
+_DENSITY = Parameter("kg/m**3", 1000, minimum=0)
+
+
+class Orifice(Element):
+    """flow = Cd area sqrt(2 pressure / density), in either direction. It stores no energy.
+
+    The root's slope is infinite at zero, so below about `transition` the flow is proportional instead.
+    For a valve, let `area` be a waveform or an expression of signals.
+    """
+
+    ports = (FLUID,)
+    parameters = {
+        "area": Parameter("m**2", minimum=0),
+        "Cd": Parameter("", 0.61, minimum=0),
+        "density": _DENSITY,
+        "transition": Parameter("Pa", 1e-6, minimum=1e-12),
+    }
+    law = "flow = Cd*area*sqrt(2/density)*pressure/(pressure**2 + transition**2)**(1/4)"
+
+
+class CheckValve(Element):
+    """Passes (pressure - cracking) / Ron from its first node to its second, while that is positive.
+
+    It also leaks pressure / Roff in either direction. It stores no energy.
+    """
+
+    ports = (FLUID,)
+    parameters = {
+        "Ron": Parameter("Pa*s/m**3", 1e6, minimum=0),
+        "cracking": Parameter("Pa", 0, minimum=0),
+        "Roff": Parameter("Pa*s/m**3", 1e16, minimum=0),
+    }
+    law = "flow = max(pressure - cracking, 0)/Ron + pressure/Roff"
+
+
+# The Reynolds number, kept from zero, where the turbulent terms are negligible but have no value.
+_RE = "sqrt(1 + (4*density*flow/(pi*viscosity*diameter))**2)"
+_TURBULENT = f"(2.457*log((7/{_RE})**0.9 + 0.27*roughness/diameter))**16 + (37530/{_RE})**16"
+
+
+class Pipe(Element):
+    """A full round pipe: pressure = I d(flow)/dt + f (length/diameter) density speed |speed| / 2.
+
+    It stores I flow**2 / 2, with I = density length / area, and `initial` is its flow. Darcy's factor f is
+    64/Re in laminar flow, and follows Churchill (Chemical Engineering 84(24), 1977) into turbulence.
+    `roughness` is the height of the wall's bumps, and `viscosity` is the dynamic one.
+    """
+
+    ports = (FLUID,)
+    parameters = {
+        "length": Parameter("m", minimum=0),
+        "diameter": Parameter("m", minimum=0),
+        "roughness": Parameter("m", 0, minimum=0),
+        "density": _DENSITY,
+        "viscosity": Parameter("Pa*s", 1e-3, minimum=0),
+    }
+    derived = {"I": "4*density*length/(pi*diameter**2)", "R": "128*viscosity*length/(pi*diameter**4)"}
+    signals = {"reynolds": "4*density*abs(flow)/(pi*viscosity*diameter)"}
+    units = {"I": "kg/m**4", "R": "Pa*s/m**3", "reynolds": ""}
+    law = f"pressure = der(I*flow) + R*flow*(1 + ({_RE}/8)**12/({_TURBULENT})**1.5)**(1/12)"
+    energy = "I*flow**2/2"
+
+
+class Tank(Element):
+    """An open tank with upright walls: area d(level)/dt = flow - overflow, and pressure = density g level.
+
+    Once the level reaches `height`, all that comes in is `overflow`, which falls into the node `spill`.
+    Without a height it never overflows. It stores density g area level**2 / 2, and `initial` is its level.
+    """
+
+    ports: tuple[Any, ...] = (FLUID,)
+    grounded = True
+    units = {"level": "m", "overflow": "m**3/s", "volume": "m**3", "pressure": "Pa", "flow": "m**3/s"}
+    variables = ("level", "overflow")
+    energy = "density*g*area*level**2/2"
+
+    def __init__(
+        self,
+        name: str,
+        node: str,
+        area: Any = None,
+        height: Any = None,
+        *,
+        spill: str = "0",
+        density: Any = 1000,
+        g: Any = 9.81,
+        initial: Any = None,
+    ) -> None:
+        rim = {} if height is None else {"height": height}
+        self.parameters = {
+            "area": Parameter("m**2", minimum=0),
+            **dict.fromkeys(rim, Parameter("m", minimum=0)),
+            "density": _DENSITY,
+            "g": Parameter("m/s**2", minimum=0),
+        }
+        spills = [] if str(spill) == "0" else [spill]
+        self.ports = (FLUID,) * (1 + len(spills))
+        super().__init__(name, node, *spills, area=area, **rim, density=density, g=g, initial=initial)
+        self.signals = {"volume": "area*level"} | (
+            {"pressure": "across1", "flow": "through1"} if spills else {}
+        )
+        self.law = (
+            "through1 = der(area*level) + overflow",
+            "across1 = density*g*level",
+            "overflow = through1 if level >= height and through1 > 0 else 0" if rim else "overflow = 0",
+            *["through2 = -overflow"] * len(spills),
+        )
+
+    def node_arguments(self) -> list[Any]:
+        return [self.nodes[0][0]]
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"spill": node for node, _ in self.nodes[1:]}
