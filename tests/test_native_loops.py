@@ -58,10 +58,17 @@ DIODE_FORMS = [
 def test_diode_behind_a_resistor(unknowns, rows):
     system = looped("u R", unknowns, rows)
     assert solve(bind(system, {}, []), 5, 1000)[0] == pytest.approx(0.555374, abs=1e-6)
-    points = [(50, 1e3), (5e3, 1e3), (0, 1e3), (15, 1e-200), (5, 1e3)]
+    points = [(50, 1e3), (5e3, 1e3), (0, 1e3), (5, 1e3)]
     points += zip(spread(1, -3, 5), abs(spread(2, -3, 9)))
     for (source, resistance), found in cold_and_warm(system, points):
         assert found[0] == pytest.approx(diode_voltage(source, resistance), rel=1e-11, abs=1e-14)
+
+
+def test_starting_far_up_the_exponential():
+    instance = bind(looped("u c", "v i", ["u - v - 1000*i", f"i - {diode('v - c')}"]), {}, [])
+    for offset in (15, 50, 3):
+        solve(instance, offset + 5, offset)
+        assert solve(instance, 5, 0) == pytest.approx([0.555374, 4.444626e-3], rel=1e-6)
 
 
 def test_slopes_through_a_diode():

@@ -98,9 +98,9 @@ def linear(memory: Pointer, plan: Pointer) -> None:
 def tangent(memory: Pointer, plan: Pointer) -> None:
     """Turn the slopes of the residuals, with the unknowns held, into the slopes of the unknowns."""
     slopes = _vector(memory, plan, TANGENTS)
+    _solve(memory, plan, slopes)
     for k in range(plan[lu.SIZE]):
         slopes[k] = -slopes[k] if memory[OUTCOME] == SOLVED else np.nan
-    _solve(memory, plan, slopes)
 
 
 @njit
