@@ -1,0 +1,130 @@
+"""A sketch as a matplotlib figure, and as SVG or PNG."""
+
+import io
+import textwrap
+from contextlib import AbstractContextManager
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+
+from elements.errors import PowervarsError
+from elements.files import replacing, write_text
+from powervars.view.diagrams.sketch import FONT, GREY, INK, Label, Sketch, Stroke, text_width
+
+MARGIN, LINE, SMALL, SAMPLE = 0.25, 0.22, 9, 0.3
+NARROWEST = 4.6
+DPI, MOST_PIXELS, LONGEST_SIDE = 150, 30e6, 30_000
+
+
+def _own_style() -> AbstractContextManager[None]:
+    """The same picture, whatever the caller's settings are."""
+    own = {"svg.fonttype": "none", "svg.hashsalt": "powervars", "font.family": [FONT, "sans-serif"]}
+    return matplotlib.style.context(["default", own])
+
+
+class Diagram:
+    """A picture of a model. A notebook shows it inline."""
+
+    def __init__(self, sketch: Sketch) -> None:
+        self.sketch = sketch
+
+    def __repr__(self) -> str:
+        return f"<Diagram of {self.sketch.title}>"
+
+    @cached_property
+    def figure(self) -> Figure:
+        """A matplotlib figure that pyplot knows nothing of."""
+        with _own_style():
+            return _figure(self.sketch)
+
+    def svg(self) -> str:
+        """One self-contained <svg> element, which may stand in a file or inside a page."""
+        buffer = io.StringIO()
+        with _own_style():
+            metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+            self.figure.savefig(buffer, format="svg", metadata=metadata)
+        return "<svg" + buffer.getvalue().partition("<svg")[2]
+
+    def _repr_svg_(self) -> str:
+        return self.svg()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a .svg, .png or .pdf file."""
+        ending = Path(path).suffix.lower()
+        if ending == ".svg":
+            write_text(path, self.svg())
+            return
+        if ending not in (".png", ".pdf"):
+            raise PowervarsError(
+                f"Cannot tell the picture format of {path}. End its name with .svg, .png or .pdf."
+            )
+        size = self.figure.get_size_inches()
+        dpi = min(DPI, np.sqrt(MOST_PIXELS / size.prod()), LONGEST_SIDE / size.max())
+        metadata = {"CreationDate": None} if ending == ".pdf" else None
+        with replacing(path) as scratch, _own_style():
+            self.figure.savefig(scratch, dpi=dpi, metadata=metadata)
+
+
+def _figure(sketch: Sketch) -> Figure:
+    (left, bottom), (right, top) = sketch.bounds()
+    spare = max(NARROWEST, text_width(sketch.title, 12)) - (right - left)
+    left, right = left - max(spare, 0) / 2, right + max(spare, 0) / 2
+    samples, words, bottom = _legend(sketch, left, right, bottom - 1.8 * LINE)
+    words.append(_starting_at(left, top + 1.6 * LINE, sketch.title, INK, 12))
+    left, right, bottom, top = left - MARGIN, right + MARGIN, bottom - MARGIN, top + 2 * LINE + MARGIN
+    figure = Figure(figsize=(right - left, top - bottom))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
+    axes.set_axis_off()
+    _paint(axes, sketch, samples, words)
+    return figure
+
+
+def _starting_at(x: float, y: float, text: str, colour: str, size: float) -> Label:
+    return Label(np.array([x + text_width(text, size) / 2, y]), text, colour, size)
+
+
+def _legend(sketch: Sketch, left: float, right: float, y: float) -> tuple[list[Stroke], list[Label], float]:
+    """The keys and the notes, in lines from `y` down, with the height of the last line."""
+    samples, words, x = [], [], left
+    for key in sketch.keys:
+        width = SAMPLE + 0.08 + text_width(key.text, SMALL)
+        if x + width > right:
+            x, y = left, y - LINE
+        samples.append(Stroke(np.array([[x, y], [x + SAMPLE, y]]), key.colour, key.width, key.dashed))
+        words.append(_starting_at(x + SAMPLE + 0.08, y, key.text, INK, SMALL))
+        x += width + 0.25
+    for note in sketch.notes:
+        for line in textwrap.wrap(note, int(min(right - left, 9) * 13.5)):
+            y -= LINE
+            words.append(_starting_at(left, y, line, GREY, SMALL))
+    return samples, words, y
+
+
+def _paint(axes: Axes, sketch: Sketch, samples: list[Stroke], words: list[Label]) -> None:
+    strokes = [*sketch.strokes, *samples]
+    dashes: list[Any] = [(0, (3.5, 2.5)) if stroke.dashed else "solid" for stroke in strokes]
+    lines = LineCollection(
+        [stroke.points for stroke in strokes],
+        colors=[stroke.colour for stroke in strokes],
+        linewidths=[stroke.width for stroke in strokes],
+        linestyles=dashes,
+        clip_on=False,
+    )
+    fills = [shape.colour for shape in sketch.shapes]
+    shapes = PolyCollection([s.points for s in sketch.shapes], facecolors=fills, zorder=3, clip_on=False)
+    axes.add_collection(lines, autolim=False)
+    axes.add_collection(shapes, autolim=False)
+    for at, colour, marker, filled in sketch.marks:
+        face = colour if filled else "white"
+        axes.plot(*at, marker=marker, markersize=7, color=colour, markerfacecolor=face, zorder=4, clip_on=False)
+    for (x, y), text, colour, size, style in [*sketch.labels, *words]:
+        axes.text(
+            x, y - size / 72 * 0.35, text, color=colour, size=size, style=style, ha="center", parse_math=False
+        )

@@ -1,0 +1,245 @@
+"""The linear graph: nodes in a row, edges between them as arches, and the reference as a line below."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from elements.errors import PowervarsError
+from elements.pieces import Array
+from powervars.derive.tree import normal_tree
+from powervars.network.network import Network
+from powervars.network.parts import Part, Scope
+from powervars.network.wiring import attachments, settle_domains
+from powervars.solve.problem import for_views
+from powervars.view.diagrams.row import node_order
+from powervars.view.diagrams.sketch import (
+    GREY,
+    INK,
+    Key,
+    Label,
+    Mark,
+    Occupied,
+    Sketch,
+    Stroke,
+    beside,
+    colour_of,
+    evenly,
+    left_of,
+    shortened,
+    text_width,
+    unit,
+)
+
+HEIGHT, STOREY, SHOULDER, GAP = 1.9, 0.48, 0.7, 1.4
+SOURCE_RADIUS = 0.15
+COUPLING = "#c9c9c9"
+_QUARTER = np.linspace(0, np.pi / 2, 16)
+
+
+@dataclass(eq=False)
+class Edge:
+    """`points` run from the port's first node to its second."""
+
+    part: Part
+    port: int
+    points: Array = field(default_factory=lambda: np.empty((0, 2)))
+
+    @property
+    def nodes(self) -> tuple[str, str]:
+        return self.part.nodes[self.port]
+
+    @property
+    def ends(self) -> list[str]:
+        """Its nodes, without the reference."""
+        return [node for node in self.nodes if node != "0"]
+
+    @property
+    def text(self) -> str:
+        return shortened(self.part.name) + f".{self.port + 1}" * (len(self.part.nodes) > 1)
+
+    @property
+    def colour(self) -> str:
+        return colour_of(self.part.domains[self.port])
+
+    @property
+    def width(self) -> float:
+        """The room that it needs beside its neighbours."""
+        return max(0.62, text_width(self.text, 11) + 0.36 + SOURCE_RADIUS * self.part.element.source)
+
+    def run_along(self, points: Array, start: str) -> None:
+        self.points = evenly(points if start == self.nodes[0] else points[::-1])
+
+    def at(self, share: float) -> tuple[Array, Array]:
+        """The point at a share of an arch's length, or of the height of an edge to the reference, and the way on."""
+        index = round(share * (len(self.points) - 1))
+        if "0" in self.nodes:
+            index = int(np.abs(self.points[:, 1] - share * HEIGHT).argmin())
+        return self.points[index], unit(self.points[index + 1] - self.points[index - 1])
+
+
+def sketch_linear_graph(network: Network) -> Sketch:
+    sketch = Sketch(f"{shortened(network.name)}: linear graph")
+    parts, links = _parts_and_links(network, sketch)
+    ports = [[Edge(part, port) for port in range(len(part.nodes))] for part in parts]
+    edges = [edge for group in ports for edge in group]
+    places = _lay_out(edges, ports)
+    _draw_couplings(sketch, [group for group in ports if len(group) > 1])
+    _draw_reference(sketch, edges, places)
+    arrows = [_draw_edge(sketch, edge, (edge.part.name, edge.port) in links) for edge in edges]
+    _draw_names(sketch, edges, arrows, places)
+    sketch.key_domains(domain for part in parts for domain in part.domains)
+    return sketch
+
+
+def _parts_and_links(network: Network, sketch: Sketch) -> tuple[list[Part], set[tuple[str, int]]]:
+    """A model that cannot be derived has no tree, and the picture says why."""
+    try:
+        derivation = for_views(network, False)[0]
+    except PowervarsError as error:
+        sketch.notes.append(f"No tree is marked. {error}")
+        parts = list(Scope(network).parts())
+        with suppress(PowervarsError):
+            settle_domains(parts, attachments(parts))
+        return parts, set()
+    sketch.keys += [Key("tree branch", INK, 2.2), Key("link", INK, 1.3, dashed=True)]
+    links = {(edge.part.name, edge.port) for edge in normal_tree(derivation)[1]}
+    return list(derivation.flat.parts.values()), links
+
+
+def _lay_out(edges: list[Edge], ports: list[list[Edge]]) -> dict[str, float]:
+    """Give each edge its points, and return each node's place along the row."""
+    sources_first = sorted(edges, key=lambda edge: not edge.part.element.source)
+    nodes = list(dict.fromkeys(node for edge in [sources_first[0], *edges] for node in edge.ends))
+    arches = [edge for edge in edges if "0" not in edge.nodes]
+    coupled = [(a.ends[0], b.ends[0]) for group in ports for a, b in pairwise(group)]
+    order = node_order(nodes, [edge.nodes for edge in arches], coupled)
+    rank = {node: index for index, node in enumerate(order)}
+    hanging, room = defaultdict(list), defaultdict(lambda: GAP)
+    for edge in edges:
+        if "0" in edge.nodes:
+            hanging[edge.ends[0]].append(edge)
+        else:
+            later = max(edge.nodes, key=rank.__getitem__)
+            room[later] = max(room[later], edge.width + 0.6)
+    places: dict[str, float] = {}
+    x = free = 0.0
+    for node in order:
+        fan = sorted(hanging[node], key=lambda edge: _side(edge, rank))
+        offsets = np.cumsum([0, *(edge.width for edge in fan)])
+        middle = offsets[-2] / 2 if fan else 0.0
+        x = places[node] = max(x + max(room[node], text_width(shortened(node), 10) + 0.5), free + middle)
+        for edge, offset in zip(fan, offsets):
+            edge.run_along(_drop(x, offset - middle), node)
+        free = x - middle + offsets[-1] + 0.25
+    _raise_arches(arches, places)
+    return places
+
+
+def _side(edge: Edge, rank: dict[str, int]) -> float:
+    """A port hangs on the side of the ports that it is coupled to, and a source on the left."""
+    others = [rank[node] for port in edge.part.nodes for node in port if node != "0"]
+    return 2 * float(np.sign(np.mean(others) - rank[edge.ends[0]])) - edge.part.element.source
+
+
+def _drop(x: float, offset: float) -> Array:
+    bend = np.column_stack([x + offset * np.sin(_QUARTER), HEIGHT - 0.85 * _QUARTER / _QUARTER[-1]])
+    return np.vstack([bend, [x + offset, 0]])
+
+
+def _raise_arches(arches: list[Edge], places: dict[str, float]) -> None:
+    """Each arch passes above those that it overlaps. The first between two neighbours is straight."""
+    row = np.array(list(places.values()))
+    storeys = np.full(len(row), -1)
+    for edge in sorted(arches, key=lambda edge: abs(places[edge.nodes[0]] - places[edge.nodes[1]])):
+        start, end = sorted(edge.nodes, key=places.__getitem__)
+        left, right = places[start], places[end]
+        spanned = (left <= row) & (row < right)
+        storey = storeys[spanned] = max(storeys[spanned].max() + 1, int(spanned.sum() > 1))
+        run, rise = SHOULDER * _QUARTER / _QUARTER[-1], HEIGHT + storey * STOREY * np.sin(_QUARTER)
+        points = np.column_stack([[*(left + run), *(right - run[::-1])], [*rise, *rise[::-1]]])
+        edge.run_along(points, start)
+
+
+def _draw_couplings(sketch: Sketch, groups: list[list[Edge]]) -> None:
+    """A band joins the ports of one element. Bands that overlap run at different heights."""
+    spans: list[tuple[float, float, int]] = []
+    for group in groups:
+        xs = [edge.at(0.5)[0][0] for edge in group]
+        taken = {level for left, right, level in spans if left <= max(xs) and min(xs) <= right}
+        level = min(set(range(len(taken) + 1)) - taken)
+        spans.append((min(xs), max(xs), level))
+        low = 0.12 + 0.08 * (level % 3)
+        anchors = [
+            edge.at(low if "0" in edge.nodes else _towards(edge, float(np.mean(xs))))[0] for edge in group
+        ]
+        sketch.marks += [Mark(at, GREY, "s", filled=False) for at in anchors]
+        sketch.strokes.append(Stroke(_band(anchors, low * HEIGHT), COUPLING, 4))
+    sketch.keys += [Key("coupled ports", COUPLING, 4)] * bool(groups)
+
+
+def _towards(edge: Edge, x: float) -> float:
+    return min((0.27, 0.73), key=lambda share: abs(edge.at(share)[0][0] - x))
+
+
+def _band(anchors: list[Array], low: float) -> Array:
+    """From each arch straight down to the height `low`, and along that."""
+    ordered = sorted(anchors, key=lambda at: at[0])
+    return np.array([point for x, y in ordered for point in ((x, low), (x, y), (x, low))][1:-1])
+
+
+def _draw_reference(sketch: Sketch, edges: list[Edge], places: dict[str, float]) -> None:
+    xs = [*places.values(), *(x for edge in edges for x in edge.points[[0, -1], 0])]
+    left, right = min(xs) - 0.35, max(xs) + 0.35
+    sketch.strokes.append(Stroke(np.array([[left, 0], [right, 0]]), INK, 2))
+    for x in np.arange(left + 0.1, right, 0.12):
+        sketch.strokes.append(Stroke(np.array([[x, 0], [x - 0.09, -0.1]]), GREY, 0.7))
+    sketch.labels.append(Label(np.array([left - 0.14, 0]), "0", INK, 10, "italic"))
+
+
+def _draw_edge(sketch: Sketch, edge: Edge, is_link: bool) -> Array:
+    """Returns the box of its arrow. A source's arrow stands in a circle, and points the way that it drives."""
+    at, way = edge.at(0.45 if "0" in edge.nodes else 0.5)
+    sketch.strokes.append(Stroke(edge.points, edge.colour, 1.3 if is_link else 2.2, is_link))
+    reach = 0.06
+    if edge.part.element.source:
+        way, reach = -way, SOURCE_RADIUS
+        turn = np.linspace(0, 2 * np.pi, 36)
+        circle = np.column_stack([np.cos(turn), np.sin(turn)])
+        sketch.shapes += [Stroke(at + reach * circle, edge.colour), Stroke(at + 0.87 * reach * circle, "white")]
+    head = np.array([0.095 * way, *(-0.06 * way + side * left_of(way) for side in (0.055, -0.055))])
+    sketch.shapes.append(Stroke(at + head, edge.colour))
+    return np.array([at - reach, at + reach])
+
+
+def _draw_names(sketch: Sketch, edges: list[Edge], arrows: list[Array], places: dict[str, float]) -> None:
+    page = Occupied()
+    for stroke in sketch.strokes:
+        page.take(page.on_line(stroke.points))
+    for box in [*arrows, *(np.array([mark.at - 0.05, mark.at + 0.05]) for mark in sketch.marks)]:
+        page.take(page.in_box(box))
+    sketch.labels += [page.place(_edge_labels(edge)) for edge in edges]
+    colours = {node: edge.colour for edge in edges for node in edge.ends}
+    for node, x in places.items():
+        at = np.array([x, HEIGHT])
+        sketch.marks.append(Mark(at, colours[node]))
+        sketch.labels.append(page.place(_node_labels(Label(at, shortened(node), INK, 10, "italic"))))
+
+
+def _edge_labels(edge: Edge) -> Iterator[Label]:
+    hangs = "0" in edge.nodes
+    gap = 0.12 + (SOURCE_RADIUS - 0.05) * edge.part.element.source
+    for share in (0.45, 0.35, 0.55, 0.25) if hangs else (0.5, 0.4, 0.6, 0.3, 0.7):
+        at = edge.at(share)[0]
+        for side in 1, -1:
+            way = side * np.array([1.0, 0.0] if hangs else [0.0, 1.0])
+            yield beside(Label(at, edge.text, edge.colour), at, way, gap)
+
+
+def _node_labels(label: Label) -> Iterator[Label]:
+    for gap in 0.09, 0.16, 0.26, 0.38, 0.5:
+        for way in (0, 1), (-1, 0), (1, 0), (-1, 1), (1, 1), (0, -1), (-1, -1), (1, -1):
+            yield label._replace(at=label.at + np.array(way) * (label.reach + gap / np.hypot(*way)))

@@ -1,0 +1,150 @@
+"""What a diagram is made of, in inches, and the geometry that keeps its parts apart."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from elements.domains import DOMAINS, Domain
+from elements.pieces import Array
+
+FONT = "DejaVu Sans"
+INK, GREY = "#222222", "#777777"
+# After Okabe and Ito, so that they stay apart for colour-blind readers.
+COLOURS = dict(zip(DOMAINS, ("#0072b2", "#00875f", "#c25100", "#7a4fb5", "#c2185b")))
+LONGEST_NAME = 32
+
+
+def colour_of(domain: Domain) -> str:
+    return COLOURS.get(domain.name, INK)
+
+
+def shortened(name: str) -> str:
+    half = LONGEST_NAME // 2
+    return name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+
+
+class Stroke(NamedTuple):
+    points: Array
+    colour: str
+    width: float = 1.5
+    dashed: bool = False
+
+
+class Mark(NamedTuple):
+    """A point, with a matplotlib marker."""
+
+    at: Array
+    colour: str
+    marker: str = "o"
+    filled: bool = True
+
+
+class Label(NamedTuple):
+    at: Array
+    text: str
+    colour: str = INK
+    size: float = 11
+    style: str = "normal"
+
+    @property
+    def reach(self) -> Array:
+        """Half of its width and height."""
+        return np.array([text_width(self.text, self.size) / 2 + 0.02, self.size / 72 * 0.58])
+
+    @property
+    def box(self) -> Array:
+        return np.array([self.at - self.reach, self.at + self.reach])
+
+
+class Key(NamedTuple):
+    """An entry of the legend."""
+
+    text: str
+    colour: str
+    width: float = 1.5
+    dashed: bool = False
+
+
+@dataclass
+class Sketch:
+    title: str
+    strokes: list[Stroke] = field(default_factory=list)
+    # Filled polygons.
+    shapes: list[Stroke] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    labels: list[Label] = field(default_factory=list)
+    keys: list[Key] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def key_domains(self, domains: Iterable[Domain]) -> None:
+        used = {domain.name for domain in domains}
+        self.keys += [Key(name, colour, 5) for name, colour in COLOURS.items() if name in used]
+
+    def bounds(self) -> Array:
+        points = np.vstack([*(s.points for s in self.strokes), *(label.box for label in self.labels)])
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
+
+@lru_cache(maxsize=4096)
+def text_width(text: str, size: float) -> float:
+    font = FontProperties(family=[FONT], size=size)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
+
+
+def evenly(points: Array, step: float = 0.04) -> Array:
+    """Points along a line, about `step` apart."""
+    along = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(points, axis=0).T))])
+    places = np.linspace(0, along[-1], int(along[-1] / step) + 2)
+    return np.column_stack([np.interp(places, along, axis) for axis in points.T])
+
+
+def unit(vector: Array) -> Array:
+    return vector / float(np.hypot(*vector))
+
+
+def left_of(direction: Array) -> Array:
+    return np.array([-direction[1], direction[0]])
+
+
+class Occupied:
+    """The small squares of the page that have ink on them."""
+
+    CELL = 0.05
+
+    def __init__(self) -> None:
+        self._cells: set[complex] = set()
+
+    def on_line(self, points: Array) -> set[complex]:
+        cells = np.floor(evenly(points, self.CELL / 2) / self.CELL)
+        return set((cells[:, 0] + 1j * cells[:, 1]).tolist())
+
+    def in_box(self, box: Array, margin: float = 0.0) -> set[complex]:
+        (left, bottom), (right, top) = np.floor((box + [[-margin], [margin]]) / self.CELL)
+        return set(np.add.outer(np.arange(left, right + 1), 1j * np.arange(bottom, top + 1)).ravel().tolist())
+
+    def take(self, cells: set[complex]) -> None:
+        self._cells |= cells
+
+    def clashes(self, cells: set[complex]) -> int:
+        return len(self._cells & cells)
+
+    def place(self, choices: Iterable[Label]) -> Label:
+        """Take the first of these places for a label that is free, or else the least crowded."""
+        tried = []
+        for label in choices:
+            tried.append((self.clashes(self.in_box(label.box)), label))
+            if not tried[-1][0]:
+                break
+        best = min(tried, key=lambda entry: entry[0])[1]
+        self.take(self.in_box(best.box))
+        return best
+
+
+def beside(label: Label, point: Array, direction: Array, gap: float) -> Label:
+    """The label, moved from a point in a direction until its box is `gap` away."""
+    return label._replace(at=point + direction * (gap + np.abs(direction) @ label.reach))
