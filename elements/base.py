@@ -117,6 +117,8 @@ class Element:
     grounded: ClassVar[bool] = False
     # Whether a port may be left open.
     open_ports: ClassVar[bool] = False
+    # Whether all that its formulas read from the model must be constant.
+    constants_only: ClassVar[bool] = False
     # Whether there is no rest for it to start from.
     needs_initial: ClassVar[bool] = False
     # For a law that reads der(across) but stores nothing: the law to use where no mass sets that rate.
@@ -132,7 +134,7 @@ class Element:
 
     def __init__(self, name: str, *nodes_and_values: Any, initial: Any = None, **values: Any) -> None:
         self.name = checked_name(name)
-        count = len(self.ports) if self.grounded or len(self.ports) != 1 else 2
+        count = self.node_count(len(self.ports))
         nodes, positional = nodes_and_values[:count], nodes_and_values[count:]
         if len(nodes) < count or len(positional) > len(self.parameters):
             raise PowervarsError(f"{name}: the arguments do not fit. Write {self.usage()}.")
@@ -144,6 +146,12 @@ class Element:
             key: spec.read(self.given.get(key, spec.default), self.parameter_name(key))
             for key, spec in self.specs.items()
         }
+
+    @classmethod
+    def node_count(cls, ports: int | None = None) -> int:
+        """How many nodes, or pairs of nodes, the constructor takes."""
+        count = len(cls.ports) if ports is None else ports
+        return count if cls.grounded or count != 1 else 2
 
     @staticmethod
     @lru_cache(maxsize=1024)

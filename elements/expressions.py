@@ -48,7 +48,7 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "der": lambda x: der(x),
 }
 _COMPARISONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge, ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
-_NAME = re.compile(r"(?<![\w.])(?:v\s*\(([^()]*)\)|[^\W\d]\w*(?:\.\w+)*)")
+_NAME = re.compile(r"(?<![\w.])(?:[vV]\s*\(([^()]*)\)|[iI]\s*\(\s*([^(),]+?)\s*\)|[^\W\d]\w*(?:\.\w+)*)")
 _GRAMMAR = {"if", "else", "and", "or", "not"}
 
 
@@ -130,6 +130,8 @@ class _Reader:
 
     @staticmethod
     def symbol(match: re.Match[str]) -> sp.Expr:
+        if match[2] is not None:
+            return sp.Symbol(f"i({match[2]})")
         if match[1] is None:
             return sp.pi if match[0] == "pi" else sp.Symbol(match[0])
         nodes = [node.strip().strip("'\"") for node in match[1].split(",")]

@@ -187,9 +187,9 @@ class Model:
         self, source: Name = None, output: Name = None, omega: Any = None
     ) -> "FrequencyResponse":
         """output / source at the frequencies `omega`, in rad/s. Its `plot()` is the Bode plot."""
-        from powervars.analysis.frequency import frequency_response
+        from powervars.analysis.studies import small_signal_response
 
-        return frequency_response(self.network, source, output, omega)
+        return small_signal_response(self.network, source, output, omega)
 
     def step_metrics(self, output: Name = None, source: Name = None, *, band: float = 0.02) -> "StepMetrics":
         """Overshoot, rise time, settling time and steady value."""
@@ -202,14 +202,17 @@ class Model:
     ) -> "SteadyState":
         """Every signal, by name, once nothing changes any more."""
         from powervars.analysis.operating import steady_state
+        from powervars.analysis.studies import for_operating_point
 
-        return steady_state(self.network, params, inputs, initial)
+        return steady_state(for_operating_point(self.network), params, inputs, initial)
 
     def linearize(self, at: Overrides | str = "steady", *, inputs: Overrides = None) -> Self:
         """The linear model of small deviations from the steady state, the "start", or these values of signals."""
         from powervars.analysis.operating import linearize
+        from powervars.analysis.studies import for_operating_point
 
-        return self.from_network(linearize(self.network, at, inputs))
+        network = for_operating_point(self.network) if at == "steady" else self.network
+        return self.from_network(linearize(network, at, inputs))
 
     # Data and design
 
@@ -242,8 +245,9 @@ class Model:
     def bond_graph(self) -> "BondGraph":
         """The simplified bond graph, with its causality."""
         from powervars.network.bonds import bond_graph
+        from powervars.solve.positions import starting_positions
 
-        return bond_graph(self.network)
+        return bond_graph(self.network, starting_positions(self.network))
 
     @classmethod
     def from_bond_graph(cls, graph: "BondGraph") -> Self:
@@ -271,7 +275,7 @@ class Model:
 
     def save(self, path: Path) -> None:
         """Write a model file, which `pv.load` reads."""
-        from powervars.formats.model_file import write_model
+        from powervars.formats.model_writer import write_model
 
         write_model(self.network, path)
 

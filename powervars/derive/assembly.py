@@ -8,7 +8,7 @@ import sympy as sp
 
 from elements.base import Formula, residuals
 from elements.domains import ANY, ROTATIONAL, TRANSLATIONAL
-from elements.errors import PowervarsError
+from elements.errors import PowervarsError, listing
 from powervars.derive.laws import ACROSS, POSITION, THROUGH, Law, Statement, in_preferred_words, read_law
 from powervars.derive.positions import Forest, Span
 from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_to, as_row, renamed, times
@@ -147,6 +147,11 @@ class Assembly:
             tuple(element.signals.items()),
         )
         names, first_row = _outer_names(part), len(self.laws)
+        if element.constants_only and (moving := [n for n in names.values() if not self.is_constant(n)]):
+            raise PowervarsError(
+                f"{part.name} reads {listing(moving)}, which is not constant. A mechanism's formulas take "
+                "constants and t: write the change with t in the formula itself, or act through a port."
+            )
         law = self._add(statement, names, part.name, part.name)
         self.placed[part.name] = law, names
         self.variables.update(names[local] for local in (*element.variables, *law.contents) if local in names)

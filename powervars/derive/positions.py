@@ -33,14 +33,18 @@ class Forest:
                         self._depth[other], self._parent[other] = self._depth[node] + 1, (node, span)
                         queue.append(other)
 
-    def difference(self, first: str, second: str) -> sp.Expr | None:
+    def toward_root(self, node: str) -> Span:
+        return self._parent[node][1]
+
+    def difference(self, first: str, second: str, most: int | None = None) -> sp.Expr | None:
+        """first - second as a sum of spans, or None if no path joins them in at most so many steps."""
         if first not in self._depth or second not in self._depth:
             return None
         terms, sign = [], 1
         while first != second:
             if self._depth[first] < self._depth[second]:
                 first, second, sign = second, first, -sign
-            if first not in self._parent:
+            if first not in self._parent or len(terms) == most:
                 return None
             parent, span = self._parent[first]
             terms.append(span.difference if (span.first == first) == (sign > 0) else -span.difference)

@@ -1,7 +1,8 @@
 """Equations for people: as plain text and as LaTeX, with signals named as they are typed."""
 
 import re
-from collections.abc import Collection, Container
+from collections.abc import Container, Iterable
+from itertools import zip_longest
 from typing import Any
 
 import sympy as sp
@@ -100,6 +101,17 @@ class _Text(StrPrinter):  # type: ignore[misc]
     _print_Max = _print_Min = _print_Function
 
 
+class _Source(_Text):
+    def _print_Float(self, number: sp.Float) -> str:
+        return repr(float(number))
+
+    def _print_Exp1(self, number: sp.Expr) -> str:
+        return "exp(1)"
+
+    def _print_Relational(self, relation: Any) -> str:
+        return f"({self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)})"
+
+
 class _Latex(LatexPrinter):  # type: ignore[misc]
     def __init__(self, signals: Container[str]) -> None:
         super().__init__({"full_prec": False})
@@ -173,7 +185,20 @@ def latex(expression: Any, signals: Container[str] = ()) -> str:
     return str(_Latex(signals).doprint(expression))
 
 
-def latex_lines(equations: Collection[sp.Eq], signals: Container[str] = ()) -> str:
-    """Equations aligned at their equals signs."""
-    lines = (f"{latex(equation.lhs, signals)} &= {latex(equation.rhs, signals)}" for equation in equations)
+def source_text(expression: sp.Expr) -> str:
+    """Text that `parse` reads back as the same expression, to the last digit."""
+    return str(_Source(()).doprint(expression))
+
+
+def latex_prose(words: str) -> str:
+    return re.sub(r"[\\{}$&#^_%~<>|]", lambda match: rf"\symbol{{{ord(match[0])}}}", words)
+
+
+def latex_lines(equations: Iterable[sp.Eq], signals: Container[str] = (), notes: Iterable[str] = ()) -> str:
+    """Equations aligned at their equals signs, with any notes beside them."""
+    lines = (
+        f"{latex(equation.lhs, signals)} &= {latex(equation.rhs, signals)}"
+        + (f" && {latex_text(note)}" if note else "")
+        for equation, note in zip_longest(equations, notes)
+    )
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"

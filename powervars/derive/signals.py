@@ -1,7 +1,7 @@
 """Every signal that a user can name, as an expression of the system's variables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ from powervars.derive.rows import ZERO, renamed
 from powervars.derive.tangent import tangent
 from powervars.network.parts import Part
 
-_NODES = re.compile(r"v\(\s*([^(),]+?)\s*(?:,\s*([^(),]+?)\s*)?\)")
+_THROUGH = re.compile(r"[iI]\(\s*([^(),]+?)\s*\)")
+_NODES = re.compile(r"[vV]\(\s*([^(),]+?)\s*(?:,\s*([^(),]+?)\s*)?\)")
 _PLAIN_NAME = re.compile(r"(?!\d)[\w.]*")
 
 
@@ -51,7 +52,7 @@ class Signals:
         owner, _, word = text.rpartition(".")
         if text in self.flat.outputs or text in self.flat.parameters.specs or text in self.assembly.variables:
             return True
-        return bool(_NODES.fullmatch(text) or _PLAIN_NAME.fullmatch(text)) or (
+        return bool(_NODES.fullmatch(text) or _THROUGH.fullmatch(text) or _PLAIN_NAME.fullmatch(text)) or (
             owner in self.flat.parts and word.isidentifier()
         )
 
@@ -69,16 +70,24 @@ class Signals:
         if name in flat.outputs:
             return self._resolved(flat.outputs[name].expression, (*within, name))
         if match := _NODES.fullmatch(name):
-            for node in filter(None, match.groups()):
-                if node != "0" and node not in flat.attached:
-                    raise unknown("node", node, flat.attached, name)
-            return node_across(match[1]) - node_across(match[2] or "0")
+            first, second = (self._node(node or "0", name) for node in match.groups())
+            return node_across(first) - node_across(second)
+        if match := _THROUGH.fullmatch(name):
+            part = flat.parts[_in_any_case(match[1], flat.parts, "element", name)]
+            if len(part.nodes) != 1:
+                raise PowervarsError(
+                    f"{name}: {part.name} has no one port. Name a signal such as '{part.name}.through1'."
+                )
+            return sp.Symbol(port_variable(part, 0, THROUGH)) * (-1 if part.element.source else 1)
         owner, _, word = name.rpartition(".")
         if owner in flat.parts and word.isidentifier():
             return self._resolved(self._of_part(flat.parts[owner], word), (*within, name), name)
         if self.is_name(name):
             raise unknown("signal", name, self.names())
         return self._resolved(parse(name), (*within, name))
+
+    def _node(self, node: str, signal: str) -> str:
+        return node if node == "0" else _in_any_case(node, self.flat.attached, "node", signal)
 
     def _resolved(self, expression: sp.Expr, within: tuple[str, ...], itself: str = "") -> sp.Expr:
         if expression.has(der):
@@ -151,8 +160,10 @@ class Signals:
         if name in flat.parameters.specs:
             return flat.parameters.specs[name].unit
         if match := _NODES.fullmatch(name):
-            domain = flat.domains.get(match[1]) or flat.domains.get(match[2])
-            return domain.units[ACROSS] if domain else None
+            domains = [flat.domains.get(self._node(node, name)) for node in match.groups() if node]
+            return next((domain.units[ACROSS] for domain in domains if domain), None)
+        if _THROUGH.fullmatch(name):
+            return self._unit_of_term(self.exact(name))
         owner, _, word = name.rpartition(".")
         if not (part := flat.parts.get(owner)):
             return "s" if name == "t" else None
@@ -187,3 +198,11 @@ def _power(part: Part, port: int) -> sp.Expr:
     # Heat that comes in at one node and goes out at the other is not absorbed.
     first, second = part.nodes[port]
     return through if second == "0" else -through if first == "0" else ZERO
+
+
+def _in_any_case(name: str, known: Collection[str], kind: str, signal: str) -> str:
+    """Inside v() and i(), as in SPICE, letter case does not matter unless it tells two names apart."""
+    alike = [name] if name in known else [other for other in known if other.lower() == name.lower()]
+    if len(alike) != 1:
+        raise unknown(kind, name, known, signal)
+    return alike[0]

@@ -115,6 +115,8 @@ class System:
     slips: dict[str, str] = field(default_factory=dict)
     # The states that a symplectic method kicks. The others drift.
     kicked: frozenset[str] = frozenset()
+    # How many of the last conditions only mark where a law turns steep. No block reads them.
+    lookouts: int = 0
     # What later layers have made from this system, such as its machine code.
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 

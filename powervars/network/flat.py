@@ -54,7 +54,7 @@ class Flat:
             if scope.subsystem and scope.outer:
                 self._add_initial(scope.subsystem.initial, scope, scope.outer)
         if not network.loose_ends and any(len(parts) == 1 for parts in self.attached.values()):
-            wiring.require_no_loose_ends(self.attached, self._read())
+            wiring.require_no_loose_ends(self.attached, self.names_read())
         # What the next layer has derived from this, by variant.
         self.derivations: dict[Any, Any] = {}
 
@@ -70,13 +70,13 @@ class Flat:
         for name, value in values.items():
             self.initial[target.name(name)] = _scoped(value, context)
 
-    def _read(self) -> set[str]:
+    def names_read(self) -> set[str]:
         """The node signals and the parts that a law, an output or a starting value names."""
         names = [*self.element_initial, *self.initial]
         names += [name for value in self.parameters.modulated.values() for name in names_in(value)]
         names += [name for output in self.outputs.values() for name in names_in(output.expression)]
         names += [part.scope.name(name) for part in self.parts.values() for name in part.foreign_names()]
-        return {*names, *(name.rpartition(".")[0] for name in names)}
+        return {*names, *(name[2:-1] if name.startswith("i(") else name.rpartition(".")[0] for name in names)}
 
 
 def _signal(text: str, scope: Scope) -> sp.Expr:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from elements.base import Element, Parameter, checked_name, checked_node
@@ -46,7 +47,13 @@ class Network:
     initial: dict[str, Any] = field(default_factory=dict)
     # Default arguments of `simulate`.
     defaults: dict[str, Any] = field(default_factory=dict)
+    # Default arguments of `sweep` and `frequency_response`, under those names.
+    studies: dict[str, dict[str, Any]] = field(default_factory=dict)
     loose_ends: bool = False
+    # The bond graph that the elements were made from, if any.
+    bonds: Any = None
+    # The files that it was read from.
+    files: tuple[Path, ...] = field(default=(), repr=False)
     # If set, the model is the tangent at these values of its variables, and signals are deviations.
     operating_point: dict[str, float | str] | None = None
     # What later layers have made from this network.
@@ -77,6 +84,7 @@ class Network:
                 )
             self._require_free(element.name, "element")
             added[element.name] = element
+        self.bonds = self.bonds if self.elements.keys() >= added.keys() else None
         self.elements.update(added)
         self.cache = {}
 
@@ -85,6 +93,7 @@ class Network:
         tables: list[dict[str, Any]] = [self.elements, self.parameters, self.outputs]
         if not any(name in table for table in tables):
             raise unknown("element, parameter or output", name, [key for table in tables for key in table])
+        self.bonds = None if name in self.elements else self.bonds
         for table in [*tables, self.overrides, self.initial]:
             for key in [key for key in table if key.partition(".")[0] == name]:
                 del table[key]
@@ -170,7 +179,7 @@ class Subsystem:
         self.nodes = {checked_node(key, name): checked_node(node, name) for key, node in nodes.items()}
         self.params, self.initial = dict(params or {}), dict(initial or {})
         known = [node for node in inner.node_names() if node != "0"]
-        for node in self.nodes.keys() - known:
+        for node in () if inner.loose_ends else self.nodes.keys() - known:
             raise unknown("node to join named", node, known, name)
         self.size: int = inner.size()
         inside = [part.depth for part in inner.elements.values() if isinstance(part, Subsystem)]

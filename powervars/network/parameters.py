@@ -90,7 +90,7 @@ class Parameters:
     def _admit(self, names: Iterable[str]) -> None:
         """A plain name that nothing defines is a parameter that has no value yet."""
         for name in names:
-            if not (name in self.specs or name in self._signals or "." in name or name.startswith("v(")):
+            if not (name in self.specs or name in self._signals or "." in name or "(" in name):
                 if name in self._parts:
                     raise PowervarsError(
                         f"{name} is an element, not a value. Name a signal, such as '{name}.across'."

@@ -30,6 +30,8 @@ class Scope:
     def name(self, local: str) -> str:
         if self.outer is None:
             return local
+        if local.startswith("i("):
+            return f"i({self.name(local[2:-1])})"
         if local.startswith("v("):
             return f"v({self.node(local[2:-1])})"
         head, network = local.partition(".")[0], self.network

@@ -1,5 +1,8 @@
 """Making and saving figures, in one style."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from os import PathLike
 from typing import Any
 
@@ -8,6 +11,28 @@ import numpy as np
 from elements.errors import PowervarsError
 from elements.files import replacing
 from powervars.plot.labels import literal
+
+_OFF_SCREEN = ContextVar("off_screen", default=False)
+
+
+@contextmanager
+def off_screen() -> Iterator[None]:
+    """Make figures without pyplot, which would hold on to them and look for a window."""
+    token = _OFF_SCREEN.set(True)
+    try:
+        yield
+    finally:
+        _OFF_SCREEN.reset(token)
+
+
+def new_figure(size: tuple[float, float]) -> Any:
+    if _OFF_SCREEN.get():
+        from matplotlib.figure import Figure
+
+        return Figure(figsize=size, layout="constrained")
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=size, layout="constrained")
 
 
 def panels(
@@ -21,13 +46,9 @@ def panels(
                 f"This plot has {count} panels, but ax holds {len(given)}. Give one for each."
             )
         return given * (count // len(given))
-    import matplotlib.pyplot as plt
-
     rows = sum(heights or [1] * count)
     size = (7.0, max(4.0, 0.9 + 1.9 * rows))
-    _, axes = plt.subplots(
-        count, sharex=True, squeeze=False, figsize=size, layout="constrained", height_ratios=heights
-    )
+    axes = new_figure(size).subplots(count, sharex=True, squeeze=False, height_ratios=heights)
     for panel in axes[:, 0]:
         panel.grid(alpha=0.3)
         panel.spines[["top", "right"]].set_visible(False)

@@ -1,4 +1,4 @@
-"""A model's System with what one run adds to it: integrals that were asked for, and the user's events."""
+"""A model's System with what a run adds to it: integrals that were asked for, the user's events, and lookouts."""
 
 from dataclasses import replace
 
@@ -34,7 +34,8 @@ def _extend(derivation: Derivation, integrals: tuple[str, ...], events: tuple[Ev
     margins = [_margin(derivation, event) for event in events]
     outputs = [signals.expression(name) for name in derivation.flat.outputs]
     names = dict.fromkeys([*integrals_in(derivation, margins + outputs), *integrals])
-    if not names and not events:
+    lookouts = _lookouts(system)
+    if not (names or events or lookouts):
         return system
     integrands = {name: signals.integrals[name].integrand for name in names}
     rows = {
@@ -52,9 +53,36 @@ def _extend(derivation: Derivation, integrals: tuple[str, ...], events: tuple[Ev
     ]
     return replace(
         system.with_integrals(rows),
-        conditions=(*system.conditions, *watched),
+        conditions=(*system.conditions, *watched, *lookouts),
+        lookouts=len(lookouts),
         parameters=tuple(dict.fromkeys([*system.parameters, *sorted(read)])),
     )
+
+
+def _lookouts(system: System) -> list[Condition]:
+    """Conditions that stop a solver where an input takes an exponential or a tanh into its steep part.
+
+    The states give no warning of that, so a long step could pass over the whole of a diode's conduction.
+    """
+    if system.linear:
+        return []
+    driven = {*system.inputs, "t"}
+    found: dict[sp.Expr, str] = {}
+    for block in system.blocks:
+        if any(name in driven for row in block.rows for name in row.names()):
+            driven.update(block.unknowns)
+            for row in block.rows:
+                found.update((call.args[0], row.origin) for call in row.rest.atoms(sp.exp, sp.tanh))
+    read = system.reads(system.rates) if found else set()
+    steep = [
+        (argument, origin)
+        for argument, origin in sorted(found.items(), key=str)
+        if (names := {symbol.name for symbol in argument.free_symbols}) & driven & read
+        if not any(name.endswith(".width") for name in names)
+    ]
+    return [
+        Condition(f"lookout {n}", argument - 2, True, origin) for n, (argument, origin) in enumerate(steep)
+    ]
 
 
 def _margin(derivation: Derivation, event: Event) -> sp.Expr:

@@ -109,9 +109,9 @@ def _place_the_rest(
     derivation: Derivation, numbers: Mapping[str, float], places: Places, bodies_at_zero: bool
 ) -> None:
     springs = derivation.assembly.deflections
-    moving = [part for part in derivation.flat.parts.values() if part.domains[0] in MECHANICAL]
+    moving = [part for part in derivation.flat.parts.values() if part.nodes and part.domains[0] in MECHANICAL]
     for part in moving:
-        if bodies_at_zero and part.element.grounded:
+        if bodies_at_zero and part.element.grounded and not part.element.positions:
             places.place(*part.nodes[0], 0.0)
     _relax(derivation, numbers, places)
     for part in moving:

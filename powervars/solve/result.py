@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from powervars.solve.energy import EnergyAccount
 
 MOST_PLOTTED = 12
+MOST_LISTED = 30
 
 
 class Result:
@@ -167,6 +168,18 @@ class Result:
             Trace(name, self.unit(name), values, label) for name, values in zip(chosen, self.values(chosen))
         ]
         return plot_traces(self.t, traces, ax=ax, title=self._problem.derivation.flat.name)
+
+    def summary(self, *names: str) -> str:
+        """The first, last, least and greatest value of the outputs and states, as a table."""
+        chosen = _flattened(names) or self._main_signals()[:MOST_LISTED] or list(self._problem.system.inputs)
+        labels = [heading(name, self.unit(name)) for name in chosen]
+        width = max(map(len, labels), default=0)
+        titles = (f"at {self.t[0]:g} s", f"at {self.t[-1]:g} s", "least", "greatest") if len(self.t) else ()
+        lines = [" " * width + "".join(f"{title:>15}" for title in titles)]
+        for label, values in zip(labels, self.values(chosen) if titles else ()):
+            figures = values[0], values[-1], values.min(), values.max()
+            lines.append(label.ljust(width) + "".join(f"{figure + 0.0:>15.8g}" for figure in figures))
+        return "\n".join(lines)
 
     def __repr__(self) -> str:
         span = f" from {self.t[0]:g} to {self.t[-1]:g} s" if len(self.t) else ""

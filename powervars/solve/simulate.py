@@ -66,8 +66,10 @@ def simulate(
 
 def _with_defaults(options: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     given = {key: value for key, value in options.items() if value is not None}
-    # Times that the caller lists replace the model's span, and a span replaces its list of times.
+    # Times that the caller lists replace all that the model says about which times to report.
     replaced = {"t_span", "t_eval"} if given.keys() & {"t_span", "t_eval"} else set()
+    if replaced and given.get("method", defaults.get("method")) not in FIXED:
+        replaced.add("dt")
     return {key: value for key, value in defaults.items() if key not in replaced} | given
 
 

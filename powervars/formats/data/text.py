@@ -1,7 +1,6 @@
 """A file as lines of text. A worksheet becomes tab-separated lines, one for each of its rows."""
 
 import io
-import math
 import re
 import warnings
 import zipfile
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from elements.errors import PowervarsError, listing, unknown
+from powervars.formats.text import as_utf8, check_size, read_bytes
 
 MAX_BYTES = 500_000_000
 HEAD_BYTES = 500_000
@@ -22,20 +22,12 @@ MAX_SHEET_ROWS = 1_048_576
 
 def read_utf8(path: Path, sheet: str | None) -> bytes:
     """The file's text. It stays bytes, because each copy costs a good part of what the parsing does."""
-    content = _read_bytes(path)
+    content = read_bytes(path, MAX_BYTES)
     if content.startswith(b"PK\x03\x04"):
         return _choose_sheet(_read_sheets(content, sheet), sheet).encode(errors="replace")
     if sheet is not None:
         raise PowervarsError("it is not an xlsx workbook, so it has no sheets. Leave out sheet=.")
-    from charset_normalizer import from_bytes
-
-    # Numbers are no language, so the scores for prose are set aside: what is valid UTF-8 is UTF-8.
-    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match and (match.encoding != "utf_8" or match.bom):
-        content = str(match).encode()
-    if match is None or b"\0" in content:
-        raise PowervarsError("it is not UTF-8, UTF-16 or Windows text. Save it as CSV or xlsx.")
+    content = as_utf8(content)
     if re.search(rb"\r(?!\n)", content[:HEAD_BYTES]):  # pandas takes both other line ends as they are
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return content
@@ -48,30 +40,13 @@ def after_lines(content: bytes, count: int) -> io.BytesIO:
     return stream
 
 
-def _read_bytes(path: Path) -> bytes:
-    try:
-        if path.is_dir():
-            raise PowervarsError("it is a folder. Name one of the files in it.")
-        if not path.is_file():
-            raise PowervarsError("there is no such file. Check the name and the working folder.")
-        _check_size(path.stat().st_size)
-        return path.read_bytes()
-    except OSError as error:
-        raise PowervarsError(f"it can't be opened ({error.strerror}).") from error
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise PowervarsError(f"it holds more than the limit of {MAX_BYTES // 10**6} MB. Split it.")
-
-
 def _read_sheets(content: bytes, wanted: str | None) -> dict[str, str]:
     """The text of each sheet by its name. If one is wanted, the others are left empty."""
     import openpyxl
 
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            _check_size(sum(member.file_size for member in archive.infolist()))
+            check_size(sum(member.file_size for member in archive.infolist()), MAX_BYTES)
         with warnings.catch_warnings(action="ignore"):  # they concern styles and extensions, never values
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             return {
@@ -92,7 +67,7 @@ def _sheet_text(sheet: Any) -> str:
         rows.append([_cell_text(value) for value in row])
         width = max(width, len(row))
         characters += sum(map(len, rows[-1]))
-        _check_size(characters)
+        check_size(characters, MAX_BYTES)
         if len(rows) * width > MAX_WORKBOOK_CELLS or len(rows) > MAX_SHEET_ROWS:
             raise PowervarsError(
                 f"a sheet is past the limit of {MAX_WORKBOOK_CELLS:,} cells. Save it as CSV."

@@ -136,6 +136,14 @@ def _land(run: Run, t: float, end: float) -> float:
 
 
 @njit
+def _overran_lookout(run: Run, event: float, end: float) -> bool:
+    """A step that runs far past a lookout may have missed a pulse, or met one only in its dense output."""
+    if run.culprit < run.conditions - run.lookouts or run.steps == run.retaken + 1 > 1:
+        return False
+    return bool(max(1e-6 * (end - run.t), 1e3 * shortest_step(run)) < event - run.t < 0.98 * (end - run.t))
+
+
+@njit
 def conclude(run: Run, end: float) -> None:
     """Accept the step to NEW at time `end`, or the part of it before the first event."""
     if run.steps >= run.probe_at:
@@ -143,6 +151,9 @@ def conclude(run: Run, end: float) -> None:
     run.steps += 1
     reached, crossed = scan(run, end) if run.conditions else (end, False)
     cause = run.culprit
+    if crossed and _overran_lookout(run, reached, end):
+        run.retaken, run.h, run.fresh = run.steps, 1.001 * (reached - run.t), True
+        return
     if crossed:
         reached = _land(run, reached, end)
     sample_within(run, reached)

@@ -65,6 +65,7 @@ class Job:
             self.vectors[ATOL] = atol
         if system.flags:
             self.marks[HELD] = start.flags
+            self.run["lookouts"] = system.lookouts
         for index, value in stops:
             self.marks[STOPS, index] = int(self.marks[STOPS, index]) | (3 if value < 0 else 1 << int(value))
         # Copies, because numba would compile again for a strided or a read-only array.

@@ -23,7 +23,7 @@ _FIELDS: dict[Any, list[str]] = {
         "eval_count next_eval corner_count next_corner keep_steps",
         "samples sample_room crossing_count crossing_room",
         # `fresh`: the rates at t have yet to be computed. `budget`: steps until Python has a turn.
-        "status fresh budget steps events event_step culprit probe_at terms",
+        "status fresh budget steps events event_step lookouts retaken culprit probe_at terms",
         # Step control, the choice between explicit and implicit, and the place on a fixed grid.
         "forced votes patience stale scheme tick",
         # The Jacobian and the factors of the matrices made from it.

@@ -59,6 +59,8 @@ class ScipyStepper:
         options = {"rtol": max(float(run["rtol"]), 100 * EPS), "atol": vectors[ATOL].copy()}
         if self.method in ("Radau", "BDF", "LSODA"):
             options["jac"] = self._jacobian
+        if run["retaken"] == run["steps"] > 0:
+            options["first_step"] = min(float(run["h"]) / 4, end - t)
         # LSODA refuses an interval of a few roundings, which an explicit method crosses in one step.
         if end - t < 100 * EPS * abs(t):
             return scipy.integrate.RK45(self._rates, t, vectors[X].copy(), end)

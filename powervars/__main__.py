@@ -1,0 +1,3 @@
+from powervars.cli import main
+
+main()

@@ -1,0 +1,200 @@
+"""Read a model file: TOML that holds what `Model` was told, and nothing derived."""
+
+import inspect
+import tomllib
+from collections import ChainMap
+from pathlib import Path
+from typing import Any
+
+from elements.base import Element, usage
+from elements.errors import PowervarsError, unknown
+from powervars.formats.catalogue import built_in_elements
+from powervars.formats.element_types import read_type
+from powervars.formats.entries import by_dotted_name, chosen, read_entry, table
+from powervars.formats.text import read_text
+from powervars.network.network import MAX_NESTING, Network, Subsystem
+from powervars.solve.events import Event
+from powervars.solve.request import read_request
+
+FORMAT = 1
+STUDIES = {"sweep": None, "frequency_response": ("source", "omega"), "steady_state": ("inputs",)}
+_MODEL_KEYS = (
+    "name", "loose_ends", "parameters", "elements", "bonds", "outputs", "values", "initial", "simulate",
+    "operating_point", *STUDIES,
+)  # fmt: skip
+
+
+def read_model(path: Path) -> Network:
+    files = _Files()
+    network = files.network(path)
+    network.files = tuple(dict.fromkeys(read for read, _ in files.done))
+    return network
+
+
+class _Files:
+    """Reads each file, and each named model, once, however often it is used."""
+
+    def __init__(self) -> None:
+        self.done: dict[tuple[Path, str], Network] = {}
+        self.open: list[tuple[Path, str]] = []
+
+    def network(self, path: Path) -> Network:
+        return self.once(path, "", lambda: _File(path, self).top())
+
+    def once(self, path: Path, name: str, read: Any) -> Network:
+        key = path.resolve(), name
+        if key in self.open:
+            raise PowervarsError(
+                f"{name or path.name} contains itself. Use another model for that subsystem."
+            )
+        if len(self.open) > MAX_NESTING:
+            raise PowervarsError(f"Subsystems are nested more than {MAX_NESTING} deep. Flatten some of them.")
+        if key not in self.done:
+            self.open.append(key)
+            self.done[key] = read()
+            self.open.pop()
+        return self.done[key]
+
+
+class _File:
+    def __init__(self, path: Path, files: _Files) -> None:
+        self.path, self.files = path, files
+        try:
+            self.content = tomllib.loads(read_text(path))
+        except (ValueError, RecursionError) as error:
+            raise PowervarsError(
+                f"{path} is not valid TOML: {str(error)[:200]}. {_toml_cure(error)}"
+            ) from None
+
+    def top(self) -> Network:
+        try:
+            content = table(self.content, "The file", ["format", "models", "types", *_MODEL_KEYS])
+            if content.get("format", FORMAT) != FORMAT:
+                raise PowervarsError(
+                    f"its format is {content['format']!r}, and this powervars reads format {FORMAT}. Upgrade powervars."
+                )
+            own = {
+                name: read_type(name, stated)
+                for name, stated in table(content.get("types", {}), "types").items()
+            }
+            self.types = ChainMap[str, Any](own, built_in_elements(), {"Subsystem": Subsystem})
+            return self.network(content, self.path.stem)
+        except PowervarsError as error:
+            raise type(error)(f"{self.path}: {error}") from None
+
+    def network(self, content: dict[str, Any], name: str) -> Network:
+        if "bonds" in content:
+            from powervars.formats.bond_file import read_bonds
+
+            network = read_bonds(content)
+        else:
+            network = Network()
+            network.add(
+                [self.element(*entry) for entry in table(content.get("elements", {}), "elements").items()]
+            )
+        network.name = str(content.get("name", name))
+        network.loose_ends |= content.get("loose_ends") is True
+        for key, entry in table(content.get("parameters", {}), "parameters").items():
+            stated = (
+                table(entry, key, ["value", "unit"])
+                if isinstance(entry, dict) and "type" not in entry
+                else {"value": entry}
+            )
+            network.declare(key, read_entry(stated.get("value"), key), stated.get("unit"))
+        for key, entry in table(content.get("outputs", {}), "outputs").items():
+            stated = {"signal": entry} if isinstance(entry, str) else table(entry, key, ["signal", "unit"])
+            network.output(key, stated.get("signal"), stated.get("unit"))  # type: ignore[arg-type]
+        network.update(
+            overrides=by_dotted_name(content.get("values", {}), "values"),
+            initial=by_dotted_name(content.get("initial", {}), "initial"),
+        )
+        network.defaults = _defaults(content.get("simulate", {}))
+        network.studies = {key: _study(key, content[key]) for key in STUDIES if key in content}
+        if "operating_point" in content:
+            network.operating_point = _operating_point(content["operating_point"])
+        return network
+
+    def element(self, name: str, entry: Any) -> Element | Subsystem:
+        stated = dict(table(entry, name))
+        for key in stated:
+            if key.lower() in ("type", "nodes", "node") and key not in ("type", "nodes"):
+                raise unknown("key", key, ["type", "nodes"], name)
+        if "type" not in stated:
+            raise PowervarsError(f'{name} has no type. Give it one, such as type = "Resistor".')
+        word = stated.pop("type")
+        kind = (
+            self.types[word]
+            if isinstance(word, str) and word in self.types
+            else chosen(word, self.types, "element type", name)
+        )
+        if kind is Subsystem:
+            return self.subsystem(name, table(stated, name, ["model", "nodes", "params", "initial"]))
+        return _made(kind, name, stated)
+
+    def subsystem(self, name: str, stated: dict[str, Any]) -> Subsystem:
+        models, source = table(self.content.get("models", {}), "models"), str(stated.get("model", ""))
+        if source in models:
+            inner = table(models[source], f"models.{source}", _MODEL_KEYS)
+            network = self.files.once(self.path, source, lambda: self.network(inner, source))
+        elif source.lower().endswith(".toml") and "\0" not in source:
+            network = self.files.network(self.path.parent / source)
+        else:
+            raise unknown("model", source, [*models, "FILE.toml"], name)
+        params, initial = (
+            by_dotted_name(stated.get(key, {}), f"{name}.{key}") for key in ("params", "initial")
+        )
+        return Subsystem(name, network, table(stated.get("nodes", {}), f"{name}.nodes"), params, initial)
+
+
+def _made(kind: type[Element], name: str, stated: dict[str, Any]) -> Element:
+    signature = inspect.signature(kind)
+    takes_any = any(spec.kind is spec.VAR_KEYWORD for spec in signature.parameters.values())
+    keywords = [*list(signature.parameters)[1:], *([*kind.parameters, "value"] if takes_any else [])]
+    table(stated, name, ["nodes", *(key for key in keywords if key not in ("values", "nodes_and_values"))])
+    nodes = stated.pop("nodes", [])
+    nodes = nodes if isinstance(nodes, list) else [nodes]
+    if kind.grounded and len(kind.ports) == 1 and nodes[1:] in (["0"], [0]):
+        nodes = nodes[:1]
+    if kind.__init__ is Element.__init__ and len(nodes) != kind.node_count():
+        raise PowervarsError(
+            f"{name} has {len(nodes)} entries under nodes, but needs {kind.node_count()}: {usage(kind)}."
+        )
+    try:
+        return kind(name, *nodes, **{key: read_entry(value, name) for key, value in stated.items()})
+    except (TypeError, AttributeError, ValueError):
+        raise PowervarsError(f"{name}: its nodes and keys do not fit {usage(kind)}.") from None
+
+
+def _defaults(stated: Any) -> dict[str, Any]:
+    defaults = dict(table(stated, "simulate", list(inspect.signature(read_request).parameters)))
+    if isinstance(events := defaults.get("events"), list):
+        defaults["events"] = [_event(event) for event in events]
+    return defaults
+
+
+def _study(kind: str, stated: Any) -> dict[str, Any]:
+    if kind == "sweep":
+        return by_dotted_name(stated, kind)
+    entries = table(stated, kind, STUDIES[kind]).items()
+    return {key: by_dotted_name(value, key) if key == "inputs" else value for key, value in entries}
+
+
+def _event(stated: Any) -> Any:
+    if not isinstance(stated, dict):
+        return stated
+    table(stated, "An event", ["when", "stop", "name"])
+    return Event(stated.get("when", ""), bool(stated.get("stop")), str(stated.get("name", "")) or None)
+
+
+def _operating_point(stated: Any) -> dict[str, float | str]:
+    point = by_dotted_name(stated, "operating_point")
+    for name, value in point.items():
+        if not isinstance(value, str) and not (isinstance(value, int | float) and abs(value) < 1e300):
+            raise PowervarsError(f"operating_point: {name} must be a finite number or an expression.")
+    return point
+
+
+def _toml_cure(error: Exception) -> str:
+    if "overwrite" in str(error) or "twice" in str(error) or "immutable" in str(error):
+        return "A name is repeated there: rename one of the two."
+    return 'Put text and quantities in quotes, as in value = "4 ohm", and use a point for decimals.'

@@ -1,0 +1,116 @@
+"""Write a model file."""
+
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from elements.base import ELEMENTS, Element
+from elements.errors import PowervarsError
+from elements.files import write_text
+from elements.values import split_quantity
+from powervars.formats.element_types import write_type
+from powervars.formats.entries import write_entry
+from powervars.formats.model_file import FORMAT
+from powervars.network.network import Network, Subsystem
+from powervars.solve.events import read_events
+
+
+def write_model(network: Network, path: str | PathLike[str]) -> None:
+    if Path(path).suffix.lower() != ".toml":
+        raise PowervarsError(
+            f"A model file's name ends in .toml, and {path} does not. For other formats use export()."
+        )
+    writer = _Writer()
+    content = {"format": FORMAT, **writer.model(network), "models": writer.models, "types": writer.types}
+    write_text(
+        path,
+        tomli_w.dumps(
+            {key: value for key, value in content.items() if value != {} or key == "operating_point"}
+        ),
+    )
+
+
+class _Writer:
+    """Gathers the subsystems' models and the user's own element types, each once."""
+
+    def __init__(self) -> None:
+        self.models: dict[str, Any] = {}
+        self.types: dict[str, Any] = {}
+        self._names: dict[int, str] = {}
+
+    def model(self, network: Network) -> dict[str, Any]:
+        # An override is written in the place of the value that it replaces, where there is one.
+        overrides = dict(network.overrides)
+        if network.bonds is None:
+            wiring = {
+                "elements": {name: self.element(part, overrides) for name, part in network.elements.items()}
+            }
+        else:
+            from powervars.formats.bond_file import bond_table
+
+            wiring = bond_table(network) or {}
+        defaults = dict(network.defaults)
+        if "events" in defaults:
+            defaults["events"] = [asdict(event) for event in read_events(defaults["events"])]
+        content = {
+            "name": network.name,
+            "loose_ends": network.loose_ends or None,
+            "parameters": {name: _parameter(network, name, overrides) for name in network.parameters},
+            **wiring,
+            "outputs": {name: output._asdict() for name, output in network.outputs.items()},
+            "values": {name: name if value is None else value for name, value in overrides.items()},
+            "initial": network.initial,
+            "simulate": defaults,
+            **network.studies,
+        }
+        written: dict[str, Any] = write_entry(
+            {key: value for key, value in content.items() if value != {}}, network.name
+        )
+        return written | (
+            {} if network.operating_point is None else {"operating_point": network.operating_point}
+        )
+
+    def element(self, part: Element | Subsystem, overrides: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(part, Subsystem):
+            if id(part.network) not in self._names:
+                self._names[id(part.network)] = _filed(
+                    self.models, part.network.name, self.model(part.network)
+                )
+            used = {"type": "Subsystem", "model": self._names[id(part.network)], "nodes": part.nodes}
+            return used | {"params": part.params or None, "initial": part.initial or None}
+        kind, arguments = type(part), part.arguments()
+        name = (
+            kind.__name__
+            if ELEMENTS.get(kind.__name__) is kind
+            else _filed(self.types, kind.__name__, write_type(kind))
+        )
+        if kind.__init__ is Element.__init__:
+            replaced = [key for key in part.parameters if part.parameter_name(key) in overrides]
+            arguments |= {key: overrides.pop(part.parameter_name(key)) for key in replaced}
+            if len(part.parameters) == 1:
+                arguments = {
+                    "value" if key in part.parameters else key: value for key, value in arguments.items()
+                }
+        return {"type": name, "nodes": part.node_arguments(), **write_entry(arguments, part.name)}
+
+
+def _parameter(network: Network, name: str, overrides: dict[str, Any]) -> Any:
+    declared = network.parameters[name]
+    value, unit = overrides.pop(name, declared.value), declared.unit
+    if name in network.overrides:
+        si_unit, quantity = declared.spec()[0].unit, split_quantity(value)
+        # An override is in SI, where a bare number in the file is in the declared unit.
+        unit = si_unit if quantity is None or quantity[1] is None else unit or si_unit
+    return {"value": value, "unit": unit} if unit is not None or value is None else value
+
+
+def _filed(tables: dict[str, Any], name: str, content: dict[str, Any]) -> str:
+    """The name under which this content stands, after adding it if it is new."""
+    key, count = name, 1
+    while tables.setdefault(key, content) != content or key in ELEMENTS:
+        count += 1
+        key = f"{name}_{count}"
+    return key
