@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from powervars.native.derivatives import SLOPES
-from powervars.native.graph import SETUP, Graph, Place
+from powervars.native.graph import Graph, Place
 
 PARAMETERS = "(double %t, ptr %x, ptr %out, ptr %work)"
 # LLVM's time grows faster than the length of a function, so long ones are cut into parts.
 _PART_LENGTH = 200
-# Past this many operations in a stage, better code no longer repays the time taken to compile it.
-_MOST_OPTIMISED = 300
 _READ_ANYWHERE = {"constant", "time", "load"}
 _TO_DOUBLE = "\n%v{0} = select i1 %c{0}, double 1.0, double 0.0"
 _LIBRARY = {name: name for name in SLOPES if name != "fneg"}
@@ -109,14 +107,16 @@ def _shared(graph: Graph, parts: Iterable[list[int]], scratch: Place) -> dict[in
     return {node: scratch.plus(k) for k, node in enumerate(computed)}
 
 
-def _function(name: str, lines: list[str], optimised: bool) -> str:
-    attributes = "nounwind noinline" if optimised else "nounwind noinline optnone"
-    return "\n".join([f"define void @{name}{PARAMETERS} {attributes} {{", *lines, "ret void", "}"])
+def _function(name: str, lines: list[str]) -> str:
+    # Values are numbered already, so optimising would double the compile time to gain a twentieth at most.
+    return "\n".join(
+        [f"define void @{name}{PARAMETERS} nounwind noinline optnone {{", *lines, "ret void", "}"]
+    )
 
 
 def assemble(graph: Graph, effects: Iterable[int], entries: Iterable[int], scratch: Place) -> tuple[str, int]:
     """The module, and how many doubles it uses from `scratch` on. Stages in `entries` exist even if empty."""
-    stages = {stage: [] for stage in entries} | _schedule(graph, effects)
+    stages: dict[int, list[int]] = {stage: [] for stage in entries} | _schedule(graph, effects)
     parts = {
         stage: [nodes[k : k + _PART_LENGTH] for k in range(0, len(nodes), _PART_LENGTH)]
         for stage, nodes in stages.items()
@@ -124,15 +124,12 @@ def assemble(graph: Graph, effects: Iterable[int], entries: Iterable[int], scrat
     shared = _shared(graph, (part for each in parts.values() for part in each), scratch)
     text = list(_DECLARATIONS)
     for stage, each in parts.items():
-        optimised = stage != SETUP and len(stages[stage]) <= _MOST_OPTIMISED
         names = [f"stage{stage}"] if len(each) == 1 else [f"part{stage}_{k}" for k in range(len(each))]
         for name, nodes in zip(names, each):
             part = _Part(graph, shared)
             for node in nodes:
                 part.compute(node)
-            text.append(_function(name, part.lines, optimised))
+            text.append(_function(name, part.lines))
         if len(each) != 1:
-            text.append(
-                _function(f"stage{stage}", [f"call void @{name}{PARAMETERS}" for name in names], False)
-            )
+            text.append(_function(f"stage{stage}", [f"call void @{name}{PARAMETERS}" for name in names]))
     return "\n".join(text), len(shared)

@@ -107,7 +107,7 @@ class Gradients:
 
 
 def sizes(graph: Graph, unknowns: list[int], results: list[int]) -> list[int]:
-    """For each result, a size such that rounding, of the unknowns too, moves it by about epsilon times that."""
+    """For each result, how far rounding can move it, that of the unknowns too, in units of epsilon."""
     stage = graph.stages[unknowns[0]]
     found: dict[int, int] = {}
 

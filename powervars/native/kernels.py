@@ -3,7 +3,7 @@
 import ctypes
 import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import sympy as sp
@@ -18,6 +18,7 @@ from powervars.native.graph import CALL, ONE, SETUP, TANGENT, ZERO, Place
 from powervars.native.lowering import KINDS, Lowering, WorkLayout
 from powervars.native.routines import routine
 
+Made = TypeVar("Made")
 _Function = ctypes.CFUNCTYPE(None, ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 # Up to this many entries for each state, each entry of a Jacobian has its own code.
 _SPARSE = 12
@@ -56,25 +57,22 @@ class Program:
         self.layout = WorkLayout(system)
         self._made: dict[Hashable, Any] = {}
 
-    def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
+    def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
         if key not in self._made:
             with _compiling:
                 if key not in self._made:
                     self._made[key] = make()
-        return self._made[key]
+        return cast(Made, self._made[key])
 
     def _slot(self, kind: str) -> int:
         return self.layout.addresses_at + KINDS.index(kind)
 
     def pattern(self, system: System) -> tuple[Indices, Indices]:
-        found: tuple[Indices, Indices]
-        found = self._once("pattern", lambda: pattern(system, system.rates, system.states, diagonal=True))
-        return found
+        return self._once("pattern", lambda: pattern(system, system.rates, system.states, diagonal=True))
 
     def kernel(self, system: System, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
         """Rates, margins, the jacobian, or the "values" or "slopes" of some items."""
-        kernel: Kernel = self._once((kind, items), lambda: self._compile(system, kind, items))
-        return kernel
+        return self._once((kind, items), lambda: self._compile(system, kind, items))
 
     def _compile(self, system: System, kind: str, items: tuple[Any, ...]) -> Kernel:
         match kind:
@@ -131,7 +129,7 @@ def _coloured_jacobian(
         for name, colour in zip(system.states, colour_of)
     }
     stores = _outputs(lowering, lowering.tangents(seeds, system.rates), TANGENT)
-    operands = (
+    operands: tuple[str | Place, ...] = (
         f"ptr @stage{TANGENT}",
         "double %t",
         "ptr %x",

@@ -16,7 +16,7 @@ _CANCELLED = 1e-14
 
 @dataclass(frozen=True)
 class LoopLayout:
-    """Memory holds a header, the vectors, the matrix, its last factored values, the factors and their plan."""
+    """Memory holds a header, the vectors, the matrix, its last factored values, the factors and a plan."""
 
     rows: list[Row]
     entries: list[tuple[int, int]]
@@ -51,7 +51,7 @@ def _matched(reads: list[list[int]]) -> list[int]:
     indices = np.array([column for columns in reads for column in columns], np.int32)
     indptr = np.cumsum([0, *map(len, reads)], dtype=np.int32)
     graph = csr_array((np.ones(len(indices)), indices, indptr), shape=(len(reads), len(reads)))
-    return np.argsort(maximum_bipartite_matching(graph, perm_type="column")).tolist()  # type: ignore[no-any-return]
+    return [int(row) for row in np.argsort(maximum_bipartite_matching(graph, perm_type="column"))]
 
 
 def lay_out(loop: Loop, switched: bool) -> LoopLayout:

@@ -166,10 +166,10 @@ def factor_into(layout: Pointer, numbers: Pointer, values: Pointer, noise: float
     for row in range(size):
         scale[row] = 1.0 / scale[row].real if scale[row].real > 1e-300 else 1.0
     searching, status, start[0], layout[REUSABLE] = not layout[REUSABLE], REGULAR, 0, 0
-    if searching:
-        _forget_from(layout, np.int64(0))
     for k in range(size):
         if searching:
+            if k == 0:
+                _forget_from(layout, k)
             if start[k] + size + 1 > layout[CAPACITY]:
                 return FULL
             _find_fill(layout, k)

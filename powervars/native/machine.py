@@ -23,7 +23,7 @@ _Repeat = ctypes.CFUNCTYPE(None, _P, _P, _N, _P, _P, _N, _P, _N, _P, _N)
 
 def _address(array: Array) -> int:
     """Several times quicker than `array.ctypes.data`, but only for a writable array."""
-    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if array.size else 0
+    return ctypes.addressof(ctypes.c_char.from_buffer(array.data)) if array.size else 0
 
 
 def _shaped(values: ArrayLike, *shape: int) -> Array:
@@ -32,7 +32,7 @@ def _shaped(values: ArrayLike, *shape: int) -> Array:
 
 
 class Instance:
-    """One binding, with its own memory, for one thread at a time. Keep it alive while its addresses are in use.
+    """One binding with its own memory, for one thread. Keep it alive while its addresses are in use.
 
     Rates, margins and the Jacobian read the flags and the clock in `work`. The clock chooses each input's
     piece. It begins as NaN, which leaves the choice to t.
@@ -131,7 +131,7 @@ class Instance:
         return out.T
 
     def blame(self, t: float, x: ArrayLike, flags: ArrayLike) -> tuple[str, str] | None:
-        """The origin of the first value that is not finite, and the reason. What a run needs is tried first."""
+        """The origin of the first value that is not finite, and why. What a run needs is tried first."""
         system = self.system
 
         def values(items: Sequence[str | sp.Expr]) -> Array:

@@ -1,7 +1,8 @@
 """Solves algebraic loops while a model runs.
 
 The model's code reads the unknowns from the loop's memory, and writes there the residuals, the size of
-the terms in each, and the matrix of their slopes. Every test is relative to those sizes, so units don't matter.
+the terms in each, and the matrix of their slopes. Tests are relative to those sizes, so units
+don't matter.
 """
 
 import math
@@ -51,7 +52,7 @@ def _solve_in_more_room(plan: Pointer, matrix: Pointer, noise: float, b: Pointer
 
 @njit
 def _solve(memory: Pointer, plan: Pointer, b: Pointer) -> bool:
-    """Solve with the present matrix, and say whether that was possible. It is factored only if it has changed."""
+    """Solve with the present matrix, factored only if it has changed, and say whether that worked."""
     count, matrix = plan[lu.ENTRIES], _vector(memory, plan, VECTORS)
     factored, numbers = pointer(matrix, count), pointer(matrix, 2 * count)
     changed = not memory[FACTORED]
@@ -89,10 +90,10 @@ def linear(memory: Pointer, plan: Pointer) -> None:
     z, residuals = _vector(memory, plan, UNKNOWNS), _vector(memory, plan, RESIDUALS)
     for k in range(plan[lu.SIZE]):
         z[k] = -residuals[k]
-    if not (_finite(z, plan[lu.SIZE]) and _finite(_vector(memory, plan, VECTORS), plan[lu.ENTRIES])):
-        _finish(memory, plan, np.int64(NOT_FINITE))
-    else:
-        _finish(memory, plan, SOLVED if _solve(memory, plan, z) else SINGULAR)
+    outcome = NOT_FINITE
+    if _finite(z, plan[lu.SIZE]) and _finite(_vector(memory, plan, VECTORS), plan[lu.ENTRIES]):
+        outcome = SOLVED if _solve(memory, plan, z) else SINGULAR
+    _finish(memory, plan, outcome)
 
 
 def tangent(memory: Pointer, plan: Pointer) -> None:
@@ -153,7 +154,7 @@ def _search(problem: Problem) -> None:
     misfit = _try(problem, length)
     if misfit <= _FAST * start:
         return
-    # A full step must do real good, or a square root would send it to and fro. A short one may cross a plateau.
+    # A full step must do real good, or a square root would swing it. A short one may cross a plateau.
     level = 0.5 * start
     while not misfit <= level and length > 0:
         too_long, length, shrink, level = length, length * shrink, max(shrink**2, 1e-20), start * (1 + 1e-12)

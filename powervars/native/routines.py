@@ -1,4 +1,4 @@
-"""The few routines with loops in them that all models share. They are in LLVM's language to spare numba's import."""
+"""The few looping routines that all models share, in LLVM's language to spare importing numba."""
 
 from functools import cache
 
@@ -37,7 +37,8 @@ def _count(name: str, array: str, index: str | int) -> str:
 
 
 def _row(name: str, array: str, index: str, width: str, kind: str = "double") -> str:
-    return f"%{name}.skip = mul i64 {index}, {width}\n%{name} = getelementptr {kind}, ptr %{array}, i64 %{name}.skip"
+    skip = f"%{name}.skip = mul i64 {index}, {width}"
+    return f"{skip}\n%{name} = getelementptr {kind}, ptr %{array}, i64 %{name}.skip"
 
 
 def _unless_zero(name: str, factor: str, function: str, argument: str, otherwise: str) -> str:
@@ -54,7 +55,7 @@ br label %{name}.done
 
 
 def drive_table(pieces: Pieces, order: int) -> list[Array]:
-    """A derivative of an input, as the arrays that `drive` reads end to end. The first number is the piece last used."""
+    """An input's derivative, as the arrays that `drive` reads end to end, led by the piece last used."""
     polynomial, amplitudes = pieces.polynomial, pieces.amplitudes
     for _ in range(order):
         polynomial = polynomial[:, 1:] * np.arange(1, polynomial.shape[1])
@@ -95,7 +96,7 @@ _HORNER = f"""
 %lower = fadd double %raised, %coefficient
 store double %lower, ptr %sum"""
 
-# The input whose table begins at work[*slot]. The clock, work[0], chooses the piece, or t does if that is NaN.
+# The input whose table begins at work[*slot]. The clock, work[0], chooses the piece; if it is NaN, t does.
 _DRIVE = f"""
 declare double @sin(double) nounwind
 declare double @cos(double) nounwind
