@@ -1,0 +1,243 @@
+"""The point at which nothing changes any more, reached by implicit Euler steps that grow without limit.
+
+Such steps keep every conserved quantity at its starting value, damp what would swing for ever, and end as
+Newton's method. `pace` is the reciprocal of a step's length.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from elements.errors import PowervarsError, listing
+from elements.pieces import Array
+from elements.values import evaluate
+from powervars.derive.matrices import DENSE_STATES
+from powervars.solve.givens import conflict
+from powervars.solve.probe import Probe
+from powervars.solve.problem import Problem
+
+MAX_STEPS = 600
+# Rates are zero below this share of the terms that they are made of.
+SETTLED = 1e-11
+# The slowest motion that is followed, as a share of the fastest.
+SLOWEST = 1e-24
+
+Held = Sequence[tuple[sp.Expr, float]]
+Solver = Callable[[Array], Array]
+
+
+class NoSteadyState(PowervarsError):
+    """Some states never stop changing."""
+
+
+class _Point(NamedTuple):
+    x: Array
+    flags: Array
+    rates: Array
+    jacobian: Any
+
+
+def steady_point(problem: Problem, probe: Probe, t: float, x: Array, held: Held) -> tuple[Array, Array]:
+    """The states and flags at rest, for constant inputs. Conserved quantities keep the values that they have at x.
+
+    Each of `held` is an expression that is kept at a value, as if by a source that is then taken away.
+    """
+    flags = probe.settle(t, x)
+    if not len(x):
+        return x, flags
+    flow = _Flow(problem, probe, t, held)
+    with np.errstate(all="ignore"):
+        start = flow.at(x, flags)
+        if probe.system.linear:
+            end, moving = _settle_linear(flow, start)
+        else:
+            end, moving = _settle_nonlinear(flow, start, stable=True)
+            if moving.any() and not (other := _settle_nonlinear(flow, start, stable=False))[1].any():
+                end, moving = other
+    if moving.any():
+        names = [store.shown for store, drifts in zip(problem.derivation.states, moving) if drifts]
+        raise NoSteadyState(
+            f"The model has no steady state: {listing(names)} would never stop changing. Add what holds it back "
+            "(a damper, a spring, a leak), or balance the sources. To linearise all the same, use at='start'."
+        )
+    flow.require_held(end)
+    return end.x, end.flags
+
+
+class _Flow:
+    """The rates, with the impulses added that draw each held expression to its value."""
+
+    def __init__(self, problem: Problem, probe: Probe, t: float, held: Held) -> None:
+        self.problem, self.probe, self.t = problem, probe, t
+        self.held, self.targets = [pair[0] for pair in held], np.array([pair[1] for pair in held])
+        self._pull = 0.0
+
+    def at(self, x: Array, flags: Array) -> _Point:
+        probe, t = self.probe, self.t
+        flags = probe.settle(t, x, flags)
+        jacobian = probe.jacobian(t, x, flags)
+        if probe.system.linear:
+            rates = jacobian @ x + probe.linear.B[0] @ probe.levels(t)
+        else:
+            rates = probe.instance.rates(t, x)
+            jacobian.data[~np.isfinite(jacobian.data)] = 0.0
+            jacobian = jacobian.toarray() if len(x) <= DENSE_STATES else jacobian
+        point = _Point(x, flags, rates, jacobian)
+        return self._holding(point) if self.held else point
+
+    def _slopes(self, expressions: list[sp.Expr], point: _Point) -> Array:
+        return self.probe.gradient(expressions, self.t, point.x, point.flags)[:, : len(point.x)]
+
+    def _holding(self, point: _Point) -> _Point:
+        from scipy.sparse import csr_array, diags_array
+        from scipy.sparse.linalg import splu
+
+        derivation, slopes = self.problem.derivation, self._slopes(self.held, point)
+        own, tied = (
+            diags_array(np.array([abs(evaluate(s.weight, self.problem.numbers)) or 1.0 for s in stores]))
+            for stores in (derivation.states, derivation.dependent or derivation.states[:1])
+        )
+        if derivation.dependent:
+            ties = csr_array(self._slopes([sp.Symbol(s.variable) for s in derivation.dependent], point))
+            own = own + ties.T @ tied @ ties
+        impulses = splu(own.tocsc()).solve(slopes.T)
+        sizes = np.sqrt(np.einsum("ij,ji->i", slopes, impulses))
+        sizes[sizes == 0] = 1.0
+        square = np.outer(sizes, sizes)
+        gains = impulses @ (np.linalg.pinv(slopes @ impulses / square, rcond=1e-12) / square)
+        self._pull = self._pull or _fastest(point.jacobian)
+        misses = self.probe.at(self.held, self.t, point.x, point.flags) - self.targets
+        # Two parts, so that a held state's own rate cancels before the pull is added.
+        rates = point.rates - gains @ (slopes @ point.rates) - gains @ (self._pull * misses)
+        if not isinstance(point.jacobian, np.ndarray):
+            gains, slopes = csr_array(gains), csr_array(slopes)
+        jacobian = point.jacobian - gains @ (slopes @ point.jacobian + self._pull * slopes)
+        return point._replace(rates=rates, jacobian=jacobian)
+
+    def require_held(self, point: _Point) -> None:
+        if self.held:
+            misses = self.probe.at(self.held, self.t, point.x, point.flags) - self.targets
+            sizes = np.abs(self._slopes(self.held, point)) @ np.abs(point.x) + np.abs(self.targets)
+            wrong = np.abs(misses) > 1e-7 * sizes + 1e-12 * np.abs(point.x).max()
+            if wrong.any():
+                raise conflict([str(expression) for expression, bad in zip(self.held, wrong) if bad])
+
+
+def _fastest(jacobian: Any) -> float:
+    """About the largest eigenvalue, by a measure that the states' units do not change."""
+    return float(np.sqrt(abs(jacobian * jacobian.T).sum(axis=1).max())) or 1.0
+
+
+def _solver(jacobian: Any, pace: float) -> Solver | None:
+    """Solves (pace I - jacobian) step = rates, unless that is singular."""
+    try:
+        if isinstance(jacobian, np.ndarray):
+            return np.linalg.inv(pace * np.eye(len(jacobian)) - jacobian).dot
+        from scipy.sparse import eye_array
+        from scipy.sparse.linalg import splu
+
+        solve: Solver = splu((pace * eye_array(jacobian.shape[0]) - jacobian).tocsc()).solve
+        return solve
+    except (np.linalg.LinAlgError, RuntimeError):
+        return None
+
+
+def _without_drift(solve: Solver, pace: float, rates: Array) -> Array:
+    """The step, less its part along conserved quantities, where a long step would magnify round-off."""
+    step = solve(rates)
+    for _ in range(2):
+        step = step - pace * solve(step)
+    return step
+
+
+def _moving(point: _Point, scales: Array, tolerance: float = SETTLED) -> Any:
+    return ~(np.abs(point.rates) <= tolerance * (abs(point.jacobian) @ scales))
+
+
+def _polished(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point:
+    """Newton's steps down to round-off, after which a state that is mere round-off is zero."""
+    for _ in range(4):
+        if (solve := _solver(point.jacobian, pace)) is None:
+            break
+        trial = flow.at(point.x + _without_drift(solve, pace, point.rates), point.flags)
+        if _moving(trial, scales).any():
+            break
+        point = trial
+    cleaned = flow.at(np.where(np.abs(point.x) <= 1e-13 * scales, 0.0, point.x), point.flags)
+    return point if _moving(cleaned, scales).any() else cleaned
+
+
+def _settle_linear(flow: _Flow, point: _Point) -> tuple[_Point, Any]:
+    """The point, and which states still move there. The shorter steps only find how large each state gets."""
+    scales, forcing = np.abs(point.x), np.abs(point.rates)
+    drifting = forcing > 0
+    for pace in 1.2345 * _fastest(point.jacobian) * np.geomspace(1, SLOWEST, 17):
+        if (solve := _solver(point.jacobian, pace)) is None:
+            continue
+        step = _without_drift(solve, pace, point.rates)
+        point = flow.at(point.x + step, point.flags)
+        scales = np.maximum(scales, np.abs(point.x))
+        if not (moving := _moving(point, scales)).any():
+            if (np.abs(step) <= 1e-4 * scales).all():
+                return _polished(flow, point, pace, scales), moving
+        elif moving.sum() <= drifting.sum() or pace > 1e-9 * _fastest(point.jacobian):
+            drifting = moving
+    return point, drifting
+
+
+def _settle_nonlinear(flow: _Flow, point: _Point, stable: bool) -> tuple[_Point, Any]:
+    """If `stable`, steps are kept short enough to fall away from a point of unstable balance."""
+    scales, pace = np.abs(point.x), 12.345 * _fastest(point.jacobian)
+    slowest, drifting = SLOWEST * pace, point.rates != 0
+    for _ in range(MAX_STEPS):
+        if not (moving := _moving(point, scales)).any() and (
+            pace < 1e-3 * _fastest(point.jacobian) or not point.rates.any()
+        ):
+            if _stays(point, pace, scales):
+                return _polished(flow, point, pace, scales), moving
+        drifting = moving if moving.any() else drifting
+        if stable:
+            pace = max(pace, 2 * _divergence(point.jacobian))
+        if pace < slowest or not (scales < 1e60).all():
+            break
+        if (trial := _stepped(flow, point, pace, scales)) is None:
+            pace *= 4.3
+        else:
+            point, pace, scales = trial, pace / 2.5, np.maximum(scales, np.abs(trial.x))
+    return point, drifting
+
+
+def _stays(point: _Point, pace: float, scales: Array) -> bool:
+    """Whether a step leaves the states where they are. A drift can hide in rates that are made of huge terms."""
+    solve = _solver(point.jacobian, pace)
+    return solve is None or bool((np.abs(solve(point.rates)) <= 1e-4 * scales).all())
+
+
+def _divergence(jacobian: Any) -> float:
+    """The fastest growth that is not an oscillation. It is not sought in a large model."""
+    if not isinstance(jacobian, np.ndarray):
+        return 0.0
+    values = np.linalg.eigvals(jacobian)
+    growing = (values.real > np.abs(values.imag)) & (values.real > 1e-7 * np.abs(values).max())
+    return float(values.real[growing].max(initial=0))
+
+
+def _stepped(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point | None:
+    """A step over which the model stays near its tangent. Half a step lands on the cusp of a square root."""
+    if (solve := _solver(point.jacobian, pace)) is None:
+        return None
+    step = solve(point.rates)
+    sizes = np.maximum(scales, np.abs(step)) + 1e-300
+    for share in (1.0, 0.5):
+        trial = flow.at(point.x + share * step, point.flags)
+        error = np.abs(solve(trial.rates - point.rates - share * (point.jacobian @ step))) / sizes
+        error[(scales == 0) & (step == 0)] = 0.0
+        slack = 1e-4 if (trial.flags != point.flags).any() and share < 1 else 1e-14
+        if (
+            np.isfinite(trial.rates).all()
+            and error.max() <= 0.55 * (np.abs(step) / sizes).max() * share + slack
+        ):
+            return trial
+    return None
