@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -24,6 +24,18 @@ der = sp.Function("der")
 def node_across(node: str) -> sp.Expr:
     """The across variable of a node, measured from the reference."""
     return sp.S.Zero if node == "0" else sp.Symbol(f"v({node})")
+
+
+def renamed(expression: sp.Expr, names: Mapping[str, str | sp.Expr]) -> sp.Expr:
+    """An expression with its symbols renamed, or replaced by what they stand for."""
+    if expression.is_Symbol:
+        meaning = names.get(expression.name, expression)
+        return sp.Symbol(meaning) if isinstance(meaning, str) else meaning
+    parts = tuple(renamed(part, names) for part in expression.args)
+    if parts == expression.args:
+        return expression
+    # New names give a function nothing to simplify, and sympy is slow to find that out.
+    return expression.func(*parts, evaluate=not expression.is_Function)
 
 
 def _largest(*values: sp.Expr) -> sp.Expr:
@@ -49,6 +61,7 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
 }
 _COMPARISONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge, ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
 _NAME = re.compile(r"(?<![\w.])(?:[vV]\s*\(([^()]*)\)|[iI]\s*\(\s*([^(),]+?)\s*\)|[^\W\d]\w*(?:\.\w+)*)")
+_KEYWORD_AFTER_NUMBER = re.compile(r"(\b\d[\d.]*(?:[eE]\d+)?)(?=if|else|and|or|not|in|is|for)")
 _GRAMMAR = {"if", "else", "and", "or", "not"}
 
 
@@ -57,7 +70,8 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self.names: list[re.Match[str]] = []
-        self.source = " ".join(_NAME.sub(self.mask, text).replace("^", "**").split())
+        spaced = _KEYWORD_AFTER_NUMBER.sub(r"\1 ", text)
+        self.source = " ".join(_NAME.sub(self.mask, spaced).replace("^", "**").split())
 
     def mask(self, match: re.Match[str]) -> str:
         if match[0] in _GRAMMAR:

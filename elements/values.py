@@ -72,7 +72,8 @@ def read_number(value: object, si_unit: str | None, owner: str) -> float:
 
 def plain(expression: sp.Expr) -> sp.Expr:
     """A caller's sympy expression without assumptions, so that one name is one symbol."""
-    return expression.xreplace({symbol: sp.Symbol(symbol.name) for symbol in expression.free_symbols})
+    pairs = ((symbol, sp.Symbol(symbol.name)) for symbol in expression.free_symbols)
+    return expression.xreplace({symbol: bare for symbol, bare in pairs if symbol != bare})
 
 
 _OPERATIONS: dict[str, Callable[..., float]] = {

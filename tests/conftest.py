@@ -13,3 +13,10 @@ def reference_data():
     if not folder:
         pytest.skip("POWERVARS_REFERENCE_DATA is not set")
     return Path(folder)
+
+
+@pytest.fixture
+def galvo():
+    import galvanometer
+
+    return galvanometer.build()

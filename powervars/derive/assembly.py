@@ -9,9 +9,10 @@ import sympy as sp
 from elements.base import Formula, residuals
 from elements.domains import ANY, ROTATIONAL, TRANSLATIONAL
 from elements.errors import PowervarsError, listing
+from elements.expressions import renamed
 from powervars.derive.laws import ACROSS, POSITION, THROUGH, Law, Statement, in_preferred_words, read_law
 from powervars.derive.positions import Forest, Span
-from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_to, as_row, renamed, times
+from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_to, as_row, times
 from powervars.derive.system import Condition, Mode, Row, rate
 from powervars.network.flat import Flat
 from powervars.network.parts import Part, Vocabulary
@@ -95,13 +96,14 @@ class Assembly:
 
     def formula(self, part: Part, formula: Formula) -> sp.Expr:
         """One of a part's formulas in the model's names."""
-        names, expression = _outer_names(part), in_preferred_words(formula, part.vocabulary)
+        names, expression = self.placed[part.name][1], in_preferred_words(formula, part.vocabulary)
         found = {
-            s: names.get(s.name, f"{part.name}.{s.name}") for s in expression.free_symbols if s.name != "t"
+            s.name: names.get(s.name, f"{part.name}.{s.name}")
+            for s in expression.free_symbols
+            if s.name != "t"
         }
-        return expression.xreplace(
-            {s: ZERO if n in self.variant.zeros else sp.Symbol(n) for s, n in found.items()}
-        )
+        zeros = {sp.Symbol(name): ZERO for name in self.variant.zeros.intersection(found.values())}
+        return renamed(expression, found).xreplace(zeros)
 
     def define(self, name: str, value: sp.Expr, origin: str) -> None:
         """Make `name` a variable that equals an expression of the model's names."""

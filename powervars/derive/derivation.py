@@ -111,13 +111,15 @@ class Derivation:
         parameters, si_unit = self.flat.parameters, self.signals.si_unit
         for name in (*parameters.definitions, *parameters.modulated, *parameters.inputs):
             if getattr(parameters.given[name], "free_symbols", None):
-                check_value(parameters.given[name], parameters.specs[name].unit, si_unit, name)
+                check_value(
+                    parameters.given[name], parameters.specs[name].unit, si_unit, parameters.is_constant, name
+                )
         for part in self.flat.parts.values():
-            if part.foreign_names():
+            if foreign := set(map(sp.Symbol, part.foreign_names())):
                 for equation in part.element.equations():
-                    check_law(
-                        self.assembly.formula(part, equation), si_unit, parameters.is_constant, part.name
-                    )
+                    if not foreign.isdisjoint(equation.free_symbols):
+                        law = self.assembly.formula(part, equation)
+                        check_law(law, si_unit, parameters.is_constant, part.name)
         for name in self.flat.outputs:
             try:
                 self.signals.exact(name)

@@ -8,7 +8,7 @@ import sympy as sp
 
 from elements.base import Formula, as_expression
 from elements.errors import PowervarsError
-from elements.expressions import der, t
+from elements.expressions import der, renamed, t
 from elements.switching import Above, AtLeast, Floor, Select, lowered, raised
 from powervars.derive.rows import ONE, ZERO, as_row
 from powervars.derive.system import Condition, Mode, Row, rate
@@ -47,7 +47,7 @@ class Law:
 def in_preferred_words(formula: Formula, vocabulary: Vocabulary) -> sp.Expr:
     expression = lowered(as_expression(formula))
     known = [symbol for symbol in expression.free_symbols if symbol.name in vocabulary.meaning]
-    return expression.xreplace({s: sp.Symbol(vocabulary.word[vocabulary.meaning[s.name]]) for s in known})
+    return renamed(expression, {s.name: vocabulary.word[vocabulary.meaning[s.name]] for s in known})
 
 
 class _Reader:
@@ -123,7 +123,7 @@ class _Reader:
             return parts[0] * parts[1] + (1 - parts[0]) * parts[2]
         if root and not self.never_negative(expression.base):
             self.law.radicands.append(expression.base)
-        return expression.func(*parts)
+        return expression if tuple(parts) == expression.args else expression.func(*parts)
 
     def never_negative(self, expression: sp.Expr) -> bool:
         typed = {

@@ -92,6 +92,9 @@ class _Text(StrPrinter):  # type: ignore[misc]
     def _print_Or(self, truth: Any) -> str:
         return "(" + " or ".join(map(self._print, truth.args)) + ")"
 
+    def _print_ITE(self, truth: Any) -> str:
+        return str(self._print(truth.to_nnf()))
+
     def _print_Not(self, truth: Any) -> str:
         return f"not ({self._print(truth.args[0])})"
 

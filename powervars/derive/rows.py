@@ -1,6 +1,6 @@
 """Algebra on sparse rows. It touches only what must change, and never expands or simplifies."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 
 import sympy as sp
 
@@ -110,12 +110,3 @@ def solved(row: Row, target: str) -> Row | None:
         return isolated(row, target)
     others = Row({name: value for name, value in row.terms.items() if name != target}, parts.get("", ZERO))
     return Row({}, -others.expression() / (parts[target] + row.terms.get(target, ZERO)), row.origin)
-
-
-def renamed(expression: sp.Expr, names: Mapping[str, str]) -> sp.Expr:
-    """An expression with its symbols renamed."""
-    if expression.is_Symbol:
-        return sp.Symbol(names.get(expression.name, expression.name))
-    if not expression.args:
-        return expression
-    return expression.func(*[renamed(part, names) for part in expression.args])

@@ -9,12 +9,12 @@ import sympy as sp
 
 from elements.domains import THERMAL
 from elements.errors import PowervarsError, unknown
-from elements.expressions import der, node_across, parse
+from elements.expressions import der, node_across, parse, renamed
 from elements.switching import lowered
 from powervars.derive.assembly import MECHANICAL, Assembly, port_variable
 from powervars.derive.laws import ACROSS, POSITION, THROUGH
 from powervars.derive.positions import Forest
-from powervars.derive.rows import ZERO, renamed
+from powervars.derive.rows import ZERO
 from powervars.derive.tangent import tangent
 from powervars.network.parts import Part
 

@@ -32,11 +32,16 @@ def _dimension(powers: dict[str, tuple[str, float]]) -> Dimension:
     return frozenset((base, round(exponent, 9)) for base, exponent in total.items() if abs(exponent) > 1e-9)
 
 
-def check_value(value: sp.Expr, unit: str | None, unit_of: UnitOf, owner: str) -> None:
+def check_value(
+    value: sp.Expr, unit: str | None, unit_of: UnitOf, is_parameter: Callable[[str], bool], owner: str
+) -> None:
     """Refuse an expression whose terms do not have the dimension of `unit`."""
     for term in sp.Add.make_args(value):
         powers = None if unit is None else _powers(term, unit_of)
-        if unit is None or not powers or list(powers.values()) == [(unit, 1)]:
+        # A term of signals alone may hide a coefficient of 1.
+        if unit is None or not powers or not any(map(is_parameter, powers)):
+            continue
+        if list(powers.values()) == [(unit, 1)]:
             continue
         if _dimension(powers) != read_unit(unit).dimension:
             raise PowervarsError(
@@ -52,7 +57,7 @@ def check_law(law: sp.Expr, unit_of: UnitOf, is_parameter: Callable[[str], bool]
     # A term of signals alone may hide a coefficient of 1, so one of them agreeing is enough.
     bare = [(term, powers) for term, powers in terms if not any(map(is_parameter, powers))]
     for term, powers in weighted:
-        for others in weighted[:1], bare:
+        for others in weighted[:1] if term is not weighted[0][0] else [], bare:
             if others and all(_dimension(powers) != _dimension(other) for _, other in others):
                 raise PowervarsError(
                     f"{owner}: in its law, {term} and {others[0][0]} have different dimensions, since "

@@ -117,7 +117,7 @@ def _place(
         given = given._replace(
             expression=sp.Symbol(variable), value=given.value / evaluate(store.scale, numbers)
         )
-    if position := derivation.signals.position_of(variable if variable in derivation.stores else given.name):
+    if position := derivation.signals.position_of(given.name) or derivation.signals.position_of(variable):
         return givens.positions, position[0], given
     if variable in derivation.stores:
         return givens.stores, variable, given
