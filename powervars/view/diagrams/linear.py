@@ -25,6 +25,7 @@ from powervars.view.diagrams.sketch import (
     Occupied,
     Sketch,
     Stroke,
+    around,
     beside,
     colour_of,
     evenly,
@@ -36,6 +37,7 @@ from powervars.view.diagrams.sketch import (
 
 HEIGHT, STOREY, SHOULDER, GAP = 1.9, 0.48, 0.7, 1.4
 SOURCE_RADIUS = 0.15
+NAME_GAPS = (0.08, 0.14, 0.24, 0.36, 0.5)
 COUPLING = "#c9c9c9"
 _QUARTER = np.linspace(0, np.pi / 2, 16)
 
@@ -87,7 +89,7 @@ def sketch_linear_graph(network: Network) -> Sketch:
     ports = [[Edge(part, port) for port in range(len(part.nodes))] for part in parts]
     edges = [edge for group in ports for edge in group]
     places = _lay_out(edges, ports)
-    _draw_couplings(sketch, [group for group in ports if len(group) > 1])
+    _draw_couplings(sketch, [group for group in ports if len(group) > 1], edges)
     _draw_reference(sketch, edges, places)
     arrows = [_draw_edge(sketch, edge, (edge.part.name, edge.port) in links) for edge in edges]
     _draw_names(sketch, edges, arrows, places)
@@ -164,31 +166,39 @@ def _raise_arches(arches: list[Edge], places: dict[str, float]) -> None:
         edge.run_along(points, start)
 
 
-def _draw_couplings(sketch: Sketch, groups: list[list[Edge]]) -> None:
-    """A band joins the ports of one element. Bands that overlap run at different heights."""
+def _draw_couplings(sketch: Sketch, groups: list[list[Edge]], edges: list[Edge]) -> None:
+    """A band joins the ports of one element: near the reference, or over the top if one of them is an arch."""
     spans: list[tuple[float, float, int]] = []
+    ink = np.vstack([edge.points for edge in edges])
     for group in groups:
         xs = [edge.at(0.5)[0][0] for edge in group]
         taken = {level for left, right, level in spans if left <= max(xs) and min(xs) <= right}
         level = min(set(range(len(taken) + 1)) - taken)
         spans.append((min(xs), max(xs), level))
-        low = 0.12 + 0.08 * (level % 3)
-        anchors = [
-            edge.at(low if "0" in edge.nodes else _towards(edge, float(np.mean(xs))))[0] for edge in group
-        ]
+        if all("0" in edge.nodes for edge in group):
+            anchors = band = [edge.at(0.1 + 0.08 * (level % 3))[0] for edge in group]
+        else:
+            anchors = [_towards(edge, float(np.mean(xs))) for edge in group]
+            below = ink[(min(xs) <= ink[:, 0]) & (ink[:, 0] <= max(xs)), 1]
+            band = _over(anchors, below.max() + 0.45 + 0.15 * level)
         sketch.marks += [Mark(at, GREY, "s", filled=False) for at in anchors]
-        sketch.strokes.append(Stroke(_band(anchors, low * HEIGHT), COUPLING, 4))
+        sketch.strokes.append(Stroke(np.array(band), COUPLING, 4))
     sketch.keys += [Key("coupled ports", COUPLING, 4)] * bool(groups)
 
 
-def _towards(edge: Edge, x: float) -> float:
-    return min((0.27, 0.73), key=lambda share: abs(edge.at(share)[0][0] - x))
+def _towards(edge: Edge, x: float) -> Array:
+    """The point of an edge where a band that comes from `x` meets it."""
+    shares = (0.62,) if "0" in edge.nodes else (0.25, 0.75)
+    return min((edge.at(share)[0] for share in shares), key=lambda at: abs(at[0] - x))
 
 
-def _band(anchors: list[Array], low: float) -> Array:
-    """From each arch straight down to the height `low`, and along that."""
-    ordered = sorted(anchors, key=lambda at: at[0])
-    return np.array([point for x, y in ordered for point in ((x, low), (x, y), (x, low))][1:-1])
+def _over(anchors: list[Array], top: float) -> list[Array]:
+    """Up from each anchor to the height `top`, and along that. From below the row, it steps aside first."""
+    middle, points = np.mean(anchors, axis=0)[0], []
+    for at in sorted(anchors, key=lambda at: at[0]):
+        x = at[0] + np.copysign(0.42, middle - at[0]) * (at[1] < HEIGHT - 0.01)
+        points += [(x, top), (x, at[1]), at, (x, at[1]), (x, top)]
+    return list(np.array(points[2:-2]))
 
 
 def _draw_reference(sketch: Sketch, edges: list[Edge], places: dict[str, float]) -> None:
@@ -209,7 +219,10 @@ def _draw_edge(sketch: Sketch, edge: Edge, is_link: bool) -> Array:
         way, reach = -way, SOURCE_RADIUS
         turn = np.linspace(0, 2 * np.pi, 36)
         circle = np.column_stack([np.cos(turn), np.sin(turn)])
-        sketch.shapes += [Stroke(at + reach * circle, edge.colour), Stroke(at + 0.87 * reach * circle, "white")]
+        sketch.shapes += [
+            Stroke(at + reach * circle, edge.colour),
+            Stroke(at + 0.87 * reach * circle, "white"),
+        ]
     head = np.array([0.095 * way, *(-0.06 * way + side * left_of(way) for side in (0.055, -0.055))])
     sketch.shapes.append(Stroke(at + head, edge.colour))
     return np.array([at - reach, at + reach])
@@ -226,7 +239,7 @@ def _draw_names(sketch: Sketch, edges: list[Edge], arrows: list[Array], places: 
     for node, x in places.items():
         at = np.array([x, HEIGHT])
         sketch.marks.append(Mark(at, colours[node]))
-        sketch.labels.append(page.place(_node_labels(Label(at, shortened(node), INK, 10, "italic"))))
+        sketch.labels.append(page.place(around(Label(at, shortened(node), INK, 10, "italic"), NAME_GAPS)))
 
 
 def _edge_labels(edge: Edge) -> Iterator[Label]:
@@ -237,9 +250,3 @@ def _edge_labels(edge: Edge) -> Iterator[Label]:
         for side in 1, -1:
             way = side * np.array([1.0, 0.0] if hangs else [0.0, 1.0])
             yield beside(Label(at, edge.text, edge.colour), at, way, gap)
-
-
-def _node_labels(label: Label) -> Iterator[Label]:
-    for gap in 0.09, 0.16, 0.26, 0.38, 0.5:
-        for way in (0, 1), (-1, 0), (1, 0), (-1, 1), (1, 1), (0, -1), (-1, -1), (1, -1):
-            yield label._replace(at=label.at + np.array(way) * (label.reach + gap / np.hypot(*way)))

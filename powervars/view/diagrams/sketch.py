@@ -1,6 +1,6 @@
 """What a diagram is made of, in inches, and the geometry that keeps its parts apart."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
@@ -148,3 +148,10 @@ class Occupied:
 def beside(label: Label, point: Array, direction: Array, gap: float) -> Label:
     """The label, moved from a point in a direction until its box is `gap` away."""
     return label._replace(at=point + direction * (gap + np.abs(direction) @ label.reach))
+
+
+def around(label: Label, gaps: Iterable[float]) -> Iterator[Label]:
+    """Places for a label round the point where it is, the nearest first."""
+    for gap in gaps:
+        for way in (0, 1), (-1, 0), (1, 0), (0, -1), (-1, 1), (1, 1), (-1, -1), (1, -1):
+            yield label._replace(at=label.at + np.array(way) * (label.reach + gap))

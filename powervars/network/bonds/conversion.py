@@ -1,0 +1,136 @@
+"""The simplified bond graph of a network. Its elements stay what they are, with their names and signals."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from copy import copy
+from functools import partial
+
+from elements.base import Element
+from elements.domains import ANY, Domain
+from elements.expressions import parse
+from powervars.network.bonds.graph import BondGraph
+from powervars.network.bonds.kinds import FIELD, kind_of
+from powervars.network.bonds.letters import SOURCES, TWO_PORTS, Letter, shares_across
+from powervars.network.bonds.nodes import changed, junction_of, unused
+from powervars.network.bonds.reduction import Loop, simplified_loops
+from powervars.network.flat import Flat, flatten
+from powervars.network.network import Network
+from powervars.network.parameters import names_in
+
+
+def bond_graph(network: Network, positions: Mapping[str, float] = {}) -> BondGraph:
+    """`positions` are the starting positions that follow from the wiring, which a bond graph has to state."""
+    graph: BondGraph = copy(network.bonds) if network.bonds else BondGraph()
+    graph.settings = network.copy()
+    graph.settings.elements, graph.settings.bonds = {}, None
+    if not network.bonds:
+        start = partial(_starting_at, _by_part(positions), graph.settings)
+        graph.add(*(changed(member, start) for member in network.elements.values()))
+        _Junctions(graph, flatten(network)).add_all()
+    return graph
+
+
+def _by_part(positions: Mapping[str, float]) -> dict[str, dict[str, float]]:
+    found = defaultdict[str, dict[str, float]](dict)
+    for name, value in positions.items():
+        owner, _, word = name.rpartition(".")
+        found[owner][word] = value
+    return found
+
+
+def _starting_at(
+    positions: dict[str, dict[str, float]], settings: Network, name: str, element: Element
+) -> Element:
+    """On the element where they can be, since there they yield to start="steady"."""
+    if name in positions and isinstance(element.initial, Mapping | None):
+        element = copy(element)
+        element.initial = {**(element.initial or {}), **positions[name]}
+    elif name in positions:
+        settings.update(initial={f"{name}.{word}": value for word, value in positions[name].items()})
+    return element
+
+
+class _Junctions:
+    def __init__(self, graph: BondGraph, flat: Flat) -> None:
+        self.graph, self.flat = graph, flat
+        self.kinds = {name: kind_of(part) for name, part in flat.parts.items()}
+        self.read = _nodes_read(flat)
+        self.names = unused("j", {*flat.parts, *graph.members, *flat.parameters.specs, *flat.outputs})
+        self.domains: dict[str, Domain] = dict(flat.domains)
+        # For each node, what its bonds join it to, and whether each points into the node.
+        self.at_nodes = defaultdict[str, list[tuple[str, bool]]](list)
+
+    def add_all(self) -> None:
+        for loop in simplified_loops(self.flat.parts.values(), self.read):
+            self._add_loop(loop)
+        for node, ends in self.at_nodes.items():
+            tails, heads = ([end for end, inward in ends if inward == way] for way in (True, False))
+            if len(tails) == len(heads) == 1 and node not in self.read and self._joins_two_parts(node):
+                self.graph.bonds.append((tails[0], heads[0]))
+                continue
+            name = self._junction(junction_of(node), self.domains[node], across=True)
+            self.graph.bonds += [(end, name) if inward else (name, end) for end, inward in ends]
+            self.graph.settings.loose_ends |= len(ends) == 1
+
+    def _joins_two_parts(self, node: str) -> bool:
+        parts = self.flat.attached.get(node, [])
+        return (
+            len(parts) == 2
+            and not any(isinstance(self.graph.members.get(end), Letter) for end, _ in self.at_nodes[node])
+            and parts[0] is not parts[1]
+        )
+
+    def _add_loop(self, loop: Loop) -> None:
+        ports = [term for term in loop if isinstance(term, tuple)]
+        nodes = [term for term in loop if isinstance(term, str)]
+        if len(nodes) == len(ports) == 1:
+            self.domains[nodes[0]] = self._domain(ports[0])
+            end = self._spelt(ports[0], negated=loop[nodes[0]] == loop[ports[0]])
+            self.at_nodes[nodes[0]].append((end, self._gives(ports[0])))
+            return
+        domain = (
+            self._domain(ports[0])
+            if ports
+            else next(self.flat.domains[n] for n in nodes if n in self.flat.domains)
+        )
+        name = self._junction(next(self.names), domain, across=False)
+        # Of the loop's two senses, take the one in which most elements keep their own signs.
+        agreement = sum(loop[port] * (1.5 if self._gives(port) else -1) for port in ports)
+        sense = -1 if agreement < 0 else 1
+        for port in ports:
+            gives = self._gives(port)
+            end = self._spelt(port, negated=(sense * loop[port] > 0) != gives)
+            self.graph.bonds.append((end, name) if gives else (name, end))
+        for node in nodes:
+            self.domains[node] = domain
+            self.at_nodes[node].append((name, sense * loop[node] < 0))
+
+    def _junction(self, name: str, domain: Domain, across: bool) -> str:
+        kind = "0" if shares_across("0", domain) == across else "1"
+        self.graph.members[name] = Letter(name, kind, {} if domain is ANY else {"domain": domain.name})
+        return name
+
+    def _domain(self, port: tuple[str, int]) -> Domain:
+        return self.flat.parts[port[0]].domains[port[1]]
+
+    def _gives(self, port: tuple[str, int]) -> bool:
+        """Whether a port's bond points out of its element."""
+        part, kind = self.flat.parts[port[0]], self.kinds[port[0]]
+        passes_on = kind in TWO_PORTS or (kind == FIELD and part.element.source)
+        return kind in SOURCES or (passes_on and port[1] == len(part.nodes) - 1)
+
+    def _spelt(self, port: tuple[str, int], negated: bool) -> str:
+        return "-" * negated + port[0] + f".{port[1] + 1}" * (len(self.flat.parts[port[0]].nodes) > 1)
+
+
+def _nodes_read(flat: Flat) -> set[str]:
+    events = flat.defaults.get("events") or []
+    conditions = [
+        getattr(event, "when", event) for event in (events if isinstance(events, list | tuple) else [events])
+    ]
+    names = [
+        *flat.names_read(),
+        *(n for text in conditions if isinstance(text, str) for n in names_in(parse(text))),
+    ]
+    inside = [name[2:-1] for name in names if name.startswith("v(") and name.endswith(")")]
+    return {node.strip() for nodes in inside for node in nodes.split(",")}

@@ -1,0 +1,77 @@
+"""Which letter a library element is, as its law tells."""
+
+from typing import NamedTuple
+
+import sympy as sp
+
+from elements.base import as_expression
+from elements.expressions import der
+from powervars.network.bonds.letters import ACROSS, THROUGH, effort_role
+from powervars.network.parts import Part
+
+FIELD = "field"
+# Port variables, each as its port and its role.
+Read = set[tuple[int, int]]
+
+
+class Behaviour(NamedTuple):
+    """The role of the variable that a port would rather set, if it cares, and whether a store sets it."""
+
+    sets: int | None
+    stores: bool = False
+
+
+def kind_of(part: Part) -> str:
+    """A letter, or FIELD for an element that has none."""
+    if part.element.positions or len(part.nodes) not in (1, 2):
+        return FIELD
+    if len(part.nodes) == 2:
+        return _two_port_kind(part)
+    sets, stores = behaviour(part, 0)
+    if sets is None:
+        return "R"
+    effort, flow = ("C", "I") if stores else ("Se", "Sf")
+    return effort if sets == effort_role(part.domains[0]) else flow
+
+
+def behaviour(part: Part, port: int) -> Behaviour:
+    element = part.element
+    if element.positions:
+        return Behaviour(ACROSS, True)
+    if element.massless_law:
+        return Behaviour(None)
+    own = set(map(sp.Symbol, element.variables))
+    laws = [(law, {role for at, role in _read(part, law) if at == port}) for law in _laws(part)]
+    for law, roles in laws:
+        held = {role for rate in law.atoms(der) for at, role in _read(part, rate) if at == port and role < 2}
+        if held:
+            return Behaviour(min(held), True)
+        if integrals := roles - {ACROSS, THROUGH}:
+            return Behaviour(3 - min(integrals), True)
+        if len(roles) == 1 and any(rate.free_symbols & own for rate in law.atoms(der)):
+            return Behaviour(1 - min(roles), True)
+    named = [roles for _, roles in laws if roles]
+    deciding = set[int]().union(*(named if len(part.nodes) == 1 else named[:1]))
+    return Behaviour(min(deciding) if len(deciding) == 1 else None)
+
+
+def _laws(part: Part) -> list[sp.Expr]:
+    signals = {sp.Symbol(name): as_expression(formula) for name, formula in part.element.signals.items()}
+    return [law.xreplace(signals) for law in part.element.equations()]
+
+
+def _read(part: Part, expression: sp.Expr) -> Read:
+    meaning = part.vocabulary.meaning
+    return {meaning[symbol.name] for symbol in expression.free_symbols if symbol.name in meaning}
+
+
+def _two_port_kind(part: Part) -> str:
+    laws = _laws(part)
+    if not part.element.lossless or part.element.variables or any(law.has(der) for law in laws):
+        return FIELD
+    first, second = map(effort_role, part.domains)
+    for kind, partner in ("TF", second), ("GY", 1 - second):
+        ties = {frozenset([(0, first), (1, partner)]), frozenset([(0, 1 - first), (1, 1 - partner)])}
+        if {frozenset(_read(part, law)) for law in laws} == ties:
+            return kind
+    return FIELD

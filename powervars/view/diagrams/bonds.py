@@ -1,0 +1,120 @@
+"""The bond graph, with half arrows and causal strokes."""
+
+from collections import Counter
+
+import numpy as np
+
+from elements.domains import ANY
+from elements.pieces import Array
+from elements.rotational import TorsionSpring
+from elements.translational import Spring
+from powervars.network.bonds import bond_graph
+from powervars.network.bonds.causality import assign_causality
+from powervars.network.bonds.kinds import FIELD
+from powervars.network.bonds.letters import SOURCES
+from powervars.network.bonds.nodes import node_of
+from powervars.network.bonds.structure import Bond, Structure, Vertex
+from powervars.network.flat import flatten
+from powervars.network.network import Network
+from powervars.network.parts import Part
+from powervars.view.diagrams.bond_layout import bond_line, place_labels
+from powervars.view.diagrams.sketch import (
+    GREY,
+    Key,
+    Label,
+    Occupied,
+    Sketch,
+    Stroke,
+    around,
+    colour_of,
+    left_of,
+    shortened,
+    unit,
+)
+
+DERIVATIVE, IN_LOOP = "#ffd0d0", "#ffe9a0"
+BARB, STROKE = 0.15, 0.095
+
+
+def sketch_bond_graph(network: Network) -> Sketch:
+    structure = bond_graph(network).structure()
+    causality, modulated = assign_causality(structure), _modulated(network)
+    sketch = Sketch(f"{shortened(network.name)}: bond graph")
+    labels = {name: _label(vertex, name in modulated) for name, vertex in structure.vertices.items()}
+    placed = place_labels(structure, labels)
+    sketch.labels += placed.values()
+    _draw_bonds(sketch, structure, placed, causality.setters)
+    junctions = [name for name, vertex in structure.vertices.items() if vertex.is_junction]
+    names = {name: node_of(name) or name for name in junctions if network.bonds or node_of(name)}
+    _name_junctions(sketch, names, placed)
+    sketch.key_domains(bond.domain for bond in structure.bonds)
+    remarks = (
+        ("derivative causality", DERIVATIVE, causality.derivative),
+        ("algebraic loop", IN_LOOP, causality.in_loops),
+    )
+    for remark, colour, names in remarks:
+        sketch.keys += [Key(remark, colour, 9)] * bool(names)
+        sketch.shapes += [Stroke(_corners(placed[name].box), colour) for name in names]
+    return sketch
+
+
+def _modulated(network: Network) -> set[str]:
+    """The elements with a value that follows a signal or, unless they are sources, the time."""
+    flat = flatten(network)
+    return {
+        part.name
+        for part in flat.parts.values()
+        for name in part.parameters.values()
+        if name in (flat.parameters.modulated if part.element.source else flat.parameters.varying)
+    }
+
+
+def _label(vertex: Vertex, modulated: bool) -> Label:
+    domains = {bond.domain for bond in vertex.bonds}
+    colour = colour_of(domains.pop() if len(domains) == 1 else ANY)
+    if vertex.is_junction:
+        return Label(np.zeros(2), vertex.kind, colour, 14)
+    kind, name = "M" * modulated + vertex.kind, shortened(vertex.name)
+    if isinstance(vertex.origin, Part):
+        element = vertex.origin.element
+        kind = shortened(type(element).__name__.lstrip("_")) if vertex.kind == FIELD else kind
+        name = f"1/{name}" if isinstance(element, Spring | TorsionSpring) else name
+    # The sign of a one-port's variables matters to the rest of the graph only if it is a source.
+    negated = sum(vertex.end(bond).negated for bond in vertex.bonds) % 2
+    shows_sign = vertex.kind in (*SOURCES, "TF", "GY")
+    return Label(np.zeros(2), f"{kind}:{'−' * (negated and shows_sign)}{name}", colour, 12)
+
+
+def _corners(box: Array) -> Array:
+    (left, bottom), (right, top) = box + [[-0.02], [0.02]]
+    return np.array([[left, bottom], [right, bottom], [right, top], [left, top]])
+
+
+def _draw_bonds(
+    sketch: Sketch, structure: Structure, placed: dict[str, Label], setters: dict[Bond, str]
+) -> None:
+    pairs = [frozenset(end.name for end in bond.ends) for bond in structure.bonds]
+    total, drawn = Counter(pairs), Counter[frozenset[str]]()
+    for bond, pair in zip(structure.bonds, pairs):
+        line, colour = bond_line(placed[bond.tail.name], placed[bond.head.name]), colour_of(bond.domain)
+        way = unit(line[1] - line[0])
+        # The half arrow lies below a level bond, and to the right of an upright one.
+        side = left_of(way) * (1 if left_of(way) @ [0.01, -1] > 0 else -1)
+        tail, head = line + side * 0.24 * (drawn[pair] - (total[pair] - 1) / 2)
+        drawn[pair] += 1
+        sketch.strokes.append(Stroke(np.array([tail, head, head - BARB * (way - 0.55 * side)]), colour))
+        at = head if setters[bond] == bond.tail.name else tail
+        sketch.strokes.append(Stroke(at + np.outer([STROKE, -STROKE], side), colour, 1.9))
+
+
+def _name_junctions(sketch: Sketch, names: dict[str, str], placed: dict[str, Label]) -> None:
+    """A name is left out where there is no room for it."""
+    page = Occupied()
+    for stroke in sketch.strokes:
+        page.take(page.on_line(stroke.points))
+    for label in sketch.labels:
+        page.take(page.in_box(label.box, -0.03))
+    for name, text in names.items():
+        choices = around(Label(placed[name].at, shortened(text), GREY, 8, "italic"), (0.11, 0.15, 0.2, 0.25))
+        if free := next((label for label in choices if not page.clashes(page.in_box(label.box))), None):
+            sketch.labels.append(page.place([free]))
