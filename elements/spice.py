@@ -1,0 +1,131 @@
+"""Elements that follow SPICE's own conventions and device models."""
+
+from typing import Any
+
+from elements.base import Element, Parameter
+from elements.domains import ELECTRICAL
+
+# k T / q at SPICE's nominal temperature of 27 degC.
+THERMAL_VOLTAGE = 1.380649e-23 * 300.15 / 1.602176634e-19
+
+
+class CurrentSink(Element):
+    """Draws the current `value` out of its first node, as SPICE's current sources do. It stores no energy."""
+
+    ports = (ELECTRICAL,)
+    parameters = {"value": "A"}
+    law = "current = -value"
+    inputs = ("value",)
+    source = True
+
+
+class RelaySwitch(Element):
+    """SPICE's switch: it closes when `control` rises above Vt + Vh, and opens when it falls below Vt - Vh.
+
+    Its resistance is Ron when closed and Roff when open. Between the thresholds it starts open, unless
+    `on` is 1. It stores no energy.
+    """
+
+    ports = (ELECTRICAL,)
+    parameters = {
+        "control": None,
+        "Vt": Parameter(None, 0),
+        "Vh": Parameter(None, 0, minimum=0),
+        "Ron": Parameter("ohm", 1, minimum=0),
+        "Roff": Parameter("ohm", 1e12, minimum=0),
+        "on": Parameter("", 0, minimum=0, maximum=1),
+    }
+    inputs = ("control",)
+    modes = {"flipped": "1 - on if control > Vt + Vh else on if control < Vt - Vh else flipped"}
+    law = "voltage = (Ron*(on + (1 - 2*on)*flipped) + Roff*(1 - on - (1 - 2*on)*flipped))*current"
+
+
+class JunctionDiode(Element):
+    """SPICE's diode at 27 degC: current = IS (exp(junction/(N kT/q)) - 1), behind the resistance RS.
+
+    The parameters are SPICE's, and a term is left out if its parameter is: breakdown (BV, IBV, NBV),
+    recombination (ISR, NR), high injection (IKF), depletion charge (CJO, VJ, M, FC) and transit time (TT).
+    The account counts the little energy in those charges as dissipated.
+    """
+
+    ports = (ELECTRICAL,)
+    parameters = {
+        "IS": Parameter("A", 1e-14, minimum=0),
+        "N": Parameter("", 1, minimum=0),
+        "RS": Parameter("ohm", 0, minimum=0),
+        "CJO": Parameter("F", 0, minimum=0),
+        "VJ": Parameter("V", 1, minimum=0),
+        "M": Parameter("", 0.5, minimum=0, maximum=0.9),
+        "FC": Parameter("", 0.5, minimum=0, maximum=0.95),
+        "TT": Parameter("s", 0, minimum=0),
+        "BV": Parameter("V", 0, minimum=0),
+        "IBV": Parameter("A", 1e-3, minimum=0),
+        "NBV": Parameter("", 1, minimum=0),
+        "ISR": Parameter("A", 0, minimum=0),
+        "NR": Parameter("", 2, minimum=0),
+        "IKF": Parameter("A", 0, minimum=0),
+        "GMIN": Parameter("S", 1e-12, minimum=0),
+    }
+    variables = ("junction",)
+    units = {"junction": "V", "knee": "V"}
+
+    def __init__(self, name: str, first: str, second: str, *, initial: Any = None, **values: Any) -> None:
+        super().__init__(name, first, second, initial=initial, **values)
+        used = {key for key, value in self.values.items() if value != 0}
+        absent = [word for key, group in _TERMS.items() if key not in used for word in (key, *group)]
+        absent += [] if used & {"CJO", "ISR"} else ["VJ", "M"]
+        # Setting the parameter of a term that is left out must be an error, and not do nothing.
+        self.specs = {key: spec for key, spec in self.specs.items() if key not in absent}
+        conduction, slope = _conduction(used)
+        capacitances = [_DEPLETION] * ("CJO" in used) + [f"TT*({slope})"] * ("TT" in used)
+        charging = f" + ({' + '.join(capacitances)})*der(junction)" if capacitances else ""
+        self.law = ("voltage = junction + RS*current", f"current = {conduction} + GMIN*junction{charging}")
+        self.derived = {"knee": _KNEE} if "BV" in used else {}
+
+    def usage(self) -> str:
+        return "JunctionDiode(name, anode, cathode, IS=..., N=..., RS=...)"
+
+
+_TERMS = {"CJO": ["FC"], "TT": [], "BV": ["IBV", "NBV"], "ISR": ["NR"], "IKF": []}
+_VT = repr(THERMAL_VOLTAGE)
+# Past FC VJ, the depletion capacitance goes on along its tangent.
+_DEPLETION = "CJO*(abs(1 - min(junction/VJ, FC))**-M + M*max(junction/VJ - FC, 0)/(1 - FC)**(1 + M))"
+# The knee lies where it makes the current IBV at BV, unless the saturation current is too large for that.
+_KNEE = f"BV - NBV*{_VT}*log(max(IBV/IS + 1 - BV/{_VT}, 1))"
+
+
+def _conduction(used: set[str]) -> tuple[str, str]:
+    """The junction's current, and its slope."""
+    growth = f"exp(junction/(N*{_VT}))"
+    current, slope = f"IS*({growth} - 1)", f"IS*{growth}/(N*{_VT})"
+    if "ISR" in used:
+        growth, factor = f"exp(junction/(NR*{_VT}))", "((1 - junction/VJ)**2 + 0.005)**(M/2)"
+        current += f" + ISR*({growth} - 1)*{factor}*(junction > -3*N*{_VT})"
+        slope += f" + ISR*{growth}/(NR*{_VT})*{factor}"
+    if "IKF" in used:
+        root = f"sqrt(max({current}, 1e-18)/IKF)"
+        current, slope = f"({current})/(1 + {root})", f"({slope})*(1 + {root}/2)/(1 + {root})**2"
+    if "BV" in used:
+        growth = f"exp(-(junction + knee)/(NBV*{_VT}))"
+        current, slope = f"{current} - IS*{growth}", f"{slope} + IS*{growth}/(NBV*{_VT})"
+    return current, slope
+
+
+class WindingLead(Element):
+    """A wire into one coil of CoupledInductors, which gives that coil a name of its own, as in a netlist.
+
+    It carries the coil's current, lends its name to the coil's inductance `L`, and reports as its `voltage`
+    the signal `coil`. It stores no energy.
+    """
+
+    ports = (ELECTRICAL,)
+    parameters = {"L": Parameter("H", minimum=0)}
+    law = "across = 0"
+    units = {"voltage": "V"}
+
+    def __init__(self, name: str, first: str, second: str, L: Any, coil: str) -> None:
+        super().__init__(name, first, second, L)
+        self.signals = {"voltage": str(coil)}
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"coil": self.signals["voltage"]}

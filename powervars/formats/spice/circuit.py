@@ -1,0 +1,149 @@
+"""A circuit or a subcircuit as a Network. Each subcircuit is built once, however often it is used."""
+
+from collections.abc import Callable
+
+from elements.base import Element
+from elements.errors import PowervarsError, unknown
+from powervars.formats.spice import devices, parts
+from powervars.formats.spice.cards import Card, assignments, fields
+from powervars.formats.spice.definitions import Definition, without_params
+from powervars.formats.spice.formulas import folded
+from powervars.formats.spice.names import Names, Shared, element_name
+from powervars.formats.spice.parts import Branch
+from powervars.network.network import MAX_NESTING, Network, Subsystem
+
+MAX_SIZE = 200_000
+
+_BRANCHES: dict[str, Callable[[Branch], None]] = {
+    "r": parts.resistor,
+    "b": parts.behavioural,
+    "d": devices.diode,
+    **dict.fromkeys("lc", parts.store),
+    **dict.fromkeys("vi", parts.independent),
+    **dict.fromkeys("efgh", parts.controlled),
+    **dict.fromkeys("sw", devices.switch),
+}
+
+
+class Circuit:
+    """`dc` and `ac` are by source. `size` counts what there is once the subcircuits are opened."""
+
+    def __init__(self, definition: Definition, shared: Shared) -> None:
+        self.definition, self.shared = definition, shared
+        self.names = Names(definition, shared)
+        self.network = Network(definition.name, loose_ends=True)
+        self.instances: dict[str, Circuit] = {}
+        self.dc: dict[str, str] = {}
+        self.ac: dict[str, list[str]] = {}
+        self.connected = {"0", *definition.pins}
+        self.size = len(definition.parameters) + len(definition.elements) + len(definition.commands) + 1
+        for name, text, card in definition.parameters.values():
+            with card.blamed():
+                self.network.declare(shared.spelling(name), folded(self.names.constant(text, card)), None)
+
+    def build(self, built: dict[Definition, "Circuit"], within: tuple[Definition, ...] = ()) -> None:
+        elements: dict[str, Element] = {}
+        subsystems, couplings = [], []
+        for card in self.definition.elements:
+            with card.blamed():
+                if self.size > MAX_SIZE:
+                    raise _too_large()
+                if card.word[0] == "x":
+                    subsystems.append(self._instance(card, built, (*within, self.definition)))
+                elif card.word[0] == "k":
+                    couplings.append(card)
+                else:
+                    self._branch(card, elements)
+        devices.couple(couplings, self.names, elements)
+        self.network.add([*elements.values(), *subsystems])
+        for node, card in self.names.nodes_read.items():
+            if node not in self.connected and node.lower() not in self.shared.global_nodes:
+                raise card.error(unknown("node", node, sorted(self.connected)))
+
+    def _branch(self, card: Card, elements: dict[str, Element]) -> None:
+        letter = card.word[0]
+        if letter not in _BRANCHES:
+            raise PowervarsError(
+                f"elements that start with {letter.upper()!r} are not supported. "
+                f"Use {', '.join(sorted([*_BRANCHES, 'k'])).upper()} or X, or start a comment with '*'."
+            )
+        branch = Branch.read(card, self.names)
+        self.connected.update((branch.first, branch.second))
+        if branch.first == branch.second and letter in "rcd":
+            return  # No current flows in it.
+        _BRANCHES[letter](branch)
+        for element in branch.elements:
+            if elements.setdefault(element.name, element) is not element:
+                raise PowervarsError(f"two elements would be named {element.name}. Rename one.")
+        if branch.dc is not None:
+            self.dc[element_name(card)] = branch.dc
+        if branch.ac and folded(branch.ac[0]):
+            self.ac[element_name(card)] = branch.ac
+
+    def _instance(
+        self, card: Card, built: dict[Definition, "Circuit"], within: tuple[Definition, ...]
+    ) -> Subsystem:
+        head, named = assignments(without_params(card.rest))
+        *nodes, kind = fields(head) or [""]
+        inner = self._subcircuit(kind, built, within)
+        pins = inner.definition.pins
+        if len(nodes) != len(pins):
+            raise PowervarsError(
+                f"{kind} has {len(pins)} pins, but this line has {len(nodes)}. Give a node for each."
+            )
+        self.size += inner.size + len(pins)
+        if self.size > MAX_SIZE:
+            raise _too_large()
+        # A pin that is named as the ground is the ground, whatever it is joined to.
+        joined = {
+            pin: self.names.node(node) for pin, node in zip(pins, nodes) if inner.names.node(pin) != "0"
+        }
+        for key, node in inner.names.nodes.items():
+            if key in self.shared.global_nodes and node not in pins:
+                joined[node] = self.names.node(node)
+        self.connected.update(joined.values())
+        params = {}
+        for name, text in named.items():
+            if name.lower() not in inner.definition.parameters:
+                raise unknown("parameter", name, inner.network.parameters, kind)
+            params[self.shared.spelling(name)] = folded(self.names.constant(text, card))
+        for name, reader in inner.names.undefined.items():
+            self.names.parameter(name, reader)
+        self.instances[element_name(card)] = inner
+        return Subsystem(element_name(card), inner.network, joined, params)
+
+    def _subcircuit(
+        self, name: str, built: dict[Definition, "Circuit"], within: tuple[Definition, ...]
+    ) -> "Circuit":
+        definition = self.definition.subcircuits.get(name.lower())
+        if definition is None:
+            raise unknown(
+                ".subckt named", name, [known.name for known in self.definition.subcircuits.values()]
+            )
+        if definition in within:
+            raise PowervarsError(f"the subcircuit {name} contains itself. Remove this line.")
+        if len(within) > MAX_NESTING:
+            raise PowervarsError(f"subcircuits nest deeper than {MAX_NESTING}. Flatten some of them.")
+        if definition not in built:
+            built[definition] = Circuit(definition, self.shared)
+            built[definition].build(built, within)
+        return built[definition]
+
+    def find_node(self, name: str) -> str | None:
+        """The spelling of a node, which may lie inside a subcircuit: "x1.n" or "x1:n"."""
+        key = name.lower()
+        if key in ("0", "gnd") or key in self.names.nodes:
+            return self.names.node(name)
+        head, _, tail = key.replace(":", ".").partition(".")
+        instance = element_name(self.names.cards[head]) if head in self.names.cards else ""
+        inside = self.instances[instance].find_node(tail) if instance in self.instances else None
+        subsystem = self.network.elements.get(instance)
+        if inside is None or not isinstance(subsystem, Subsystem):
+            return None
+        return subsystem.nodes.get(inside, f"{instance}.{inside}")
+
+
+def _too_large() -> PowervarsError:
+    return PowervarsError(
+        f"with subcircuits opened, there are over {MAX_SIZE:,} elements, pins and parameters. Shrink it."
+    )

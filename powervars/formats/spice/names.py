@@ -1,0 +1,109 @@
+"""SPICE ignores letter case and we do not, so each name takes the spelling that it was first written with."""
+
+import re
+from dataclasses import dataclass, field
+
+from elements.errors import PowervarsError, unknown
+from powervars.formats.spice.cards import Card
+from powervars.formats.spice.definitions import Definition
+from powervars.formats.spice.formulas import Function, literal, translate
+from powervars.formats.spice.sources import Timing
+
+MAX_EXPANSION = 500_000
+NOMINAL_TEMPERATURE = 27.0
+_RESERVED = {"t", "s", "pi", "if", "else", "and", "or", "not", "v", "i"}
+
+
+@dataclass
+class Shared:
+    """What holds throughout a netlist."""
+
+    taken: set[str]
+    global_nodes: dict[str, str] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    timing: Timing = Timing()
+    uic: bool = False
+    gmin: float | None = None
+    # A card that moves the temperature from where the device models hold.
+    warmed: Card | None = None
+    expanded: int = 0
+
+    def spelling(self, name: str) -> str:
+        """A parameter's name in the model. One that an element or our language has already gains a "_"."""
+        key = name.lower()
+        if key not in self.spellings:
+            while name in self.taken or name in _RESERVED:
+                name += "_"
+            self.taken.add(self.spellings.setdefault(key, name))
+        return self.spellings[key]
+
+
+def element_name(card: Card) -> str:
+    return card.name.replace(".", "_")
+
+
+class Names:
+    """The names in one circuit or subcircuit, and a record of those that its expressions have read."""
+
+    def __init__(self, definition: Definition, shared: Shared) -> None:
+        self.definition, self.shared = definition, shared
+        self.cards: dict[str, Card] = {}
+        for card in definition.elements:
+            if (first := self.cards.setdefault(card.word, card)) is not card:
+                raise card.error(f"line {first.line} already has an element of this name. Rename one.")
+        self.nodes = {pin.lower(): pin for pin in definition.pins}
+        self.nodes_read: dict[str, Card] = {}
+        self.undefined: dict[str, Card] = {}
+        for name, _, _ in definition.parameters.values():
+            shared.spelling(name)
+
+    def constant(self, text: str, card: Card) -> str:
+        return translate(text, card, self)
+
+    def live(self, text: str, card: Card) -> str:
+        return translate(text, card, self, live=True)
+
+    def node(self, name: str) -> str:
+        key = name.lower()
+        if key in ("0", "gnd"):
+            return "0"
+        if key.startswith("$g_"):
+            self.shared.global_nodes.setdefault(key, name)
+        return self.nodes.setdefault(key, self.shared.global_nodes.get(key, name))
+
+    def parameter(self, name: str, card: Card) -> str:
+        key = name.lower()
+        if key not in self.definition.parameters:
+            if key == "pi" and key not in self.shared.spellings:
+                return key
+            if key == "temper" and not self.shared.warmed:
+                return literal(NOMINAL_TEMPERATURE)
+            self.undefined.setdefault(key, card)
+        return self.shared.spelling(name)
+
+    def voltage(self, nodes: list[str], card: Card) -> str:
+        spelt = [self.node(node) for node in nodes]
+        self.nodes_read.update({node: card for node in spelt if node != "0"})
+        return f"v({spelt[0]})" if spelt[1:] in ([], ["0"]) else f"v({', '.join(spelt)})"
+
+    def current(self, element: str) -> str:
+        card = self.cards.get(element.lower())
+        if card is None or card.word[0] in "xk":
+            raise unknown("branch named", element, map(element_name, self.cards.values()))
+        return f"i({element_name(card)})"
+
+    def function(self, name: str) -> Function | None:
+        function = self.definition.functions.get(name)
+        self.shared.expanded += len(function.body) + 1 if function else 0
+        if self.shared.expanded > MAX_EXPANSION:
+            raise PowervarsError(f"the uses of .func come to over {MAX_EXPANSION:,} characters. Use fewer.")
+        return function
+
+
+def varies(text: str) -> bool:
+    """Whether a translation reads time or a signal."""
+    return reads_signal(text) or bool(re.search(r"\bt\b", text))
+
+
+def reads_signal(text: str) -> bool:
+    return bool(re.search(r"\b[vi]\(", text))

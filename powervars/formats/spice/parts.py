@@ -1,0 +1,182 @@
+"""Element cards as elements: one function for each letter."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+from elements.base import Element
+from elements.electrical import Capacitor, Inductor, Resistor, VoltageSource
+from elements.errors import PowervarsError, listing
+from elements.spice import CurrentSink
+from powervars.formats.spice import functions
+from powervars.formats.spice.cards import Card, assignments, fields
+from powervars.formats.spice.formulas import Value, folded
+from powervars.formats.spice.names import Names, element_name, reads_signal, varies
+from powervars.formats.spice.sources import PARASITICS, read_source
+
+_NODES = re.compile(r"[\s(]*+([^\s(),=]++)[\s,]++([^\s(),=]++)\)?+(.*)")
+_FORMULA = re.compile(r"(?:value|vol|cur)\s*+(?:=|(?=[{']))(.*)", re.I)
+_TABLE = re.compile(r"table\s*+(\{[^{}]*+\}|'[^']*+')(.*)", re.I)
+_THERMAL = ("tc", "tc1", "tc2")
+# What LTspice and KiCad note about a part, and what only a noise analysis reads.
+NOTES = ("mfg", "pn", "type", "tol", "pwr", "irms", "ipk", "noisy", "v")
+
+
+@dataclass
+class Branch:
+    """A card that starts with two nodes, and what is made of it."""
+
+    card: Card
+    names: Names
+    first: str
+    second: str
+    rest: str
+    elements: list[Element] = field(default_factory=list)
+    dc: str | None = None
+    ac: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, card: Card, names: Names) -> "Branch":
+        if not (match := _NODES.fullmatch(card.rest)):
+            raise PowervarsError("an element needs two nodes after its name, as in R1 a b 4.7k.")
+        return cls(card, names, names.node(match[1]), names.node(match[2]), match[3].strip(" ,"))
+
+    def add(self, kind: Callable[..., Element], *values: Any, **named: Any) -> None:
+        self.elements.append(kind(element_name(self.card), self.first, self.second, *values, **named))
+
+    def constant(self, text: str) -> str:
+        return self.names.constant(text, self.card)
+
+    def live(self, text: str) -> str:
+        return self.names.live(text, self.card)
+
+    def split(self, text: str, allowed: Collection[str]) -> tuple[str, dict[str, str]]:
+        head, named = assignments(text)
+        named = {key.lower(): value for key, value in named.items()}
+        self.allow(named, allowed)
+        return head.strip(), named
+
+    def allow(self, named: Collection[str], allowed: Collection[str]) -> None:
+        if others := [key for key in named if key not in allowed]:
+            raise PowervarsError(
+                f"{listing(others)} cannot be honoured here. Remove it, or model it with elements."
+            )
+
+    def require_nominal_temperature(self) -> None:
+        if warmed := self.names.shared.warmed:
+            raise warmed.error(f"{self.card.name} is modelled only at 27 degC. Remove this temperature.")
+
+    def initial(self, named: dict[str, str]) -> Value | None:
+        if "ic" not in named:
+            return None
+        if self.names.shared.timing.stop and not self.names.shared.uic:
+            if self.card.ltspice:
+                raise PowervarsError("IC= needs uic here. Add uic to .tran, or set the node with .ic.")
+            self.card.warn(
+                "IC= has no effect, since the run starts at the operating point. Add uic to .tran."
+            )
+        return folded(self.constant(named["ic"]))
+
+    def times_m(self, value: str, named: dict[str, str], operator: str = "*") -> str:
+        """The value for `m` of the element in parallel."""
+        return f"{value}{operator}{self.constant(named['m'])}" if "m" in named else value
+
+    def add_parasitics(self, named: dict[str, str]) -> None:
+        """LTspice's resistance in series, and its resistance and capacitance across the whole."""
+        name, ends = element_name(self.card), (self.first, self.second)
+        rser, rpar, cpar = (folded(self.constant(named.get(key, "0"))) for key in PARASITICS)
+        if "m" in named and (rser or rpar or cpar):
+            raise PowervarsError("m cannot go with Rser, Rpar or Cpar. Scale the values instead.")
+        if rser:
+            self.second = f"{name}#inner"
+            self.elements.append(Resistor(f"{name}_Rser", self.second, ends[1], rser))
+        if rpar:
+            self.elements.append(Resistor(f"{name}_Rpar", *ends, rpar))
+        if cpar:
+            self.elements.append(Capacitor(f"{name}_Cpar", *ends, cpar))
+
+
+def _value(branch: Branch, allowed: Collection[str]) -> tuple[str, dict[str, str]]:
+    letter = branch.card.word[0]
+    head, named = branch.split(branch.rest, [letter, "m", *allowed, *_THERMAL, *NOTES])
+    if bool(head) == (letter in named) or any(
+        w.lower() in branch.names.definition.models for w in head.split()
+    ):
+        raise PowervarsError("give one value after the nodes, and no model, as in R1 a b 4.7k.")
+    if named.keys() & _THERMAL:
+        branch.require_nominal_temperature()
+    return named.get(letter, head), named
+
+
+def resistor(branch: Branch) -> None:
+    text, named = _value(branch, ())
+    branch.add(Resistor, folded(branch.times_m(branch.live(text), named, "/")))
+
+
+def store(branch: Branch) -> None:
+    text, named = _value(branch, ("ic", *PARASITICS))
+    kind, operator = (Capacitor, "*") if branch.card.word[0] == "c" else (Inductor, "/")
+    branch.add_parasitics(named)
+    branch.add(
+        kind, folded(branch.times_m(branch.constant(text), named, operator)), initial=branch.initial(named)
+    )
+
+
+def independent(branch: Branch) -> None:
+    source = read_source(fields(branch.rest), branch.constant, branch.names.shared.timing)
+    is_voltage = branch.card.word[0] == "v"
+    branch.allow(source.options, PARASITICS if is_voltage else ())
+    branch.add_parasitics(source.options)
+    branch.add(VoltageSource if is_voltage else CurrentSink, source.value)
+    branch.dc, branch.ac = source.dc, source.ac
+
+
+def behavioural(branch: Branch) -> None:
+    head, named = branch.split(branch.rest, ("v", "i", "m"))
+    if head or len(named.keys() - {"m"}) != 1 or named.keys() == {"v", "m"}:
+        raise PowervarsError("write B1 a b V=expression, or B1 a b I=expression.")
+    _add_driven(branch, "v" in named, branch.times_m(branch.live(named.get("v", named.get("i", ""))), named))
+
+
+def controlled(branch: Branch) -> None:
+    is_voltage = branch.card.word[0] in "eh"
+    formula, table = _FORMULA.fullmatch(branch.rest), _TABLE.fullmatch(branch.rest)
+    if table:
+        value = functions.interpolation(
+            branch.live(table[1]), _constants(branch, fields(table[2])), extend=False
+        )
+    else:
+        head, named = branch.split(formula[1] if formula else branch.rest, () if is_voltage else ("m",))
+        value = branch.times_m(branch.live(head) if formula else _polynomial(branch, fields(head)), named)
+    _add_driven(branch, is_voltage, value)
+
+
+def _constants(branch: Branch, words: list[str]) -> list[str]:
+    return [branch.constant(word) for word in words]
+
+
+def _polynomial(branch: Branch, words: list[str]) -> str:
+    width, count = 2 if branch.card.word[0] in "eg" else 1, 1
+    is_poly = len(words) > 2 and words[0].lower() == "poly" and re.fullmatch("[1-9][0-9]?", words[1])
+    if is_poly:
+        count, words = int(words[1]), words[2:]
+    inputs, coefficients = words[: width * count], words[width * count :]
+    if not 1 <= len(coefficients) <= (200 if is_poly else 1):
+        forms = (
+            "two nodes and a gain, VALUE={...}, TABLE {...}" if width == 2 else "a source's name and a gain,"
+        )
+        raise PowervarsError(f"after its own nodes, give {forms} or POLY(n).")
+    controls = [
+        branch.names.voltage(inputs[at : at + 2], branch.card)
+        if width == 2
+        else branch.names.current(inputs[at])
+        for at in range(0, len(inputs), width)
+    ]
+    return functions.polynomial(controls, _constants(branch, coefficients))
+
+
+def _add_driven(branch: Branch, is_voltage: bool, value: str) -> None:
+    branch.add(VoltageSource if is_voltage else CurrentSink, folded(value))
+    if varies(value) and not reads_signal(value):
+        branch.dc = re.sub(r"\bt\b", "0", value)

@@ -1,0 +1,183 @@
+"""Read a netlist: its circuit, and the commands that say how it is to be run."""
+
+import math
+import re
+from os import PathLike
+from pathlib import Path
+
+from elements.errors import PowervarsError, listing, unknown
+from elements.expressions import parse
+from elements.switching import lowered
+from elements.values import evaluate
+from powervars.formats.spice import analyses, start
+from powervars.formats.spice.cards import Card, Deck, fields, options
+from powervars.formats.spice.circuit import Circuit
+from powervars.formats.spice.definitions import Definition, sort_cards
+from powervars.formats.spice.names import NOMINAL_TEMPERATURE, Shared, element_name
+from powervars.formats.spice.sources import Timing
+from powervars.network.network import Network
+from powervars.network.parameters import Parameters
+from powervars.network.parts import Scope
+
+_OPTIONS = ("option", "options", "opt")
+_PRINTS = ("print", "plot", "probe", "save")
+_HONOURED = {"tran", "ac", "op", "step", "ic", "temp", "global", *_OPTIONS, *_PRINTS}
+# Other analyses, and ways to show results. None changes the circuit.
+_IDLE = {"title", "backanno", "width", "four", "meas", "measure", "nodeset", "csparam", "endl", "wave"}
+_IDLE |= {"dc", "tf", "noise", "pz", "sens", "disto", "pss", "sp", "net", "protect", "unprotect"}
+_ALTERING_COMMANDS = {"alter", "altermod", "alterparam", "circbyline", "source"}
+_ALTERING_OPTIONS = {"rshunt", "cshunt", "gshunt", "rseries", "scale", "diode_cj0", "diode_rser"}
+_PRINTED = re.compile(r"\b(v|i)(?:db|m|p|r|i)?\(([^()]*+)\)", re.I)
+
+
+def read_netlist(path: str | PathLike[str]) -> Network:
+    """The circuit in a SPICE netlist, with its analyses as the model's defaults."""
+    path = Path(path)
+    deck = Deck(path)
+    definition = sort_cards(deck.cards, deck.title or path.stem)
+    if not definition.elements:
+        raise PowervarsError(
+            f"{path.name} has no elements. A netlist is a title, and then lines such as R1 a 0 1k."
+        )
+    network = _Reader(definition, Shared({element_name(card) for card in deck.cards})).read()
+    network.files = tuple(dict.fromkeys(deck.files))
+    return network
+
+
+class _Reader:
+    def __init__(self, definition: Definition, shared: Shared) -> None:
+        self.definition, self.shared = definition, shared
+        self._declare_stepped()
+        self.top = Circuit(definition, shared)
+        self.network = self.top.network
+        self._require_defined()
+        self.numbers = Parameters([Scope(self.network)], {}).nominal.numbers
+
+    def read(self) -> Network:
+        self._read_settings()
+        self._read_transient()
+        built: dict[Definition, Circuit] = {}
+        self.top.build(built)
+        self.network.update(initial=start.initial_values(self.top))
+        self._check_commands(built)
+        self._require_defined()
+        if levels := start.dc_values(self.top):
+            self.network.studies["steady_state"] = {"inputs": levels}
+        self._read_ac()
+        self._read_steps()
+        self._read_outputs()
+        return self.network
+
+    def commands(self, *words: str) -> list[Card]:
+        return [card for card in self.definition.commands if card.word[1:] in words]
+
+    def number(self, text: str, card: Card) -> float:
+        translation = self.top.names.constant(text, card)
+        self._require_defined()
+        number = evaluate(lowered(parse(translation)), self.numbers)
+        if not math.isfinite(number):
+            raise PowervarsError(f"{text[:40]} has no finite value. Check its parameters.")
+        return number
+
+    def _require_defined(self) -> None:
+        for name, card in self.top.names.undefined.items():
+            raise card.error(unknown(".param named", self.shared.spelling(name), self.network.parameters))
+
+    def _check_commands(self, built: dict[Definition, Circuit]) -> None:
+        for card in self.definition.commands:
+            word = card.word[1:]
+            if word in _ALTERING_COMMANDS or (card.word[0] == "." and word not in _HONOURED | _IDLE):
+                raise card.error(
+                    "this command cannot be honoured. Remove it, or write its effect into the circuit."
+                )
+        for definition in built:
+            for card in definition.commands:
+                if card.word[1:] not in {"ic", *_PRINTS, *_IDLE}:
+                    raise card.error(
+                        "this command cannot be honoured in a subcircuit. Move it out, or remove it."
+                    )
+
+    def _read_settings(self) -> None:
+        for card in self.commands("global"):
+            self.shared.global_nodes |= {node.lower(): node for node in fields(card.rest)}
+        for card in self.commands("temp", "set", *_OPTIONS):
+            named = options(card.rest)[1]
+            firsts = {key: (fields(value) or [""])[0] for key, value in named.items()}
+            with card.blamed():
+                if refused := sorted(named.keys() & _ALTERING_OPTIONS):
+                    raise PowervarsError(
+                        f"{refused[0]} cannot be honoured. Remove it, or add those elements."
+                    )
+                if "gmin" in named:
+                    self.shared.gmin = self.number(firsts["gmin"], card)
+                given = [firsts[key] for key in ("temp", "tnom") if key in named]
+                temperatures = fields(card.rest) if card.word == ".temp" else given
+                if any(self.number(text, card) != NOMINAL_TEMPERATURE for text in temperatures):
+                    self.shared.warmed = card
+
+    def _read_transient(self) -> None:
+        for card in self.commands("tran")[:1]:
+            with card.blamed():
+                run = analyses.transient(card, self.number)
+            self.shared.timing, self.shared.uic = Timing(run.step, run.stop, card.ltspice), run.uic
+            self.network.defaults |= run.defaults()
+        self.network.defaults["start"] = "conserve" if self.shared.uic else "steady"
+
+    def _read_ac(self) -> None:
+        places = start.opened(self.top, Scope(self.network))
+        driven = {scope.prefix + name: ac for circuit, scope in places for name, ac in circuit.ac.items()}
+        study: dict[str, object] = {"source": next(iter(driven))} if len(driven) == 1 else {}
+        for card in self.commands("ac")[:1]:
+            with card.blamed():
+                study["omega"] = [math.tau * hertz for hertz in analyses.frequencies(card, self.number)]
+            if driven and list(driven.values()) != [["1", "0"]]:
+                card.warn(
+                    "frequency_response() gives the ratio to one source, as if that alone had AC 1. "
+                    f"For SPICE's phasors, multiply by the AC values of {listing(driven)}, and add."
+                )
+        if study:
+            self.network.studies["frequency_response"] = study
+
+    def _declare_stepped(self) -> None:
+        """A stepped parameter needs no .param line. Without one, it has its first value."""
+        for card in self.commands("step"):
+            with card.blamed():
+                name, is_parameter, _, words = analyses.stepped(card)
+            if is_parameter:
+                self.definition.parameters.setdefault(name.lower(), (name, words[0], card))
+
+    def _read_steps(self) -> None:
+        sweep: dict[str, list[float]] = {}
+        # SPICE varies the first one fastest, and a sweep the last.
+        for card in reversed(self.commands("step")):
+            with card.blamed():
+                name, is_parameter, kind, words = analyses.stepped(card)
+                element = self.top.names.cards.get(name.lower())
+                if is_parameter:
+                    name = self.shared.spelling(name)
+                elif element and element.word[0] in "rlcvi":
+                    name = element_name(element)
+                else:
+                    raise PowervarsError("only a .param, or an R, L, C, V or I, can be stepped. Name one.")
+                sweep[name] = analyses.steps(kind, [self.number(word, card) for word in words])
+                if math.prod(map(len, sweep.values())) > analyses.MAX_POINTS:
+                    raise PowervarsError(
+                        f"the steps come to over {analyses.MAX_POINTS:,} runs. Ask for fewer."
+                    )
+        if sweep:
+            self.network.studies["sweep"] = sweep
+
+    def _read_outputs(self) -> None:
+        """A printed voltage or current becomes an output, such as v_out. The rest is only for display."""
+        for card in self.commands(*_PRINTS):
+            for kind, inside in _PRINTED.findall(card.rest):
+                words = fields(inside)
+                if kind in "vV":
+                    found = [self.top.find_node(word) for word in words if len(words) <= 2]
+                else:
+                    branch = self.top.names.cards.get(inside.strip().lower())
+                    found = [element_name(branch) if branch and branch.word[0] not in "xk" else None]
+                spelt = [name for name in found if name]
+                name = re.sub(r"\W", "_", "_".join([kind.lower(), *spelt]))
+                if spelt and spelt == found and name not in self.shared.taken and len(name) < 200:
+                    self.network.output(name, f"{kind.lower()}({', '.join(spelt)})", None)

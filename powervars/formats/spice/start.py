@@ -1,0 +1,95 @@
+"""Where a run starts: .ic lines, and each source's value at the operating point."""
+
+import re
+from collections.abc import Iterator
+
+from elements.electrical import Capacitor, VoltageSource
+from elements.errors import PowervarsError, unknown
+from elements.spice import JunctionDiode
+from powervars.formats.spice.cards import Card
+from powervars.formats.spice.circuit import Circuit
+from powervars.formats.spice.formulas import Value, folded
+from powervars.network.network import Subsystem
+from powervars.network.parts import Part, Scope
+from powervars.network.wiring import Groups
+
+_SETTING = re.compile(r"\b([vi])\s*+\(\s*+([^\s(),]++)\s*+\)\s*+=", re.I)
+_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\()")
+
+
+def opened(circuit: Circuit, scope: Scope) -> Iterator[tuple[Circuit, Scope]]:
+    """Every use of a subcircuit, and then the circuit itself."""
+    for name, inner in circuit.instances.items():
+        if isinstance(subsystem := circuit.network.elements[name], Subsystem):
+            yield from opened(inner, scope.enter(subsystem))
+    yield circuit, scope
+
+
+def in_model(text: str, scope: Scope) -> Value:
+    """A constant, with its parameters named as the whole model names them."""
+    return folded(_NAME.sub(lambda name: scope.name(name[0]), text))
+
+
+def dc_values(top: Circuit) -> dict[str, Value]:
+    return {
+        scope.prefix + name: in_model(text, scope)
+        for circuit, scope in opened(top, Scope(top.network))
+        for name, text in circuit.dc.items()
+    }
+
+
+def initial_values(top: Circuit) -> dict[str, Value]:
+    """Without uic, .ic holds nodes at the operating point. With it, .ic charges what has no IC=."""
+    given: dict[str, Value] = {}
+    for circuit, scope in opened(top, Scope(top.network)):
+        for card in circuit.definition.commands:
+            if card.word == ".ic":
+                with card.blamed():
+                    given |= _settings(card, circuit, scope)
+    if not given:
+        return given
+    parts = list(Scope(top.network).parts())
+    return _charges(given, parts) if top.shared.uic else _without_driven(given, parts)
+
+
+def _without_driven(given: dict[str, Value], parts: list[Part]) -> dict[str, Value]:
+    """Voltage sources win over .ic."""
+    groups = Groups()
+    for part in parts:
+        if isinstance(part.element, VoltageSource):
+            groups.join(*(f"v({node})" for node in part.nodes[0]))
+    return {name: value for name, value in given.items() if groups.find(name) != groups.find("v(0)")}
+
+
+def _charges(given: dict[str, Value], parts: list[Part]) -> dict[str, Value]:
+    charged = {
+        f"{part.name}.{word}": folded(" - ".join(f"({given.get(f'v({node})', 0)})" for node in part.nodes[0]))
+        for part in parts
+        if (word := _charged(part)) and any(f"v({node})" in given for node in part.nodes[0])
+    }
+    return {name: value for name, value in given.items() if name.startswith("i(")} | charged
+
+
+def _charged(part: Part) -> str | None:
+    """The voltage that holds a part's charge, if .ic is to set it."""
+    element = part.element
+    if isinstance(element, JunctionDiode) and element.specs.keys() & {"CJO", "TT"}:
+        return "junction"
+    return "voltage" if isinstance(element, Capacitor) and element.initial is None else None
+
+
+def _settings(card: Card, circuit: Circuit, scope: Scope) -> dict[str, Value]:
+    head, *pieces = _SETTING.split(card.rest)
+    if head.strip():
+        raise PowervarsError("write .ic v(node)=value, or i(L1)=value for an inductor.")
+    settings = {}
+    for kind, name, text in zip(pieces[::3], pieces[1::3], pieces[2::3]):
+        if kind in "iI":
+            signal = circuit.names.current(name)
+        elif node := circuit.find_node(name):
+            signal = f"v({node})"
+        else:
+            raise unknown("node", name, circuit.names.nodes.values())
+        settings[scope.name(signal)] = in_model(circuit.names.constant(text.strip(" ,"), card), scope)
+    settings.pop("v(0)", None)
+    return settings
