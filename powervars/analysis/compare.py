@@ -25,6 +25,7 @@ def compare(
     *,
     columns: Each = None,
     hold: Hold = False,
+    offsets: Each = None,
     t0: Any = None,
     params: Each = None,
     inputs: Each = None,
@@ -38,11 +39,12 @@ def compare(
 
     A column named like a signal or an output is compared with it, and one named like a source drives that
     source, interpolated unless `hold` is True or names it. `columns` pairs other names: {"CH1": "v(out)"}.
-    The model starts at `t0`, by default 0. The rest are as for `simulate`; a list gives each table its own.
+    `offsets` are what the sensors add, by signal. The model starts at `t0`, by default 0. The rest are as
+    for `simulate`. A list gives each table its own.
     """
     experiments = read_experiments(
-        network, data, hold, columns=columns, t0=t0, params=params, inputs=inputs, initial=initial,
-        start=start, method=method, dt=dt, rtol=rtol,
+        network, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
+        initial=initial, start=start, method=method, dt=dt, rtol=rtol,
     )  # fmt: skip
     return Comparison(experiments)
 
@@ -54,12 +56,11 @@ class Comparison:
     where the row is left out. Several tables follow one another in it.
     """
 
-    def __init__(self, experiments: Sequence[Experiment], offsets: Mapping[str, float] = {}) -> None:
-        self.experiments, self.offsets = experiments, dict(offsets)
+    def __init__(self, experiments: Sequence[Experiment]) -> None:
+        self.experiments = experiments
         self.results = [experiment.run() for experiment in experiments]
         self.predicted = [
-            {name: values + offsets.get(name, 0.0) for name, values in experiment.predicted(result).items()}
-            for experiment, result in zip(experiments, self.results)
+            experiment.predicted(result) for experiment, result in zip(experiments, self.results)
         ]
         self.units = {name: scale.unit for name, scale in experiments[0].scales.items()}
         self.ignored = list(dict.fromkeys(name for experiment in experiments for name in experiment.ignored))
@@ -73,20 +74,28 @@ class Comparison:
         self.r2: dict[str, float] = {}
         self.points: dict[str, int] = {}
         self.gaps: dict[str, int] = {}
-        self.residual: dict[str, Array] = {}
+        measured = self.by_row([experiment.measured for experiment in experiments])
+        self.residual = {name: measured[name] - model for name, model in self.by_row(self.predicted).items()}
         for name in self.units:
-            self._measure(name)
+            self._measure(name, measured[name])
 
-    def _measure(self, name: str) -> None:
-        having = [(e, model[name]) for e, model in zip(self.experiments, self.predicted) if name in model]
-        measured = np.concatenate([experiment.measured[name] for experiment, _ in having])
-        misses = measured - np.concatenate([model for _, model in having])
-        rows = np.concatenate([experiment.rows for experiment, _ in having])
-        self.residual[name] = np.full(len(rows), np.nan)
-        self.residual[name][rows] = misses
-        known = ~np.isnan(measured)
-        measured, misses = measured[known], misses[known]
-        self.points[name], self.gaps[name] = len(misses), len(known) - len(misses)
+    def by_row(self, tables: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+        """Values at each table's simulated times, joined into one array for each signal, like `residual`."""
+        joined = {}
+        for name in self.units:
+            having = [
+                (each.rows, table[name]) for each, table in zip(self.experiments, tables) if name in table
+            ]
+            rows, values = map(np.concatenate, zip(*having))
+            joined[name] = np.full(len(rows), np.nan)
+            joined[name][rows] = values
+        return joined
+
+    def _measure(self, name: str, column: Array) -> None:
+        known = ~np.isnan(column)
+        measured, misses = column[known], self.residual[name][known]
+        self.points[name] = len(misses)
+        self.gaps[name] = sum(len(each.t) for each in self.experiments if name in each.measured) - len(misses)
         self.worst[name] = worst = float(np.abs(misses).max())
         if not np.isfinite(worst):
             raise SimulationError(f"The model has no finite value of {name} at some of the data's times.")
@@ -103,7 +112,7 @@ class Comparison:
         """Rank the parameters, or those in `vary`, by the share of the mismatch that each alone explains."""
         from powervars.analysis.diagnosis import diagnose
 
-        return diagnose(self, vary)
+        return diagnose(self.experiments, vary)
 
     def plot(self, ax: Any = None) -> Any:
         """The model over the data, with the residuals below. Returns the Axes, two for each signal.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ class Experiment:
     """`rows` marks the table's rows that are simulated. `t` and `measured` hold only those."""
 
     network: Network
+    derivation: Derivation
     rows: Any
     t: Array
     measured: dict[str, Array]
@@ -45,10 +46,11 @@ class Experiment:
     params: dict[str, Any]
     inputs: dict[str, Any]
     initial: dict[str, Any]
+    offsets: dict[str, float]
     options: dict[str, Any]
-    driven: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    driven: list[str]
+    ignored: list[str]
+    notes: list[str]
 
     def run(self) -> Result:
         return simulate(self.network, self.params, self.inputs, self.initial, t_eval=self.t, **self.options)
@@ -57,7 +59,7 @@ class Experiment:
         """The model's value for each measurement, in the data's unit."""
         names = list(self.measured)
         return {
-            name: values * self.scales[name].gain + self.scales[name].shift
+            name: values * self.scales[name].gain + (self.scales[name].shift + self.offsets.get(name, 0.0))
             for name, values in zip(names, result.values(names))
         }
 
@@ -89,12 +91,12 @@ def read_experiments(network: Network, data: Any, hold: Hold, **settings: Any) -
 def _experiment(
     network: Network, table: Any, hold: Hold, scales: dict[str, Scale], options: dict[str, Any]
 ) -> Experiment:
-    params, inputs, initial, columns = (
-        as_mapping(options.pop(key), key) for key in ("params", "inputs", "initial", "columns")
+    params, inputs, initial, columns, offsets = (
+        as_mapping(options.pop(key), key) for key in ("params", "inputs", "initial", "columns", "offsets")
     )
     flat = flatten(network)
     derivation = derive(flat, Variant(flat.parameters.setting(params, inputs).zeros))
-    record = read_record(table, lambda name: _is_signal(derivation, name))
+    record = read_record(table, lambda name: is_signal(derivation, name))
     matched = _match(derivation, list(record.columns), columns)
     # A source that the caller sets is not driven by the data.
     given = inputs.keys() | params.keys()
@@ -120,8 +122,24 @@ def _experiment(
     used = {matched[name] for name in (*driven, *compared)}
     ignored = [name for name in record.columns if name not in used]
     notes = _notes(record, t0, {name: matched[name] for name in driven})
+    for name in offsets.keys() - measured.keys():
+        raise unknown("measured signal", name, measured, "offsets")
+    offsets = {name: read_number(value, "", f"The offset of {name}") for name, value in offsets.items()}
     return Experiment(
-        network, rows, t, measured, scales, params, inputs, initial, options, driven, ignored, notes
+        network,
+        derivation,
+        rows,
+        t,
+        measured,
+        scales,
+        params,
+        inputs,
+        initial,
+        offsets,
+        options,
+        driven,
+        ignored,
+        notes,
     )
 
 
@@ -133,7 +151,7 @@ def _held(hold: Hold, driven: list[str]) -> set[str]:
     return {hold} if isinstance(hold, str) else set(hold)
 
 
-def _is_signal(derivation: Derivation, name: str) -> bool:
+def is_signal(derivation: Derivation, name: str) -> bool:
     if name == "t" or derivation.flat.parameters.is_constant(name) or not derivation.signals.is_name(name):
         return False
     try:
@@ -157,7 +175,7 @@ def _match(derivation: Derivation, names: list[str], columns: Mapping[str, Any])
                     "Give repeated runs as a list of tables."
                 )
     free = [name for name in names if name not in columns]
-    matched |= {name: name for name in free if name not in matched and _is_signal(derivation, name)}
+    matched |= {name: name for name in free if name not in matched and is_signal(derivation, name)}
     if left := [name for name in free if name not in matched]:
         spellings: dict[str, set[str]] = {}
         for signal in derivation.signals.names():

@@ -1,0 +1,257 @@
+"""Find the values that bring a model closest to data, and say how far they can be trusted."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from elements.errors import PowervarsError, listing, unknown
+from elements.pieces import Array
+from elements.values import read_number
+from powervars.analysis.combinations import Estimate, combinations
+from powervars.analysis.compare import Comparison, Each
+from powervars.analysis.experiments import Hold, read_experiments
+from powervars.analysis.losses import LOSSES, Loss
+from powervars.analysis.mismatch import Mismatch
+from powervars.analysis.report import aligned, amount
+from powervars.analysis.scaling import first_point, scattered
+from powervars.analysis.search import Solution, search
+from powervars.analysis.uncertainty import Uncertainty, has_structure
+from powervars.analysis.unknowns import Kind, applied, other_initial, read_unknowns
+from powervars.network.network import Network
+from powervars.network.parameters import as_mapping
+
+M = TypeVar("M")
+MAX_STARTS = 10_000
+STRONG_CORRELATION = 0.9
+
+
+def fit(
+    network: Network,
+    data: Any,
+    vary: Any,
+    wrap: Callable[[Network], M],
+    *,
+    bounds: Mapping[str, Any] | None = None,
+    sigma: Mapping[str, float] | None = None,
+    loss: str = "linear",
+    starts: int = 1,
+    seed: int = 0,
+    max_steps: int = 400,
+    columns: Each = None,
+    hold: Hold = False,
+    offsets: Each = None,
+    t0: Any = None,
+    params: Each = None,
+    inputs: Each = None,
+    initial: Each = None,
+    start: str | list[str | None] | None = None,
+    method: str | None = None,
+    dt: Any = None,
+    rtol: float | None = None,
+) -> "Fit[M]":
+    """`vary` lists names, or maps them to guesses: parameters, constant sources, signals (for their initial
+    values) and "offset(signal)". With "@2" after it, a name belongs to the second table alone.
+
+    `bounds` maps names to (low, high). Each signal is weighed by its noise, which `sigma` gives or the
+    residuals show. A `loss` of "soft_l1", "huber" or "cauchy" resists outliers. `starts` adds seeded random
+    guesses to the first, and `max_steps` limits the search. The rest are as for `compare`.
+    """
+    if not isinstance(loss, str) or loss not in LOSSES:
+        raise unknown("loss", loss, LOSSES)
+    _require_whole(starts, "starts", 1, MAX_STARTS)
+    _require_whole(seed, "seed", 0, 2**63)
+    _require_whole(max_steps, "max_steps", 1, 10**6)
+    experiments = read_experiments(
+        network, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
+        initial=initial, start=start, method=method, dt=dt, rtol=rtol,
+    )  # fmt: skip
+    mismatch = Mismatch(experiments, read_unknowns(experiments, vary, bounds))
+    noise, first = _read_sigma(mismatch, sigma), first_point(mismatch)
+    others = scattered(first, mismatch.low, mismatch.high, starts - 1, seed) if starts > 1 else []
+    solution = search(mismatch, [first, *others], LOSSES[loss], noise, max_steps)
+    shared = [given if isinstance(given, Mapping) else {} for given in (params, initial)]
+    return Fit(mismatch, solution, LOSSES[loss], wrap(_fitted(network, mismatch, solution, *shared)))
+
+
+def _require_whole(number: Any, name: str, least: int, most: int) -> None:
+    if not isinstance(number, Integral) or not least <= int(number) <= most:
+        raise PowervarsError(f"{name} is {number!r}. Give a whole number from {least} to {most:,}.")
+
+
+def _read_sigma(mismatch: Mismatch, sigma: Mapping[str, float] | None) -> Array | None:
+    if not (given := as_mapping(sigma, "sigma")):
+        return None
+    for name in given.keys() - set(mismatch.signals):
+        raise unknown("measured signal", name, mismatch.signals, "sigma")
+    noise = np.array([read_number(given.get(name, 0), "", f"sigma of {name}") for name in mismatch.signals])
+    if noise.min() <= 0:
+        raise PowervarsError(
+            f"sigma needs a positive number for {mismatch.signals[noise.argmin()]}, in its data's unit."
+        )
+    return noise / mismatch.spreads
+
+
+def _fitted(
+    network: Network,
+    mismatch: Mismatch,
+    solution: Solution,
+    params: Mapping[str, Any],
+    initial: Mapping[str, Any],
+) -> Network:
+    """The network with the values, given or fitted, that all tables share."""
+    shared = [
+        pair for pair in zip(mismatch.unknowns, solution.point.values.tolist()) if pair[0].table is None
+    ]
+    values = {each.target: value for each, value in shared if each.kind in (Kind.PARAMETER, Kind.SOURCE)}
+    starts = {each.target: value for each, value in shared if each.kind is Kind.INITIAL}
+    fitted = network.copy()
+    for layer in (initial, starts):
+        fitted.initial = other_initial(mismatch.experiments[0], fitted.initial, list(layer)) | dict(layer)
+    fitted.update(overrides={**params, **values})
+    return fitted
+
+
+class Fit(Generic[M]):
+    """`params` and `stderr` are dicts by the names in `vary`, and `rms` and `residual` by signal.
+
+    `undetermined` lists the values that the data cannot fix, whose standard errors are infinite. `rank` is the
+    number of combinations that it does fix. `model` has the fitted values, and `comparison` sets it against
+    the data.
+    """
+
+    def __init__(self, mismatch: Mismatch, solution: Solution, loss: Loss, model: M) -> None:
+        self._mismatch, self._solution = mismatch, solution
+        self._uncertainty = uncertainty = Uncertainty(mismatch, solution, loss)
+        unknowns, point = mismatch.unknowns, solution.point
+        names, values = [each.name for each in unknowns], point.values.tolist()
+        self.model, self.converged, self.rank = model, solution.converged, uncertainty.rank
+        self.params: dict[str, float] = dict(zip(names, values))
+        self.stderr: dict[str, float] = dict(zip(names, (uncertainty.errors * abs(point.sizes)).tolist()))
+        self.units = {each.name: each.unit for each in unknowns}
+        self.undetermined = [name for name, lost in zip(names, uncertainty.undetermined) if lost]
+        self.at_bounds = [name for name, pinned in zip(names, solution.pinned) if pinned]
+        self.offsets = {
+            u.target: v for u, v in zip(unknowns, values) if u.kind is Kind.OFFSET and u.table is None
+        }
+        self.comparison = Comparison(
+            [applied(each, table, unknowns, values) for table, each in enumerate(mismatch.experiments)]
+        )
+        self.rms, self.residual = self.comparison.rms, self.comparison.residual
+
+    @cached_property
+    def combinations(self) -> dict[str, Estimate]:
+        """The value and standard error of each simple formula in the undetermined values that is determined."""
+        return combinations(self._mismatch, self._solution, self._uncertainty)
+
+    @cached_property
+    def correlation(self) -> dict[str, dict[str, float]]:
+        """correlation["R"]["C"]. It is NaN for an undetermined value."""
+        rows = self._uncertainty.correlation().tolist()
+        return {name: dict(zip(self.params, row)) for name, row in zip(self.params, rows)}
+
+    @cached_property
+    def structured(self) -> list[str]:
+        """The signals whose residuals are more than white noise or rounding."""
+        mismatch, misses = self._mismatch, self._solution.misses
+        rounding = 1e3 * mismatch.precision * np.abs(mismatch.data).max() * self._solution.weights
+        misses = np.where(np.abs(misses) > rounding, misses, 0)
+        return [
+            name for n, name in enumerate(mismatch.signals) if has_structure(misses[mismatch.signal_of == n])
+        ]
+
+    def intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
+        """The confidence interval of each value, within its bounds."""
+        point, low, high = self._solution.point, self._mismatch.low, self._mismatch.high
+        lost = self._uncertainty.undetermined
+        reach = self._coverage(level) * np.where(lost, 0, self._uncertainty.errors)
+        ends = np.sort([point.shifted(-reach).values, point.shifted(reach).values], axis=0)
+        ends = np.where(lost, [low, high], np.clip(ends, low, high))
+        return {name: (first, last) for name, (first, last) in zip(self.params, ends.T.tolist())}
+
+    def band(self, level: float = 0.95) -> dict[str, Array]:
+        """The half-width of the confidence band around the model, for each entry of `residual`."""
+        return self.comparison.by_row(self._bands(level))
+
+    def _bands(self, level: float) -> list[dict[str, Array]]:
+        widths = np.full(len(self._mismatch.known), np.nan)
+        widths[self._mismatch.known] = self._coverage(level) * self._uncertainty.of_response()
+        experiments = self._mismatch.experiments
+        pieces = iter(
+            np.split(widths, np.cumsum([len(each.t) for each in experiments for _ in each.measured]))
+        )
+        return [{name: next(pieces) for name in each.measured} for each in experiments]
+
+    def _coverage(self, level: float) -> float:
+        if not 0 < read_number(level, "", "level") < 1:
+            raise PowervarsError(
+                f"The level of confidence is {level}. Give one between 0 and 1, such as 0.95."
+            )
+        return self._uncertainty.coverage(float(level))
+
+    def plot(self, ax: Any = None) -> Any:
+        """The fitted model and its 95% band over the data, with the residuals below."""
+        return self.comparison.overlay(ax, "fit", self._bands(0.95))
+
+    def __repr__(self) -> str:
+        title = f"Fit of {self._mismatch.experiments[0].network.name!r} to data"
+        if not self.converged:
+            title += ": NOT CONVERGED. Try better guesses, bounds, more starts or a higher max_steps."
+        return "\n".join(
+            [title, *self._table(), *self._limits(), "", *self.comparison.lines(), *self._verdict()]
+        )
+
+    def _table(self) -> list[str]:
+        rows = [["name", "value", "standard error", "95% interval", "guess"]]
+        for each, (low, high) in zip(self._mismatch.unknowns, self.intervals().values()):
+            name = each.name
+            errors = (
+                ["undetermined", ""]
+                if name in self.undetermined
+                else [f"{self.stderr[name]:.2g}", f"{low:.5g} to {high:.5g}"]
+            )
+            label = f"initial {name}" if each.kind is Kind.INITIAL else name
+            rows.append([label, amount(self.params[name], each.unit), *errors, f"{each.guess:.5g}"])
+        return aligned(rows)
+
+    def _limits(self) -> list[str]:
+        lines = self._undetermined() if self.undetermined else []
+        if self.at_bounds:
+            lines.append(
+                f"Held back by a bound, so the standard error is only a guide: {listing(self.at_bounds)}."
+            )
+        if not self._uncertainty.freedom:
+            lines.append("There are too few points to estimate the noise, and so the standard errors.")
+        names = list(self.params)
+        strong = [
+            f"{first} with {second} ({self.correlation[first][second]:+.3f})"
+            for place, first in enumerate(names)
+            for second in names[place + 1 :]
+            if abs(self.correlation[first][second]) > STRONG_CORRELATION
+        ]
+        return lines + [f"Strongly correlated: {listing(strong, 5)}."] * bool(strong)
+
+    def _undetermined(self) -> list[str]:
+        names, count = listing(self.undetermined), self.rank - len(self.params) + len(self.undetermined)
+        if count <= 0:
+            return [f"At these values the data says nothing of {names}. Try another guess, or measure more."]
+        rows = [
+            [text, f"{value:.5g}", f"± {error:.2g}"] for text, (value, error) in self.combinations.items()
+        ]
+        amounts = "1 combination of them is" if count == 1 else f"{count} combinations of them are"
+        lines = [f"The data cannot separate {names}: only {amounts} determined.", *aligned(rows)]
+        lines += [f"  and {count - len(rows)} with no simple formula"] * (0 < len(rows) < count)
+        return [
+            *lines,
+            f"Leave {len(self.undetermined) - count} of them out of vary, or measure another signal.",
+        ]
+
+    def _verdict(self) -> list[str]:
+        if not self.structured:
+            return ["The residuals show no structure."]
+        return [
+            f"The residuals of {listing(self.structured)} show structure: the model misses something, or the noise "
+            "is not white. The standard errors are then too small."
+        ]

@@ -1,0 +1,80 @@
+"""Coordinates in which every unknown has a size near 1, be it picofarads or megapascals."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from elements.pieces import Array
+from powervars.analysis.mismatch import Mismatch
+from powervars.analysis.unknowns import Kind
+
+# A fit moves a logarithm at most this far in one round.
+FARTHEST = 100.0
+
+
+@dataclass(frozen=True)
+class Point:
+    """Values, and the coordinates around them: logarithms, or else steps in units of `scales`."""
+
+    values: Array
+    scales: Array
+    logarithmic: Any
+
+    @property
+    def sizes(self) -> Array:
+        """The change of each value with its coordinate."""
+        return np.where(self.logarithmic, self.values, self.scales)
+
+    def shifted(self, steps: Array) -> "Point":
+        grown = self.values * np.exp(np.clip(steps, -FARTHEST, FARTHEST))
+        return replace(self, values=np.where(self.logarithmic, grown, self.values + self.scales * steps))
+
+    def room(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """The least and the greatest steps that stay within the bounds."""
+        ends = np.array([low, high])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs = np.log(np.maximum(ends / self.values, 0))
+        steps = np.where(self.logarithmic, logs, (ends - self.values) / self.scales)
+        return np.minimum(steps.min(axis=0), 0), np.maximum(steps.max(axis=0), 0)
+
+
+def first_point(mismatch: Mismatch) -> Point:
+    """Parameters are logarithmic. One that starts at zero and cannot be negative is first moved off it."""
+    guesses = np.array([each.guess for each in mismatch.unknowns])
+    here = mismatch.at(guesses)
+    values, scales, logarithmic = guesses.copy(), np.abs(guesses), np.zeros(len(guesses), bool)
+    for place, each in enumerate(mismatch.unknowns):
+        logarithmic[place] = each.kind is Kind.PARAMETER and (each.guess != 0 or each.low == 0)
+        if not (logarithmic[place] and each.guess):
+            step = _telling_step(mismatch, guesses, here, place)
+            scales[place] = 10 * step
+            values[place] += step * logarithmic[place]
+    return Point(values, scales, logarithmic)
+
+
+def _telling_step(mismatch: Mismatch, values: Array, here: Array, place: int) -> float:
+    """A change in one value that moves the response noticeably, but not wholly."""
+    most = (mismatch.high[place] - mismatch.low[place]) / 2
+    step = first = float(min(abs(values[place]) / 10 or 1.0, most))
+    small, large = 0.0, np.inf
+    for _ in range(16):
+        there = mismatch.moved(values, place, step)
+        there = mismatch.moved(values, place, -step) if there is None else there
+        change = np.inf if there is None else float(np.sqrt(np.mean((there - here) ** 2)))
+        if 0.003 < change < 0.3:
+            return step
+        small, large = (step, large) if change < 0.03 else (small, step)
+        aim = step * (1e-3 if change > 0.3 else 0.03 / max(change, 3e-5))
+        step = float(min(aim if small < aim < large else np.sqrt(small * large), most))
+    return first
+
+
+def scattered(point: Point, low: Array, high: Array, count: int, seed: int) -> list[Point]:
+    """A Latin hypercube of further starts: within the bounds, or else within a factor of ten of the guess."""
+    random, least, most = np.random.default_rng(seed), *point.room(low, high)
+    reach = np.where(point.logarithmic, np.log(10), 1.0)
+    least, most = (np.where(np.isinf(least), -reach, least), np.where(np.isinf(most), reach, most))
+    strata = np.array([random.permutation(count) for _ in reach]).T
+    shares = (strata + random.random(strata.shape)) / max(count, 1)
+    return [point.shifted(least + share * (most - least)) for share in shares]
