@@ -179,7 +179,7 @@ class Element:
         for keyword, value in named.items():
             key = next(iter(self.parameters)) if keyword == "value" and self.parameters else keyword
             if key not in self.parameters:
-                raise unknown("parameter", keyword, [*self.parameters, "initial"], self.name)
+                raise unknown("key", keyword, [*self.parameters, "value", "initial"], self.name)
             if key in given:
                 raise PowervarsError(f"{self.name}: {key} is given twice. Write {self.usage()}.")
             given[key] = value
@@ -200,7 +200,10 @@ class Element:
         return residuals(self.law, self.name)
 
     def check(self, values: Mapping[str, float]) -> None:
-        """Refuse values, by the element's own keys, that are each in range but impossible together."""
+        """Refuse values, by the element's own keys, that are each in range but impossible together.
+
+        A value that is symbolic, or that varies, is absent.
+        """
 
     def arguments(self) -> dict[str, Any]:
         """The keywords that make this element again, after its name and nodes."""

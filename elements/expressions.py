@@ -26,6 +26,15 @@ def node_across(node: str) -> sp.Expr:
     return sp.S.Zero if node == "0" else sp.Symbol(f"v({node})")
 
 
+def negated(expression: sp.Expr) -> sp.Expr:
+    """-expression. Large models change many signs, and sympy's general product is ten times slower."""
+    if expression.is_Symbol or expression.is_Pow and expression.base.is_Symbol:
+        return sp.Mul._from_args((sp.S.NegativeOne, expression), True)
+    if expression.is_Mul and expression.args[0] is sp.S.NegativeOne:
+        return sp.Mul._from_args(expression.args[1:], True)
+    return -expression
+
+
 def renamed(expression: sp.Expr, names: Mapping[str, str | sp.Expr]) -> sp.Expr:
     """An expression with its symbols renamed, or replaced by what they stand for."""
     if expression.is_Symbol:
@@ -34,6 +43,8 @@ def renamed(expression: sp.Expr, names: Mapping[str, str | sp.Expr]) -> sp.Expr:
     parts = tuple(renamed(part, names) for part in expression.args)
     if parts == expression.args:
         return expression
+    if expression.is_Mul and len(parts) == 2 and parts[0] is sp.S.NegativeOne:
+        return negated(parts[1])
     # New names give a function nothing to simplify, and sympy is slow to find that out.
     return expression.func(*parts, evaluate=not expression.is_Function)
 

@@ -12,7 +12,7 @@ import sympy as sp
 from elements.errors import PowervarsError
 from elements.expressions import t
 from elements.pieces import Array
-from elements.switching import lowered
+from elements.switching import Above, lowered
 from elements.values import read_number
 
 Sampler = Callable[[Array], Array]
@@ -22,9 +22,8 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in _UFUNCS.split()},
     "erf": np.vectorize(math.erf, otypes=[float]),
     "Add": lambda *terms: reduce(np.add, terms),
-    # A factor that is switched off silences one that has no value there.
-    "Mul": lambda *factors: reduce(lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b), factors),
-    "Pow": np.power,
+    "Mul": lambda *factors: reduce(np.multiply, factors),
+    "Pow": np.float_power,
     "Above": lambda margin: np.heaviside(margin, 0),
     "AtLeast": lambda margin: np.heaviside(margin, 1),
     "Floor": np.floor,
@@ -51,18 +50,33 @@ def sampleable(expression: sp.Expr) -> sp.Expr:
     return expression
 
 
-def sample(expression: sp.Expr, times: Array, values: Mapping[str, float]) -> Array:
-    """The values of a `sampleable` expression, with NaN where it has none."""
-
-    def value(node: Any) -> Any:
-        if node.args:
-            return _OPERATIONS[type(node).__name__](*map(value, node.args))
-        if node.is_Symbol:
-            return times if node == t else np.float64(values[node.name])
-        return np.float64(node if node.is_extended_real else math.nan)
-
+def sample(expression: sp.Expr, times: Array, values: Mapping[str, Any]) -> Array:
+    """The values of a `sampleable` expression, as a new array, with NaN where it has none."""
+    result = np.empty(times.shape)
     with np.errstate(all="ignore"):
-        return np.broadcast_to(value(expression), times.shape)
+        result[...] = _formula(expression)(times, values)
+    return result
+
+
+@lru_cache(maxsize=4096)
+def _formula(node: Any) -> Callable[[Array, Mapping[str, Any]], Any]:
+    if node.is_Symbol:
+        name = node.name
+        return (lambda times, values: times) if node == t else (lambda times, values: values[name])
+    if not node.args:
+        number = np.float64(node if node.is_extended_real else math.nan)
+        return lambda times, values: number
+    switched = node.is_Mul and node.has(Above)
+    operation, parts = (
+        _switched_product if switched else _OPERATIONS[type(node).__name__],
+        [*map(_formula, node.args)],
+    )
+    return lambda times, values: operation(*[part(times, values) for part in parts])
+
+
+def _switched_product(*factors: Any) -> Any:
+    """A factor that is switched off silences one that has no value there."""
+    return reduce(lambda a, b: np.where((a == 0) | (b == 0), 0.0, a * b), factors)
 
 
 def function_sampler(function: Callable[[Any], Any], si_unit: str | None) -> Sampler:

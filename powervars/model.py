@@ -234,7 +234,7 @@ class Model:
 
         return tune(self.network, vary, self.from_network, **options)
 
-    def sweep(self, values: Any, t_span: Any = None, **options: Any) -> "Sweep":
+    def sweep(self, values: Any = None, t_span: Any = None, **options: Any) -> "Sweep":
         """Simulate for each of many sets of values. See `powervars.analysis.sweep`."""
         from powervars.analysis.sweep import sweep
 

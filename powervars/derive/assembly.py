@@ -156,6 +156,7 @@ class Assembly:
             )
         law = self._add(statement, names, part.name, part.name)
         self.placed[part.name] = law, names
+        self.variables.update(f"{part.name}.{mode.name}" for mode in law.modes)
         self.variables.update(names[local] for local in (*element.variables, *law.contents) if local in names)
         if not element.parameters:
             self._require_plain_words(part)

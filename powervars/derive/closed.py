@@ -7,7 +7,7 @@ import sympy as sp
 
 from elements.switching import Above, AtLeast, raised
 from powervars.derive.derivation import Derivation
-from powervars.derive.loops import solve_loop, tidy
+from powervars.derive.loops import over_common_factor, solve_loop, tidy
 from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_multiple, times
 from powervars.derive.system import Assignment, Block, Loop, Row
 
@@ -34,7 +34,8 @@ class Form:
         terms = [_term(tidy(factor), sp.Symbol(name)) for name, factor in self.row.terms.items()]
         if self.row.rest is not ZERO:
             terms.append(raised(self.row.rest))
-        return times(self.scale, sp.Add(*terms))
+        written = times(self.scale, sp.Add(*terms))
+        return over_common_factor(written, self.scale, self.row) if self.row.rest is ZERO else written
 
 
 def _term(factor: sp.Expr, symbol: sp.Symbol) -> sp.Expr:

@@ -1,7 +1,6 @@
 """Solve a small linear loop in closed form, and refuse one whose answer would explode."""
 
 import random
-from collections.abc import Iterable
 
 import numpy as np
 import sympy as sp
@@ -15,7 +14,8 @@ from powervars.derive.system import Assignment, Loop, Row
 MAX_DETERMINANT_TERMS = 200
 MAX_SYMBOLIC_UNKNOWNS = 40
 MAX_NUMERIC_UNKNOWNS = 2000
-MAX_TIDIED = 120
+MAX_TIDIED_SYMBOLS = 10
+MAX_TIDIED_OPERATIONS = 250
 
 
 def solve_loop(loop: Loop) -> tuple[Group, list[Assignment]]:
@@ -93,22 +93,48 @@ def _cancelled(expression: sp.Expr) -> sp.Expr:
     return sp.factor(expression) if expression.is_Add and not expression.has(sp.Float) else expression
 
 
-def _divisors(expression: sp.Expr) -> Iterable[sp.Expr]:
+def _divisors(expression: sp.Expr) -> list[sp.Expr]:
+    """The sums that an expression divides by."""
+    found = [divisor for part in expression.args for divisor in _divisors(part)]
     return (
-        node
-        for node in sp.preorder_traversal(expression)
-        if node.is_Pow and node.base.is_Add and node.exp.is_negative
+        [*found, expression.base]
+        if expression.is_Pow and expression.base.is_Add and expression.exp.is_negative
+        else found
     )
 
 
+def _worth_factoring(expression: sp.Expr) -> bool:
+    if not _divisors(expression) or expression.has(sp.Float):
+        return False
+    return (
+        len(expression.free_symbols) <= MAX_TIDIED_SYMBOLS
+        and sp.count_ops(expression) <= MAX_TIDIED_OPERATIONS
+    )
+
+
+def _effort(expression: sp.Expr) -> float:
+    """How hard an expression is to read: its length, and much more for each further fraction bar over a sum."""
+    return float(sp.count_ops(expression) * len(_divisors(expression)) ** 1.5)
+
+
 def tidy(coefficient: sp.Expr) -> sp.Expr:
-    """A coefficient that divides by a sum, over one denominator if that is shorter."""
-    if not coefficient.args or not any(
-        part.is_Add or part.is_Pow and part.base.is_Add for part in (coefficient, *coefficient.args)
+    """A coefficient that divides by a sum, over one denominator if that reads better."""
+    return (
+        min(coefficient, sp.factor(coefficient), key=_effort)
+        if _worth_factoring(coefficient)
+        else coefficient
+    )
+
+
+def over_common_factor(written: sp.Expr, scale: sp.Expr, row: Row) -> sp.Expr:
+    """scale * row with the factors that all its terms share taken out, if that reads better than `written`."""
+    if not any(map(_divisors, row.terms.values())) or not _worth_factoring(
+        scale * sp.Add(*row.terms.values())
     ):
-        return coefficient
-    if next(iter(_divisors(coefficient)), None) is None or coefficient.has(sp.Float):
-        return coefficient
-    if sum(1 for _ in sp.preorder_traversal(coefficient)) > MAX_TIDIED:
-        return coefficient
-    return min(coefficient, sp.factor(coefficient), key=sp.count_ops)
+        return written
+    factored = [sp.factor(scale * coefficient) for coefficient in row.terms.values()]
+    tops, bottoms = zip(*map(sp.fraction, factored))
+    common = sp.factor(sp.gcd_list(tops)) / sp.factor(sp.lcm_list(bottoms))
+    common = -common if common.could_extract_minus_sign() else common
+    terms = (sp.Mul(sp.factor(whole / common), sp.Symbol(name)) for name, whole in zip(row.terms, factored))
+    return min(written, sp.Mul(common, sp.Add(*terms)), key=_effort)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 import sympy as sp
 
+from elements.expressions import negated
 from elements.switching import Select
 from powervars.derive.system import Row, Terms
 
@@ -15,9 +16,9 @@ def times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
         return b
     if b is ONE:
         return a
-    if a is MINUS_ONE and b is MINUS_ONE:
-        return ONE
-    return sp.Mul(a, b)
+    if a is MINUS_ONE:
+        return negated(b)
+    return negated(a) if b is MINUS_ONE else sp.Mul(a, b)
 
 
 def add_to(terms: Terms, name: str, coefficient: sp.Expr) -> None:
@@ -96,9 +97,12 @@ def isolated(row: Row, target: str) -> Row:
 
 
 def _minus_reciprocal(value: sp.Expr) -> sp.Expr:
-    if value.is_Add and value.could_extract_minus_sign():
-        return sp.Pow(-value, MINUS_ONE)
-    return sp.Mul(MINUS_ONE, sp.Pow(value, MINUS_ONE))
+    negative = (
+        value.args[0] is MINUS_ONE if value.is_Mul else value.is_Add and value.could_extract_minus_sign()
+    )
+    size = negated(value) if negative else value
+    reciprocal = sp.Pow(size, MINUS_ONE, evaluate=not size.is_Symbol)
+    return reciprocal if negative else negated(reciprocal)
 
 
 def solved(row: Row, target: str) -> Row | None:

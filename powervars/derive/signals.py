@@ -184,10 +184,10 @@ class Signals:
             yield from self._names_of(part)
         yield from (f"v({node})" for node in self.flat.attached)
 
-    @staticmethod
-    def _names_of(part: Part) -> list[str]:
+    def _names_of(self, part: Part) -> list[str]:
         ports = [word for word in part.vocabulary.word.values() if "_integral" not in word]
-        words = [*ports, *part.element.variables, *part.element.signals, "power", "energy"]
+        modes = [mode for mode in part.element.modes if f"{part.name}.{mode}" in self.assembly.variables]
+        words = [*ports, *part.element.variables, *part.element.signals, *modes, "power", "energy"]
         return [f"{part.name}.{word}" for word in words]
 
 

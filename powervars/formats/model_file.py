@@ -147,10 +147,10 @@ class _File:
 
 
 def _made(kind: type[Element], name: str, stated: dict[str, Any]) -> Element:
-    signature = inspect.signature(kind)
-    takes_any = any(spec.kind is spec.VAR_KEYWORD for spec in signature.parameters.values())
-    keywords = [*list(signature.parameters)[1:], *([*kind.parameters, "value"] if takes_any else [])]
-    table(stated, name, ["nodes", *(key for key in keywords if key not in ("values", "nodes_and_values"))])
+    keywords = inspect.signature(kind).parameters
+    # A constructor that takes any keyword names the unknown ones itself.
+    if not any(spec.kind is spec.VAR_KEYWORD for spec in keywords.values()):
+        table(stated, name, ["nodes", *list(keywords)[1:]])
     nodes = stated.pop("nodes", [])
     nodes = nodes if isinstance(nodes, list) else [nodes]
     if kind.grounded and len(kind.ports) == 1 and nodes[1:] in (["0"], [0]):

@@ -29,8 +29,10 @@ def as_utf8(content: bytes) -> bytes:
     """Text stays bytes here, because on a large table each copy costs a good part of what the parsing does."""
     from charset_normalizer import from_bytes
 
+    # LTspice writes UTF-16 with no byte order mark, which would also pass for UTF-8.
+    encodings = ["utf_16", "utf_16_le"] if b"\0" in content[:4] else ["utf_8", "utf_16", "cp1252"]
     # Numbers are no language, so the scores for prose are set aside: what is valid UTF-8 is UTF-8.
-    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
+    matches = from_bytes(content, cp_isolation=encodings, threshold=math.inf)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match and (match.encoding != "utf_8" or match.bom):
         content = str(match).encode()

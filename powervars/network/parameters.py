@@ -166,10 +166,11 @@ class Parameters:
             return self.nominal
         numbers: dict[str, float] = {}
         drives: dict[str, Drive] = {}
-        for name in as_mapping(inputs, "inputs"):
+        params, inputs = as_mapping(params, "params"), as_mapping(inputs, "inputs")
+        for name in inputs:
             if name not in self.inputs and name not in self.modulated:
                 raise unknown("input", name, self.inputs)
-        for name, given in (as_mapping(params, "params") | as_mapping(inputs, "inputs")).items():
+        for name, given in (params | inputs).items():
             self.require(name)
             spec = self.specs[name]
             value = spec.read(given, name)
@@ -202,8 +203,9 @@ class Parameters:
                 numbers[name], f"{name} = {self.given[name]}" if numbers[name] < 0 else name
             )
         for part in self._checked:
-            if all(name in numbers for name in part.parameters.values()):
-                part.element.check({key: numbers[name] for key, name in part.parameters.items()})
+            part.element.check(
+                {key: numbers[name] for key, name in part.parameters.items() if name in numbers}
+            )
         zeros = base.zeros.difference(changed).union(name for name, number in changed.items() if number == 0)
         return Setting(numbers, base.drives | drives, zeros)
 
@@ -230,6 +232,8 @@ def names_in(value: Any) -> list[str]:
 
 
 def as_mapping(values: Mapping[str, Any] | None, argument: str) -> dict[str, Any]:
-    if not isinstance(values, dict | Mapping | None):
+    if values is None:
+        return {}
+    if not isinstance(values, dict) and not hasattr(values, "items"):
         raise PowervarsError(f"{argument} must be a dict by name, such as {argument}={{'name': 2}}.")
-    return {str(name): value for name, value in (values or {}).items()}
+    return {str(name): value for name, value in values.items()}

@@ -1,8 +1,8 @@
 """The numbers of a System at any point: by matrices if it is linear, and by machine code if not."""
 
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, lru_cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,19 +25,22 @@ class Probe:
 
     def __init__(self, system: System, numbers: Mapping[str, float], inputs: Sequence[Pieces]) -> None:
         self.system, self.numbers, self.inputs = system, numbers, inputs
+        self._linear: LinearModel | None = None
+        self._instance: Instance | None = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"system": self.system, "numbers": self.numbers, "inputs": self.inputs}
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Probe, (self.system, self.numbers, self.inputs)
 
-    @cached_property
+    @property
     def linear(self) -> LinearModel:
-        return linear_model(self.system, self.numbers)
+        self._linear = self._linear or linear_model(self.system, self.numbers)
+        return self._linear
 
-    @cached_property
+    @property
     def instance(self) -> "Instance":
-        from powervars.native.machine import bind
-
-        return bind(self.system, self.numbers, self.inputs)
+        if self._instance is None:
+            self._instance = _machine().bind(self.system, self.numbers, self.inputs)
+        return self._instance
 
     def with_inputs(self, levels: Sequence[float] | Array) -> "Probe":
         """The same system, with its inputs held at these levels."""
@@ -75,13 +78,15 @@ class Probe:
         return values
 
     def _moving(self, expressions: Sequence[sp.Expr]) -> list[str]:
-        names = {symbol.name for expression in expressions for symbol in expression.free_symbols}
-        return sorted(name for name in names if name not in self.numbers and name != "t")
+        names = {name: None for expression in expressions for name in _names_in(expression)}
+        return [name for name in names if name not in self.numbers]
 
     def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, flags: Array) -> list[Array]:
         """The values of expressions of variables and parameters, at many points."""
-        values = ChainMap[str, Any](self.variables(self._moving(expressions), t, x, flags), self.numbers)  # type: ignore[arg-type]
-        return [np.array(sample(expression, t, values)) for expression in expressions]
+        values: dict[str, Any] = self.variables(self._moving(expressions), t, x, flags)
+        for expression in expressions:
+            values.update((name, self.numbers[name]) for name in _names_in(expression) if name not in values)
+        return [sample(expression, t, values) for expression in expressions]
 
     def at(self, expressions: Sequence[sp.Expr], t: float, x: Array, flags: Array) -> Array:
         """The values of expressions at one point."""
@@ -121,3 +126,14 @@ class Probe:
         instance.work[instance.clock_at] = t
         indptr, indices = instance.pattern
         return csc_array((instance.jacobian(t, x), indices, indptr), shape=(len(x), len(x)))
+
+
+@lru_cache(maxsize=4096)
+def _names_in(expression: sp.Expr) -> list[str]:
+    return sorted(symbol.name for symbol in expression.free_symbols if symbol.name != "t")
+
+
+@cache
+def _machine() -> Any:
+    """Linear models never need LLVM, so it is imported late, and an import statement is slow to repeat."""
+    return import_module("powervars.native.machine")

@@ -1,0 +1,70 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+import powervars as pv
+from powervars.cli import app
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(EXAMPLES / "galvanometer.toml", "g.toml")
+    shutil.copy(EXAMPLES / "galvanometer_synthetic.csv", "data.csv")
+
+
+def run(*words):
+    outcome = CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+    assert outcome.exit_code == 0, outcome.output
+    return outcome.output
+
+
+def test_derive():
+    assert "d(K.torque)/dt = K*J.speed" in run("derive", "g.toml")
+    assert "Continuity" in run("derive", "g.toml", "--explain")
+    assert r"\begin{aligned}" in run("derive", "g.toml", "--latex", "--state-space")
+    assert "theta/Vs = kt/" in run("derive", "g.toml", "--transfer", "Vs", "theta")
+
+
+def test_simulate_writes_a_table_that_reads_back_and_a_plot():
+    run("simulate", "g.toml", "--t-span", "20 s", "--set", "R=5", "--csv", "out.csv", "--plot", "out.svg")
+    table = pv.read_data("out.csv")
+    assert table["theta"].iloc[-1] == pytest.approx(62.667259 * 4 / 5)
+    assert table.attrs["units"]["theta"] == "deg"
+    assert "<svg" in Path("out.svg").read_text()
+
+
+def test_simulate_against_the_reference_data(reference_data):
+    assert "2.8282" in run("simulate", "g.toml", "--data", reference_data / "fits" / "reading18data.txt")
+
+
+@pytest.mark.parametrize("output", ["data.csv", "./g.toml"])
+def test_no_command_overwrites_its_input(output):
+    before = Path(output).read_text()
+    with pytest.raises(pv.PowervarsError, match="is an input"):
+        run("simulate", "g.toml", "--data", "data.csv", "--csv", output)
+    assert Path(output).read_text() == before
+
+
+def test_elements():
+    assert "FluidInertor" in run("elements")
+    assert "C voltage**2 / 2" in run("elements", "capacitor")
+
+
+def test_a_fault_is_one_line_and_a_failing_exit():
+    command = [sys.executable, "-m", "powervars", "simulate", "g.toml", "--set", "r=5"]
+    process = subprocess.run(command, capture_output=True, text=True)
+    assert process.returncode == 1
+    assert process.stderr == "Error: There is no parameter 'r'. Did you mean 'R'?\n"
+
+
+def test_heavy_libraries_wait_until_they_are_used():
+    heavy = "print(*sorted({'sympy', 'pandas', 'numba', 'llvmlite', 'scipy', 'matplotlib', 'networkx'} & set(sys.modules)))"
+    code = f"import sys, powervars.cli; {heavy}; powervars.load('g.toml').simulate()['theta']; {heavy}"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == ["", "sympy"]
