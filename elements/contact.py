@@ -79,6 +79,7 @@ class Friction(Element):
 
     At rest it holds any load up to `breakaway`, or up to `coulomb` if that is not given. Its `mode` is 0
     while it is stuck, and otherwise the sign of the sliding. It stores no energy.
+    Where no mass sets its motion, as at the end of a spring, it slides as soon as the load exceeds `coulomb`.
     """
 
     ports = (ANY,)
@@ -88,13 +89,19 @@ class Friction(Element):
         "breakaway": Parameter("{through}", 0, minimum=0),
     }
     derived = {"limit": "max(breakaway, coulomb)"}
-    units = {"limit": "{through}", "mode": ""}
-    law = "0 = der(across) if mode == 0 else through - mode*coulomb - viscous*across"
-    massless_law = "across = (through - clip(through, -coulomb, coulomb))/max(viscous, 1e-9)"
-    # The margins of 1e-9 keep round-off from freeing a contact that has just stuck.
+    units = {"limit": "{through}", "mode": "", "moving": ""}
+    # Stuck, the first term holds the acceleration at zero. Otherwise the second gives the force.
+    law = (
+        "(1 - mode**2)*der(across)"
+        " = mode**2*(through - viscous*across) - mode*(moving*coulomb + (1 - moving)*limit)"
+    )
+    massless_law = "across = (through - clip(through, -coulomb, coulomb))/max(viscous, 1e-7*limit, 1e-15)"
     modes = {
-        "mode": "(sign(across) if abs(across) > 1e-9 else sign(through) if abs(through) > limit*(1 + 1e-9) else 0)"
-        " if mode == 0 else 0 if mode*across <= 0 and mode*der(across) < 0 else mode"
+        # The margins of 1e-9 keep round-off from freeing a contact that has just stuck.
+        "mode": "(sign(across) if abs(across) > 1e-9 else sign(through)*(abs(through) > limit*(1 + 1e-9)))"
+        " if mode == 0 else 0 if mode*across <= 0 and mode*der(across) < 0 else mode",
+        # A contact that has let go, but is held by one beside it, still bears its breakaway load.
+        "moving": "mode != 0 and (moving > 0 or mode*der(across) > 0 or abs(across) > 1e-9)",
     }
 
     def check(self, values: Mapping[str, float]) -> None:

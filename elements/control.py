@@ -3,8 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import sympy as sp
+
 from elements.base import Element, Parameter
 from elements.errors import PowervarsError
+from elements.expressions import t
+from elements.values import read_value
 
 
 class _Limited(Element):
@@ -35,6 +39,7 @@ class PID(_Limited):
     """output = kp error + ki integral + kd d(filtered)/dt, kept between `low` and `high` if they are given.
 
     `error` is an expression such as "100 - J.speed", and a source reads the result as "NAME.output".
+    The terms of `error` that name nothing but t are the `setpoint`, an input with the element's name.
     `filtered` follows the error with the time constant kd / (N kp). At a limit, the integral is wound back
     with the time constant kp / ki. A gain of zero adds no state. It has no ports and stores no energy.
     """
@@ -53,17 +58,36 @@ class PID(_Limited):
     energy = "0"
     lossless = True
 
+    def __init__(self, name: str, *error_and_gains: Any, initial: Any = None, **values: Any) -> None:
+        super().__init__(name, *error_and_gains, initial=initial, **values)
+        error = self.values["error"]
+        if not isinstance(error, sp.Expr):
+            return
+        setpoint, rest = error.as_independent(*error.free_symbols - {t}, as_Add=True)
+        if setpoint != 0 and rest != 0:
+            self.specs = {"setpoint": self.specs.pop("error"), "measured": Parameter(), **self.specs}
+            self.values |= {"setpoint": read_value(setpoint, None, name), "measured": -rest}
+            self.inputs, self.signals = ("setpoint",), {"error": "setpoint - measured"}
+
+    def usage(self) -> str:
+        return f"PID(name, {', '.join(self.parameters)})"
+
     def laws(self) -> list[str]:
         # A gain that starts at zero pins its state instead, until a run gives it another value.
         self.derived = {f"no_{key}": f"{key} == 0" for key in ("ki", "kd") if self.values[key] == 0}
-        pinned_integral = "no_ki*integral" if "no_ki" in self.derived else "0"
-        pinned_filter = "no_kd*(error - filtered)" if "no_kd" in self.derived else "0"
+        integral = f"der(integral) - ({self._integrand()})"
+        filtered = "kd*der(filtered) - N*kp*(error - filtered)"
         return [
             f"output = {self.limited('demand')}",
-            "demand = kp*error + ki*integral + N*kp*(error - filtered)",
-            f"ki*der(integral) + {pinned_integral} = ki*({self._integrand()})",
-            f"kd*der(filtered) = N*kp*(error - filtered) + {pinned_filter}",
+            "demand = kp*error + ki*integral + kd*der(filtered)",
+            self._unless_off("ki", "integral", integral),
+            self._unless_off("kd", "filtered", filtered),
         ]
+
+    def _unless_off(self, gain: str, state: str, residual: str) -> str:
+        if f"no_{gain}" not in self.derived:
+            return f"{residual} = 0"
+        return f"{gain}*({residual}) + no_{gain}*{state} = 0"
 
     def _integrand(self) -> str:
         if self.limited("demand") == "demand":

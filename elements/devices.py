@@ -115,6 +115,8 @@ class CoupledInductors(Element):
         self.energy = " + ".join(f"{stores[i]}*({' + '.join(terms)})/2" for i, terms in linked.items())
 
     def check(self, values: Mapping[str, float]) -> None:
+        if not all(key in values for key in self.couplings.values()):
+            return
         matrix = np.eye(len(self.coils))
         for (i, j), key in self.couplings.items():
             matrix[i - 1, j - 1] = matrix[j - 1, i - 1] = values[key]

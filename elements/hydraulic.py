@@ -1,9 +1,12 @@
 """Nonlinear fluid elements. The defaults are those of water."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from elements.base import Element, Parameter
 from elements.domains import FLUID
+from elements.errors import PowervarsError
+from elements.values import read_value
 
 _DENSITY = Parameter("kg/m**3", 1000, minimum=0)
 
@@ -40,11 +43,6 @@ class CheckValve(Element):
     law = "flow = max(pressure - cracking, 0)/Ron + pressure/Roff"
 
 
-# The Reynolds number, kept from zero, where the turbulent terms are negligible but have no value.
-_RE = "sqrt(1 + (4*density*flow/(pi*viscosity*diameter))**2)"
-_TURBULENT = f"(2.457*log((7/{_RE})**0.9 + 0.27*roughness/diameter))**16 + (37530/{_RE})**16"
-
-
 class Pipe(Element):
     """A full round pipe: pressure = I d(flow)/dt + f (length/diameter) density speed |speed| / 2.
 
@@ -63,8 +61,15 @@ class Pipe(Element):
     }
     derived = {"I": "4*density*length/(pi*diameter**2)", "R": "128*viscosity*length/(pi*diameter**4)"}
     signals = {"reynolds": "4*density*abs(flow)/(pi*viscosity*diameter)"}
-    units = {"I": "kg/m**4", "R": "Pa*s/m**3", "reynolds": ""}
-    law = f"pressure = der(I*flow) + R*flow*(1 + ({_RE}/8)**12/({_TURBULENT})**1.5)**(1/12)"
+    units = {"I": "kg/m**4", "R": "Pa*s/m**3", "reynolds": "", "Re": "", "turbulence": ""}
+    # Re is kept from zero, where the turbulent terms are negligible but have no value.
+    variables = ("Re", "turbulence")
+    law = (
+        "pressure = der(I*flow) + R*flow*turbulence",
+        "Re = sqrt(1 + (4*density*flow/(pi*viscosity*diameter))**2)",
+        "turbulence = (1 + (Re/8)**12/((2.457*log((7/Re)**0.9 + 0.27*roughness/diameter))**16"
+        " + (37530.0/Re)**16)**1.5)**(1/12)",
+    )
     energy = "I*flow**2/2"
 
 
@@ -112,9 +117,17 @@ class Tank(Element):
             "overflow = through1 if level >= height and through1 > 0 else 0" if rim else "overflow = 0",
             *["through2 = -overflow"] * len(spills),
         )
+        if rim and initial is not None and not isinstance(initial, Mapping):
+            self._require_room(read_value(initial, "m", f"The initial level of {name}"), self.values["height"])
+
+    def _require_room(self, level: Any, height: Any) -> None:
+        if isinstance(level, float) and isinstance(height, float) and level > height:
+            raise PowervarsError(
+                f"{self.name}: the initial level, {level:g} m, is above its height of {height:g} m. Lower it."
+            )
 
     def node_arguments(self) -> list[Any]:
         return [self.nodes[0][0]]
 
     def arguments(self) -> dict[str, Any]:
-        return super().arguments() | {"spill": node for node, _ in self.nodes[1:]}
+        return super().arguments() | ({"spill": self.nodes[1][0]} if self.nodes[1:] else {})

@@ -1,0 +1,128 @@
+"""Friction that truly sticks, against solutions worked by hand."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import powervars as pv
+
+
+def block(force, *friction, initial=None):
+    return pv.Model().add(
+        pv.Mass("m", "a", 2, initial=initial),
+        pv.ForceSource("F", "a", "0", force),
+        pv.Friction("f", "a", "0", *friction),
+    )
+
+
+@pytest.mark.parametrize("force", [0, 3, 4.9, 5, -4.9])
+def test_it_holds_any_load_up_to_breakaway(force):
+    result = block(force, 4, 0.3, 5).simulate(100)
+    assert not result["m.position"].any()
+    assert result["f.force"] == approx(force)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_it_slides_from_rest_above_breakaway(direction):
+    result = block(7 * direction, 4, 0.5, 5).simulate(3)
+    assert result["m.velocity"] == approx(direction * 6 * (1 - np.exp(-result.t / 4)), abs=1e-6)
+    assert (result["f.mode"] == direction).all()
+
+
+@pytest.mark.parametrize("method", [None, "Radau", "RK45", "LSODA"])
+def test_a_sliding_start_stops_for_good(method):
+    result = block(0, 4, 0, 5, initial=-3).simulate(50, method=method)
+    assert result.events["f"].t == approx([1.5])
+    assert result["m.position"][-1] == approx(-2.25)
+    assert result.energy().dissipated[-1] == approx(9)
+
+
+def test_a_strong_force_reverses_the_sliding():
+    result = block(-10, 4, 0, 5, initial=7).simulate(3)
+    assert result["m.velocity"] == approx(np.maximum(7 - 7 * result.t, 3 - 3 * result.t), abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_oscillator_loses_the_same_amplitude_each_swing(seed):
+    position, coulomb = np.random.default_rng(seed).uniform([0.5, 1], [2, 6])
+    model = block(0, coulomb).add(pv.Spring("k", "a", "0", 50, initial={"position": position}))
+    while 50 * abs(position) > coulomb:
+        position = 2 * np.sign(position) * coulomb / 50 - position
+    assert model.simulate(60)["k.position"][-1] == approx(position, abs=1e-6)
+
+
+def test_two_contacts_side_by_side_add_up():
+    result = block("4*t", 4).add(pv.Friction("g", "a", "0", 2)).simulate(3)
+    assert result["m.velocity"] == approx(np.maximum(result.t - 1.5, 0) ** 2, abs=1e-6)
+    assert np.abs(result["f.force"]).max() <= 4 + 1e-6
+    assert np.abs(result["g.force"]).max() <= 2 + 1e-6
+
+
+def test_two_contacts_side_by_side_stop_together():
+    result = block(5, 4, initial=3).add(pv.Friction("g", "0", "a", 2)).simulate(10)
+    assert result["m.velocity"] == approx(np.maximum(3 - result.t / 2, 0), abs=1e-6)
+
+
+def test_two_contacts_side_by_side_hold_the_sum_of_their_breakaways():
+    result = block("4*t", 3, 0, 4).add(pv.Friction("g", "a", "0", 0.5, 0, 2)).simulate(1.49)
+    assert result["m.velocity"] == approx(0, abs=1e-9)
+
+
+def test_stacked_blocks_move_together_and_then_part():
+    model = block("5*t", 5).add(pv.Mass("top", "b", 3), pv.Friction("g", "a", "b", 6))
+    result = model.simulate(4, t_eval=[1, 2, 3, 4])
+    assert result["top.velocity"] == approx([0, 0.5, 2, 4], abs=1e-6)
+    assert result["m.velocity"] == approx([0, 0.5, 2, 5.25], abs=1e-6)
+
+
+def test_a_belt_brings_a_parcel_up_to_speed():
+    model = pv.Model().add(
+        pv.VelocitySource("belt", "b", "0", 3), pv.Friction("f", "b", "a", 4), pv.Mass("m", "a", 2)
+    )
+    result = model.simulate(4)
+    assert result["m.velocity"] == approx(np.minimum(2 * result.t, 3), abs=1e-6)
+    account = result.energy()
+    assert (account.supplied[-1], account.dissipated[-1]) == approx((18, 9))
+
+
+def test_a_belt_that_jerks_leaves_its_parcel_behind():
+    model = pv.Model().add(
+        pv.VelocitySource("belt", "b", "0", pv.Step(3, at=1)),
+        pv.Friction("f", "b", "a", 4),
+        pv.Mass("m", "a", 2),
+    )
+    result = model.simulate(4)
+    assert result["m.velocity"] == approx(np.clip(2 * (result.t - 1), 0, 3), abs=1e-6)
+
+
+def test_a_clutch_locks_and_conserves_momentum():
+    model = pv.Model().add(
+        pv.Inertia("engine", "a", 0.2, initial=300),
+        pv.Friction("clutch", "a", "b", "40 Nm"),
+        pv.Inertia("load", "b", 0.6),
+    )
+    result = model.simulate(3)
+    assert result.events["clutch"].t == approx([1.125])
+    assert (result["v(a)"][-1], result["v(b)"][-1]) == approx((75, 75))
+
+
+def test_a_released_brake_lets_go():
+    result = block(3, "max(6 - 2*t, 0)").simulate(3)
+    assert result["m.velocity"] == approx(np.maximum(result.t - 1.5, 0) ** 2 / 2, abs=1e-6)
+
+
+@pytest.mark.parametrize("scale", [1e-4, 2, 1e5])
+def test_a_spring_in_series_needs_no_mass(scale):
+    model = pv.Model().add(
+        pv.VelocitySource("V", "a", "0", "0.5 if t < 2 else -0.5"),
+        pv.Spring("k", "a", "b", 20 * scale),
+        pv.Friction("f", "b", "0", 4 * scale),
+    )
+    result = model.simulate(4, t_eval=[0.2, 1, 2.3, 3.5])
+    assert result["k.force"] / scale == approx([2, 4, 1, -4], rel=1e-6)
+    assert result["v(b)"] == approx([0, 0.5, 0, -0.5], abs=1e-5)
+
+
+def test_a_breakaway_below_coulomb_is_refused():
+    with pytest.raises(pv.PowervarsError, match="f: breakaway = 3 is below coulomb = 4"):
+        block(0, 4, 0, 3).simulate(1)
