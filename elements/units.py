@@ -2,10 +2,13 @@
 
 import math
 import re
+import zlib
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from elements.errors import PowervarsError
+from elements.memo import Memo
 
 Dimension = frozenset[tuple[str, float]]
 
@@ -43,9 +46,22 @@ def _registry() -> Any:
     return pint.UnitRegistry()
 
 
+@cache
+def _memo() -> Memo:
+    return Memo("units", zlib.crc32(Path(__file__).read_bytes()))
+
+
 @lru_cache(maxsize=1024)
 def read_unit(text: str) -> Unit:
-    """Parse a unit such as "kohm", "Nm/rad" or "degC"."""
+    """Read a unit such as "kohm", "Nm/rad" or "degC". pint takes 0.3 s to start, so its answers are remembered."""
+    if known := _memo().entries.get(text):
+        return Unit(*known)._replace(dimension=frozenset(map(tuple, known[2])))
+    unit = _parse(text)
+    _memo().remember(text, unit._replace(dimension=sorted(unit.dimension)))  # type: ignore[arg-type]
+    return unit
+
+
+def _parse(text: str) -> Unit:
     spelt = text
     for pattern, replacement in _SPELLINGS:
         spelt = re.sub(pattern, replacement, spelt)

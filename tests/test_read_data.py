@@ -263,7 +263,7 @@ LONG = "t,x\n" + "".join(f"{row / 2},3\n" for row in range(1500))
         ("", {}, "empty"),
         ("0," * 6000, {}, "limit of 5000 columns"),
         ("0" * 600_000, {}, "longer than the limit"),
-        (b"\x00\x01\x02\xff", {}, "Save it as CSV"),
+        (b"\x00\x00\x02\xff", {}, "Save it as plain text"),
         (b"PK\x03\x04junk", {}, "not a sound xlsx"),
     ],
     ids=lambda value: repr(value)[:30],

@@ -162,8 +162,8 @@ class Signals:
         if match := _NODES.fullmatch(name):
             domains = [flat.domains.get(self._node(node, name)) for node in match.groups() if node]
             return next((domain.units[ACROSS] for domain in domains if domain), None)
-        if _THROUGH.fullmatch(name):
-            return self._unit_of_term(self.exact(name))
+        if match := _THROUGH.fullmatch(name):
+            return flat.parts[_in_any_case(match[1], flat.parts, "element", name)].domains[0].units[THROUGH]
         owner, _, word = name.rpartition(".")
         if not (part := flat.parts.get(owner)):
             return "s" if name == "t" else None

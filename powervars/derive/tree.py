@@ -86,8 +86,9 @@ def normal_tree(derivation: Derivation) -> tuple[list[Edge], list[Edge]]:
     for edge in ordered:
         if edge.role is Role.TWO_PORT:
             multiports.setdefault(edge.part.name, []).append(edge)
+    reached = {node for edge in later if edge.role is Role.DISSIPATOR for node in edge.nodes}
     for ports in _settled_in_turn(list(multiports.values()), groups):
-        take(_in_tree(derivation, ports, groups, later))
+        take(_in_tree(derivation, ports, groups, reached))
     take([edge for edge in later if edge.role is Role.DISSIPATOR])
     take([edge for ports in multiports.values() for edge in ports])
     take(later)
@@ -111,23 +112,15 @@ def _settled_in_turn(waiting: list[list[Edge]], groups: Groups) -> Iterator[list
         yield ports
 
 
-def _in_tree(derivation: Derivation, ports: list[Edge], groups: Groups, later: list[Edge]) -> list[Edge]:
-    """The ports whose across variable the element sets."""
-    law, _ = derivation.assembly.placed[ports[0].part.name]
-    open_ports = [edge for edge in ports if not _closes_loop(edge, groups)]
-    words = ports[0].part.vocabulary.word
+def _in_tree(derivation: Derivation, ports: list[Edge], groups: Groups, reached: set[str]) -> list[Edge]:
+    """The ports whose across variable the element sets. `reached` are the nodes that a dissipator touches."""
+    part = ports[0].part
+    law, _ = derivation.assembly.placed[part.name]
+    rows, words = [set(row.names()) for row in law.rows], part.vocabulary.word
+    free = [e for e in ports if not _closes_loop(e, groups) and {words[e.port, THROUGH]} not in rows]
     if len(ports) != 2 or law.stores:
-        return (
-            open_ports
-            if any(store.kicked and store.origin == ports[0].part.name for store in derivation.states)
-            else []
-        )
-    if any(row.names() and {words[0, ACROSS], words[1, ACROSS]} <= set(row.names()) for row in law.rows):
-        # Of two open ports, one that no dissipator can reach must be the branch.
-        reached = (
-            {node for edge in later if edge.role is Role.DISSIPATOR for node in edge.nodes}
-            if len(open_ports) == 2
-            else set()
-        )
-        return sorted(open_ports, key=lambda edge: edge.nodes[0] in reached)[:1]
-    return open_ports if len(open_ports) == 2 else []
+        stores = [derivation.stores.get(f"{part.name}.{local}") for local in law.stores]
+        return free if any(store and store.kicked for store in stores) else []
+    if any({words[0, ACROSS], words[1, ACROSS]} <= names for names in rows):
+        return sorted(free, key=lambda edge: edge.nodes[0] in reached)[:1]
+    return free if len(free) == 2 else []

@@ -86,7 +86,7 @@ class _File:
         if "bonds" in content:
             from powervars.formats.bond_file import read_bonds
 
-            network = read_bonds(content)
+            network = read_bonds(content, self.element)
         else:
             network = Network()
             network.add(

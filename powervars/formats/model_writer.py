@@ -11,6 +11,7 @@ from elements.base import ELEMENTS, Element
 from elements.errors import PowervarsError
 from elements.files import write_text
 from elements.values import split_quantity
+from powervars.formats.bond_file import bond_table
 from powervars.formats.element_types import write_type
 from powervars.formats.entries import write_entry
 from powervars.formats.model_file import FORMAT
@@ -44,14 +45,9 @@ class _Writer:
     def model(self, network: Network) -> dict[str, Any]:
         # An override is written in the place of the value that it replaces, where there is one.
         overrides = dict(network.overrides)
-        if network.bonds is None:
-            wiring = {
-                "elements": {name: self.element(part, overrides) for name, part in network.elements.items()}
-            }
-        else:
-            from powervars.formats.bond_file import bond_table
-
-            wiring = bond_table(network) or {}
+        wiring = bond_table(network, lambda part: self.element(part, overrides)) or {
+            "elements": {name: self.element(part, overrides) for name, part in network.elements.items()}
+        }
         defaults = dict(network.defaults)
         if "events" in defaults:
             defaults["events"] = [asdict(event) for event in read_events(defaults["events"])]
