@@ -51,8 +51,8 @@ def bond_table(
     if network.bonds is None:
         if any(isinstance(element, _Bonded) for element in network.elements.values()):
             raise PowervarsError(
-                f"The model {network.name!r} cannot be saved: it was made from a bond graph, and then had elements "
-                "added or removed. Make that change in the BondGraph, and make the model again."
+                f"The model {network.name!r} cannot be saved: it was made from a bond graph, and then had "
+                "elements added or removed. Make that change in the BondGraph, and make the model again."
             )
         return None
     elements = {

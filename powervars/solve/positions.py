@@ -10,7 +10,7 @@ from powervars.solve.placement import place_nodes
 
 
 def starting_positions(network: Network) -> dict[str, float]:
-    """The positions of springs, bodies and whatever is read that follow from others. None, if all are zero."""
+    """The positions that follow from others, of springs, bodies and what is read. Empty if all are zero."""
     flat = flatten(network)
     if not (flat.element_initial or flat.initial or any(p.element.positions for p in flat.parts.values())):
         return {}

@@ -29,7 +29,7 @@ class Causality:
 
 
 class _Equations:
-    """Linear equations in the bonds' efforts and flows, modulo a prime, with a random modulus for each two-port.
+    """The junctions' and two-ports' equations, modulo a prime, with a random value for each two-port.
 
     Each variable that an element sets is tagged with a further column, which shows who has fixed what.
     """
@@ -104,9 +104,9 @@ def check_sources(structure: Structure) -> None:
             if not equations.set(bond, effort, vertex.name):
                 others = listing(equations.fixed_by(bond, effort)) or "the junctions"
                 raise PowervarsError(
-                    f"Causal conflict: {vertex.name} sets the {'effort' if effort else 'flow'} of its bond with "
-                    f"{bond.other(vertex.name).name}, which is already fixed by {others}. Remove a source, put "
-                    "an R between them, or check which junctions are 0 and which are 1."
+                    f"Causal conflict: {vertex.name} sets the {'effort' if effort else 'flow'} of its bond "
+                    f"with {bond.other(vertex.name).name}, which is already fixed by {others}. Remove a "
+                    "source, put an R between them, or check which junctions are 0 and which are 1."
                 )
 
 
@@ -136,7 +136,7 @@ def assign_causality(structure: Structure) -> Causality:
 
 
 def _wishes(vertex: Vertex) -> Iterator[tuple[Bond, bool, bool]]:
-    """The bonds on which an element has a preference, whether that is to set the effort, and whether it stores."""
+    """Each bond that an element cares about, whether it would set the effort, and whether it stores."""
     if vertex.kind != FIELD:
         yield vertex.bonds[0], vertex.kind in ("Se", "C"), vertex.kind in STORES
     elif isinstance(vertex.origin, Part):
@@ -147,7 +147,7 @@ def _wishes(vertex: Vertex) -> Iterator[tuple[Bond, bool, bool]]:
 
 
 def _complete(structure: Structure, setters: Setters) -> None:
-    """Pass the strokes on. Where a ring of junctions leaves a choice, take one that leads to no conflict."""
+    """Pass the strokes on. Where a ring of junctions leaves a choice, take one that brings no conflict."""
     _spread(structure, setters, list(structure.vertices))
     for bond in structure.bonds:
         if bond not in setters:
@@ -178,7 +178,7 @@ def _spread(structure: Structure, setters: Setters, waiting: list[str]) -> bool:
 
 
 def _implied(kind: str, sets: list[bool], open_bonds: int) -> tuple[bool | None, bool]:
-    """Whether a vertex sets the effort of its open bonds, if that follows, and whether its rule can still hold."""
+    """Whether a vertex sets its open bonds' effort, if that follows, and whether its rule can hold."""
     if kind == "GY":
         return (sets[0] if sets else None), len(set(sets)) < 2
     # A 1-junction sets the effort of just one bond. A 0-junction, like a TF, takes it from just one.

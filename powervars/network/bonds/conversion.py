@@ -6,16 +6,17 @@ from copy import copy
 from functools import partial
 
 from elements.base import Element
-from elements.domains import ANY, Domain
+from elements.domains import DOMAINS, Domain
 from elements.expressions import parse
 from powervars.network.bonds.graph import BondGraph
-from powervars.network.bonds.kinds import FIELD, kind_of
+from powervars.network.bonds.kinds import kind_of
 from powervars.network.bonds.letters import SOURCES, TWO_PORTS, Letter, shares_across
 from powervars.network.bonds.nodes import changed, junction_of, unused
 from powervars.network.bonds.reduction import Loop, simplified_loops
 from powervars.network.flat import Flat, flatten
 from powervars.network.network import Network
 from powervars.network.parameters import names_in
+from powervars.network.wiring import Groups
 
 
 def bond_graph(network: Network, positions: Mapping[str, float] = {}) -> BondGraph:
@@ -54,7 +55,7 @@ class _Junctions:
     def __init__(self, graph: BondGraph, flat: Flat) -> None:
         self.graph, self.flat = graph, flat
         self.kinds = {name: kind_of(part) for name, part in flat.parts.items()}
-        self.read = _nodes_read(flat)
+        self.read, self.fed = _nodes_read(flat), _fed_ports(flat)
         self.names = unused("j", {*flat.parts, *graph.members, *flat.parameters.specs, *flat.outputs})
         self.domains: dict[str, Domain] = dict(flat.domains)
         # For each node, what its bonds join it to, and whether each points into the node.
@@ -107,7 +108,9 @@ class _Junctions:
 
     def _junction(self, name: str, domain: Domain, across: bool) -> str:
         kind = "0" if shares_across("0", domain) == across else "1"
-        self.graph.members[name] = Letter(name, kind, {} if domain is ANY else {"domain": domain.name})
+        self.graph.members[name] = Letter(
+            name, kind, {"domain": domain.name} if domain.name in DOMAINS else {}
+        )
         return name
 
     def _domain(self, port: tuple[str, int]) -> Domain:
@@ -116,11 +119,34 @@ class _Junctions:
     def _gives(self, port: tuple[str, int]) -> bool:
         """Whether a port's bond points out of its element."""
         part, kind = self.flat.parts[port[0]], self.kinds[port[0]]
-        passes_on = kind in TWO_PORTS or (kind == FIELD and part.element.source)
-        return kind in SOURCES or (passes_on and port[1] == len(part.nodes) - 1)
+        if kind in TWO_PORTS:
+            return port[1] != self.fed.get(part.name, 0)
+        return kind in SOURCES or (part.element.source and port[1] == len(part.nodes) - 1)
 
     def _spelt(self, port: tuple[str, int], negated: bool) -> str:
         return "-" * negated + port[0] + f".{port[1] + 1}" * (len(self.flat.parts[port[0]].nodes) > 1)
+
+
+def _fed_ports(flat: Flat) -> dict[str, int]:
+    """For each element that sources reach, the port that the first of them reaches first."""
+    groups, ports = Groups(), defaultdict[str, list[tuple[str, int]]](list)
+    for nodes in (nodes for part in flat.parts.values() for nodes in part.nodes if "0" not in nodes):
+        groups.join(*nodes)
+    islands = {
+        name: [groups.find(second if first == "0" else first) for first, second in part.nodes]
+        for name, part in flat.parts.items()
+    }
+    for name, touched in islands.items():
+        for port, island in enumerate(touched):
+            ports[island].append((name, port))
+    fed: dict[str, int] = {}
+    waiting = [island for name, part in flat.parts.items() if part.element.source for island in islands[name]]
+    waiting.reverse()
+    while waiting:
+        for name, port in ports.pop(waiting.pop(), []):
+            fed.setdefault(name, port)
+            waiting += islands[name]
+    return fed
 
 
 def _nodes_read(flat: Flat) -> set[str]:

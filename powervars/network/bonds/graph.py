@@ -65,7 +65,7 @@ class BondGraph:
         initial: Any = None,
         domain: Text = None,
     ) -> Self:
-        """displacement = value effort, or a `law` in those two. `initial` is its effort, or a dict by signal."""
+        """displacement = value effort, or a `law` in those two. `initial` is its effort."""
         return self._letter(name, "C", value=value, law=law, energy=energy, initial=initial, domain=domain)
 
     def I(  # noqa: E743
@@ -78,7 +78,7 @@ class BondGraph:
         initial: Any = None,
         domain: Text = None,
     ) -> Self:
-        """momentum = value flow, or a `law` in those two. `initial` is its flow, or a dict by signal."""
+        """momentum = value flow, or a `law` in those two. `initial` is its flow."""
         return self._letter(name, "I", value=value, law=law, energy=energy, initial=initial, domain=domain)
 
     def TF(self, name: str, value: Any = None) -> Self:
@@ -126,14 +126,14 @@ class BondGraph:
     # Bonds
 
     def bond(self, *chain: str | Sequence[str]) -> Self:
-        """A bond from each name to the next, the way that positive power runs. A list stands for each name in it.
+        """A bond from each name to the next, as positive power runs. A list stands for each name in it.
 
-        "NAME.2" is a port of a multiport. "-NAME" gives an element the opposite of the bond's effort and flow.
+        "NAME.2" is a port of a multiport. "-NAME" gives an element the bond's effort and flow, negated.
         """
         stages = [list(names) if isinstance(names, list | tuple) else [names] for names in chain]
         if len(stages) < 2 or not all(stage and all(isinstance(n, str) for n in stage) for stage in stages):
             raise PowervarsError(
-                f"A bond joins two or more names, as in ('Vs', 'loop', ['R', 'L']), but got {str(chain)[:80]}."
+                f"{str(chain)[:80]} is no bond. Give two or more names, as in ('Vs', 'loop', ['R', 'L'])."
             )
         known = set(self.bonds)
         pairs = [(str(a), str(b)) for tails, heads in pairwise(stages) for a in tails for b in heads]

@@ -61,8 +61,12 @@ def _laws(part: Part) -> list[sp.Expr]:
 
 
 def _read(part: Part, expression: sp.Expr) -> Read:
-    meaning = part.vocabulary.meaning
-    return {meaning[symbol.name] for symbol in expression.free_symbols if symbol.name in meaning}
+    """To read a port's own node, as radiation does, is to read its across variable."""
+    meaning, names = part.vocabulary.meaning, [symbol.name for symbol in expression.free_symbols]
+    outer = set(map(part.scope.name, names))
+    at_nodes = [port for port, nodes in enumerate(part.nodes) if any(f"v({n})" in outer for n in nodes)]
+    own = {meaning[name] for name in names if name in meaning}
+    return own | {(port, ACROSS) for port in at_nodes if not part.element.source}
 
 
 def _two_port_kind(part: Part) -> str:

@@ -143,7 +143,7 @@ class _Letter(_Bonded):
 
 
 class _Junction(_Bonded):
-    """One that shares its through variable has a port for each bond. Any other is a node, and this reads it."""
+    """One that shares its through variable has a port for each bond. Any other is a node, read by this."""
 
     def __init__(self, letter: Letter, nodes: Sequence[str], domain: Domain, signs: Sequence[int]) -> None:
         self.ports = (domain,) * len(nodes)

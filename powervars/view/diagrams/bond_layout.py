@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 import numpy as np
 
@@ -11,14 +12,14 @@ from powervars.network.bonds.structure import Structure, Vertex
 from powervars.view.diagrams.grid import grid_places
 from powervars.view.diagrams.sketch import Label, Occupied, unit
 
-BOND, CLEARANCE, ROW = 0.58, 0.07, 1.05
+BOND, CLEARANCE, ROW, STROKE = 0.58, 0.07, 1.05, 0.095
 SPREADS = (1.0, 1.25, 1.55, 2.0, 2.6)
 UP, DOWN, LEFT, RIGHT = 90, 270, 180, 0
 
 
 def to_edge(label: Label, direction: Array) -> float:
     """How far from a label's centre a bond starts."""
-    return float(1 / np.max(np.abs(direction) / (label.reach + CLEARANCE)))
+    return max(label.room, float(1 / np.max(np.abs(direction) / (label.reach + CLEARANCE))))
 
 
 def bond_line(tail: Label, head: Label) -> Array:
@@ -37,10 +38,23 @@ def place_labels(structure: Structure, labels: Mapping[str, Label]) -> dict[str,
     tried = []
     for spread in SPREADS:
         placed = _on_page(cells, labels, spread)
-        tried.append((_add_leaves(structure, placed, labels, leaves, owners), placed))
-        if not tried[-1][0]:
+        crowding = _add_leaves(structure, placed, labels, leaves, owners)
+        tried.append((crowding + spread, placed))
+        if crowding < 0.25:
             break
-    return min(tried, key=lambda entry: entry[0])[1]
+    placed = min(tried, key=lambda entry: entry[0])[1]
+    return {
+        name: label._replace(room=_room(structure.vertices[name], placed)) for name, label in placed.items()
+    }
+
+
+def _room(vertex: Vertex, placed: Mapping[str, Label]) -> float:
+    """How far out a vertex's bonds must start, so that their causal strokes do not touch."""
+    others = {bond.other(vertex.name).name for bond in vertex.bonds}
+    steps = np.array([complex(*(placed[name].at - placed[vertex.name].at)) for name in others])
+    angles = np.sort(np.angle(steps))
+    narrowest = np.diff(angles, append=angles[0] + 2 * np.pi).min()
+    return float(min(1.25 * STROKE / np.tan(np.clip(narrowest, 0.01, 3) / 2), 0.45 * np.abs(steps).min()))
 
 
 def _is_leaf(vertex: Vertex, structure: Structure) -> bool:
@@ -66,9 +80,9 @@ def _add_leaves(
     labels: Mapping[str, Label],
     leaves: list[Vertex],
     owners: Mapping[str, str],
-) -> int:
-    """Returns the number of one-ports that found no good place."""
-    page, crowded, counts = Occupied(), 0, Counter(owners.values())
+) -> float:
+    """Returns a measure of how many found only a poor place."""
+    page, crowding, counts = Occupied(), 0.0, Counter(owners.values())
     for label in placed.values():
         page.take(page.in_box(label.box))
     for bond in structure.bonds:
@@ -78,14 +92,20 @@ def _add_leaves(
         owner, tried = structure.vertices[owners[leaf.name]], []
         for label in _places(leaf, labels[leaf.name], owner, placed[owner.name], counts[owner.name]):
             line = bond_line(placed[owner.name], label)
-            clashes = page.clashes(page.in_box(label.box, 0.07)) + page.clashes(page.on_line(line))
+            clashes = page.clashes(page.in_box(label.box, 0.07)) + page.clashes(page.on_line(_outer(line)))
             tried.append((clashes, label, line))
             if not clashes:
                 break
         clashes, placed[leaf.name], line = min(tried, key=lambda entry: entry[0])
         page.take(page.in_box(placed[leaf.name].box) | _strip(page, line))
-        crowded += bool(clashes) or len(tried) > 8 >= len(owner.bonds)
-    return crowded
+        crowding += 10 * bool(clashes) + (len(tried) > 8 >= len(owner.bonds))
+        crowding += 0.3 * (len(tried) > 4 >= len(owner.bonds))
+    return crowding
+
+
+def _outer(line: Array) -> Array:
+    """Bonds to one-ports may come close where they start."""
+    return np.array([0.6 * line[0] + 0.4 * line[1], line[1]])
 
 
 def _strip(page: Occupied, line: Array) -> set[complex]:
@@ -96,16 +116,16 @@ def _strip(page: Occupied, line: Array) -> set[complex]:
 
 
 def _places(leaf: Vertex, label: Label, owner: Vertex, at: Label, siblings: int) -> Iterator[Label]:
-    """Square places come first, then slanted ones, and then ones further out."""
+    """Square places come first, then slanted ones, ones further out, and ones in between."""
     square = [UP, DOWN, RIGHT, LEFT]
     if leaf.kind in SOURCES:
         square = [LEFT, UP, DOWN, RIGHT]
     elif not owner.is_junction or (siblings == 1 and len(owner.bonds) == 2):
         square = [RIGHT, UP, DOWN, LEFT]
-    angles = [*square, 45, 135, 315, 225]
-    rays = 8 * 2 ** int(np.log2(max(len(owner.bonds), 8) / 2))
-    shortest = BOND * max(1, len(owner.bonds) / 7)
-    for length in shortest * np.array([1, 1.6, 2.3]):
-        for angle in np.radians([*angles, *np.linspace(0, 360, rays, endpoint=False)[1::2]]):
+    rays = max(len(owner.bonds), 8)
+    angles = LEFT - np.arange(rays) * 360 / rays if rays > 8 else [*square, 45, 135, 315, 225]
+    shortest = BOND if len(owner.bonds) <= 4 else BOND + 0.1 if rays == 8 else rays * 0.145
+    for choices in angles, (np.arange(rays) + 0.5) * 360 / rays:
+        for length, angle in product(shortest * np.array([1, 1.6, 2.3]), np.radians(choices)):
             way = np.array([np.cos(angle), np.sin(angle)]).round(12)
             yield label._replace(at=at.at + way * (to_edge(at, way) + length + to_edge(label, way)))

@@ -17,7 +17,7 @@ from powervars.network.bonds.structure import Bond, Structure, Vertex
 from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.network.parts import Part
-from powervars.view.diagrams.bond_layout import bond_line, place_labels
+from powervars.view.diagrams.bond_layout import STROKE, bond_line, place_labels
 from powervars.view.diagrams.sketch import (
     GREY,
     Key,
@@ -33,7 +33,7 @@ from powervars.view.diagrams.sketch import (
 )
 
 DERIVATIVE, IN_LOOP = "#ffd0d0", "#ffe9a0"
-BARB, STROKE = 0.15, 0.095
+BARB = 0.15
 
 
 def sketch_bond_graph(network: Network) -> Sketch:
@@ -115,6 +115,8 @@ def _name_junctions(sketch: Sketch, names: dict[str, str], placed: dict[str, Lab
     for label in sketch.labels:
         page.take(page.in_box(label.box, -0.03))
     for name, text in names.items():
-        choices = around(Label(placed[name].at, shortened(text), GREY, 8, "italic"), (0.11, 0.15, 0.2, 0.25))
+        choices = around(
+            Label(placed[name].at, shortened(text), GREY, 8, "italic"), (0.11, 0.15, 0.2, 0.25, 0.32)
+        )
         if free := next((label for label in choices if not page.clashes(page.in_box(label.box))), None):
             sketch.labels.append(page.place([free]))

@@ -25,9 +25,18 @@ def grid_places(neighbours: Mapping[str, Sequence[str]]) -> dict[str, complex]:
             order = _order(graph, start)
             cells = _arranged(graph, order, max(1, min(WIDEST_BEAM, WORK // len(graph))))
             cells = -cells.conj() if cells.real.mean() < 0 else cells
+            at = dict(zip(order, cells))
+            if not any((step := at[a] - at[b]).real and step.imag for a, b in graph.edges(order)):
+                cells = _closed_up(cells.real) + 1j * _closed_up(cells.imag)
             shift = max((place.real + 3 for place in places.values()), default=0) - cells.real.min()
             places |= dict(zip(order, (cells + shift).tolist()))
     return places
+
+
+def _closed_up(coordinates: Costs) -> Costs:
+    """Without the empty rows, or the empty columns. The first vertex stays where it is."""
+    ranks = np.unique(coordinates, return_inverse=True)[1]
+    return np.asarray(ranks - ranks[0], float)
 
 
 def _order(graph: nx.Graph, start: str) -> list[str]:

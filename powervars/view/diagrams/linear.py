@@ -35,7 +35,7 @@ from powervars.view.diagrams.sketch import (
     unit,
 )
 
-HEIGHT, STOREY, SHOULDER, GAP = 1.9, 0.48, 0.7, 1.4
+HEIGHT, STOREY, SHOULDER, GAP = 1.9, 0.54, 0.7, 1.4
 SOURCE_RADIUS = 0.15
 NAME_GAPS = (0.08, 0.14, 0.24, 0.36, 0.5)
 COUPLING = "#c9c9c9"
@@ -76,11 +76,12 @@ class Edge:
         self.points = evenly(points if start == self.nodes[0] else points[::-1])
 
     def at(self, share: float) -> tuple[Array, Array]:
-        """The point at a share of an arch's length, or of the height of an edge to the reference, and the way on."""
-        index = round(share * (len(self.points) - 1))
-        if "0" in self.nodes:
-            index = int(np.abs(self.points[:, 1] - share * HEIGHT).argmin())
-        return self.points[index], unit(self.points[index + 1] - self.points[index - 1])
+        """The point and the direction at a share of an arch's length, or of a hanging edge's height."""
+        hangs, last = "0" in self.nodes, len(self.points) - 1
+        index = np.abs(self.points[:, 1] - share * HEIGHT).argmin() if hangs else round(share * last)
+        x, y = self.points[index]
+        way = unit(self.points[index + 1] - self.points[index - 1])
+        return np.array([x, share * HEIGHT if hangs else y]), way
 
 
 def sketch_linear_graph(network: Network) -> Sketch:
@@ -126,12 +127,14 @@ def _lay_out(edges: list[Edge], ports: list[list[Edge]]) -> dict[str, float]:
             hanging[edge.ends[0]].append(edge)
         else:
             later = max(edge.nodes, key=rank.__getitem__)
-            room[later] = max(room[later], edge.width + 0.6)
+            names = max(text_width(shortened(node), 10) for node in edge.nodes)
+            room[later] = max(room[later], edge.width + max(0.6, names + 0.2))
     places: dict[str, float] = {}
     x = free = 0.0
     for node in order:
         fan = sorted(hanging[node], key=lambda edge: _side(edge, rank))
-        offsets = np.cumsum([0, *(edge.width for edge in fan)])
+        circles = [SOURCE_RADIUS * edge.part.element.source for edge in fan[1:]] + [0]
+        offsets = np.cumsum([0, *(edge.width + circle for edge, circle in zip(fan, circles))])
         middle = offsets[-2] / 2 if fan else 0.0
         x = places[node] = max(x + max(room[node], text_width(shortened(node), 10) + 0.5), free + middle)
         for edge, offset in zip(fan, offsets):
@@ -167,7 +170,7 @@ def _raise_arches(arches: list[Edge], places: dict[str, float]) -> None:
 
 
 def _draw_couplings(sketch: Sketch, groups: list[list[Edge]], edges: list[Edge]) -> None:
-    """A band joins the ports of one element: near the reference, or over the top if one of them is an arch."""
+    """A band joins one element's ports: near the reference, or over the top if one of them is an arch."""
     spans: list[tuple[float, float, int]] = []
     ink = np.vstack([edge.points for edge in edges])
     for group in groups:
@@ -211,7 +214,7 @@ def _draw_reference(sketch: Sketch, edges: list[Edge], places: dict[str, float])
 
 
 def _draw_edge(sketch: Sketch, edge: Edge, is_link: bool) -> Array:
-    """Returns the box of its arrow. A source's arrow stands in a circle, and points the way that it drives."""
+    """Returns the box of its arrow. A source's arrow is in a circle, and points the way that it drives."""
     at, way = edge.at(0.45 if "0" in edge.nodes else 0.5)
     sketch.strokes.append(Stroke(edge.points, edge.colour, 1.3 if is_link else 2.2, is_link))
     reach = 0.06

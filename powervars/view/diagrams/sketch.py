@@ -50,6 +50,8 @@ class Label(NamedTuple):
     colour: str = INK
     size: float = 11
     style: str = "normal"
+    # Lines that start from it keep at least this far from its centre.
+    room: float = 0.0
 
     @property
     def reach(self) -> Array:
