@@ -101,7 +101,9 @@ def linear_view(
         _require_values(derivation, rows, numbers or {})
     if integrals:
         key = ("integrators", *integrals)
-        system = system.cache.setdefault(key, system.with_integrals(integrals))
+        system = system.cache.setdefault(
+            key, system.with_integrals({n: replace(row, rest=ZERO) for n, row in integrals.items()})
+        )
     return LinearView(derivation, numbers, system, names, rows, integrals)  # type: ignore[arg-type]
 
 
@@ -158,7 +160,7 @@ def _linear_part(derivation: Derivation, expression: sp.Expr, name: str) -> Row:
             f"The output {name} is not linear in the model's signals. Choose another, or use "
             "model.linearize(), which gives its small changes about an operating point."
         )
-    return Row(row.terms, ZERO, name)
+    return row
 
 
 def _require_values(derivation: Derivation, rows: list[Row], numbers: dict[str, float]) -> None:

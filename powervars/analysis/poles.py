@@ -25,7 +25,7 @@ RESOLVED = 1e-5
 def poles(network: Network, params: Overrides = None) -> Complex:
     """The eigenvalues of A in rad/s, slowest first."""
     view = linear_view(network, [], numeric=True, params=params)
-    found = eigenvalues(view.matrices())
+    found = eigenvalues(view.matrices().A)
     if 1 < len(found) <= MAX_EXACT_STATES:
         gaps = np.abs(found[:, None] - found + np.diag(found))
         if gaps.min() <= RESOLVED * np.abs(found).max():
@@ -33,17 +33,17 @@ def poles(network: Network, params: Overrides = None) -> Complex:
     return found
 
 
-def eigenvalues(model: Matrices) -> Complex:
-    return _in_order(_without_noise(np.linalg.eigvals(_dense(model))))
+def eigenvalues(A: Any) -> Complex:
+    return _in_order(_without_noise(np.linalg.eigvals(_dense(A))))
 
 
-def _dense(model: Matrices) -> Array:
-    if len(model.states) > MAX_STATES:
+def _dense(A: Any) -> Array:
+    if A.shape[0] > MAX_STATES:
         raise PowervarsError(
-            f"The model has {len(model.states):,} states, and poles and zeros are found for at most "
+            f"The model has {A.shape[0]:,} states, and poles and zeros are found for at most "
             f"{MAX_STATES:,}. Use frequency_response() with your own omega, or simulate()."
         )
-    return model.dense_A
+    return np.asarray(A if isinstance(A, np.ndarray) else A.toarray())
 
 
 def _without_noise(values: NDArray[Any]) -> Complex:
@@ -107,7 +107,7 @@ def factored(model: Matrices, source: str) -> tuple[Complex, Complex, sp.Float]:
     """The zeros, poles and gain of a model too large for exact fractions, without the pairs that cancel."""
     above, gain = _invariant_zeros(model, model.inputs.index(source))
     below = []
-    for pole in eigenvalues(model):
+    for pole in eigenvalues(model.A):
         gaps = np.abs(above - pole)
         if gaps.min(initial=np.inf) <= 1e-9 * abs(pole):
             above = np.delete(above, gaps.argmin())
@@ -123,7 +123,7 @@ def _invariant_zeros(model: Matrices, column: int) -> tuple[Complex, sp.Float]:
     count, orders = len(model.states), len(model.B)
     # The input and its lower derivatives become states, which adds poles at 0 but no zeros.
     whole = np.eye(count + orders, k=1)
-    whole[:count] = np.column_stack([_dense(model), *(B[:, column] for B in model.B)])
+    whole[:count] = np.column_stack([_dense(model.A), *(B[:, column] for B in model.B)])
     whole[-1] = [*model.C[0], *(D[0, column] for D in model.D)]
     whole = matrix_balance(whole, permute=False)[0]
     A, b, c, d = whole[:-1, :-1], whole[:-1, -1], whole[-1, :-1], whole[-1, -1]

@@ -1,7 +1,8 @@
 """The state-space matrices of a linear model, as sympy matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sympy as sp
 
@@ -68,9 +69,7 @@ class StateSpace:
 
 def _as_text(name: str, matrix: sp.Matrix) -> str:
     if max(matrix.shape) > MOST_SHOWN:
-        return (
-            f"{name} is {matrix.rows} x {matrix.cols}, with {len(matrix.todok())} entries that are not zero"
-        )
+        return f"{name}: {matrix.rows} x {matrix.cols}, {len(matrix.todok())} non-zero"
     cells = [[printing.text(entry) for entry in row] for row in matrix.tolist()]
     widths = [max(map(len, column)) for column in zip(*cells)]
     rows = ("[" + "  ".join(map(str.rjust, row, widths)) + "]" for row in cells)
@@ -96,26 +95,34 @@ Quadruple = tuple[sp.Matrix, list[sp.Matrix], sp.Matrix, list[sp.Matrix]]
 
 
 def _from_numbers(numbers: Matrices) -> Quadruple:
-    def converted(array):  # type: ignore[no-untyped-def]
+    def converted(array: Any) -> sp.Matrix:
         rows, columns = array.nonzero()
         values = array[rows, columns].tolist() if len(rows) else []
         entries = (sp.Integer(int(value)) if abs(value) == 1 else sp.Float(value) for value in values)
         return sp.Matrix.from_dok(*array.shape, dict(zip(zip(rows.tolist(), columns.tolist()), entries)))
 
     A, B, C, D = numbers[:4]
-    return converted(A), list(map(converted, B)), converted(C), list(map(converted, D))  # type: ignore[no-untyped-call]
+    return converted(A), list(map(converted, B)), converted(C), list(map(converted, D))
 
 
 def symbolic_matrices(view: LinearView) -> Quadruple:
     """A, B, C and D, where B and D have a matrix for each derivative of the inputs."""
-    forms = ClosedForms(view.derivation)
+    rates, outputs = closed_rows(view)
+    return *coefficients(view, rates), *coefficients(view, outputs)
+
+
+def closed_rows(
+    view: LinearView, numbers: Mapping[str, sp.Expr] | None = None
+) -> tuple[list[Form], list[Form]]:
+    """The rates and the outputs, with their constant terms."""
+    forms = ClosedForms(view.derivation, numbers)
     rates, outputs = forms.state_rates() + forms.of(view.integrals.values()), forms.of(view.rows)
     if forms.remaining:
         raise too_large("The model has an algebraic loop whose closed form")
-    return *_coefficients(view, rates), *_coefficients(view, outputs)
+    return rates, outputs
 
 
-def _coefficients(view: LinearView, forms: list[Form]) -> tuple[sp.Matrix, list[sp.Matrix]]:
+def coefficients(view: LinearView, forms: list[Form]) -> tuple[sp.Matrix, list[sp.Matrix]]:
     system, states = view.system, view.states
     places = {name: (0, column) for column, name in enumerate(states)}
     places |= {name: (1, column) for column, name in enumerate(system.inputs)}

@@ -17,6 +17,7 @@ from powervars.derive.matrices import DENSE_STATES
 from powervars.solve.givens import conflict
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
+from powervars.solve.settling import at_rest, fastest_rate, longer_runs
 
 MAX_STEPS = 600
 # Rates are zero below this share of the terms that they are made of.
@@ -47,6 +48,8 @@ def steady_point(problem: Problem, probe: Probe, t: float, x: Array, held: Held)
     flags = probe.settle(t, x)
     if not len(x):
         return x, flags
+    if probe.system.modes and not held and (found := _by_running(problem, probe, t, x)):
+        return found
     flow = _Flow(problem, probe, t, held)
     with np.errstate(all="ignore"):
         start = flow.at(x, flags)
@@ -57,13 +60,24 @@ def steady_point(problem: Problem, probe: Probe, t: float, x: Array, held: Held)
             if moving.any() and not (other := _settle_nonlinear(flow, start, stable=False))[1].any():
                 end, moving = other
     if moving.any():
-        names = [store.shown for store, drifts in zip(problem.derivation.states, moving) if drifts]
+        shown = {store.variable: store.shown for store in problem.derivation.states}
+        names = [shown.get(name, name) for name, drifts in zip(probe.system.states, moving) if drifts]
         raise NoSteadyState(
             f"The model has no steady state: {listing(names)} would never stop changing. Add what holds it back "
             "(a damper, a spring, a leak), or balance the sources. To linearise all the same, use at='start'."
         )
     flow.require_held(end)
     return end.x, end.flags
+
+
+def _by_running(problem: Problem, probe: Probe, t: float, x: Array) -> tuple[Array, Array] | None:
+    """Where friction sticks depends on the path, which only a true run can tell."""
+    for samples in longer_runs(problem, probe, x, t, t):
+        states = samples.x[:, : len(x)]
+        if not samples.failure and at_rest(samples.t, states).all():
+            noise = 1e-9 * np.abs(states).max(axis=0)
+            return np.where(np.abs(states[-1]) > noise, states[-1], 0.0), samples.flags[-1]
+    return None
 
 
 class _Flow:
@@ -107,7 +121,7 @@ class _Flow:
         sizes[sizes == 0] = 1.0
         square = np.outer(sizes, sizes)
         gains = impulses @ (np.linalg.pinv(slopes @ impulses / square, rcond=1e-12) / square)
-        self._pull = self._pull or _fastest(point.jacobian)
+        self._pull = self._pull or fastest_rate(point.jacobian)
         misses = self.probe.at(self.held, self.t, point.x, point.flags) - self.targets
         # Two parts, so that a held state's own rate cancels before the pull is added.
         rates = point.rates - gains @ (slopes @ point.rates) - gains @ (self._pull * misses)
@@ -123,11 +137,6 @@ class _Flow:
             wrong = np.abs(misses) > 1e-7 * sizes + 1e-12 * np.abs(point.x).max()
             if wrong.any():
                 raise conflict([str(expression) for expression, bad in zip(self.held, wrong) if bad])
-
-
-def _fastest(jacobian: Any) -> float:
-    """About the largest eigenvalue, by a measure that the states' units do not change."""
-    return float(np.sqrt(abs(jacobian * jacobian.T).sum(axis=1).max())) or 1.0
 
 
 def _solver(jacobian: Any, pace: float) -> Solver | None:
@@ -166,14 +175,15 @@ def _polished(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point:
             break
         point = trial
     cleaned = flow.at(np.where(np.abs(point.x) <= 1e-13 * scales, 0.0, point.x), point.flags)
-    return point if _moving(cleaned, scales).any() else cleaned
+    allowed = np.abs(point.rates) + 1e-13 * (abs(point.jacobian) @ np.abs(point.x))
+    return cleaned if (np.abs(cleaned.rates) <= allowed).all() else point
 
 
 def _settle_linear(flow: _Flow, point: _Point) -> tuple[_Point, Any]:
     """The point, and which states still move there. The shorter steps only find how large each state gets."""
     scales, forcing = np.abs(point.x), np.abs(point.rates)
     drifting = forcing > 0
-    for pace in 1.2345 * _fastest(point.jacobian) * np.geomspace(1, SLOWEST, 17):
+    for pace in 1.2345 * fastest_rate(point.jacobian) * np.geomspace(1, SLOWEST, 17):
         if (solve := _solver(point.jacobian, pace)) is None:
             continue
         step = _without_drift(solve, pace, point.rates)
@@ -182,18 +192,18 @@ def _settle_linear(flow: _Flow, point: _Point) -> tuple[_Point, Any]:
         if not (moving := _moving(point, scales)).any():
             if (np.abs(step) <= 1e-4 * scales).all():
                 return _polished(flow, point, pace, scales), moving
-        elif moving.sum() <= drifting.sum() or pace > 1e-9 * _fastest(point.jacobian):
+        elif moving.sum() <= drifting.sum() or pace > 1e-9 * fastest_rate(point.jacobian):
             drifting = moving
     return point, drifting
 
 
 def _settle_nonlinear(flow: _Flow, point: _Point, stable: bool) -> tuple[_Point, Any]:
     """If `stable`, steps are kept short enough to fall away from a point of unstable balance."""
-    scales, pace = np.abs(point.x), 12.345 * _fastest(point.jacobian)
+    scales, pace = np.abs(point.x), 12.345 * fastest_rate(point.jacobian)
     slowest, drifting = SLOWEST * pace, point.rates != 0
     for _ in range(MAX_STEPS):
         if not (moving := _moving(point, scales)).any() and (
-            pace < 1e-3 * _fastest(point.jacobian) or not point.rates.any()
+            pace < 1e-3 * fastest_rate(point.jacobian) or not point.rates.any()
         ):
             if _stays(point, pace, scales):
                 return _polished(flow, point, pace, scales), moving

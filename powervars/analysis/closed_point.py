@@ -1,0 +1,169 @@
+"""An operating point in symbols, for a model or a point that names a parameter with no value."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from elements.errors import PowervarsError, listing
+from elements.expressions import parse
+from elements.switching import Above, lowered
+from elements.values import evaluate, read_value
+from powervars.derive import printing
+from powervars.derive.closed import ClosedForms
+from powervars.derive.derivation import Derivation
+from powervars.derive.loops import rational
+from powervars.derive.rows import ONE, ZERO, linear_parts
+from powervars.derive.system import Row
+from powervars.network.network import Network
+from powervars.solve.problem import for_views
+
+MAX_STATES = 12
+MAX_OPERATIONS = 200
+CURE = "Give every parameter a value, or give each state's value, as in at={name: 'x0'}."
+
+Values = dict[sp.Symbol, sp.Expr]
+
+
+def needs_symbols(network: Network, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr]) -> bool:
+    """Whether the point names a parameter, or something that the equations read has no value."""
+    derivation = for_views(network, False)[0]
+    numbers = derivation.flat.parameters.nominal.numbers.keys()
+    read = {symbol.name for level in levels.values() for symbol in sp.S(level).free_symbols}
+    named = any(_read(derivation, name, value).free_symbols for name, value in given.items())
+    return named or not numbers >= {*derivation.system.parameters, *read}
+
+
+def closed_point(
+    network: Network, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr], steady: bool
+) -> dict[str, float | str]:
+    """The value of each variable and flag, as text. States that are not given are zero, unless `steady`."""
+    derivation = for_views(network, False)[0]
+    system, flat = derivation.system, derivation.flat
+    if (
+        system.linear
+        and not any(
+            output.expression.is_Mul or output.expression.is_Function for output in flat.outputs.values()
+        )
+        and not given
+    ):
+        return {}
+    if len(system.states) > MAX_STATES or system.modes:
+        raise PowervarsError(
+            "This model's operating point is found only in numbers. Give every parameter a value."
+        )
+    forms = ClosedForms(derivation)
+    names = [*system.states, *(name for block in system.blocks for name in block.unknowns)]
+    margins = [Row({}, condition.margin) for condition in system.conditions]
+    closed = [
+        lowered(form.expression()) for form in forms.of([*(Row({name: ONE}) for name in names), *margins])
+    ]
+    if forms.remaining:
+        raise PowervarsError(
+            "The model has no closed form, so its operating point has none. Give every parameter a value."
+        )
+    values: Values = {sp.Symbol(name): ZERO for name in ("t", *system.input_rates)}
+    inputs = {sp.Symbol(name): rational(sp.S(level)) for name, level in levels.items()}
+    variables = {
+        sp.Symbol(name): rational(form).xreplace(values | inputs) for name, form in zip(names, closed)
+    } | inputs
+    states = [sp.Symbol(store.shown) for store in derivation.states]
+    if steady:
+        solution = _solved([variables[sp.Symbol(name)] for name in system.rates], states, strict=True)
+    else:
+        if not given and (flat.initial or flat.element_initial):
+            raise PowervarsError(f"The start is found only in numbers. {CURE}")
+        stated = [
+            derivation.signals.expression(name) - _read(derivation, name, v) for name, v in given.items()
+        ]
+        solution = _solved(
+            [each.xreplace(variables) for each in stated],
+            [*states, *map(sp.Symbol, derivation.signals.integrals)],
+            strict=False,
+        )
+    point = {symbol.name: value.xreplace(solution) for symbol, value in variables.items()}
+    point |= {symbol.name: value for symbol, value in solution.items() if symbol not in states}
+    for condition, margin in zip(system.conditions, closed[len(names) :]):
+        value = _number(derivation, margin.xreplace(values | inputs).xreplace(solution), condition.origin)
+        point[condition.name] = sp.Integer(value > 0 if condition.strict else value >= 0)
+    return {name: _as_text(derivation, value) for name, value in point.items() if value != 0}
+
+
+def _read(derivation: Derivation, name: str, value: Any) -> sp.Expr:
+    """A value in SI. A bare number for an output is in the output's unit."""
+    derivation.reported(name)
+    if isinstance(value, str) and "pi" in value and " " not in value:
+        return parse(value)
+    number = read_value(value, derivation.signals.si_unit(name), f"The operating value of {name}")
+    if isinstance(value, int | float):
+        _, scale, offset = derivation.unit(name)
+        number = number * scale + offset
+    return rational(sp.S(number))
+
+
+def _solved(equations: list[sp.Expr], unknowns: list[sp.Symbol], strict: bool) -> Values:
+    """Zero each expression in turn, by one unknown that it gives plainly. Unknowns that are left are zero."""
+    found: Values = {}
+    while equations := [e for e in (lowered(sp.expand_mul(e)) for e in equations) if e != 0]:
+        attempts = (
+            (equation, unknown, root)
+            for plain in (True, False)
+            for equation in sorted(equations, key=lambda e: len(e.free_symbols & set(unknowns)))
+            if sp.count_ops(equation) <= MAX_OPERATIONS
+            for unknown in unknowns
+            if equation.has(unknown) and (root := _root(equation, unknown, unknowns, plain)) is not None
+        )
+        if (attempt := next(attempts, None)) is None:
+            subject = "The steady state has" if strict else "These values give the states"
+            left = listing(u.name for u in unknowns if u not in found)
+            raise PowervarsError(f"{subject} no simple closed form{' for ' + left if left else ''}. {CURE}")
+        equation, unknown, root = attempt
+        found = {name: value.xreplace({unknown: root}) for name, value in found.items()} | {unknown: root}
+        equations = [other.xreplace({unknown: root}) for other in equations if other is not equation]
+    rest = {unknown: ZERO for unknown in unknowns if unknown not in found}
+    return {name: value.xreplace(rest) for name, value in found.items()} | rest
+
+
+def _root(equation: sp.Expr, unknown: sp.Symbol, unknowns: list[sp.Symbol], plain: bool) -> sp.Expr | None:
+    """Where it is linear or, if not `plain`, where it is zero or stands only in one power, sine or exponential."""
+    if plain:
+        parts = linear_parts(equation, [unknown.name])
+        fixed = parts is not None and not parts[unknown.name].has(*unknowns)
+        return -parts.get("", ZERO) / parts[unknown.name] if parts and fixed else None
+    if equation.free_symbols & set(unknowns) != {unknown}:
+        return None
+    if equation.xreplace({unknown: ZERO}) == 0:
+        return ZERO
+    value, inner = ZERO, equation
+    while inner != unknown:
+        if inner.is_Add or inner.is_Mul:
+            outer, rest = sp.collect(inner, unknown).as_independent(unknown, as_Add=inner.is_Add)
+            if rest == inner:
+                return None
+            value, inner = value - outer if inner.is_Add else value / outer, rest
+        elif inner.is_Pow and inner.exp.is_Rational:
+            value, inner = value ** (1 / inner.exp), inner.base
+        elif inner.func in _INVERSES:
+            value, inner = _INVERSES[inner.func](value), inner.args[0]
+        else:
+            return None
+    return value
+
+
+_INVERSES = {sp.sin: sp.asin, sp.tan: sp.atan, sp.exp: sp.log, sp.log: sp.exp}
+
+
+def _number(derivation: Derivation, expression: sp.Expr, origin: str) -> float:
+    try:
+        return evaluate(expression, derivation.flat.parameters.nominal.numbers)
+    except KeyError as error:
+        raise PowervarsError(
+            f"{origin} switches, and which side the operating point is on depends on {error.args[0]}. "
+            "Give that a value with model.parameter. It stays a symbol in the equations."
+        ) from None
+
+
+def _as_text(derivation: Derivation, value: sp.Expr) -> str:
+    """Each switch is fixed on the side that it is on."""
+    flags = {flag: sp.Integer(_number(derivation, flag, "A law")) for flag in value.atoms(Above)}
+    return printing.text(value.xreplace(flags).xreplace({sp.E: sp.Symbol("exp(1)")}))

@@ -1,0 +1,86 @@
+"""Each source's operating level, and the source as a deviation from that level."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from elements.errors import PowervarsError, unknown
+from elements.expressions import t
+from elements.values import read_value
+from elements.waveforms import Drive, Pulse, Table
+from powervars.network.parameters import Parameters
+
+Level = float | sp.Expr
+
+
+def operating_levels(parameters: Parameters, chosen: Mapping[str, Any], at_start: bool) -> dict[str, Level]:
+    """In SI. A level is an expression where the source, or a parameter that it reads, has no value."""
+    for name in chosen.keys() - parameters.inputs:
+        raise unknown("input", name, parameters.inputs)
+    levels: dict[str, Level] = {}
+    for name in parameters.inputs:
+        given = parameters.given[name]
+        if name in chosen:
+            levels[name] = _constant(read_value(chosen[name], parameters.specs[name].unit, name), name)
+        elif given is None:
+            levels[name] = sp.Symbol(f"{name.replace('.', '_')}_0")
+        elif isinstance(given, sp.Expr) and not given.has(t):
+            levels[name] = given
+        else:
+            levels[name] = _level(parameters.nominal.drives[name], parameters.nominal.numbers, at_start)
+    return levels
+
+
+def _constant(level: Level, name: str) -> Level:
+    if isinstance(level, sp.Expr) and level.has(t):
+        raise PowervarsError(f"The operating level of {name} varies with t. Give a constant.")
+    return level
+
+
+def _level(drive: Drive, numbers: Mapping[str, float], at_start: bool) -> float:
+    final = drive.final(numbers)
+    if final is None:
+        return _mean(drive, numbers)
+    return float(drive.pieces(0.0, 1.0, numbers).at(0.0)) if at_start else final
+
+
+def _mean(drive: Drive, numbers: Mapping[str, float]) -> float:
+    """Of sines or of a train of pulses. Anything else that never settles is taken at zero."""
+    waveform = getattr(drive, "waveform", None)
+    if isinstance(waveform, Pulse):
+        begin, period = (
+            float(sp.S(v).xreplace({sp.Symbol(n): x for n, x in numbers.items()}))
+            for v in (waveform.at, waveform.period)
+        )
+        pieces = drive.pieces(begin, begin + period, numbers)
+        edges = np.array([begin, *pieces.corner_times(begin, begin + period), begin + period])
+        return float(pieces.at((edges[1:] + edges[:-1]) / 2) @ np.diff(edges) / period)
+    pieces = drive.pieces(0.0, 1.0, numbers)
+    swinging = pieces.amplitudes[-1].any() and not pieces.polynomial[-1, 1:].any()
+    return float(pieces.polynomial[-1, 0]) if swinging else 0.0
+
+
+def deviation(drive: Drive | None, level: Level) -> Any:
+    """A value for the source: zero if it is constant, and otherwise what it was, less its level."""
+    waveform, function = getattr(drive, "waveform", None), getattr(drive, "function", None)
+    if isinstance(waveform, Table):
+        return replace(waveform, values=[value - level for value in waveform.values])
+    if waveform is not None:
+        return replace(waveform, offset=waveform.offset - level)
+    if drive is not None and function is not None:
+        return _shifted(function, drive, level) if level != 0 else function
+    if drive is None or not (formula := drive.expression()).has(t):
+        return 0.0
+    return formula - level if level != 0 else formula
+
+
+def _shifted(function: Any, drive: Any, level: Level) -> Any:
+    from elements.sampling import function_sampler
+
+    if not isinstance(level, float):
+        raise PowervarsError(f"{drive.owner} is a Python function, so its operating level must be a number.")
+    sampler = function_sampler(function, drive.si_unit)
+    return lambda time: sampler(np.ravel(time)).reshape(np.shape(time))[()] - level

@@ -1,0 +1,35 @@
+"""Bode plots."""
+
+from typing import Any
+
+import numpy as np
+
+from elements.errors import PowervarsError
+from elements.pieces import Array
+from powervars.plot.figures import panels
+from powervars.plot.labels import literal
+
+
+def plot_bode(omega: Array, magnitude: Array, phase: Array, name: str, ax: Any = None) -> list[Any]:
+    """Decibels above degrees. Drawn over another response, each gets a line in a legend."""
+    from matplotlib.ticker import MultipleLocator
+
+    if ax is not None and np.size(ax) != 2:
+        raise PowervarsError("A Bode plot has two panels. Give ax a pair of Axes, or leave it out.")
+    upper, lower = panels(2, name, ax)
+    shown = np.flatnonzero((omega > 0) & (magnitude > 0))
+    shown = shown[omega[shown].argsort()]
+    upper.semilogx(omega[shown], 20 * np.log10(magnitude[shown]), label=literal(name))
+    lower.semilogx(omega[shown], np.degrees(phase[shown]))
+    upper.set_ylabel("magnitude [dB]")
+    lower.set(ylabel="phase [deg]", xlabel="frequency [rad/s]")
+    if 90 <= (span := np.ptp(lower.get_ylim())) <= 1000:
+        lower.yaxis.set_major_locator(MultipleLocator(45 * 2 ** max(np.ceil(np.log2(span / 300)), 0)))
+    for panel in upper, lower:
+        panel.grid(which="minor", axis="x", alpha=0.12)
+    if len(upper.get_legend_handles_labels()[0]) > 1:
+        upper.set_title(
+            "" if upper.get_title() == upper.get_legend_handles_labels()[1][0] else upper.get_title()
+        )
+        upper.legend()
+    return [upper, lower]
