@@ -1,0 +1,101 @@
+"""An FMU's modelDescription.xml."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from elements.units import read_unit
+from powervars.formats.exports.names import one_line, standard_unit
+from powervars.formats.exports.program import Program
+from powervars.formats.exports.steps import Let, reached
+
+_BASE_UNITS = {"kilogram": "kg", "meter": "m", "second": "s", "ampere": "A", "kelvin": "K", "mole": "mol"}
+
+
+def settable(program: Program) -> dict[str, float]:
+    """The variables that an importer may set before the start, with their values. The inputs come first."""
+    return program.inputs | program.parameters | program.states
+
+
+def variables(program: Program) -> list[str]:
+    """Every variable, in the order of their value references."""
+    return list(dict.fromkeys([*settable(program), *program.names]))
+
+
+def _roles(program: Program) -> dict[str, dict[str, str]]:
+    roles: dict[str, dict[str, str]] = {name: {} for name in program.names}
+    for names, role in [
+        (program.inputs, {"causality": "input"}),
+        (program.parameters, {"causality": "parameter", "variability": "fixed"}),
+        ([d.name for d in program.definitions], {"causality": "calculatedParameter", "variability": "fixed"}),
+        (program.states, {"initial": "exact"}),
+        ([switch.name for switch in program.switches], {"variability": "discrete"}),
+        (program.outputs, {"causality": "output"}),
+    ]:
+        for name in names:
+            roles[name] |= role
+    return roles
+
+
+def _add_units(root: Element, units: dict[str, str]) -> None:
+    definitions = SubElement(root, "UnitDefinitions")
+    for spelling, text in units.items():
+        unit = read_unit(text)
+        powers = {_BASE_UNITS.get(base, ""): power for base, power in sorted(unit.dimension)}
+        powers["rad"] = unit.radians
+        defined = SubElement(definitions, "Unit", name=spelling)
+        if "" not in powers and all(power == int(power) for power in powers.values()):
+            exponents = {base: str(int(power)) for base, power in powers.items() if power}
+            SubElement(defined, "BaseUnit", exponents, factor=repr(unit.scale), offset=repr(unit.offset))
+
+
+def _add_structure(root: Element, program: Program, index: dict[str, int]) -> None:
+    """Outputs say which inputs they read, so that a master sees no algebraic loop where there is none."""
+    structure = SubElement(root, "ModelStructure")
+    outputs, knowns = SubElement(structure, "Outputs"), {*program.inputs, *program.states}
+    steps = [*program.steps, *(Let(*switch) for switch in program.switches)]
+    for name in sorted(program.outputs, key=index.__getitem__):
+        read = sorted(index[known] for known in reached([name], steps) & knowns)
+        SubElement(outputs, "Unknown", index=str(index[name]), dependencies=" ".join(map(str, read)))
+    calculated = {*program.outputs, *program.rates, *(d.name for d in program.definitions)} - knowns
+    for tag, names in [
+        ("Derivatives", program.rates),
+        ("InitialUnknowns", sorted(calculated, key=index.__getitem__)),
+    ]:
+        if names:
+            SubElement(structure, tag).extend([Element("Unknown", index=str(index[name])) for name in names])
+
+
+def describe(program: Program, names: dict[str, str], title: str, guid: str) -> bytes:
+    root = Element(
+        "fmiModelDescription",
+        fmiVersion="2.0",
+        modelName=title,
+        guid=guid,
+        description=one_line(program.name),
+        generationTool="powervars",
+        numberOfEventIndicators=str(len(program.switches)),
+    )
+    shared = {"modelIdentifier": title, "canNotUseMemoryManagementFunctions": "true"}
+    SubElement(root, "ModelExchange", shared)
+    SubElement(root, "CoSimulation", shared, canHandleVariableCommunicationStepSize="true")
+    index = {name: place + 1 for place, name in enumerate(variables(program))}
+    units = {name: unit for name in index if (unit := program.units.get(name))}
+    spellings = {unit: standard_unit(unit) or one_line(unit) for unit in dict.fromkeys(units.values())}
+    if spellings:
+        _add_units(root, {spelling: unit for unit, spelling in spellings.items()})
+    start, stop = map(repr, program.span)
+    SubElement(root, "DefaultExperiment", startTime=start, stopTime=stop, tolerance="1e-8")
+    listed, roles, starts = SubElement(root, "ModelVariables"), _roles(program), settable(program)
+    state_of = dict(zip(program.rates, program.states))
+    for name, place in index.items():
+        variable = SubElement(
+            listed, "ScalarVariable", {"name": names[name], "valueReference": str(place - 1), **roles[name]}
+        )
+        variable.set("description", one_line(name))
+        real = SubElement(variable, "Real", {"unit": spellings[units[name]]} if name in units else {})
+        if name in starts:
+            real.set("start", repr(starts[name]))
+        if name in state_of:
+            real.set("derivative", str(index[state_of[name]]))
+    _add_structure(root, program, index)
+    indent(root)
+    return bytes(tostring(root, encoding="UTF-8", xml_declaration=True))

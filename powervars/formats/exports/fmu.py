@@ -1,0 +1,149 @@
+"""An FMU (FMI 2.0, Model Exchange and Co-Simulation): the model in C, compiled with its solver, and zipped."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import uuid
+import zipfile
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from pathlib import Path
+
+from elements.errors import PowervarsError
+from elements.files import replacing
+from elements.switching import Above
+from powervars.formats.exports.description import describe, settable, variables
+from powervars.formats.exports.names import identifiers
+from powervars.formats.exports.printers import CPrinter
+from powervars.formats.exports.program import Program
+from powervars.formats.exports.steps import Let, Solve
+
+MAX_STATES = 1000
+_PLATFORMS = {"linux": ("linux", ".so"), "darwin": ("darwin", ".dylib"), "win32": ("win", ".dll")}
+
+
+def _array(declaration: str, entries: Iterable[object]) -> str:
+    """C has no empty arrays, so each ends with a spare zero."""
+    return f"static const {declaration}[] = {{{', '.join(map(str, [*entries, 0]))}}};"
+
+
+class _Source:
+    """Every variable is an entry of the array v, at the place that is also its value reference."""
+
+    def __init__(self, program: Program, names: dict[str, str]) -> None:
+        self.program = program
+        self.places = {name: f"V_{names[name]}" for name in variables(program)}
+        self.printer = CPrinter({name: f"v[{place}]" for name, place in self.places.items()} | {"t": "t"})
+        self.loops = [step for step in program.steps if isinstance(step, Solve)]
+
+    def listed(self, title: str, names: Iterable[str]) -> str:
+        return _array(f"int {title}", (self.places[name] for name in names))
+
+    def tables(self) -> Iterator[str]:
+        program = self.program
+        starts = settable(program) | program.guesses
+        sizes = {
+            "SETTABLE": len(settable(program)),
+            "INPUTS": len(program.inputs),
+            "STATES": len(program.states),
+            "CONDITIONS": len(program.conditions),
+            "FLAGS": len(program.switches),
+            "CORNERS": len(program.corners),
+            "WIDEST_LOOP": max((len(loop.unknowns) for loop in self.loops), default=0),
+        }
+        yield f"enum {{ {', '.join(self.places.values())}, VARIABLES }};"
+        yield f"enum {{ {', '.join(f'{name} = {size}' for name, size in sizes.items())} }};"
+        yield f"static const double LONGEST_STEP = {min(program.longest_step, 1e300)!r};"
+        yield _array("double STARTS", (starts.get(name, 0.0) for name in self.places))
+        yield self.listed("STATE_AT", program.states)
+        yield self.listed("RATE_AT", program.rates)
+        yield self.listed("FLAG_AT", (switch.name for switch in program.switches))
+
+    def let(self, step: Let) -> str:
+        return f"    v[{self.places[step.name]}] = {self.printer.code(step.value, step.origin)};"
+
+    def functions(self) -> Iterator[str]:
+        program, code = self.program, self.printer.code
+        for number, loop in enumerate(self.loops):
+            yield self.listed(f"LOOP{number}", loop.unknowns)
+            yield f"static void loop{number}(double t, const double *v, double *r, double *slopes) {{"
+            yield from (f"    r[{k}] = {code(row, loop.origin)};" for k, row in enumerate(loop.expressions))
+            for row, column, slope in loop.slopes():
+                yield f"    slopes[{row * len(loop.unknowns) + column}] = {code(slope, loop.origin)};"
+            yield "}\n"
+        yield "static void compute(double t, double *v, Room *room) {"
+        yield from map(self.let, program.definitions)
+        numbers = iter(range(len(self.loops)))
+        for step in program.steps:
+            if isinstance(step, Let):
+                yield self.let(step)
+            else:
+                number, kind = next(numbers), "linear" if step.linear else "nonlinear"
+                yield f"    solve_{kind}((Loop){{loop{number}, LOOP{number}, {len(step.unknowns)}, t, v, room}});"
+        yield "}\n\nstatic void switches(double t, const double *v, double *wanted, double *margins) {"
+        for k, (_, value, origin) in enumerate(program.switches):
+            margin = code(value.args[0], origin) if isinstance(value, Above) else "1.0"
+            yield f"    wanted[{k}] = {code(value, origin)};\n    margins[{k}] = {margin};"
+        yield "}\n\nstatic void corners(const double *v, double *times) {"
+        yield from (f"    times[{k}] = {code(time, 'A source')};" for k, time in enumerate(program.corners))
+        yield "}\n"
+
+    def text(self) -> str:
+        runtime = files("powervars.formats.exports.runtime")
+        loops, stepping, interface = (
+            runtime.joinpath(name).read_text(encoding="utf-8") for name in ("loops.c", "stepping.c", "fmi.c")
+        )
+        return "\n".join([*self.tables(), "", loops, *self.functions(), stepping, interface])
+
+
+def _compiler() -> list[str]:
+    chosen = shlex.split(os.environ.get("CC", ""), posix=os.name == "posix")
+    for command in [chosen] if chosen else [["cc"], ["gcc"], ["clang"]]:
+        if shutil.which(command[0]):
+            return command
+    raise PowervarsError(
+        f"An FMU needs a C compiler, and {chosen[0] if chosen else 'cc, gcc or clang'} was not found. "
+        "Install gcc or clang, or name one in the environment variable CC. A .py or .mo export needs none."
+    )
+
+
+def _compiled(source: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        code, library = Path(folder, "model.c"), Path(folder, "model.bin")
+        code.write_text(source, encoding="utf-8")
+        command = [*_compiler(), "-std=c99", "-O1", "-shared", "-fPIC", "-o", str(library), str(code), "-lm"]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if done.returncode or not library.exists():
+            raise PowervarsError(
+                f"The C compiler {command[0]} could not build the FMU. Check that it works and takes gcc's "
+                f"options, or name another in the environment variable CC. It said: {done.stderr[-600:]}"
+            )
+        return library.read_bytes()
+
+
+def write_fmu(program: Program, path: Path) -> None:
+    if sys.platform not in _PLATFORMS:
+        raise PowervarsError(f"FMI 2.0 has no binaries for {sys.platform}. Export to .py or .mo instead.")
+    if len(program.states) > MAX_STATES:
+        raise PowervarsError(
+            f"The model has {len(program.states):,} states, and an FMU's dense solver takes at most "
+            f"{MAX_STATES:,}. Export it to Modelica instead."
+        )
+    system, ending = _PLATFORMS[sys.platform]
+    names = identifiers(program.names, {"time", "der"})
+    title = identifiers([program.name])[program.name]
+    source = _Source(program, names).text()
+    guid = str(uuid.UUID(bytes=hashlib.sha256(source.encode()).digest()[:16]))
+    source = f'#define GUID "{guid}"\n{source}'
+    contents = {
+        "modelDescription.xml": describe(program, names, title, guid),
+        f"binaries/{system}{64 if sys.maxsize > 2**32 else 32}/{title}{ending}": _compiled(source),
+        f"documentation/{title}.c": source.encode(),
+    }
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in contents.items():
+            archive.writestr(name, content)

@@ -1,0 +1,160 @@
+"""Lowered expressions in Python, C and Modelica."""
+
+from collections.abc import Mapping
+
+import sympy as sp
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
+
+from elements.errors import PowervarsError
+from elements.switching import Above, AtLeast
+
+_RECIPROCALS = {"cot": sp.tan, "coth": sp.tanh, "sec": sp.cos, "csc": sp.sin}
+COMMON_FUNCTIONS = frozenset(
+    [
+        "sin",
+        "cos",
+        "tan",
+        "asin",
+        "acos",
+        "atan",
+        "atan2",
+        "sinh",
+        "cosh",
+        "tanh",
+        "exp",
+        "log",
+        "sqrt",
+        "floor",
+    ]
+)
+
+
+class Printer(StrPrinter):  # type: ignore[misc]
+    """Python, and the base of the others. `names` spells each symbol, and `called` gathers the functions used."""
+
+    language = "Python"
+    functions = COMMON_FUNCTIONS | {"asinh", "acosh", "atanh", "erf"}
+    choice, both, negation, power = "({1} if {0} else {2})", " and ", "not ({})", "{}**{}"
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        super().__init__()
+        self.names, self.origin = names, ""
+        self.called: set[str] = set()
+
+    def code(self, expression: sp.Expr, origin: str) -> str:
+        """`origin` is who to blame for what the language lacks."""
+        self.origin = origin
+        if expression.has(sp.I, sp.nan, sp.zoo, sp.oo, -sp.oo):
+            raise PowervarsError(
+                f"{origin} has a formula with no finite, real value. Check its law and values."
+            )
+        return str(self.doprint(expression))
+
+    def truth(self, flag: sp.Expr) -> str:
+        """A flag, which is worth 1 or 0, as a test."""
+        if isinstance(flag, Above):
+            return self.comparison(flag)
+        if flag.is_Mul:
+            return self.both.join(map(self.truth, flag.args))
+        if flag.is_Pow:
+            return self.truth(flag.base)
+        if flag.is_Add and not (1 - flag).is_Add:
+            return self.negation.format(self.truth(1 - flag))
+        return str(self._print(flag)) if flag.is_Symbol else f"{self._print(flag)} > 0.5"
+
+    def comparison(self, flag: sp.Expr) -> str:
+        terms = sp.Add.make_args(flag.args[0])
+        right = -sp.Add(*(term for term in terms if term.could_extract_minus_sign()))
+        left = sp.Add(*(term for term in terms if not term.could_extract_minus_sign()))
+        equal = "=" * isinstance(flag, AtLeast)
+        if left.is_number:
+            return f"{self._print(right)} <{equal} {self._print(left)}"
+        return f"{self._print(left)} >{equal} {self._print(right)}"
+
+    def call(self, name: str, *arguments: sp.Expr) -> str:
+        if name not in self.functions:
+            raise PowervarsError(
+                f"{self.origin} uses {name}(), which {self.language} does not have. "
+                "Write it another way, or export to another format."
+            )
+        self.called.add(name)
+        return f"{name}({self.stringify(arguments, ', ')})"
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        return self.names[symbol.name]
+
+    def _print_Float(self, number: sp.Expr) -> str:
+        return repr(float(number))
+
+    _print_Pi = _print_Exp1 = _print_Float
+
+    def _print_Integer(self, number: sp.Integer) -> str:
+        return str(number.p) if abs(number.p) < 2**31 else self._print_Float(number)
+
+    def _print_Rational(self, number: sp.Rational) -> str:
+        return f"{self._print(sp.Integer(number.p))}/{self._print(sp.Integer(number.q))}"
+
+    def _print_Pow(self, power: sp.Pow) -> str:
+        if power.exp.is_Number and power.exp < 0:
+            return f"(1/{self.parenthesize(sp.Pow(power.base, -power.exp), PRECEDENCE['Mul'])})"
+        if power.exp is sp.S.Half:
+            return self.call("sqrt", power.base)
+        return self.power.format(*(self.parenthesize(part, PRECEDENCE["Pow"]) for part in power.args))
+
+    def _print_Function(self, call: sp.Expr) -> str:
+        name = type(call).__name__
+        if name in _RECIPROCALS:
+            return f"(1/{self.call(_RECIPROCALS[name].__name__, *call.args)})"
+        return self.call(name.lower(), *call.args)
+
+    def _print_Select(self, select: sp.Expr) -> str:
+        flag, chosen, otherwise = select.args
+        return self.choice.format(self.truth(flag), self._print(chosen), self._print(otherwise))
+
+    def _print_Above(self, flag: sp.Expr) -> str:
+        return self.choice.format(self.truth(flag), self._print(sp.S.One), self._print(sp.S.Zero))
+
+    _print_AtLeast = _print_Above
+
+
+class CPrinter(Printer):
+    language = "C"
+    choice, both, negation, power = "({} ? {} : {})", " && ", "!({})", "pow({}, {})"
+
+    def _print_Integer(self, number: sp.Integer) -> str:
+        return self._print_Float(number)
+
+    _print_Zero = _print_Integer
+
+
+class ModelicaPrinter(Printer):
+    """A condition is written out where it is read. Any other comparison makes an event only if `eventful`."""
+
+    language = "Modelica"
+    functions = COMMON_FUNCTIONS | {"integer"}
+    choice, power = "(if {} then {} else {})", "{}^{}"
+
+    def __init__(self, names: Mapping[str, str], conditions: Mapping[str, sp.Expr], eventful: bool) -> None:
+        super().__init__(names)
+        self.conditions, self.eventful = conditions, eventful
+
+    def truth(self, flag: sp.Expr) -> str:
+        if flag.is_Symbol and flag.name in self.conditions:
+            value = self.conditions[flag.name]
+            return self.comparison(value) if isinstance(value, Above) else str(value != 0).lower()
+        if isinstance(flag, Above) and not self.eventful:
+            return f"noEvent({self.comparison(flag)})"
+        return super().truth(flag)
+
+    def _print_Symbol(self, symbol: sp.Symbol) -> str:
+        return self._print_Above(symbol) if symbol.name in self.conditions else self.names[symbol.name]
+
+    def _print_Floor(self, floor: sp.Expr) -> str:
+        return self.call("integer", *floor.args)
+
+    def _print_asinh(self, call: sp.Expr) -> str:
+        x = sp.Dummy()
+        return f"({self._print(call.func(x).rewrite(sp.log).xreplace({x: call.args[0]}))})"
+
+    _print_acosh = _print_atanh = _print_asinh

@@ -1,0 +1,241 @@
+"""A model as every format needs it: values, starting states, steps in order, switches and outputs."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from elements.errors import PowervarsError
+from elements.expressions import t
+from elements.switching import Above, AtLeast, lowered
+from elements.values import evaluate
+from powervars.derive.derivation import Derivation
+from powervars.derive.system import Condition, Mode, System, rate
+from powervars.formats.exports.jumps import shifted, without_jumps
+from powervars.formats.exports.sources import Waveforms
+from powervars.formats.exports.steps import Let, Solve, Step, Walk, names_in, reached
+from powervars.network.network import Network
+from powervars.solve.extension import extended
+from powervars.solve.initial import initial_state
+from powervars.solve.problem import Problem, pose
+from powervars.solve.request import read_request
+
+DEFAULT_END = 1.0
+STEPS_IN_A_PERIOD = 40
+
+
+class Switch(NamedTuple):
+    """A flag that takes `value` at events. A condition's value is one comparison, and a mode's is anything."""
+
+    name: str
+    value: sp.Expr
+    origin: str
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    span: tuple[float, float]
+    # Constant sources, which another simulator may vary, and the constants that are given as numbers.
+    inputs: dict[str, float]
+    parameters: dict[str, float]
+    # The constants that follow from those, or that must stay as they are.
+    definitions: list[Let]
+    states: dict[str, float]
+    # Where the search for the unknowns of nonlinear loops begins.
+    guesses: dict[str, float]
+    steps: list[Step]
+    conditions: list[Switch]
+    modes: list[Switch]
+    corners: list[sp.Expr]
+    outputs: list[str]
+    units: dict[str, str | None]
+    # Short enough that a solver cannot stride over the crest of a sinusoid.
+    longest_step: float
+
+    @property
+    def switches(self) -> list[Switch]:
+        return self.conditions + self.modes
+
+    @property
+    def rates(self) -> list[str]:
+        return list(map(rate, self.states))
+
+    @property
+    def computed(self) -> list[str]:
+        return [name for step in self.steps for name in step.unknowns]
+
+    @property
+    def names(self) -> list[str]:
+        """Every name once, with those that users look for first."""
+        others = [each.name for each in (*self.definitions, *self.switches)]
+        named = [*self.outputs, *self.inputs, *self.parameters, *self.states, *others, *self.computed]
+        return list(dict.fromkeys(named))
+
+
+def program_of(network: Network) -> Program:
+    problem, defaults = pose(network), network.defaults
+    derivation = problem.derivation
+    timed = {key: defaults[key] for key in ("t_span", "t_eval") if defaults.get(key) is not None}
+    request = read_request(**timed or {"t_span": DEFAULT_END})
+    span = request.t0, request.t1
+    outputs = _outputs(derivation)
+    system = extended(derivation, (), ())
+    levels, waveforms = _sources(problem)
+    if (smooth := without_jumps(system)) is None:
+        _require_no_jumps(problem, span[0], max(span[1], 2 * waveforms.last_corner(problem.numbers)))
+    system = smooth or system
+    steps, conditions, modes = _walk(derivation, system, waveforms, outputs)
+
+    roots = [*outputs, *system.rates]
+    read = reached(roots, [*steps, *(Let(*switch) for switch in (*conditions, *modes))])
+    # A source whose rate is read cannot be left for another simulator to vary, since that gives no rate.
+    fixed = {source for name, (source, _) in system.input_rates.items() if name in read}
+    steps = [step for step in steps if step.unknowns[0] in read]
+    conditions, modes = ([s for s in switches if s.name in read] for switches in (conditions, modes))
+    numbers = {name: float(level) for name, level in levels.items() if level.is_number}
+    definitions = _definitions(derivation, {n: v for n, v in levels.items() if n not in numbers}, read)
+    read |= reached(read, definitions)
+    defined = {definition.name for definition in definitions}
+    states, guesses = _start(problem, system, steps, span, defaults.get("start"))
+    return Program(
+        network.name,
+        span,
+        {name: number for name, number in numbers.items() if name not in fixed},
+        {name: number for name, number in problem.numbers.items() if name in read and name not in defined}
+        | {name: number for name, number in numbers.items() if name in fixed},
+        definitions,
+        states,
+        guesses,
+        steps,
+        conditions,
+        modes,
+        [corner for corner in waveforms.corners if names_in([corner]) <= read],
+        list(outputs),
+        {name: _unit(derivation, name) for name in (*read, *system.states, *levels)},
+        min(_periods(problem, steps, conditions), default=math.inf) / STEPS_IN_A_PERIOD,
+    )
+
+
+def _outputs(derivation: Derivation) -> dict[str, sp.Expr]:
+    """The model's outputs, or else its states as it shows them, or else its nodes."""
+    flat = derivation.flat
+    if flat.outputs:
+        return {name: derivation.reported(name) for name in flat.outputs}
+    states = {store.shown: store.scale * sp.Symbol(store.variable) for store in derivation.states}
+    return states or {f"v({node})": sp.Symbol(f"v({node})") for node in flat.attached if node != "0"}
+
+
+def _sources(problem: Problem) -> tuple[dict[str, sp.Expr], Waveforms]:
+    """The level of each constant source, and the steps that give the other sources and all their rates."""
+    system, levels, waveforms = problem.system, {}, Waveforms()
+    for source in system.inputs:
+        formula = problem.drives[source].expression()
+        orders = {name: order for name, (of, order) in system.input_rates.items() if of == source}
+        if formula.has(t):
+            orders[source] = 0
+        else:
+            levels[source] = lowered(formula)
+        waveforms.add(source, formula, orders)
+    return levels, waveforms
+
+
+def _require_no_jumps(problem: Problem, t0: float, t1: float) -> None:
+    system = problem.system
+    read = system.reads(system.rates)
+    for name, (source, order) in system.input_rates.items():
+        if name in read:
+            times, _ = problem.drives[source].pieces(t0, t1, problem.numbers).jumps(t0, t1, order - 1)
+            if len(times):
+                raise PowervarsError(
+                    f"{source} changes abruptly at t = {times[0]:g} s, and sends an impulse through a nonlinear law "
+                    "or a second derivative, which an export cannot follow. Give it a smooth rise, or put a "
+                    "resistance or a spring between it and the stores that it drives."
+                )
+
+
+def _comparison(condition: Condition) -> sp.Expr:
+    return (Above if condition.strict else AtLeast)(condition.margin)
+
+
+def _walk(
+    derivation: Derivation, system: System, waveforms: Waveforms, outputs: dict[str, sp.Expr]
+) -> tuple[list[Step], list[Switch], list[Switch]]:
+    modes: list[Mode] = [*waveforms.modes, *system.modes]
+    in_laws = names_in(row.rest for row in system.rows())
+    for condition in reversed(system.conditions):
+        in_laws |= names_in([condition.margin] * (condition.name in in_laws))
+    # A comparison that only a mode reads, or that reads only modes, needs no event of its own.
+    known = dict.fromkeys(system.slips.values(), sp.S.Zero)
+    discrete = {*system.parameters, *(mode.name for mode in modes)}
+    for condition in system.conditions:
+        if names_in([condition.margin]) <= discrete:
+            known[condition.name] = _comparison(condition)
+    radicands = {radicand for _, radicand in derivation.assembly.radicands}
+    walk = Walk(known, {*outputs, *system.rates}, radicands)
+    walk.steps += waveforms.steps
+    walk.over(system.blocks)
+    variables = {*system.states, *(name for block in system.blocks for name in block.unknowns)}
+    for name, expression in outputs.items():
+        if name not in variables:
+            walk.let(name, expression, name)
+    conditions = [Switch(c.name, _comparison(c), c.origin) for c in waveforms.conditions]
+    for condition in system.conditions:
+        value = walk.read(_comparison(condition))
+        if condition.name in in_laws:
+            conditions.append(Switch(condition.name, value, condition.origin))
+        else:
+            walk.replaced[sp.Symbol(condition.name)] = value
+    return walk.steps, conditions, [Switch(m.name, walk.read(m.update), m.origin) for m in modes]
+
+
+def _definitions(derivation: Derivation, levels: dict[str, sp.Expr], read: set[str]) -> list[Let]:
+    """A zero that a law reads has been taken out of the equations, so it is fixed wherever else it is read."""
+    flat, zeros = derivation.flat, derivation.variant.zeros
+    laws = (
+        derivation.assembly.formula(part, equation)
+        for part in flat.parts.values()
+        for equation in part.element.equations()
+    )
+    dropped = dict.fromkeys(sorted(zeros & names_in(laws)) if zeros else (), sp.S.Zero)
+    formulas = dropped | flat.parameters.definitions | dropped | levels
+    definitions = [Let(name, value, name) for name, value in formulas.items()]
+    wanted = reached(read, definitions)
+    return [definition for definition in definitions if definition.name in wanted]
+
+
+def _start(
+    problem: Problem, system: System, steps: list[Step], span: tuple[float, float], start: str | None
+) -> tuple[dict[str, float], dict[str, float]]:
+    """The states of `system` at the start, and the unknowns of its nonlinear loops."""
+    own, probe, t0 = problem.system, problem.probe(*span), span[0]
+    x = initial_state(problem, probe, t0, start)
+    flags = probe.settle(t0, x)
+    unknowns = [name for s in steps if isinstance(s, Solve) and not s.linear for name in s.unknowns]
+    guesses = np.nan_to_num(probe.at(list(map(sp.Symbol, unknowns)), t0, x, flags)) if unknowns else []
+    if any(shifted(state) in system.state_places for state in own.states):
+        levels, seeds = dict(zip(own.inputs, probe.levels(t0))), np.zeros((len(own.knowns), 1))
+        for name, (source, _) in own.input_rates.items():
+            seeds[own.knowns.index(name)] = levels[source]
+        jump = probe.response(own.rates, t0, x, flags, seeds)[:, 0]
+        x = np.where(np.isclose(x, jump, rtol=1e-13, atol=0), 0.0, x - jump)
+    values = [
+        *x,
+        *(problem.integral_start(name.removesuffix(shifted(""))) for name in system.states[len(x) :]),
+    ]
+    return dict(zip(system.states, map(float, values))), dict(zip(unknowns, map(float, guesses)))
+
+
+def _unit(derivation: Derivation, name: str) -> str | None:
+    return None if "," in name or name.endswith("'") else derivation.unit(name)[0]
+
+
+def _periods(problem: Problem, steps: list[Step], conditions: list[Switch]) -> Iterator[float]:
+    expressions = [*(e for step in steps for e in step.expressions), *(c.value for c in conditions)]
+    for wave in {wave for expression in expressions for wave in expression.atoms(sp.sin, sp.cos)}:
+        speed = wave.args[0].diff(t)
+        if names_in([speed]) <= problem.numbers.keys() and (omega := evaluate(speed, problem.numbers)):
+            yield math.tau / abs(omega)

@@ -1,0 +1,144 @@
+/* Dense linear systems, and algebraic loops. A loop that has no solution leaves NaN. */
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define EACH(k, count) for (int k = 0; k < (count); k++)
+
+enum { WIDEST = (int)WIDEST_LOOP > (int)STATES ? WIDEST_LOOP + 1 : STATES + 1 };
+
+typedef struct {
+    double matrix[WIDEST * WIDEST], spare[(WIDEST_LOOP + 1) * (WIDEST_LOOP + 1)], scales[WIDEST];
+    int pivots[WIDEST], columns[WIDEST], rank;
+} Room;
+
+typedef struct {
+    void (*rows)(double t, const double *v, double *residuals, double *slopes);
+    const int *at;
+    int size;
+    double t, *v;
+    Room *room;
+} Loop;
+
+/* The greatest magnitude, or infinity if any is not a number. */
+static double largest(const double *values, int n) {
+    double most = 0;
+    EACH(k, n) most = isnan(values[k]) ? INFINITY : fmax(most, fabs(values[k]));
+    return most;
+}
+
+static void swap(double *a, double *b) {
+    double held = *a;
+    *a = *b, *b = held;
+}
+
+/* Elimination in place, with scaled rows. A column with no pivot is passed over. */
+static void factor(Room *room, int n) {
+    double *a = room->matrix;
+    EACH(i, n) {
+        double size = largest(a + i * n, n);
+        room->scales[i] = size > 0 ? 1 / size : 1;
+        EACH(j, n) a[i * n + j] *= room->scales[i];
+    }
+    int row = 0;
+    EACH(column, n) {
+        int best = row;
+        for (int i = row; i < n; i++)
+            if (fabs(a[i * n + column]) > fabs(a[best * n + column])) best = i;
+        if (a[best * n + column] == 0) continue;
+        room->pivots[row] = best, room->columns[row] = column;
+        for (int j = column; j < n; j++) swap(a + row * n + j, a + best * n + j);
+        for (int i = row + 1; i < n; i++) {
+            double share = a[i * n + column] /= a[row * n + column];
+            if (share != 0)
+                for (int j = column + 1; j < n; j++) a[i * n + j] -= share * a[row * n + j];
+        }
+        row++;
+    }
+    room->rank = row;
+}
+
+/* Replace b by the solution. An unknown that is left free, like the load between two stuck contacts, is zero. */
+static void substitute(const Room *room, int n, double *b) {
+    const double *a = room->matrix;
+    double x[WIDEST] = {0};
+    EACH(i, n) b[i] *= room->scales[i];
+    double size = largest(b, n);
+    EACH(row, room->rank) {
+        swap(b + row, b + room->pivots[row]);
+        for (int i = row + 1; i < n; i++) b[i] -= a[i * n + room->columns[row]] * b[row];
+    }
+    for (int row = room->rank - 1; row >= 0; row--) {
+        int column = room->columns[row];
+        for (int j = column + 1; j < n; j++) b[row] -= a[row * n + j] * x[j];
+        x[column] = b[row] / a[row * n + column];
+    }
+    int consistent = largest(b + room->rank, n - room->rank) <= 1e-9 * size;
+    EACH(i, n) b[i] = consistent ? x[i] : NAN;
+}
+
+static void linearise(Loop loop, const double *z, double *residuals, double *slopes) {
+    EACH(k, loop.size) loop.v[loop.at[k]] = z[k];
+    memset(slopes, 0, sizeof(double) * loop.size * loop.size);
+    loop.rows(loop.t, loop.v, residuals, slopes);
+}
+
+static inline void solve_linear(Loop loop) {
+    double zero[WIDEST] = {0}, residuals[WIDEST];
+    linearise(loop, zero, residuals, loop.room->matrix);
+    factor(loop.room, loop.size);
+    substitute(loop.room, loop.size, residuals);
+    EACH(k, loop.size) loop.v[loop.at[k]] = -residuals[k];
+}
+
+/* How large the residuals are beside the terms that they are made of. */
+static double misfit(int n, const double *z, const double *residuals, const double *slopes) {
+    double worst = 0;
+    EACH(i, n) {
+        double size = 0;
+        EACH(j, n) size += fabs(slopes[i * n + j] * z[j]);
+        if (residuals[i] == 0) continue;
+        worst = isfinite(size + residuals[i]) ? fmax(worst, fabs(residuals[i]) / size) : INFINITY;
+    }
+    return worst;
+}
+
+/* The share of Newton's step, halved until the next step would be shorter. */
+static double damping(Loop loop, const double *z, const double *step) {
+    double share = 1, trial[WIDEST], left[WIDEST];
+    for (; share > 1e-30; share /= 2) {
+        EACH(k, loop.size) trial[k] = z[k] - share * step[k];
+        linearise(loop, trial, left, loop.room->spare);
+        substitute(loop.room, loop.size, left);
+        if (largest(left, loop.size) <= (1 - share / 4) * largest(step, loop.size)) break;
+    }
+    return share;
+}
+
+/* Newton's method, from the last solution. */
+static inline void solve_nonlinear(Loop loop) {
+    int n = loop.size, solved = 0;
+    double z[WIDEST], step[WIDEST], *slopes = loop.room->matrix;
+    EACH(k, n) z[k] = isfinite(loop.v[loop.at[k]]) ? loop.v[loop.at[k]] : STARTS[loop.at[k]];
+    for (int round = 0; round < 200 && !solved; round++) {
+        linearise(loop, z, step, slopes);
+        double error = misfit(n, z, step, slopes), steepest = largest(slopes, n * n);
+        if ((solved = error <= 1e-14)) break;
+        factor(loop.room, n);
+        substitute(loop.room, n, step);
+        if (!isfinite(largest(step, n) + steepest)) {
+            /* Step off a slope of zero or infinity. */
+            EACH(k, n) z[k] += 1e-9 * (fabs(z[k]) + 1e-3) * (k + 1);
+            continue;
+        }
+        double dust = 1e-15 * (1 + largest(z, n));
+        solved = 1;
+        EACH(k, n) solved &= fabs(step[k]) <= 1e-10 * fabs(z[k]) + dust;
+        double share = solved ? 1 : damping(loop, z, step);
+        if (share < 1 && error <= 1e-10) solved = 1; /* Only round-off is left. */
+        else EACH(k, n) z[k] -= share * step[k];
+    }
+    EACH(k, n) loop.v[loop.at[k]] = solved ? z[k] : NAN;
+}

@@ -1,0 +1,141 @@
+/* Events, and the solver for Co-Simulation: the linearly implicit Euler method with extrapolation, which
+   suits stiff models (Hairer and Wanner, Solving Ordinary Differential Equations II, section IV.9). */
+
+enum { ORDER = 5, MOST_HURRIED_EVENTS = 100 };
+
+typedef struct {
+    double t, v[VARIABLES], tolerance, step, peaks[STATES + 1], jacobian[STATES * STATES + 1];
+    int fresh;
+    Room room, stepper;
+} Model;
+
+static void refresh(Model *m) {
+    if (!m->fresh) compute(m->t, m->v, &m->room);
+    m->fresh = 1;
+}
+
+static void move_to(Model *m, double t, const double *x) {
+    m->t = t, m->fresh = 0;
+    EACH(i, STATES) m->v[STATE_AT[i]] = x[i];
+}
+
+static void get_rates(Model *m, double *rates) {
+    refresh(m);
+    EACH(i, STATES) rates[i] = m->v[RATE_AT[i]];
+}
+
+/* Each indicator is above zero while its flag is right, and below zero once it should change. */
+static int get_indicators(Model *m, double *wanted, double *indicators) {
+    int first_wrong = -1;
+    refresh(m);
+    switches(m->t, m->v, wanted, indicators);
+    EACH(k, FLAGS) {
+        int wrong = wanted[k] != m->v[FLAG_AT[k]];
+        indicators[k] = (wrong ? -1 : 1) * (fabs(indicators[k]) + 1e-12);
+        if (wrong && first_wrong < 0) first_wrong = k;
+    }
+    return first_wrong;
+}
+
+static int event_is_due(Model *m) {
+    double wanted[FLAGS + 1], indicators[FLAGS + 1];
+    return FLAGS > 0 && get_indicators(m, wanted, indicators) >= 0;
+}
+
+/* Bring the flags into agreement with this point. Conditions come before modes, and go one by one if they must. */
+static int settle(Model *m) {
+    double wanted[FLAGS + 1], indicators[FLAGS + 1];
+    EACH(attempt, 64 + 16 * FLAGS) {
+        int first = get_indicators(m, wanted, indicators);
+        if (first < 0) return 1;
+        int end = first < CONDITIONS && attempt < 6 ? CONDITIONS : first + 1;
+        for (int k = first; k < end; k++) m->v[FLAG_AT[k]] = wanted[k];
+        m->fresh = 0;
+    }
+    return 0;
+}
+
+/* The next corner of a waveform, taken a little late so that round-off cannot leave its flag unchanged. */
+static double next_corner(Model *m) {
+    double times[CORNERS + 1], next = INFINITY;
+    refresh(m);
+    corners(m->v, times);
+    EACH(k, CORNERS) if (times[k] > m->t) next = fmin(next, times[k] + 4 * DBL_EPSILON * fabs(times[k]));
+    return next;
+}
+
+static void find_jacobian(Model *m, double t, double *x) {
+    double base[STATES + 1], moved[STATES + 1];
+    move_to(m, t, x);
+    get_rates(m, base);
+    EACH(j, STATES) {
+        double held = x[j], change = 1e-8 * fmax(m->peaks[j], 1e-4 * largest(m->peaks, STATES) + 1e-8);
+        x[j] += change;
+        move_to(m, t, x);
+        get_rates(m, moved);
+        x[j] = held;
+        EACH(i, STATES) m->jacobian[i * STATES + j] = (moved[i] - base[i]) / change;
+    }
+}
+
+/* Take one step from x at time t, and give its error as a share of the tolerance. */
+static double try_step(Model *m, double t, const double *x, double end) {
+    double table[ORDER][STATES + 1], y[STATES + 1], change[STATES + 1], errors[STATES + 1];
+    EACH(level, ORDER) {
+        double h = (end - t) / (level + 1), *total = table[level];
+        EACH(k, STATES * STATES) m->stepper.matrix[k] = (k % (STATES + 1) == 0) - h * m->jacobian[k];
+        factor(&m->stepper, STATES);
+        EACH(i, STATES) total[i] = 0;
+        EACH(part, level + 1) {
+            EACH(i, STATES) y[i] = x[i] + total[i];
+            move_to(m, t + (part + 1) * h, y);
+            get_rates(m, change);
+            substitute(&m->stepper, STATES, change);
+            EACH(i, STATES) total[i] += h * change[i];
+        }
+        for (int k = level - 1; k >= 0; k--)
+            EACH(i, STATES) table[k][i] = table[k + 1][i] + (table[k + 1][i] - table[k][i]) * (k + 1) / (level - k);
+    }
+    EACH(i, STATES) y[i] = x[i] + table[0][i];
+    move_to(m, end, y);
+    double least = 1e-5 * fmax(largest(y, STATES), largest(m->peaks, STATES)) + 1e-12;
+    EACH(i, STATES) errors[i] = (table[0][i] - table[1][i]) / (fmax(m->peaks[i], fabs(y[i])) + least);
+    return largest(errors, STATES) / m->tolerance;
+}
+
+/* Shorten the step just taken, until it ends just after the first event. */
+static void locate_event(Model *m, double t, const double *x) {
+    double before = t, after = m->t;
+    EACH(round, 64) {
+        double middle = (before + after) / 2;
+        if (middle <= before || middle >= after) break;
+        try_step(m, t, x, middle);
+        if (event_is_due(m)) after = middle;
+        else before = middle;
+    }
+    try_step(m, t, x, after);
+}
+
+/* Run until the time `end`. Give the reason if that fails, and otherwise NULL. */
+static const char *advance(Model *m, double end) {
+    double x[STATES + 1], span = end - m->t;
+    for (int hurried = 0; hurried < MOST_HURRIED_EVENTS;) {
+        if (!settle(m)) return "No setting of the switches agrees with the equations.";
+        if (m->t >= end) return NULL;
+        double t = m->t, limit = fmin(fmin(end, t + LONGEST_STEP), next_corner(m)), error;
+        EACH(i, STATES) x[i] = m->v[STATE_AT[i]], m->peaks[i] = fmax(m->peaks[i], fabs(x[i]));
+        find_jacobian(m, t, x);
+        do {
+            double until = fmin(limit, t + m->step);
+            if (until <= t) return "The step has become too small: the equations have no finite solution here.";
+            error = try_step(m, t, x, until);
+            double next = (until - t) * fmin(4, fmax(0.1, 0.8 * pow(error, -1.0 / ORDER)));
+            m->step = error <= 1 && until == limit ? fmax(m->step, next) : next;
+        } while (error > 1);
+        if (event_is_due(m)) {
+            locate_event(m, t, x);
+            hurried = m->t - t < 1e-7 * span ? hurried + 1 : 0;
+        }
+    }
+    return "A switch chatters. Smooth it, with tanh for example.";
+}

@@ -1,0 +1,74 @@
+"""Waveforms as steps. Each corner becomes a condition, so that a solver stops there as at any other event."""
+
+from collections.abc import Mapping
+from functools import reduce
+
+import sympy as sp
+
+from elements.expressions import t
+from elements.switching import Above, AtLeast, Floor, Select, lowered
+from elements.values import evaluate
+from powervars.derive.system import Condition, Mode
+from powervars.formats.exports.steps import Let, names_in, with_safe_roots
+
+# A long table is cut into formulas of this many rows, because compilers limit how deeply they nest.
+_ROWS = 12
+
+
+class Waveforms:
+    """`corners` are the times at which conditions change. Those of a periodic waveform read its count."""
+
+    def __init__(self) -> None:
+        self.steps: list[Let] = []
+        self.conditions: list[Condition] = []
+        self.modes: list[Mode] = []
+        self.corners: list[sp.Expr] = []
+        self._flags: dict[sp.Expr, sp.Symbol] = {}
+
+    def add(self, source: str, formula: sp.Expr, orders: Mapping[str, int]) -> None:
+        """`orders` names the source itself, as order 0, and each of its derivatives."""
+        rows = formula.args if isinstance(formula, sp.Piecewise) else [(formula, sp.true)]
+        values = [self._frozen(lowered(value), source) for value, _ in rows]
+        flags = [self._frozen(_as_flag(truth), source) for _, truth in rows]
+        radicands = {power.base for value in values for power in value.atoms(sp.Pow) if power.base.has(t)}
+        values = [with_safe_roots(value, radicands) for value in values]
+        for name, order in orders.items():
+            branches = [(flag, value.diff(t, order)) for flag, value in zip(flags, values)]
+            rest = sp.nan
+            for first in reversed(range(0, len(branches), _ROWS)):
+                chunk = reversed(branches[first : first + _ROWS])
+                value = reduce(lambda later, branch: Select(*branch, later), chunk, rest)
+                rest = sp.Symbol(f"{name}, from row {first}" if first else name)
+                self.steps.append(Let(rest.name, value, source))
+
+    def last_corner(self, numbers: Mapping[str, float]) -> float:
+        """The latest corner, within the first period of those that repeat."""
+        values = {**numbers, **dict.fromkeys((flag.name for flag in self._flags.values()), 0.0)}
+        return max((evaluate(corner, values) for corner in self.corners), default=0.0)
+
+    def _frozen(self, expression: sp.Expr, source: str) -> sp.Expr:
+        if not expression.args or not expression.has(t):
+            return expression
+        expression = expression.func(*(self._frozen(part, source) for part in expression.args))
+        if not isinstance(expression, Above | Floor):
+            return expression
+        if expression not in self._flags:
+            self._flags[expression] = self._flag(expression, source)
+        return self._flags[expression]
+
+    def _flag(self, switch: sp.Expr, source: str) -> sp.Symbol:
+        margin = switch.args[0]
+        if isinstance(switch, Floor):
+            flag = sp.Symbol(f"{source}, cycle{len(self.modes) + 1}")
+            self.modes.append(Mode(flag.name, switch, source))
+            margin -= flag + 1
+        else:
+            flag = sp.Symbol(f"{source}, when{len(self.conditions) + 1}")
+            self.conditions.append(Condition(flag.name, margin, not isinstance(switch, AtLeast), source))
+        if (slope := margin.diff(t)) != 0 and t.name not in names_in([slope]):
+            self.corners.append(-margin.xreplace({t: sp.S.Zero}) / slope)
+        return flag
+
+
+def _as_flag(truth: sp.Basic) -> sp.Expr:
+    return lowered(sp.Piecewise((1, truth), (0, True), evaluate=False))

@@ -1,0 +1,140 @@
+"""A model as a system of python-control or of scipy.signal, in SI."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from elements.errors import PowervarsError, listing
+from elements.pieces import Array, Pieces
+from elements.values import evaluate
+from powervars.analysis.linear import Matrices, matrices
+from powervars.derive.rows import as_row
+from powervars.derive.system import System
+from powervars.formats.exports.names import identifiers
+from powervars.formats.exports.steps import names_in
+from powervars.network.network import Network
+from powervars.solve.extension import extended, integrals_in
+from powervars.solve.probe import Probe
+from powervars.solve.problem import Problem, pose
+
+
+def _proper(model: Matrices) -> tuple[Array, Array, Array, Array]:
+    """A, B, C and D with no derivatives of the inputs: each is taken into the states, as z = x - E u."""
+    A, B, D = model.dense_A, list(model.B), list(model.D)
+    round_off = np.zeros_like(D[0])
+    while len(B) > 1:
+        E, F = B.pop(), D.pop()
+        if (steep := abs(F) > round_off).any():
+            row, column = np.argwhere(steep)[0]
+            raise PowervarsError(
+                f"{model.outputs[row]} follows the rate of change of {model.inputs[column]}, so the system is "
+                "improper and has no A, B, C, D. Choose other outputs, or put a resistance after the source."
+            )
+        B[-1], D[-1] = B[-1] + A @ E, D[-1] + model.C @ E
+        round_off = 1e-12 * abs(model.C) @ abs(E)
+    return A, B[0], model.C, D[0]
+
+
+def to_scipy(network: Network, outputs: Sequence[str] | None = None) -> Any:
+    from scipy.signal import StateSpace
+
+    return StateSpace(*_proper(matrices(network, outputs)))
+
+
+def _labels(name: str, **groups: Sequence[str]) -> dict[str, Any]:
+    """python-control reads dots and brackets in a name as its own syntax."""
+    spelt = {group: identifiers(names) for group, names in groups.items()}
+    labels = {group: [spelt[group][each] for each in names] for group, names in groups.items()}
+    return {"name": identifiers([name])[name], **labels}
+
+
+def to_control(network: Network, outputs: Sequence[str] | None = None) -> Any:
+    try:
+        import control
+    except ImportError:
+        raise PowervarsError("to_control needs python-control. Install it: pip install control") from None
+    problem = pose(network, driven=False)
+    derivation = problem.derivation
+    chosen = [outputs] if isinstance(outputs, str) else list(outputs or derivation.flat.own_outputs)
+    rows = [as_row(_signal(problem, name), derivation.assembly.is_constant, (), name) for name in chosen]
+    if problem.system.linear and names_in(row.rest for row in rows) <= problem.numbers.keys():
+        model = matrices(network, list(dict.fromkeys(chosen)) or None)
+        if not model.inputs:
+            raise PowervarsError("python-control needs an input, and the model has no source. Add one.")
+        labels = _labels(network.name, states=model.states, inputs=model.inputs, outputs=model.outputs)
+        return control.ss(*_proper(model), **labels)
+    plant = _Plant(network.copy(), problem, list(dict.fromkeys(chosen)))
+    labels = _labels(network.name, states=plant.states, inputs=plant.system.inputs, outputs=plant.outputs)
+    return control.nlsys(plant.rates, plant.observe, params=dict(plant.params), **labels)
+
+
+def _signal(problem: Problem, name: str) -> sp.Expr:
+    derivation = problem.derivation
+    if isinstance(name, str) and (store := derivation.by_shown_name.get(name)):
+        return store.scale * sp.Symbol(store.variable)
+    return derivation.signals.expression(name)
+
+
+class _Plant:
+    """The two functions of a nonlinear system, in the states as the model shows them."""
+
+    def __init__(self, network: Network, problem: Problem, outputs: list[str]) -> None:
+        derivation, parameters = problem.derivation, problem.derivation.flat.parameters
+        shown = [store.shown for store in derivation.states]
+        self.network, self.outputs = network, outputs or shown
+        self.system, _ = self._read(problem)
+        self.states = [*shown, *self.system.states[len(shown) :]]
+        given = parameters.specs.keys() - parameters.definitions.keys()
+        self.params = {name: number for name, number in problem.numbers.items() if name in given}
+        self._posed = lru_cache(maxsize=8)(self._pose)
+
+    def _read(self, problem: Problem) -> tuple[System, list[sp.Expr]]:
+        signals = [_signal(problem, name) for name in self.outputs]
+        system = extended(problem.derivation, integrals_in(problem.derivation, signals), ())
+        if system.modes:
+            raise PowervarsError(
+                f"{listing(mode.origin for mode in system.modes)} keeps a discrete state, for which python-control "
+                "has no place. Use a smooth law, or model.linearize(), or export an FMU."
+            )
+        read = system.reads([*system.rates, *names_in([*signals, *(c.margin for c in system.conditions)])])
+        if sources := [source for name, (source, _) in system.input_rates.items() if name in read]:
+            raise PowervarsError(
+                f"The model reads the rate of change of {listing(sources)}, which python-control cannot supply. "
+                "Put a resistance or a spring after the source, or use model.linearize()."
+            )
+        if absent := sorted(
+            read.intersection(problem.derivation.flat.parameters.specs) - {*problem.numbers, *system.inputs}
+        ):
+            raise PowervarsError(f"No value is given for {listing(absent)}. Give one in the model.")
+        return system, signals
+
+    def _pose(self, values: tuple[float, ...]) -> tuple[System, list[sp.Expr], Mapping[str, float], Array]:
+        problem = pose(self.network, dict(zip(self.params, values)), driven=False)
+        system, signals = self._read(problem)
+        if system.states != self.system.states:
+            raise PowervarsError(
+                "These params take a value to or from zero, which changes the model's states. "
+                "Use model.with_params(...).to_control() instead."
+            )
+        scales = np.ones(len(system.states))
+        stores = problem.derivation.states
+        scales[: len(stores)] = [evaluate(store.scale, problem.numbers) for store in stores]
+        return system, signals, problem.numbers, scales
+
+    def _at(self, t: float, x: Array, u: Array, params: Mapping[str, Any], rates: bool) -> Array:
+        values = tuple(float(params.get(name, number)) for name, number in self.params.items())
+        system, signals, numbers, scales = self._posed(values)
+        probe = Probe(system, numbers, [Pieces.constant(float(level)) for level in np.ravel(u)])
+        point = np.ravel(x) / scales
+        wanted = list(map(sp.Symbol, system.rates)) if rates else signals
+        found = probe.at(wanted, float(t), point, probe.settle(float(t), point))
+        return found * scales if rates else found
+
+    def rates(self, t: float, x: Array, u: Array, params: Mapping[str, Any]) -> Array:
+        return self._at(t, x, u, params, True)
+
+    def observe(self, t: float, x: Array, u: Array, params: Mapping[str, Any]) -> Array:
+        return self._at(t, x, u, params, False)
