@@ -8,7 +8,7 @@ import sympy as sp
 from elements.errors import PowervarsError, listing
 from elements.expressions import parse
 from elements.switching import Above, lowered
-from elements.values import evaluate, read_value
+from elements.values import evaluate, read_value, split_quantity
 from powervars.derive import printing
 from powervars.derive.closed import ClosedForms
 from powervars.derive.derivation import Derivation
@@ -21,6 +21,7 @@ from powervars.solve.problem import for_views
 MAX_STATES = 12
 MAX_OPERATIONS = 200
 CURE = "Give every parameter a value, or give each state's value, as in at={name: 'x0'}."
+_INVERSES = {sp.sin: sp.asin, sp.tan: sp.atan, sp.exp: sp.log, sp.log: sp.exp}
 
 Values = dict[sp.Symbol, sp.Expr]
 
@@ -39,61 +40,44 @@ def closed_point(
 ) -> dict[str, float | str]:
     """The value of each variable and flag, as text. States that are not given are zero, unless `steady`."""
     derivation = for_views(network, False)[0]
-    system, flat = derivation.system, derivation.flat
-    if (
-        system.linear
-        and not any(
-            output.expression.is_Mul or output.expression.is_Function for output in flat.outputs.values()
-        )
-        and not given
-    ):
-        return {}
-    if len(system.states) > MAX_STATES or system.modes:
-        raise PowervarsError(
-            "This model's operating point is found only in numbers. Give every parameter a value."
-        )
-    forms = ClosedForms(derivation)
-    names = [*system.states, *(name for block in system.blocks for name in block.unknowns)]
-    margins = [Row({}, condition.margin) for condition in system.conditions]
-    closed = [
-        lowered(form.expression()) for form in forms.of([*(Row({name: ONE}) for name in names), *margins])
-    ]
-    if forms.remaining:
-        raise PowervarsError(
-            "The model has no closed form, so its operating point has none. Give every parameter a value."
-        )
-    values: Values = {sp.Symbol(name): ZERO for name in ("t", *system.input_rates)}
-    inputs = {sp.Symbol(name): rational(sp.S(level)) for name, level in levels.items()}
-    variables = {
-        sp.Symbol(name): rational(form).xreplace(values | inputs) for name, form in zip(names, closed)
-    } | inputs
+    system, flat, signals = derivation.system, derivation.flat, derivation.signals
+    if not (steady or given) and (flat.initial or flat.element_initial):
+        raise PowervarsError(f"The start is found only in numbers. {CURE}")
+    variables = _closed_variables(derivation, levels)
     states = [sp.Symbol(store.shown) for store in derivation.states]
     if steady:
-        solution = _solved([variables[sp.Symbol(name)] for name in system.rates], states, strict=True)
+        solution = _solved([variables[sp.Symbol(name)] for name in system.rates], states)
     else:
-        if not given and (flat.initial or flat.element_initial):
-            raise PowervarsError(f"The start is found only in numbers. {CURE}")
-        stated = [
-            derivation.signals.expression(name) - _read(derivation, name, v) for name, v in given.items()
-        ]
-        solution = _solved(
-            [each.xreplace(variables) for each in stated],
-            [*states, *map(sp.Symbol, derivation.signals.integrals)],
-            strict=False,
-        )
-    point = {symbol.name: value.xreplace(solution) for symbol, value in variables.items()}
-    point |= {symbol.name: value for symbol, value in solution.items() if symbol not in states}
-    for condition, margin in zip(system.conditions, closed[len(names) :]):
-        value = _number(derivation, margin.xreplace(values | inputs).xreplace(solution), condition.origin)
-        point[condition.name] = sp.Integer(value > 0 if condition.strict else value >= 0)
-    return {name: _as_text(derivation, value) for name, value in point.items() if value != 0}
+        stated = [signals.expression(name) - _read(derivation, name, value) for name, value in given.items()]
+        unknowns = [*states, *map(sp.Symbol, signals.integrals)]
+        solution = _solved([each.xreplace(variables) for each in stated], unknowns)
+    point = solution | {symbol: value.xreplace(solution) for symbol, value in variables.items()}
+    return {symbol.name: _as_text(derivation, value) for symbol, value in point.items() if value != 0}
+
+
+def _closed_variables(derivation: Derivation, levels: Mapping[str, float | sp.Expr]) -> Values:
+    """Every variable and flag, in the states as they are shown and the parameters."""
+    system = derivation.system
+    forms = ClosedForms(derivation)
+    names = [*system.states, *(name for block in system.blocks for name in block.unknowns)]
+    rows = [Row({name: ONE}) for name in names]
+    rows += [Row({}, sp.Symbol(condition.name)) for condition in system.conditions]
+    closed = [] if len(system.states) > MAX_STATES or system.modes else forms.of(rows)
+    if not closed or forms.remaining:
+        raise PowervarsError("This operating point is found only in numbers. Give every parameter a value.")
+    known = {sp.Symbol(name): ZERO for name in ("t", *system.input_rates)}
+    known |= {sp.Symbol(name): rational(sp.S(level)) for name, level in levels.items()}
+    return known | {
+        sp.Symbol(name): rational(lowered(form.expression())).xreplace(known)
+        for name, form in zip([*names, *system.flags], closed)
+    }
 
 
 def _read(derivation: Derivation, name: str, value: Any) -> sp.Expr:
     """A value in SI. A bare number for an output is in the output's unit."""
     derivation.reported(name)
-    if isinstance(value, str) and "pi" in value and " " not in value:
-        return parse(value)
+    if isinstance(value, str) and not split_quantity(value):
+        return rational(parse(value))
     number = read_value(value, derivation.signals.si_unit(name), f"The operating value of {name}")
     if isinstance(value, int | float):
         _, scale, offset = derivation.unit(name)
@@ -101,7 +85,7 @@ def _read(derivation: Derivation, name: str, value: Any) -> sp.Expr:
     return rational(sp.S(number))
 
 
-def _solved(equations: list[sp.Expr], unknowns: list[sp.Symbol], strict: bool) -> Values:
+def _solved(equations: list[sp.Expr], unknowns: list[sp.Symbol]) -> Values:
     """Zero each expression in turn, by one unknown that it gives plainly. Unknowns that are left are zero."""
     found: Values = {}
     while equations := [e for e in (lowered(sp.expand_mul(e)) for e in equations) if e != 0]:
@@ -114,9 +98,8 @@ def _solved(equations: list[sp.Expr], unknowns: list[sp.Symbol], strict: bool) -
             if equation.has(unknown) and (root := _root(equation, unknown, unknowns, plain)) is not None
         )
         if (attempt := next(attempts, None)) is None:
-            subject = "The steady state has" if strict else "These values give the states"
-            left = listing(u.name for u in unknowns if u not in found)
-            raise PowervarsError(f"{subject} no simple closed form{' for ' + left if left else ''}. {CURE}")
+            left = listing(unknown.name for unknown in unknowns if unknown not in found) or "the states"
+            raise PowervarsError(f"This operating point has no simple closed form for {left}. {CURE}")
         equation, unknown, root = attempt
         found = {name: value.xreplace({unknown: root}) for name, value in found.items()} | {unknown: root}
         equations = [other.xreplace({unknown: root}) for other in equations if other is not equation]
@@ -125,7 +108,7 @@ def _solved(equations: list[sp.Expr], unknowns: list[sp.Symbol], strict: bool) -
 
 
 def _root(equation: sp.Expr, unknown: sp.Symbol, unknowns: list[sp.Symbol], plain: bool) -> sp.Expr | None:
-    """Where it is linear or, if not `plain`, where it is zero or stands only in one power, sine or exponential."""
+    """A root where the equation is linear or, if not `plain`, zero or the inverse of one function."""
     if plain:
         parts = linear_parts(equation, [unknown.name])
         fixed = parts is not None and not parts[unknown.name].has(*unknowns)
@@ -150,20 +133,14 @@ def _root(equation: sp.Expr, unknown: sp.Symbol, unknowns: list[sp.Symbol], plai
     return value
 
 
-_INVERSES = {sp.sin: sp.asin, sp.tan: sp.atan, sp.exp: sp.log, sp.log: sp.exp}
-
-
-def _number(derivation: Derivation, expression: sp.Expr, origin: str) -> float:
+def _as_text(derivation: Derivation, value: sp.Expr) -> str:
+    """Each switch is fixed on the side that the parameters' values put it."""
+    numbers = derivation.flat.parameters.nominal.numbers
     try:
-        return evaluate(expression, derivation.flat.parameters.nominal.numbers)
+        flags = {flag: sp.Integer(evaluate(flag, numbers)) for flag in value.atoms(Above)}
     except KeyError as error:
         raise PowervarsError(
-            f"{origin} switches, and which side the operating point is on depends on {error.args[0]}. "
+            f"The model switches, and which side the operating point is on depends on {error.args[0]}. "
             "Give that a value with model.parameter. It stays a symbol in the equations."
         ) from None
-
-
-def _as_text(derivation: Derivation, value: sp.Expr) -> str:
-    """Each switch is fixed on the side that it is on."""
-    flags = {flag: sp.Integer(_number(derivation, flag, "A law")) for flag in value.atoms(Above)}
     return printing.text(value.xreplace(flags).xreplace({sp.E: sp.Symbol("exp(1)")}))

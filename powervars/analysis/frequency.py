@@ -17,13 +17,13 @@ PER_DECADE = 50
 MOST_IN_RESONANCES = 3000
 # An undamped resonance is drawn as finely as one with this damping ratio.
 SHARPEST = 1e-4
-# Frequencies lie this far to the right of the axis, so that the phase turns the right way at an undamped pole.
+# Frequencies lie this far right of the axis, so that the phase turns the right way at an undamped pole.
 NUDGE = 1e-14
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FrequencyResponse:
-    """output / source in SI, at each `omega` in rad/s. `phase` is in radians, and runs on past a half turn."""
+    """output / source in SI, at each `omega` in rad/s. `phase` is in radians, unwrapped."""
 
     omega: Array
     response: Complex
@@ -59,7 +59,7 @@ def frequency_response(
     else:
         points = _read_frequencies(omega)
     column, response = model.inputs.index(source), np.zeros(len(points), complex)
-    response[points > 0] = _evaluated(model, column, points[points > 0] * (NUDGE + 1j))
+    response[points > 0] = _evaluated(model, column, points[points > 0] * np.complex128(NUDGE, 1))
     if not points.all():
         response[points == 0] = _at_zero(model, column)
     phase, order = np.zeros(len(points)), points.argsort()
@@ -73,7 +73,7 @@ def frequency_response(
 
 def _read_frequencies(omega: Any) -> Array:
     scale = conversion(format(omega.units, "D"), "rad/s")[0] if hasattr(omega, "magnitude") else 1.0
-    advice = f"omega must be a flat list of up to {MAX_FREQUENCIES:,} frequencies in rad/s, finite and not negative."
+    advice = f"omega must list up to {MAX_FREQUENCIES:,} frequencies in rad/s, finite and not negative."
     try:
         points = np.array(getattr(omega, "magnitude", omega), ndmin=1).astype(float, casting="same_kind")
     except (TypeError, ValueError):
@@ -84,7 +84,7 @@ def _read_frequencies(omega: Any) -> Array:
         or not ((points >= 0) & (points < np.inf)).all()
     ):
         raise PowervarsError(advice)
-    return points * scale
+    return np.asarray(points * scale)
 
 
 def _covering(roots: Complex) -> Array:
@@ -118,7 +118,8 @@ def _evaluated(model: Matrices, column: int, s: Complex) -> Complex:
     from scipy.sparse.linalg import splu
 
     identity, A = eye_array(count, format="csc"), model.A.tocsc()
-    return result + [model.C[0] @ splu(point * identity - A).solve(row @ B) for point, row in zip(s, powers)]
+    result += [model.C[0] @ splu(point * identity - A).solve(row @ B) for point, row in zip(s, powers)]
+    return result
 
 
 def _at_zero(model: Matrices, column: int) -> complex:

@@ -60,7 +60,23 @@ def _transformed_term(term: sp.Expr) -> tuple[sp.Expr, Factors]:
 
 
 def inverted(above: sp.Expr, below: Factors, values: dict[sp.Symbol, sp.Expr]) -> Counter[sp.Expr]:
-    """The coefficient of each function of t, for t > 0. `values` tell an oscillation from a decay, if they can."""
+    """The coefficient of each function of t, for t > 0. `values` may tell an oscillation from a decay."""
+    above, factors = _irreducible(above, below)
+    (top, *polynomials), _ = sp.parallel_poly_from_expr([above, *factors], S, field=True)
+    whole = sp.prod((p**count for p, count in zip(polynomials, factors.values())), top.one)
+    terms: Counter[sp.Expr] = Counter()
+    for factor, count in zip(polynomials, factors.values()):
+        modulus = factor**count
+        part = (top.rem(modulus) * whole.exquo(modulus).rem(modulus).invert(modulus)).rem(modulus)
+        for power in range(count, 0, -1):
+            part, digit = part.div(factor)
+            for size, shape in _inverted_fraction(digit, factor, power, values):
+                terms[shape] += size
+    return terms
+
+
+def _irreducible(above: sp.Expr, below: Factors) -> tuple[sp.Expr, Factors]:
+    """The same fraction, over monic factors of the first and second degree."""
     factors: Factors = Counter()
     for part, count in below.items():
         numerator, denominator = sp.together(part).as_numer_denom()
@@ -73,17 +89,7 @@ def inverted(above: sp.Expr, below: Factors, values: dict[sp.Symbol, sp.Expr]) -
     for factor in [factor for factor in factors if sp.degree(factor, S) > 2]:
         count = factors.pop(factor)
         factors.update(dict.fromkeys(_real_factors(factor), count))
-    (top, *polynomials), _ = sp.parallel_poly_from_expr([above, *factors], S, field=True)
-    whole = sp.prod((p**count for p, count in zip(polynomials, factors.values())), top.one)
-    terms: Counter[sp.Expr] = Counter()
-    for factor, count in zip(polynomials, factors.values()):
-        modulus = factor**count
-        part = (top.rem(modulus) * whole.exquo(modulus).rem(modulus).invert(modulus)).rem(modulus)
-        for power in range(count, 0, -1):
-            part, digit = part.div(factor)
-            for size, shape in _inverted_fraction(digit, factor, power, values):
-                terms[shape] += size
-    return terms
+    return above, factors
 
 
 def _real_factors(polynomial: sp.Expr) -> list[sp.Expr]:
@@ -106,24 +112,14 @@ def _inverted_fraction(
     base = t ** (2 * power - 1) / sp.factorial(2 * power - 1) if known.is_zero else wave(w * t) / w
     for k in range(1, 1 if known.is_zero else power):
         base = -sign * base.diff(w) / (2 * k * w)
-    slope, level = sp.Dummy(), sp.Dummy()
-    combined = (slope * base.diff(t) + level * base) * sp.exp(-decay * t)
-    sizes = {w: sp.sqrt(sign * square), slope: above.nth(1), level: above.nth(0) - above.nth(1) * decay}
-    # cosh and sinh overflow long before their product with the decay does.
-    for term in sp.Add.make_args(
-        sp.expand(
-            combined.replace(sp.sinh, lambda x: (sp.exp(x) - sp.exp(-x)) / 2).replace(
-                sp.cosh, lambda x: (sp.exp(x) + sp.exp(-x)) / 2
-            ),
-            power_exp=False,
-        )
-    ):
-        size, shape = term.as_independent(t, as_Add=False)
-        yield size.xreplace(sizes), _joined(shape).xreplace(sizes)
-
-
-def _joined(shape: sp.Expr) -> sp.Expr:
-    """With its exponentials as one."""
-    parts = sp.Mul.make_args(shape)
-    rate = sp.Add(*(part.args[0] / t for part in parts if part.func is sp.exp))
-    return sp.Mul(*(part for part in parts if part.func is not sp.exp), sp.exp(rate * t))
+    if square.is_number:
+        # cosh and sinh overflow long before their product with the decay does.
+        base = base.rewrite(sp.sinh, sp.cosh, sp.exp)
+    frequency = sp.powdenest(sp.sqrt(sign * square), force=True)
+    for size, form in (above.nth(1), base.diff(t)), (above.nth(0) - above.nth(1) * decay, base):
+        for term in sp.Add.make_args(sp.expand(form)):
+            number, shape = term.as_coeff_Mul()
+            yield (
+                size * number,
+                sp.powsimp(shape.xreplace({w: frequency}) * sp.exp(-decay * t), combine="exp"),
+            )

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError, unknown
 from elements.expressions import t
+from elements.sampling import function_sampler
 from elements.values import read_value
 from elements.waveforms import Drive, Pulse, Table
 from powervars.network.parameters import Parameters
 
-Level = float | sp.Expr
+Level: TypeAlias = float | sp.Expr
 
 
 def operating_levels(parameters: Parameters, chosen: Mapping[str, Any], at_start: bool) -> dict[str, Level]:
@@ -78,8 +79,6 @@ def deviation(drive: Drive | None, level: Level) -> Any:
 
 
 def _shifted(function: Any, drive: Any, level: Level) -> Any:
-    from elements.sampling import function_sampler
-
     if not isinstance(level, float):
         raise PowervarsError(f"{drive.owner} is a Python function, so its operating level must be a number.")
     sampler = function_sampler(function, drive.si_unit)

@@ -1,4 +1,4 @@
-"""What every linear view starts from: the model without its constant terms, its outputs as rows, its matrices."""
+"""What every linear view starts from: the model without its constant terms, and its outputs as rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from powervars.solve.problem import Overrides, for_views, pose
 
 
 class Matrices(NamedTuple):
-    """x' = A x + B[0] u + B[1] u' + ... and y = C x + D[0] u + D[1] u' + ..., in SI and in the states as shown.
+    """x' = A x + B[0] u + B[1] u' + ... and y = C x + D[0] u + D[1] u' + ..., in SI, in the shown states.
 
     B and D are lists of the same length. A is a scipy sparse array in a large model.
     """
@@ -90,7 +90,7 @@ def linear_view(
         own = [name for name in derivation.flat.own_outputs if not free.keys() & _row(derivation, name).terms]
         outputs = own or [store.shown for store in derivation.states]
     names = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else list(outputs)
-    rows = [_row(derivation, name) for name in names]  # type: ignore[arg-type]
+    rows = [_row(derivation, name) for name in names]
     integrals = {
         name: _linear_part(derivation, free[name].integrand, name)
         for row in rows
@@ -104,7 +104,7 @@ def linear_view(
         system = system.cache.setdefault(
             key, system.with_integrals({n: replace(row, rest=ZERO) for n, row in integrals.items()})
         )
-    return LinearView(derivation, numbers, system, names, rows, integrals)  # type: ignore[arg-type]
+    return LinearView(derivation, numbers, system, names, rows, integrals)
 
 
 def matrices(network: Network, outputs: Sequence[str] | None = None, params: Overrides = None) -> Matrices:
@@ -128,8 +128,8 @@ def without_constants(derivation: Derivation) -> System:
     if "without constants" not in system.cache:
         if culprits := nonlinear_parts(derivation):
             raise PowervarsError(
-                f"This needs a linear model, but the law of {listing(culprits)} is nonlinear or varies with time. "
-                "Use model.linearize(), which gives the linear model about an operating point."
+                f"This needs a linear model, but the law of {listing(culprits)} is nonlinear or varies with "
+                "time. Use model.linearize(), which gives one about an operating point."
             )
         blocks = [
             Assignment(block.target, replace(block.row, rest=ZERO))

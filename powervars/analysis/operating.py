@@ -29,16 +29,16 @@ class SteadyState(Mapping[str, float]):
     """
 
     def __init__(self, problem: Problem) -> None:
-        self._problem, self._point = problem, final_point(problem)
+        self._problem, self.point = problem, final_point(problem)
 
     def __getitem__(self, name: str) -> float:
         derivation = self._problem.derivation
         expression = derivation.reported(name)
         integrals = {each: self._integral(each) for each in integrals_in(derivation, [expression])}
-        return self._point.value(expression, integrals) + 0.0
+        return self.point.value(expression, integrals) + 0.0
 
     def _drifts(self, integral: str) -> bool:
-        return bool(self._point.value(self._problem.derivation.signals.integrals[integral].integrand))
+        return bool(self.point.value(self._problem.derivation.signals.integrals[integral].integrand))
 
     def _integral(self, name: str) -> float:
         problem = self._problem
@@ -97,15 +97,15 @@ class SteadyState(Mapping[str, float]):
 def steady_state(
     network: Network, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
 ) -> SteadyState:
-    """Each input is at its final value. Initial values matter only to what is conserved, or where friction sticks."""
+    """Each input is at its final value. Initial values matter where there are many steady states."""
     return SteadyState(pose(network, params, inputs, initial))
 
 
 def linearize(network: Network, at: Overrides | str = "steady", inputs: Overrides = None) -> Network:
     """The same network, in which every signal stands for its deviation from the operating point.
 
-    `at` is "steady", "start" or values of signals, which replace those at the start. `inputs` sets the sources'
-    operating levels. A source that varies stays as the forcing, less its level.
+    `at` is "steady", "start" or values of signals, which replace those at the start. `inputs` sets the
+    sources' levels. A source that varies stays as the forcing, less its level.
     """
     if not isinstance(at, Mapping) and not (isinstance(at, str) and at in ("steady", "start")):
         raise unknown("operating point", at, ["steady", "start", "a dict such as {'J.angle': 0.5}"])
@@ -142,7 +142,8 @@ def _numeric_point(
     own = steady and not chosen and all(each.final(numbers) is not None for each in drives.values())
     problem = pose(network, None, None if own else levels, given)
     if steady:
-        point = final_point(problem)
+        state = SteadyState(problem)
+        point = state.point
     else:
         probe = problem.probe(0.0, 1.0)
         x = initial_state(problem, probe, 0.0, None if given else network.defaults.get("start"))
@@ -152,7 +153,8 @@ def _numeric_point(
         [*system.states, *system.inputs, *(n for b in system.blocks for n in b.unknowns)]
     )
     outputs = [derivation.signals.expression(name) for name in derivation.flat.outputs]
-    values |= {name: problem.integral_start(name) for name in integrals_in(derivation, outputs)}
+    for name in integrals_in(derivation, [output for output in outputs if not output.is_Symbol]):
+        values[name] = state[name] if steady and name in state else problem.integral_start(name)
     values |= dict(zip(system.flags, point.flags.tolist()), t=point.t)
     if lost := [name for name, value in values.items() if not math.isfinite(value)]:
         raise PowervarsError(f"{lost[0]} has no finite value at this operating point. Choose another point.")

@@ -87,19 +87,19 @@ def _with_temperatures(problem: Problem, value: float) -> Problem:
 
 
 def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> Point:
-    """The model is run for as long as its inputs change, since a conserved quantity remembers what they did."""
+    """The model is run while its inputs change, since a conserved quantity remembers what they did."""
     probe, end = problem.probe(0.0, HORIZON), inputs_end(problem)
     system = extended(problem.derivation, integrals, ()) if integrals else problem.system
     late = Probe(system, problem.numbers, probe.inputs).with_inputs(final_levels(problem))
-    if (
-        end
-        and system.states
-        and not (samples := closely(problem, probe, x, (0.0, end), integrals, np.array([end]))).failure
-    ):
-        x = steady_point(problem, late, _late_time(problem), samples.x[-1, : len(system.states)], [])[0]
+    t, history = _late_time(problem), None
+    if end and system.states:
+        history = closely(problem, probe, x, (0.0, end), integrals, np.array([end]))
+    if history and not history.failure:
+        # An unstable model ends up far away, so this only brings it near.
+        x = steady_point(problem, late, t, history.x[-1, : len(system.states)], [])[0]
     else:
         x = np.append(x, [problem.integral_start(name) for name in system.states[len(x) :]])
-    point = Point(late, _late_time(problem), *steady_point(problem, late, _late_time(problem), x, []))
+    point = Point(late, t, *steady_point(problem, late, t, x, []))
     if point.t:
         _require_timeless(point)
     return point

@@ -49,7 +49,7 @@ def _dense(A: Any) -> Array:
 def _without_noise(values: NDArray[Any]) -> Complex:
     sizes = np.abs(values)
     values = np.where(sizes <= 16 * EPSILON * sizes.max(initial=0), 0j, values)
-    return np.where(np.abs(values.real) <= 64 * EPSILON * sizes, 0, values.real) + 1j * values.imag
+    return np.where(np.abs(values.real) <= 64 * EPSILON * sizes, 1j * values.imag, values) + np.complex128(0)
 
 
 def _in_order(values: Complex) -> Complex:
@@ -66,8 +66,8 @@ def roots(polynomial: sp.Poly) -> Complex:
 
 
 def _simple_roots(polynomial: sp.Poly) -> list[complex]:
-    """Aberth's iteration from rough roots. Only the polynomial's own value needs more than double precision."""
-    import mpmath
+    """Aberth's iteration from rough roots. Only the polynomial's value needs more than double precision."""
+    import mpmath  # type: ignore[import-untyped]
 
     degree, exact = polynomial.degree(), polynomial.monic().all_coeffs()
     with mpmath.workdps(40 + 2 * degree):
@@ -117,7 +117,7 @@ def factored(model: Matrices, source: str) -> tuple[Complex, Complex, sp.Float]:
 
 
 def _invariant_zeros(model: Matrices, column: int) -> tuple[Complex, sp.Float]:
-    """The poles of the motion that holds the output at zero, and the gain. Zeros at infinity are taken out first."""
+    """The poles of the motion that holds the output at zero, and the gain."""
     from scipy.linalg import matrix_balance
 
     count, orders = len(model.states), len(model.B)
@@ -146,8 +146,8 @@ def _invariant_zeros(model: Matrices, column: int) -> tuple[Complex, sp.Float]:
 class Modes:
     """A row for each real pole and each complex pair, slowest first. Frequencies are in rad/s.
 
-    `second_order` is the natural frequency and damping ratio of s^2 + 2 zeta omega s + omega^2, where the
-    model has just two poles besides any at zero. Its ratio goes above 1 when they are real. Otherwise it is None.
+    `second_order` is the omega and zeta of s^2 + 2 zeta omega s + omega^2, if the model has just two poles
+    besides any at zero, and otherwise None. This zeta goes above 1 when they are real.
     """
 
     poles: Complex

@@ -33,11 +33,11 @@ Values = dict[sp.Symbol, sp.Expr]
 
 
 def response(network: Network, output: str | None = None, *, numeric: bool = False) -> sp.Expr:
-    """The output in SI for t > 0. In symbols it is of at most the second order, in the form that the values suit."""
+    """The output in SI, for t > 0. In symbols, the values choose between sines and hyperbolic sines."""
     view = linear_view(network, [chosen_output(for_views(network, numeric)[0], output)], numeric=numeric)
     if len(view.states) > MAX_STATES:
         raise PowervarsError(
-            f"The model has {len(view.states)} states, and a closed response takes at most {MAX_STATES}. Use simulate()."
+            f"A closed response takes at most {MAX_STATES} states, not {len(view.states)}. Use simulate()."
         )
     if numeric:
         pose(network)
@@ -54,6 +54,12 @@ def response(network: Network, output: str | None = None, *, numeric: bool = Fal
             _require_small(above, below)
         for shape, size in inverted(above, below, values).items():
             delayed.setdefault(delay, Counter())[shape] += size
+    if any(
+        size.xreplace(values).has(sp.zoo, sp.nan) for terms in delayed.values() for size in terms.values()
+    ):
+        raise PowervarsError(
+            "The general formula fails at these values, as it does in resonance. Pass numeric=True."
+        )
     return sp.Add(*(_summed(terms, delay, numeric) for delay, terms in delayed.items()))
 
 
@@ -75,8 +81,8 @@ def _require_small(above: sp.Expr, below: Factors) -> None:
 
 def _too_long() -> PowervarsError:
     return PowervarsError(
-        "A response in symbols is given for a model of the first or second order, with few parameters and simple "
-        "sources. Pass numeric=True, or use simulate()."
+        "A response in symbols is given for a model of the first or second order, with few parameters "
+        "and simple sources. Pass numeric=True, or use simulate()."
     )
 
 
@@ -85,8 +91,15 @@ def _summed(terms: Counter[Any], delay: sp.Expr, numeric: bool) -> sp.Expr:
         return sp.factor(size) if not numeric and sp.count_ops(size) <= MAX_FACTORED else size
 
     total = sp.Add(*(tidied(size) * shape for shape, size in terms.items()))
-    total = total if delay == 0 else total.xreplace({t: t - delay}) * sp.Heaviside(t - delay, 1)
-    return _in_decimals(total) if numeric else total
+    if numeric:
+        total, delay = _in_decimals(total), delay if delay.is_Integer else _in_decimals(delay)
+    if delay == 0 or total == 0:
+        return total
+    since = t - delay
+    # Left to itself, sympy splits exp(-a (t - delay)) into two factors that overflow.
+    with sp.evaluate(False):
+        total = total.xreplace({t: since})
+    return total * sp.Heaviside(since, 1)
 
 
 def _in_decimals(expression: sp.Expr) -> sp.Expr:
@@ -94,6 +107,8 @@ def _in_decimals(expression: sp.Expr) -> sp.Expr:
         return expression if expression in (0, 1, -1) else expression.evalf(15)
     if expression.is_Pow:
         return _in_decimals(expression.base) ** expression.exp
+    if expression.func is sp.exp:
+        return sp.exp(_in_decimals(sp.collect(sp.expand(expression.args[0]), t)))
     if expression.is_Mul:
         size, shape = expression.as_independent(t, as_Add=False)
         return sp.Mul(_in_decimals(size), *map(_in_decimals, sp.Mul.make_args(shape)))
@@ -120,7 +135,9 @@ def _parts(network: Network, view: LinearView, values: Values) -> Iterator[tuple
     constants = [
         sp.Matrix(len(forms), 1, [f.scale * raised(f.row.rest) for f in forms]) for forms in (rates, outputs)
     ]
-    yield from ((sp.S.Zero, *term) for term in through(*constants, (sp.S.One, Counter({S: 1}))))
+    yield from (
+        (sp.S.Zero, *term) for term in through(constants[0], constants[1], (sp.S.One, Counter({S: 1})))
+    )
     if start is not None:
         yield from ((sp.S.Zero, *term) for term in through(start, sp.zeros(1, 1), (sp.S.One, Counter())))
     for column, name in enumerate(view.system.inputs):
@@ -206,7 +223,7 @@ def _starting_values(network: Network, view: LinearView, params: dict[str, float
 
 
 def _recognised(starts: Any, scale: sp.Expr, trials: list[dict[str, float]]) -> sp.Expr:
-    """A starting value in symbols, from its values at several sets of parameters: a multiple of at most one."""
+    """A starting value as a multiple of at most one parameter, from its values at several trials."""
     for base in (sp.S.One, *map(sp.Symbol, trials[0])):
         for form in (base, base * scale):
             sizes = np.array([evaluate(form, numbers) for numbers in trials])

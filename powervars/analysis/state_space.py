@@ -17,7 +17,7 @@ MOST_SHOWN = 12
 
 @dataclass(frozen=True, repr=False)
 class StateSpace:
-    """x' = A x + B u + E u' and y = C x + D u + F u', in SI. `states`, `inputs` and `outputs` name x, u and y."""
+    """x' = A x + B u + E u' and y = C x + D u + F u', in SI. The three lists name x, u and y."""
 
     A: sp.Matrix
     B: sp.Matrix
@@ -84,7 +84,7 @@ def state_space(
     inputs = list(view.system.inputs)
     if steep := [inputs[column] for matrix in B[2:] + D[2:] for _, column in matrix.todok()]:
         raise PowervarsError(
-            f"The model reads the second derivative of {listing(steep)}, for which these matrices have no place. "
+            f"The model reads the second rate of {listing(steep)}, which has no place in these matrices. "
             "Use transfer_function(), or equations()."
         )
     E, F = (orders[1] if len(orders) > 1 else sp.zeros(*orders[0].shape) for orders in (B, D))

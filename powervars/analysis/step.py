@@ -93,8 +93,8 @@ def step_metrics(
 ) -> StepMetrics:
     """With no `source`, of the model's own run from its initial values.
 
-    With one, of the change that a step of it alone makes: from zero to its final value, or to 1 if that is zero
-    or absent. The output has settled once it stays within `band` of its steady value, as a share of the step.
+    With one, of the change that a step of it alone makes: from zero to its final value, or to 1 if it has
+    none but zero. The output has settled once it stays within `band` of the step from its steady value.
     """
     band = read_number(band, "", "band")
     if not 1e-5 <= band < 1:
@@ -143,7 +143,7 @@ def _step_of(problem: Problem, output: str, source: str) -> _Experiment:
 
 
 def _until_settled(experiment: _Experiment) -> tuple[Array, Array]:
-    """In a nonlinear model, an output at rest can be woken by states that are not, so it is watched for longer."""
+    """In a nonlinear model, states that still move can wake an output, so it is watched for longer."""
     e, quiet = experiment, 0
     linear = e.problem.system.linear
     for samples in (
@@ -207,7 +207,7 @@ def _rings() -> PowervarsError:
 
 
 class _Curve:
-    """Samples of a response, as `share`: 0 at its start, and 1 at its steady value or, if it returns, its peak."""
+    """A response as `share`: 0 at its start, and 1 at its steady value or, if it returns, at its peak."""
 
     def __init__(self, t: Array, y: Array, start: float, band: float) -> None:
         self.t, self.y, self.start, self.final, self.band = t, y, start, float(y[-1]), band
@@ -228,7 +228,7 @@ class _Curve:
         return int(np.flatnonzero(self.error > self.band).max(initial=-1))
 
     def closer_look(self) -> Array:
-        """More times around each crossing, and around each crest that may be the peak or may leave the band."""
+        """More times around each crossing, and each crest that may be the peak or may leave the band."""
         last, highest = self._last_outside(), self.share.max()
         tops, near = _crests(self.share), _crests(self.error)
         floor = 0.0 if self.returns else 1 + AT_REST

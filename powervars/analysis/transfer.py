@@ -82,7 +82,7 @@ def _tidied(coefficient: sp.Expr) -> sp.Expr:
 
 
 def _factors(coefficients: list[sp.Expr]) -> list[sp.Expr]:
-    """A polynomial in s, with the symbols that all its terms share, and any power of s, taken out in front."""
+    """A polynomial in s, with the symbols that all its terms share, and any power of s, in front."""
     terms = {power: c for power, c in enumerate(coefficients) if c != 0}
     if len(terms) < 2:
         return [sp.Add(*(c * s**power for power, c in terms.items()))]

@@ -53,7 +53,7 @@ def closely(
 def longer_runs(
     problem: Problem, probe: Probe, x0: Array, t0: float, after: float, integrals: tuple[str, ...] = ()
 ) -> Iterator[Samples]:
-    """Runs from t0 to well beyond `after`, each four times as long, until one fails or takes too many steps."""
+    """Runs from t0 to well beyond `after`, each four times as long, until one fails or is too long."""
     span = max(4 * (after - t0), 16 / fastest_rate(probe.jacobian(t0, x0, probe.settle(t0, x0))), 1e-9 * t0)
     for _ in range(MAX_RUNS):
         yield (samples := closely(problem, probe, x0, (t0, t0 + span), integrals))

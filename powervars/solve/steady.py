@@ -1,7 +1,8 @@
 """The point at which nothing changes any more, reached by implicit Euler steps that grow without limit.
 
 Such steps keep every conserved quantity at its starting value, damp what would swing for ever, and end as
-Newton's method. `pace` is the reciprocal of a step's length.
+Newton's method. `pace` is the reciprocal of a step's length. A nonlinear model can have many such points,
+so it is first run, to see which one it makes for.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ import sympy as sp
 from elements.errors import PowervarsError, listing
 from elements.pieces import Array
 from elements.values import evaluate
+from powervars.derive.assembly import Store
 from powervars.derive.matrices import DENSE_STATES
 from powervars.solve.givens import conflict
 from powervars.solve.probe import Probe
@@ -41,43 +43,26 @@ class _Point(NamedTuple):
 
 
 def steady_point(problem: Problem, probe: Probe, t: float, x: Array, held: Held) -> tuple[Array, Array]:
-    """The states and flags at rest, for constant inputs. Conserved quantities keep the values that they have at x.
+    """The states and flags at rest, for constant inputs. Conserved quantities keep their values at x.
 
     Each of `held` is an expression that is kept at a value, as if by a source that is then taken away.
     """
     flags = probe.settle(t, x)
     if not len(x):
         return x, flags
-    if probe.system.modes and not held and (found := _by_running(problem, probe, t, x)):
-        return found
     flow = _Flow(problem, probe, t, held)
     with np.errstate(all="ignore"):
         start = flow.at(x, flags)
-        if probe.system.linear:
-            end, moving = _settle_linear(flow, start)
-        else:
-            end, moving = _settle_nonlinear(flow, start, stable=True)
-            if moving.any() and not (other := _settle_nonlinear(flow, start, stable=False))[1].any():
-                end, moving = other
+        end, moving = _settle_linear(flow, start) if probe.system.linear else _settle_nonlinear(flow, start)
     if moving.any():
         shown = {store.variable: store.shown for store in problem.derivation.states}
         names = [shown.get(name, name) for name, drifts in zip(probe.system.states, moving) if drifts]
         raise NoSteadyState(
-            f"The model has no steady state: {listing(names)} would never stop changing. Add what holds it back "
-            "(a damper, a spring, a leak), or balance the sources. To linearise all the same, use at='start'."
+            f"The model has no steady state: {listing(names)} would never stop changing. Add what holds it "
+            "back (a damper, a spring, a leak), or balance the sources. To linearise it, use at='start'."
         )
     flow.require_held(end)
     return end.x, end.flags
-
-
-def _by_running(problem: Problem, probe: Probe, t: float, x: Array) -> tuple[Array, Array] | None:
-    """Where friction sticks depends on the path, which only a true run can tell."""
-    for samples in longer_runs(problem, probe, x, t, t):
-        states = samples.x[:, : len(x)]
-        if not samples.failure and at_rest(samples.t, states).all():
-            noise = 1e-9 * np.abs(states).max(axis=0)
-            return np.where(np.abs(states[-1]) > noise, states[-1], 0.0), samples.flags[-1]
-    return None
 
 
 class _Flow:
@@ -104,18 +89,18 @@ class _Flow:
     def _slopes(self, expressions: list[sp.Expr], point: _Point) -> Array:
         return self.probe.gradient(expressions, self.t, point.x, point.flags)[:, : len(point.x)]
 
+    def _weights(self, stores: list[Store]) -> Array:
+        return np.array([abs(evaluate(store.weight, self.problem.numbers)) or 1.0 for store in stores])
+
     def _holding(self, point: _Point) -> _Point:
         from scipy.sparse import csr_array, diags_array
         from scipy.sparse.linalg import splu
 
         derivation, slopes = self.problem.derivation, self._slopes(self.held, point)
-        own, tied = (
-            diags_array(np.array([abs(evaluate(s.weight, self.problem.numbers)) or 1.0 for s in stores]))
-            for stores in (derivation.states, derivation.dependent or derivation.states[:1])
-        )
+        own = diags_array(self._weights(derivation.states))
         if derivation.dependent:
             ties = csr_array(self._slopes([sp.Symbol(s.variable) for s in derivation.dependent], point))
-            own = own + ties.T @ tied @ ties
+            own = own + ties.T @ diags_array(self._weights(derivation.dependent)) @ ties
         impulses = splu(own.tocsc()).solve(slopes.T)
         sizes = np.sqrt(np.einsum("ij,ji->i", slopes, impulses))
         sizes[sizes == 0] = 1.0
@@ -161,8 +146,8 @@ def _without_drift(solve: Solver, pace: float, rates: Array) -> Array:
     return step
 
 
-def _moving(point: _Point, scales: Array, tolerance: float = SETTLED) -> Any:
-    return ~(np.abs(point.rates) <= tolerance * (abs(point.jacobian) @ scales))
+def _moving(point: _Point, scales: Array) -> Any:
+    return ~(np.abs(point.rates) <= SETTLED * (abs(point.jacobian) @ scales))
 
 
 def _polished(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point:
@@ -174,53 +159,76 @@ def _polished(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point:
         if _moving(trial, scales).any():
             break
         point = trial
-    cleaned = flow.at(np.where(np.abs(point.x) <= 1e-13 * scales, 0.0, point.x), point.flags)
+    cleaned = flow.at(np.where(np.abs(point.x) <= 1e-10 * scales, 0.0, point.x), point.flags)
     allowed = np.abs(point.rates) + 1e-13 * (abs(point.jacobian) @ np.abs(point.x))
     return cleaned if (np.abs(cleaned.rates) <= allowed).all() else point
 
 
 def _settle_linear(flow: _Flow, point: _Point) -> tuple[_Point, Any]:
-    """The point, and which states still move there. The shorter steps only find how large each state gets."""
-    scales, forcing = np.abs(point.x), np.abs(point.rates)
-    drifting = forcing > 0
-    for pace in 1.2345 * fastest_rate(point.jacobian) * np.geomspace(1, SLOWEST, 17):
+    """The point, and which states still move there. The shorter steps find how large each state gets."""
+    scales, fastest = np.abs(point.x), fastest_rate(point.jacobian)
+    drifting = point.rates != 0
+    for pace in 1.2345 * fastest * np.geomspace(1, SLOWEST, 17):
         if (solve := _solver(point.jacobian, pace)) is None:
             continue
         step = _without_drift(solve, pace, point.rates)
         point = flow.at(point.x + step, point.flags)
         scales = np.maximum(scales, np.abs(point.x))
-        if not (moving := _moving(point, scales)).any():
-            if (np.abs(step) <= 1e-4 * scales).all():
-                return _polished(flow, point, pace, scales), moving
-        elif moving.sum() <= drifting.sum() or pace > 1e-9 * fastest_rate(point.jacobian):
-            drifting = moving
+        if not (moving := _moving(point, scales)).any() and (np.abs(step) <= 1e-4 * scales).all():
+            return _polished(flow, point, pace, scales), moving
+        plainly = _moving(point, scales + np.abs(point.rates) / fastest)
+        if 0 < plainly.sum() <= drifting.sum() or (plainly.any() and pace > 1e-9 * fastest):
+            drifting = plainly
     return point, drifting
 
 
-def _settle_nonlinear(flow: _Flow, point: _Point, stable: bool) -> tuple[_Point, Any]:
+def _settle_nonlinear(flow: _Flow, start: _Point) -> tuple[_Point, Any]:
+    system = flow.probe.system
+    worth_running = not flow.held and (system.modes or len(start.x) <= DENSE_STATES) and start.rates.any()
+    if worth_running and (ran := _run_to_rest(flow, start.x)):
+        end, moving = _continued(flow, *ran, stable=True)
+        # Friction that sticks leaves speeds of round-off, which no step can remove.
+        return (ran[0], np.zeros_like(moving)) if system.modes and moving.any() else (end, moving)
+    end, moving = _continued(flow, start, np.abs(start.x), stable=True)
+    if moving.any() and not (unstable := _continued(flow, start, np.abs(start.x), stable=False))[1].any():
+        return unstable
+    return end, moving
+
+
+def _run_to_rest(flow: _Flow, x: Array) -> tuple[_Point, Array] | None:
+    """Where a true run ends up, and how large each state gets on the way."""
+    for samples in longer_runs(flow.problem, flow.probe, x, flow.t, flow.t):
+        states = samples.x[:, : len(x)]
+        if not samples.failure and at_rest(samples.t, states).all():
+            scales = np.abs(states).max(axis=0)
+            end = np.where(np.abs(states[-1]) > 1e-9 * scales, states[-1], 0.0)
+            return flow.at(end, samples.flags[-1]), scales
+    return None
+
+
+def _continued(flow: _Flow, point: _Point, scales: Array, stable: bool) -> tuple[_Point, Any]:
     """If `stable`, steps are kept short enough to fall away from a point of unstable balance."""
-    scales, pace = np.abs(point.x), 12.345 * fastest_rate(point.jacobian)
+    pace = 1.2345 * fastest_rate(point.jacobian)
     slowest, drifting = SLOWEST * pace, point.rates != 0
     for _ in range(MAX_STEPS):
-        if not (moving := _moving(point, scales)).any() and (
-            pace < 1e-3 * fastest_rate(point.jacobian) or not point.rates.any()
-        ):
-            if _stays(point, pace, scales):
-                return _polished(flow, point, pace, scales), moving
+        moving = _moving(point, scales)
+        long = pace < 1e-3 * fastest_rate(point.jacobian) or not point.rates.any()
+        if long and not moving.any() and _stays(point, pace, scales):
+            return _polished(flow, point, pace, scales), moving
         drifting = moving if moving.any() else drifting
         if stable:
-            pace = max(pace, 2 * _divergence(point.jacobian))
+            pace = max(pace, 1.5 * _divergence(point.jacobian))
         if pace < slowest or not (scales < 1e60).all():
             break
         if (trial := _stepped(flow, point, pace, scales)) is None:
-            pace *= 4.3
+            pace *= 2.3
         else:
-            point, pace, scales = trial, pace / 2.5, np.maximum(scales, np.abs(trial.x))
+            point, pace, scales = trial, pace / 4, np.maximum(scales, np.abs(trial.x))
     return point, drifting
 
 
 def _stays(point: _Point, pace: float, scales: Array) -> bool:
-    """Whether a step leaves the states where they are. A drift can hide in rates that are made of huge terms."""
+    """Whether a step leaves the states where they are. A drift can hide in rates made of huge terms."""
     solve = _solver(point.jacobian, pace)
     return solve is None or bool((np.abs(solve(point.rates)) <= 1e-4 * scales).all())
 
