@@ -95,7 +95,12 @@ class Friction(Element):
         "(1 - mode**2)*der(across)"
         " = mode**2*(through - viscous*across) - mode*(moving*coulomb + (1 - moving)*limit)"
     )
-    massless_law = "across = (through - clip(through, -coulomb, coulomb))/max(viscous, 1e-7*limit, 1e-15)"
+    # Slight slopes keep both the force and the motion determined, whichever of them the network sets.
+    massless_law = (
+        "through = coulomb + max(viscous, 1e-7*limit, 1e-15)*across if through >= coulomb"
+        " else -coulomb + max(viscous, 1e-7*limit, 1e-15)*across if through <= -coulomb"
+        " else 1e12*max(limit, 1e-15)*across"
+    )
     modes = {
         # The margins of 1e-9 keep round-off from freeing a contact that has just stuck.
         "mode": "(sign(across) if abs(across) > 1e-9 else sign(through)*(abs(through) > limit*(1 + 1e-9)))"

@@ -56,7 +56,15 @@ class OpAmp(_Limited):
     open_ports = True
 
     def laws(self) -> list[str]:
-        return ["current1 = 0", f"voltage2 = {self.limited('gain*voltage1')}"]
+        if not {"low", "high"} <= self.specs.keys():
+            return ["current1 = 0", f"voltage2 = {self.limited('gain*voltage1')}"]
+        # Positive feedback jumps from rail to rail, so a rail that no longer holds passes on to the next
+        # choice, in the round: linear, high, low.
+        self.modes = {
+            "rail": "(1 if gain*voltage1 >= high else -1) if rail > 0"
+            " else -(gain*voltage1 <= low) if rail < 0 else not low <= gain*voltage1 <= high"
+        }
+        return ["current1 = 0", "voltage2 = high if rail > 0 else low if rail < 0 else gain*voltage1"]
 
 
 class CoupledInductors(Element):

@@ -9,13 +9,15 @@ from elements.errors import PowervarsError
 from elements.values import read_value
 
 _DENSITY = Parameter("kg/m**3", 1000, minimum=0)
+_LEAK = Parameter("Pa*s/m**3", 1e18, minimum=0)
 
 
 class Orifice(Element):
     """flow = Cd area sqrt(2 pressure / density), in either direction. It stores no energy.
 
     The root's slope is infinite at zero, so below about `transition` the flow is proportional instead.
-    For a valve, let `area` be a waveform or an expression of signals.
+    For a valve, let `area` be a waveform or an expression of signals. A leak of pressure / Roff keeps the
+    pressure determined while it is shut.
     """
 
     ports = (FLUID,)
@@ -24,8 +26,9 @@ class Orifice(Element):
         "Cd": Parameter("", 0.61, minimum=0),
         "density": _DENSITY,
         "transition": Parameter("Pa", 1e-6, minimum=1e-12),
+        "Roff": _LEAK,
     }
-    law = "flow = Cd*area*sqrt(2/density)*pressure/(pressure**2 + transition**2)**(1/4)"
+    law = "flow = Cd*area*sqrt(2/density)*pressure/(pressure**2 + transition**2)**(1/4) + pressure/Roff"
 
 
 class CheckValve(Element):
@@ -38,7 +41,7 @@ class CheckValve(Element):
     parameters = {
         "Ron": Parameter("Pa*s/m**3", 1e6, minimum=0),
         "cracking": Parameter("Pa", 0, minimum=0),
-        "Roff": Parameter("Pa*s/m**3", 1e16, minimum=0),
+        "Roff": _LEAK,
     }
     law = "flow = max(pressure - cracking, 0)/Ron + pressure/Roff"
 
@@ -118,7 +121,9 @@ class Tank(Element):
             *["through2 = -overflow"] * len(spills),
         )
         if rim and initial is not None and not isinstance(initial, Mapping):
-            self._require_room(read_value(initial, "m", f"The initial level of {name}"), self.values["height"])
+            self._require_room(
+                read_value(initial, "m", f"The initial level of {name}"), self.values["height"]
+            )
 
     def _require_room(self, level: Any, height: Any) -> None:
         if isinstance(level, float) and isinstance(height, float) and level > height:

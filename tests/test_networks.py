@@ -56,7 +56,9 @@ def test_chua_circuit():
         pv.Capacitor("C1", "n1", "0", 10, initial=4),
         pv.Law("Nr", "n1", "0", f"current = -0.409091*voltage + (-0.757576 + 0.409091)*{bend}"),
     )
-    assert_matches(model, [3000], {"v(n1)": [2.290948829], "v(n2)": [0.4022885581], "L.current": [0.415316151]})
+    assert_matches(
+        model, [3000], {"v(n1)": [2.290948829], "v(n2)": [0.4022885581], "L.current": [0.415316151]}
+    )
 
 
 def test_geared_drive_train():
@@ -160,7 +162,12 @@ SYMBOLIC = {
         {"C.voltage": "-1/(R*C), -1/C, 1/(R*C), 0", "L.current": "1/L, 0, 0, 0"},
     ),
     "Rowell and Wormley 5.3": (
-        [pv.ForceSource("Fs", "a", "0"), pv.Mass("m", "a"), pv.Spring("K", "a", "0"), pv.Damper("B", "a", "0")],
+        [
+            pv.ForceSource("Fs", "a", "0"),
+            pv.Mass("m", "a"),
+            pv.Spring("K", "a", "0"),
+            pv.Damper("B", "a", "0"),
+        ],
         {"m.velocity": "-B/m, -1/m, 1/m, 0", "K.force": "K, 0, 0, 0"},
     ),
     "Rowell and Wormley 5.6": (

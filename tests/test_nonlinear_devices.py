@@ -44,21 +44,41 @@ def test_half_wave_rectifier():
     assert_account_closes(result)
 
 
-def test_full_bridge():
-    model = pv.Model().add(
-        pv.VoltageSource("V", "in", "b", pv.Sine(10, 50)),
-        pv.Resistor("R", "in", "a", 10),
-        *(pv.Diode(f"D{n}", *ends) for n, ends in enumerate([("a", "p"), ("b", "p"), ("0", "a"), ("0", "b")])),
-        pv.Capacitor("C", "p", "0", 1e-4),
-        pv.Resistor("load", "p", "0", 1e3),
+def bridge(peak, feed, capacitance, load):
+    diodes = [("a", "p"), ("b", "p"), ("0", "a"), ("0", "b")]
+    return pv.Model().add(
+        pv.VoltageSource("V", "in", "b", pv.Sine(peak, 50)),
+        feed,
+        *(pv.Diode(f"D{n}", *ends) for n, ends in enumerate(diodes)),
+        pv.Capacitor("C", "p", "0", capacitance),
+        pv.Resistor("load", "p", "0", load),
     )
 
+
+def test_full_bridge():
     def rate(t, v):
         return (diode_current(abs(10 * np.sin(100 * np.pi * t)) - v, 10, 0.05) - v / 1e3) / 1e-4
 
-    result = model.simulate(0.1)
+    result = bridge(10, pv.Resistor("R", "in", "a", 10), 1e-4, 1e3).simulate(0.1)
     expected = solve_ivp(rate, (0, 0.1), [0], "LSODA", dense_output=True, max_step=2e-4, **TIGHT)
     assert_agrees(result["v(p)"], expected.sol(result.t)[0])
+    assert_account_closes(result)
+
+
+def test_full_bridge_fed_through_an_inductor():
+    def supply(t):
+        return abs(325 * np.sin(100 * np.pi * t))
+
+    def conducting(t, x):
+        return (supply(t) - x[1] - 0.05 * np.log1p(abs(x[0]) / 1e-12)) / 1e-3, (x[0] - x[1] / 100) / 1e-3
+
+    # The diodes count as blocked below a microampere, at which the pair drops 0.69 V.
+    blocked = (lambda t, x: (0, -x[1] / 0.1), lambda t, x: supply(t) - x[1] - 0.7)
+    result = bridge(325, pv.Inductor("L", "in", "a", 1e-3), 1e-3, 100).simulate(0.1, dt=0.005)
+    (_, voltage), _ = by_phases(
+        [blocked, (conducting, lambda t, x: 0.99e-6 - x[0])], [1e-6, 0], result.t, 5e-4
+    )
+    assert_agrees(result["v(p)"], voltage)
     assert_account_closes(result)
 
 
@@ -117,13 +137,15 @@ def test_buck_converter_with_a_diode(load, cycles):
     assert_account_closes(result)
 
 
-def by_phases(phases, x, times):
+def by_phases(phases, x, times, max_step=0.02):
     """Integrate through (rate, end) pairs in turn, each until its `end` rises through zero."""
     t, pieces, switches = 0.0, [], []
     while t < times[-1]:
         rate, end = phases[len(switches) % len(phases)]
         end.terminal, end.direction = True, 1
-        leg = solve_ivp(rate, (t, times[-1]), x, "DOP853", events=end, dense_output=True, max_step=0.02, **TIGHT)
+        leg = solve_ivp(
+            rate, (t, times[-1]), x, "DOP853", events=end, dense_output=True, max_step=max_step, **TIGHT
+        )
         t, x = leg.t[-1], leg.y[:, -1]
         pieces.append(leg.sol)
         switches.append(t)
@@ -189,17 +211,23 @@ def test_hydraulic_cylinder_with_a_check_valve():
     def flow(drop):
         def excess(q):
             across_valve = drop - 870 / 2 * q * abs(q) / (0.61 * 4e-6) ** 2
-            return max(across_valve - 5e4, 0) / 2e9 + across_valve / 1e16 - q
+            return max(across_valve - 5e4, 0) / 2e9 + across_valve / 1e18 - q
 
         return brentq(excess, -1e-3, 1e-3, xtol=1e-18)
 
     def rate(t, x):
         pressure, velocity, position = x
         inflow = flow(4e6 * np.sin(4 * np.pi * t) - pressure)
-        return (inflow - 2e-3 * velocity) / 4e-13, (2e-3 * pressure - 3e3 * velocity - 8e4 * position) / 50, velocity
+        return (
+            (inflow - 2e-3 * velocity) / 4e-13,
+            (2e-3 * pressure - 3e3 * velocity - 8e4 * position) / 50,
+            velocity,
+        )
 
     result = model.simulate(1.5)
-    expected = solve_ivp(rate, (0, 1.5), [0, 0, 0], "LSODA", dense_output=True, rtol=1e-10, atol=[1e-5, 1e-11, 1e-13])
+    expected = solve_ivp(
+        rate, (0, 1.5), [0, 0, 0], "LSODA", dense_output=True, rtol=1e-10, atol=[1e-5, 1e-11, 1e-13]
+    )
     for signal, values in zip(["v(bore)", "m.velocity", "k.position"], expected.sol(result.t)):
         assert_agrees(result[signal], values)
     assert_account_closes(result)

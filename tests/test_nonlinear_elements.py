@@ -80,7 +80,7 @@ def test_a_schmitt_trigger_oscillates():
     )
     crossings = model.simulate(0.02, events={"rise": "v(n) > 0"}).events["rise"].t
     assert len(crossings) > 3
-    assert np.diff(crossings) == approx(2e-3 * np.log(3), rel=1e-4)
+    assert np.diff(crossings) == approx(2e-3 * np.log(3), rel=1e-5)
 
 
 def transformer(k):
@@ -153,6 +153,17 @@ def test_a_tank_cannot_start_above_its_rim():
         pv.Tank("T", "a", 2, 1.5, initial="200 cm")
 
 
+def test_a_valve_can_shut_on_a_running_pipe():
+    model = pv.Model().add(
+        pv.PressureSource("P", "a", "0", 2e5),
+        pv.Pipe("p", "a", "b", 10, 0.05),
+        pv.Orifice("valve", "b", "0", "1e-3*max(1 - t/2, 0)"),
+    )
+    result = model.simulate(3)
+    assert result["v(b)"].max() > 2e5
+    assert (result["p.flow"][-1], result["v(b)"][-1]) == approx((0, 2e5))
+
+
 def test_a_check_valve_opens_at_its_cracking_pressure():
     model = pv.Model().add(
         pv.PressureSource("P", "a", "0", pv.Sine(3e5, 2)), pv.CheckValve("v", "a", "0", 4e8, "0.5 bar")
@@ -222,7 +233,9 @@ def test_a_limited_pid_winds_its_integral_back():
 
 
 def test_a_limited_integrator_stops_at_its_limit():
-    result = pv.Model().add(pv.PID("pid", "2 if t < 3 else -2", 0, 0.5, high=1.5)).simulate(4, t_eval=[1, 2, 4])
+    result = (
+        pv.Model().add(pv.PID("pid", "2 if t < 3 else -2", 0, 0.5, high=1.5)).simulate(4, t_eval=[1, 2, 4])
+    )
     assert result["pid.output"] == approx([1, 1.5, 0.5])
 
 

@@ -123,6 +123,24 @@ def test_a_spring_in_series_needs_no_mass(scale):
     assert result["v(b)"] == approx([0, 0.5, 0, -0.5], abs=1e-5)
 
 
+def test_a_prescribed_motion_meets_the_coulomb_force():
+    model = pv.Model().add(pv.VelocitySource("V", "a", "0", pv.Sine(0.5, 2)), pv.Friction("f", "a", "0", 4))
+    for coulomb in 10 ** np.random.default_rng(0).uniform(-3, 5, 30):
+        result = model.simulate(2, params={"f.coulomb": coulomb})
+        assert result["f.work"][-1] == approx(2 * coulomb / np.pi)
+
+
+def test_two_contacts_at_the_end_of_a_spring_add_up():
+    model = pv.Model().add(
+        pv.VelocitySource("V", "a", "0", pv.Sine(0.5, 2)),
+        pv.Spring("k", "a", "b", 300),
+        pv.Friction("f", "b", "0", 3.3),
+        pv.Friction("g", "b", "0", 1.9),
+    )
+    force = model.simulate(2)["k.force"]
+    assert (force.min(), force.max()) == approx((-5.2, 5.2))
+
+
 def test_a_breakaway_below_coulomb_is_refused():
     with pytest.raises(pv.PowervarsError, match="f: breakaway = 3 is below coulomb = 4"):
         block(0, 4, 0, 3).simulate(1)

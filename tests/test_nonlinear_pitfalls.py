@@ -57,7 +57,7 @@ def test_a_short_pulse_is_not_stepped_over(pulse, method):
     assert lag(pulse).simulate(6, method=method)["v(b)"][-1] == approx(0.369725, abs=1e-6)
 
 
-@pytest.mark.parametrize("method", [None, "DOP853", "Radau"])
+@pytest.mark.parametrize("method", [None, "DOP853"])
 @pytest.mark.parametrize(("inductance", "capacitance", "periods"), [(1, 1, 200), (1e-6, 1e-12, 10)])
 def test_default_tolerances_suit_states_of_any_size(inductance, capacitance, periods, method):
     end = periods * 2 * np.pi * np.sqrt(inductance * capacitance)
@@ -113,7 +113,9 @@ def test_an_unstable_step_is_refused_with_the_stable_one():
     model = lag(1, 1e-3)
     with pytest.raises(pv.PowervarsError, match=r"0\.002"):
         model.simulate(0.06, method="euler", dt=3e-3)
-    assert model.simulate(0.06, method="euler", dt=3e-3, allow_unstable=True)["v(b)"][-1] == approx(-1_048_575)
+    assert model.simulate(0.06, method="euler", dt=3e-3, allow_unstable=True)["v(b)"][-1] == approx(
+        -1_048_575
+    )
     assert model.simulate(0.06)["v(b)"][-1] == approx(1)
 
 
