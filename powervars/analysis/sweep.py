@@ -1,0 +1,239 @@
+"""Simulate a model for each of many sets of values."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4
+
+import numpy as np
+
+from elements.errors import PowervarsError
+from elements.pieces import Array
+from powervars.analysis.family import Sweep, describe_run
+from powervars.analysis.parallel import carry_out, cores, threads
+from powervars.analysis.plan import Columns, Plan, Settings
+from powervars.derive.derivation import Derivation
+from powervars.network.network import Network
+from powervars.network.parameters import as_mapping
+from powervars.solve import grid
+from powervars.solve.problem import Overrides, pose
+from powervars.solve.request import Request, check_size
+from powervars.solve.result import Result
+from powervars.solve.simulate import requested, solve
+from powervars.solve.steppers import HALT
+
+__all__ = ["Sweep", "sweep"]
+
+MAX_NUMBERS = 500_000_000
+# Enough tasks for a smooth progress bar and a busy cluster, each small enough to send back.
+_TASKS, _NUMBERS_A_TASK = 256, 4_000_000
+_TRIAL_RUNS = 8
+
+
+def sweep(
+    network: Network,
+    values: Any = None,
+    t_span: Any = None,
+    *,
+    outputs: str | Sequence[str] | None = None,
+    tolerances: Overrides = None,
+    runs: int | None = None,
+    seed: int = 0,
+    distribution: str = "uniform",
+    executor: Executor | None = None,
+    t_eval: Any = None,
+    dt: Any = None,
+    method: str | None = None,
+    params: Overrides = None,
+    inputs: Overrides = None,
+    initial: Overrides = None,
+    start: str | None = None,
+    events: Any = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    allow_unstable: bool | None = None,
+) -> Sweep:
+    """Simulate once for each set of values of parameters, sources and initial values.
+
+    `values` is a dict of lists, which form a grid with the last varying fastest, or a list of dicts or a
+    DataFrame, with a run for each entry. `tolerances` such as {"R": "5%"} scatter each of those `runs` times:
+    evenly, or with distribution="normal" as three standard deviations. `outputs` are the signals to keep.
+    The work goes to every core, or to any concurrent.futures `executor`. The rest is as for `simulate`.
+    """
+    plan = Plan(network.studies.get("sweep") if values is None else values, tolerances, runs)
+    request = requested(
+        network, t_span=t_span, t_eval=t_eval, dt=dt, method=method, start=start, events=events,
+        rtol=rtol, atol=atol, allow_unstable=allow_unstable,
+    )  # fmt: skip
+    common, starts = (
+        as_mapping(params, "params") | as_mapping(inputs, "inputs"),
+        as_mapping(initial, "initial"),
+    )
+    settings = Settings(network, plan.names, common, starts)
+    names, times = _output_names(settings.derivation, outputs), _times(request)
+    _check_room(plan.count, len(names), len(times))
+    if executor is not None and not isinstance(executor, Executor):
+        raise PowervarsError(
+            "executor must be a concurrent.futures executor. For Dask, give client.get_executor()."
+        )
+    columns = plan.columns(settings, seed, distribution)
+    study = Study(network, replace(request, t_eval=times), common, starts, settings.starts, names, len(times))
+    study.rehearse(columns, plan.count)
+    outcome = _run_all(study, columns, plan.count, executor)
+    units = (
+        {name: settings.unit(name) for name in columns},
+        {n: settings.derivation.unit(n)[0] for n in names},
+    )
+    result = Sweep(network.name, times, dict(zip(names, outcome.signals)), columns, *units, *outcome[1:])
+    _report(result)
+    return result
+
+
+class Outcome(NamedTuple):
+    """`signals` is outputs x runs x times. The others are by the number of the run."""
+
+    signals: Array
+    failures: dict[int, str]
+    notes: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Study:
+    """What every run shares. Copies that reach another process are equal, by their `identity`."""
+
+    network: Network = field(compare=False)
+    request: Request = field(compare=False)
+    params: dict[str, Any] = field(compare=False)
+    initial: dict[str, Any] = field(compare=False)
+    starts: frozenset[str]
+    outputs: tuple[str, ...]
+    samples: int
+    identity: UUID = field(default_factory=uuid4)
+
+    def result(self, values: dict[str, Any], request: Request) -> Result:
+        params, initial = self.params.copy(), self.initial.copy()
+        for name, value in values.items():
+            (initial if name in self.starts else params)[name] = value
+        return solve(pose(self.network, params, None, initial), request, warn=False)
+
+    def rehearse(self, columns: Columns, count: int) -> None:
+        """Start a run without advancing it. That compiles the model, and shows any fault of its own."""
+        t0, faults = self.request.t0, []
+        request = replace(self.request, t1=t0, t_eval=np.array([t0]))
+        rows = np.unique(np.linspace(0, count - 1, _TRIAL_RUNS, dtype=int))
+        for values in [*_rows({name: column[rows] for name, column in columns.items()}), {}]:
+            try:
+                self.result(values, request).values(self.outputs)
+                return
+            except Exception as error:
+                faults.append(error)
+        if len(set(map(str, faults))) == 1:
+            raise faults[0]
+
+    def run(self, columns: Columns, rows: range) -> Outcome:
+        study, halt = _first_copy(self), HALT.get()
+        outcome = Outcome(np.full((len(self.outputs), len(rows), self.samples), np.nan), {}, {})
+        for place, values in enumerate(_rows(columns)):
+            if halt and halt.is_set():
+                raise CancelledError
+            try:
+                result = study.result(values, study.request)
+                kept = self._on_grid(result.t)
+                for table, signal in zip(outcome.signals, result.values(self.outputs)):
+                    table[place, :kept] = signal[:kept]
+            except Exception as error:  # A source may be the user's own function.
+                outcome.failures[rows[place]] = _reason(error)
+                continue
+            if result.notes:
+                outcome.notes[rows[place]] = " ".join(result.notes)
+        return outcome
+
+    def _on_grid(self, t: Array) -> int:
+        """How many samples are at the sweep's times. A run that an event stops ends with one between them."""
+        count, times = min(len(t), self.samples), self.request.t_eval
+        return count - bool(count and times is not None and t[count - 1] != times[count - 1])
+
+
+@lru_cache(maxsize=1)
+def _first_copy(study: Study) -> Study:
+    """Each task brings a worker a new copy of the model, but only the first is derived and compiled."""
+    return study
+
+
+def _rows(columns: Columns) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row)) for row in zip(*(column.tolist() for column in columns.values()))]
+
+
+def _reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, PowervarsError) else f"{type(error).__name__}: {error}"
+
+
+def _output_names(derivation: Derivation, outputs: Any) -> tuple[str, ...]:
+    chosen = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else list(outputs)
+    if outputs is None:
+        chosen = [*derivation.flat.own_outputs] or [store.shown for store in derivation.states]
+    if not chosen:
+        raise PowervarsError("Say which signals to keep, as in outputs=['R.current'].")
+    for name in chosen:
+        derivation.reported(name)
+    return tuple(dict.fromkeys(chosen))
+
+
+def _times(request: Request) -> Array:
+    if request.t_eval is not None:
+        return request.t_eval
+    if request.dt is None:
+        return grid.even(request.t0, request.t1)
+    check_size((request.t1 - request.t0) / request.dt, 1, f"dt = {request.dt:g}")
+    return grid.spaced(request.t0, request.t1, request.dt)
+
+
+def _check_room(runs: int, outputs: int, times: int) -> None:
+    if (numbers := runs * outputs * times) > MAX_NUMBERS:
+        raise PowervarsError(
+            f"{runs:,} runs of {outputs} signals at {times:,} times would take {numbers * 8e-9:,.1f} GB. "
+            f"The limit is {MAX_NUMBERS * 8e-9:g} GB. Keep less with t_eval or outputs, or take fewer runs."
+        )
+
+
+def _run_all(study: Study, columns: Columns, count: int, executor: Executor | None) -> Outcome:
+    whole = Outcome(np.empty((len(study.outputs), count, study.samples)), {}, {})
+    size = math.ceil(count / max(_TASKS, whole.signals.size / _NUMBERS_A_TASK))
+    tasks = {
+        rows: partial(study.run, {name: c[rows.start : rows.stop] for name, c in columns.items()}, rows)
+        for rows in (range(first, min(first + size, count)) for first in range(0, count, size))
+    }
+
+    def collect(rows: range, future: "Future[Outcome]") -> None:
+        try:
+            part = future.result()
+        except Exception as error:
+            reason = f"The executor could not run it ({_reason(error)}). Check it, or leave executor= out."
+            part = Outcome(np.array(np.nan), dict.fromkeys(rows, reason), {})
+        whole.signals[:, rows.start : rows.stop] = part.signals
+        whole.failures.update(part.failures)
+        whole.notes.update(part.notes)
+
+    with nullcontext(executor) if executor else threads(cores()) as pool:
+        carry_out(pool, tasks, collect)
+    return Outcome(whole.signals, dict(sorted(whole.failures.items())), dict(sorted(whole.notes.items())))
+
+
+def _report(result: Sweep) -> None:
+    """One warning for all the failures, and one for all the notes."""
+    for reasons, what in (
+        (result.failures, "failed and are NaN (see .failures)"),
+        (result.notes, "have .notes"),
+    ):
+        if not reasons:
+            continue
+        run, reason = next(iter(reasons.items()))
+        first = f"Run {run} ({describe_run(result, run)}): {reason}"
+        if len(result.failures) == len(result):
+            raise PowervarsError(f"Every run of the sweep failed. {first}")
+        warnings.warn(f"{len(reasons):,} of {len(result):,} runs {what}. {first}", stacklevel=4)
