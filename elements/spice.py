@@ -76,9 +76,10 @@ class JunctionDiode(Element):
         absent += [] if used & {"CJO", "ISR"} else ["VJ", "M"]
         # Setting the parameter of a term that is left out must be an error, and not do nothing.
         self.specs = {key: spec for key, spec in self.specs.items() if key not in absent}
-        conduction, slope = _conduction(used)
-        capacitances = [_DEPLETION] * ("CJO" in used) + [f"TT*({slope})"] * ("TT" in used)
-        charging = f" + ({' + '.join(capacitances)})*der(junction)" if capacitances else ""
+        conduction = _conduction(used)
+        charges = [_DEPLETION] * ("CJO" in used) + [f"TT*({conduction}) + {_FLOOR}*junction"] * ("TT" in used)
+        # The state is the charge: an error that is small in the voltage can be vast in the charge.
+        charging = f" + der({' + '.join(charges)})" if charges else ""
         self.law = ("voltage = junction + RS*current", f"current = {conduction} + GMIN*junction{charging}")
         self.derived = {"knee": _KNEE} if "BV" in used else {}
 
@@ -88,27 +89,27 @@ class JunctionDiode(Element):
 
 _TERMS = {"CJO": ["FC"], "TT": [], "BV": ["IBV", "NBV"], "ISR": ["NR"], "IKF": []}
 _VT = repr(THERMAL_VOLTAGE)
-# Past FC VJ, the depletion capacitance goes on along its tangent.
-_DEPLETION = "CJO*(abs(1 - min(junction/VJ, FC))**-M + M*max(junction/VJ - FC, 0)/(1 - FC)**(1 + M))"
+# In farads. It lets the charge tell the voltage of a junction that is off and has no CJO.
+_FLOOR = 1e-17
+# Past FC VJ, the depletion capacitance goes on along its tangent. The join is smooth, so it is no event.
+_PAST = "((junction/VJ - FC)*(1 + tanh(1000*(junction/VJ - FC)))/2)"
+# 1 - (1 - x)**(1 - M) is 2 T/(1 + T) for this T, a form that keeps its digits near x = 0.
+_T = f"tanh((1 - M)*atanh((junction/VJ - {_PAST})/(2 - junction/VJ + {_PAST})))"
+_DEPLETION = f"CJO*VJ*(2*{_T}/(1 + {_T})/(1 - M) + {_PAST}*(1 - FC + M*{_PAST}/2)/(1 - FC)**(1 + M))"
 # The knee lies where it makes the current IBV at BV, unless the saturation current is too large for that.
 _KNEE = f"BV - NBV*{_VT}*log(max(IBV/IS + 1 - BV/{_VT}, 1))"
 
 
-def _conduction(used: set[str]) -> tuple[str, str]:
-    """The junction's current, and its slope."""
-    growth = f"exp(junction/(N*{_VT}))"
-    current, slope = f"IS*({growth} - 1)", f"IS*{growth}/(N*{_VT})"
+def _conduction(used: set[str]) -> str:
+    current = f"IS*(exp(junction/(N*{_VT})) - 1)"
     if "ISR" in used:
-        growth, factor = f"exp(junction/(NR*{_VT}))", "((1 - junction/VJ)**2 + 0.005)**(M/2)"
-        current += f" + ISR*({growth} - 1)*{factor}*(junction > -3*N*{_VT})"
-        slope += f" + ISR*{growth}/(NR*{_VT})*{factor}"
+        generation = f"((1 - junction/VJ)**2 + 0.005)**(M/2)*(junction > -3*N*{_VT})"
+        current += f" + ISR*(exp(junction/(NR*{_VT})) - 1)*{generation}"
     if "IKF" in used:
-        root = f"sqrt(max({current}, 1e-18)/IKF)"
-        current, slope = f"({current})/(1 + {root})", f"({slope})*(1 + {root}/2)/(1 + {root})**2"
+        current = f"({current})/(1 + sqrt(max({current}, 1e-18)/IKF))"
     if "BV" in used:
-        growth = f"exp(-(junction + knee)/(NBV*{_VT}))"
-        current, slope = f"{current} - IS*{growth}", f"{slope} + IS*{growth}/(NBV*{_VT})"
-    return current, slope
+        current += f" - IS*exp(-(junction + knee)/(NBV*{_VT}))"
+    return current
 
 
 class WindingLead(Element):

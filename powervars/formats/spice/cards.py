@@ -114,7 +114,7 @@ class Deck:
         self.files.append(path)
         if self._bytes > MAX_BYTES or len(self.files) > MAX_FILES:
             raise PowervarsError(
-                f"{path.name} takes the netlist past its limit of {MAX_BYTES // 10**6} MB and {MAX_FILES} files. "
+                f"{path.name} passes the limit of {MAX_BYTES // 10**6} MB and {MAX_FILES} files. "
                 "Keep only the parts that the circuit uses."
             )
         return read_text(path).replace("\x1a", "")  # DOS's end-of-file mark

@@ -14,6 +14,8 @@ from powervars.formats.spice.names import NOMINAL_TEMPERATURE, Names, element_na
 from powervars.formats.spice.parts import NOTES, Branch
 from powervars.network.wiring import Groups
 
+MAX_COILS = 16
+
 _DIODE = {key.lower(): key for key in JunctionDiode.parameters if key != "GMIN"}
 _DIODE |= {"js": "IS", "cj0": "CJO", "cj": "CJO", "pb": "VJ", "mj": "M", "ik": "IKF", "ib": "IBV"}
 # Ratings, noise, and coefficients that do nothing at the nominal temperature.
@@ -121,12 +123,20 @@ def _coupling(card: Card, names: Names, elements: dict[str, Element]) -> tuple[l
 def _wind(lines: list[tuple[Card, list[str], Value]], elements: dict[str, Element]) -> None:
     name = element_name(lines[0][0])
     coils = list(dict.fromkeys(coil for _, group, _ in lines for coil in group))
+    if len(coils) > MAX_COILS:
+        raise PowervarsError(
+            f"this couples {len(coils)} inductors, past the limit of {MAX_COILS}. Couple fewer."
+        )
     inductors = [elements[coil] for coil in coils]
     ports = [(f"{coil.name}#coil", coil.nodes[0][1]) for coil in inductors]
     couplings = {}
     for (i, j), key in CoupledInductors(name, *ports).couplings.items():
-        for _, group, coupling in lines:
+        for card, group, coupling in lines:
             if coils[i - 1] in group and coils[j - 1] in group:
+                if key in couplings:
+                    raise card.error(
+                        f"{coils[i - 1]} and {coils[j - 1]} are coupled already. Remove one line."
+                    )
                 couplings[key] = coupling
     initial = {f"current{n}": coil.initial for n, coil in enumerate(inductors, 1) if coil.initial is not None}
     elements[name] = CoupledInductors(name, *ports, *coils, initial=initial or None, **couplings)
