@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,9 +95,9 @@ def _experiment(
     params, inputs, initial, columns, offsets = (
         as_mapping(options.pop(key), key) for key in ("params", "inputs", "initial", "columns", "offsets")
     )
-    flat = flatten(network)
-    derivation = derive(flat, Variant(flat.parameters.setting(params, inputs).zeros))
-    record = read_record(table, lambda name: is_signal(derivation, name))
+    record = read_record(table, partial(is_signal, _derived(network, params, {})))
+    network = _with_inputs(network, {str(columns.get(name, name)) for name in record.columns} - params.keys())
+    derivation, flat = _derived(network, params, inputs), flatten(network)
     matched = _match(derivation, list(record.columns), columns)
     # A source that the caller sets is not driven by the data.
     given = inputs.keys() | params.keys()
@@ -141,6 +142,23 @@ def _experiment(
         ignored,
         notes,
     )
+
+
+def _derived(network: Network, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Derivation:
+    flat = flatten(network)
+    return derive(flat, Variant(flat.parameters.setting(params, inputs).zeros))
+
+
+def _with_inputs(network: Network, names: set[str]) -> Network:
+    """A name with no value, such as u in a source of "0.03*u", becomes an input if the data has it."""
+    parameters = flatten(network).parameters
+    blanks = frozenset(
+        name for name in names if parameters.is_constant(name) and parameters.given[name] is None
+    )
+    if blanks and ("driven", blanks) not in network.cache:
+        network.cache["driven", blanks] = driven = network.copy()
+        driven.update(overrides=dict.fromkeys(blanks, "t"))
+    return network.cache["driven", blanks] if blanks else network
 
 
 def _held(hold: Hold, driven: list[str]) -> set[str]:

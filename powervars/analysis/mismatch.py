@@ -14,7 +14,7 @@ from powervars.solve.request import EXACT
 
 # The relative noise of a simulation that is exact, and of one that takes steps.
 EXACT_NOISE, STEPPED_NOISE = 1e-13, 1e-9
-HUGE = 1e100
+HUGE = 1e200
 
 
 class Slopes(NamedTuple):
@@ -46,7 +46,10 @@ class Mismatch:
         self.data = data[self._rows] * self._gain
         self.precision = EXACT_NOISE
         self._own = [[u for u in unknowns if u.table in (None, table)] for table in range(len(experiments))]
+        # A value that is one table's own leaves the others' runs as they were.
         self._predicted = lru_cache(maxsize=4 * len(experiments))(self._predict)
+        # The points of a forward difference serve again for a central one.
+        self._misses = lru_cache(maxsize=2 * len(unknowns) + 2)(self._miss)
 
     def _predict(self, table: int, values: tuple[float, ...]) -> Array:
         experiment = applied(self.experiments[table], table, self._own[table], values)
@@ -56,14 +59,20 @@ class Mismatch:
         return np.concatenate(list(experiment.predicted(result).values()))
 
     def at(self, values: Array) -> Array:
-        pairs = list(zip(self.unknowns, values.tolist()))
+        return self._misses(tuple(values.tolist()))
+
+    def _miss(self, values: tuple[float, ...]) -> Array:
+        pairs = list(zip(self.unknowns, values))
         with np.errstate(all="ignore"):
             tables = [
                 self._predicted(table, tuple(value for each, value in pairs if each.table in (None, table)))
                 for table in range(len(self.experiments))
             ]
-            misses: Array = np.concatenate(tables)[self._rows] * self._gain - self.data
-        if not np.abs(misses).max() < HUGE:
+            misses: Array = np.concatenate(tables)[self._rows]
+            misses *= self._gain
+            misses -= self.data
+            size = misses @ misses
+        if not size < HUGE:
             raise SimulationError(
                 "The model's response is not finite, or is far too large. Check its values."
             )
@@ -88,14 +97,14 @@ class Mismatch:
         The solver locates every event, so the differences include the shift of its time.
         """
         here = self.at(values)
-        share = 0.1 * self.precision ** (1 / 3) if accurate else 0.3 * self.precision**0.5
+        share = 0.1 * self.precision ** (1 / 3)
         matrix = np.empty((len(here), len(values)), order="F")
         for place, size in enumerate(sizes):
             step = np.copysign(min(share * abs(size), (self.high[place] - self.low[place]) / 8), size)
             # Far from zero, a small step is rounded.
             step = (values[place] + step) - values[place] or np.spacing(values[place])
             matrix[:, place] = self._difference(values, here, place, step, accurate) * (size / step)
-        return Slopes(matrix, 3000 * share**2 if accurate else 10 * share, self.precision / share)
+        return Slopes(matrix, 3000 * share**2 if accurate else 3 * share, self.precision / share)
 
     def _difference(self, values: Array, here: Array, place: int, step: float, accurate: bool) -> Array:
         ahead = self.moved(values, place, step)

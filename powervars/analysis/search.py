@@ -41,7 +41,8 @@ class Directions(NamedTuple):
 
     @property
     def rank(self) -> int:
-        return int((self.gains > self.floor).sum())
+        """The number of directions that are determined."""
+        return int((self.gains > max(self.floor, 1 / HOPELESS)).sum())
 
 
 @dataclass
@@ -56,11 +57,12 @@ class Solution:
     pinned: Any
     # The fall in the sum of squares that another step promises, in variances of one measurement.
     promise: float
+    out_of_steps: bool = False
 
     @property
     def converged(self) -> bool:
-        """Whether the optimum is within about a third of a standard error, or would hardly fit better."""
-        return self.promise < max(0.1, 1e-4 * len(self.misses))
+        """Slopes promise too much at a kink, such as an overflow makes, so a search that has stopped gets leeway."""
+        return self.promise < (0.01 if self.out_of_steps else max(1.0, 0.01 * len(self.misses)))
 
 
 def descend(
@@ -95,7 +97,8 @@ def descend(
     with np.errstate(all="ignore"):
         found = least_squares(
             residuals, np.ones(count), jacobian, (1 + least, 1 + most), x_scale=1.0, loss=loss.name,
-            f_scale=loss.knee, max_nfev=steps + 1, ftol=1e-8, xtol=mismatch.precision**0.7, gtol=1e-14,
+            f_scale=loss.knee, max_nfev=steps + 1, ftol=1e-8 if accurate else 0.1 / len(weights),
+            xtol=mismatch.precision**0.7, gtol=1e-14,
         )  # fmt: skip
     return Descent(point_at(found.x), found.cost, found.nfev - 1)
 
@@ -124,7 +127,7 @@ def search(mismatch: Mismatch, starts: list[Point], loss: Loss, sigma: Array | N
         if not released.any() and np.abs((moved.values - point.values) / point.sizes).max() < 1e-9:
             break
         point, taken = moved, taken + more
-    return solution
+    return replace(solution, out_of_steps=taken >= steps)
 
 
 def _best_descent(mismatch: Mismatch, starts: list[Point], weights: Array, steps: int, loss: Loss) -> Descent:
@@ -138,7 +141,7 @@ def _best_descent(mismatch: Mismatch, starts: list[Point], weights: Array, steps
         raise errors[0]
     # Among equals, the earliest start wins, which is the caller's own guess.
     lowest = min(descent.cost for descent in descents)
-    return next(descent for descent in descents if descent.cost <= lowest * (1 + 1e-6) + 1e-18)
+    return next(descent for descent in descents if descent.cost <= lowest * (1 + 0.1 / len(weights)) + 1e-18)
 
 
 def _noise(mismatch: Mismatch, misses: Array, loss: Loss, sigma: Array | None) -> Array:
@@ -156,7 +159,7 @@ def directions_of(
     mismatch: Mismatch, slopes: Slopes, weights: Array, chosen: Any = slice(None)
 ) -> Directions:
     noise = slopes.noise * float(np.linalg.norm(mismatch.data * weights))
-    return Directions.of(slopes.matrix[:, chosen] * weights[:, None], slopes.bias, max(noise, 1 / HOPELESS))
+    return Directions.of(slopes.matrix[:, chosen] * weights[:, None], slopes.bias, noise)
 
 
 def _examine(mismatch: Mismatch, point: Point, weights: Array, loss: Loss) -> Solution:

@@ -17,9 +17,9 @@ class Uncertainty:
 
     def __init__(self, mismatch: Mismatch, solution: Solution, loss: Loss) -> None:
         left, gains, right, floor = solution.directions
-        self.rank = rank = solution.directions.rank
-        self.freedom = len(solution.misses) - rank
-        left, reach = left[:, :rank], right[:rank].T / gains[:rank]
+        self.rank, seen = solution.directions.rank, int((gains > floor).sum())
+        self.freedom = len(solution.misses) - seen
+        left, reach = left[:, :seen], right[:seen].T / gains[:seen]
         leverage, variances = (left**2).sum(axis=1), np.empty(len(left))
         for signal in range(len(mismatch.signals)):
             rows = mismatch.signal_of == signal
@@ -28,8 +28,9 @@ class Uncertainty:
         self._inner = left.T @ (left * variances[:, None])
         self._outer = left * (mismatch.spreads[mismatch.signal_of] / solution.weights)[:, None]
         self.covariance = reach @ self._inner @ reach.T
-        # Undetermined: even at the highest gain that could go unseen, the blind directions would dominate.
-        self.undetermined = ((right[rank:] / floor) ** 2).sum(axis=0) > (reach**2).sum(axis=1)
+        # Even at the highest gain that could go unseen, the blind directions would dominate these values.
+        blind = (right[seen:] ** 2).sum(axis=0) > floor**2 * (reach**2).sum(axis=1)
+        self.undetermined = blind | ((reach[:, self.rank :] ** 2).sum(axis=1) > 1)
         self.errors = np.where(self.undetermined, np.inf, np.sqrt(np.abs(np.diag(self.covariance))))
 
     def coverage(self, level: float) -> float:

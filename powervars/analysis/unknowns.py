@@ -64,7 +64,14 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
     for place in sorted(range(len(found)), key=lambda place: found[place].kind is Kind.INITIAL):
         if math.isnan((each := found[place]).guess):
             found[place] = replace(each, guess=_own_guess(experiments, each, found))
-    return found
+    parts = experiments[0].derivation.flat.parts
+    return [_passive(each, limits.get(each.name)) if each.target in parts else each for each in found]
+
+
+def _passive(each: Unknown, pair: Any) -> Unknown:
+    """An element's value, such as a friction, does not turn negative unless its guess or its bounds invite that."""
+    invited = each.guess < 0 or each.high <= 0 or (pair is not None and pair[0] is not None)
+    return each if invited or each.kind is not Kind.PARAMETER else replace(each, low=max(each.low, 0.0))
 
 
 def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
