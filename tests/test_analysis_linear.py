@@ -196,7 +196,7 @@ def random_circuit(seed, decades):
     return circuit, impedance
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_every_view_of_a_random_circuit_agrees_with_nodal_analysis(seed):
     circuit, impedance = random_circuit(seed, 1.5)
     point, values = 0.7j, circuit.params

@@ -64,10 +64,10 @@ def test_no_steady_state_is_explained():
     assert oscillator(force="sin(t)").steady_state(inputs={"F": 5})["x"] == approx(0.5)
 
 
-@pytest.mark.parametrize("sections", [3, 90])
-def test_a_held_value_acts_as_a_source(sections):
-    start = ladder(sections).simulate(t_eval=[0, 1], start="steady", initial={"v(n2)": 0.5})
-    assert [start[name][0] for name in ("v(n1)", "v(n2)", "end")] == approx([1.75, 0.5, 0.5])
+@pytest.mark.parametrize(("sections", "held"), [(3, 0.5), (3, 0), (90, 0.5)])
+def test_a_held_value_acts_as_a_source(sections, held):
+    start = ladder(sections, 700, 3e-6).simulate(t_eval=[0, 1], start="steady", initial={"v(n2)": held})
+    assert [start[name][0] for name in ("v(n1)", "v(n2)", "end")] == approx([(3 + held) / 2, held, held])
 
 
 def test_nonlinear_steady_states():

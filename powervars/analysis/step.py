@@ -12,7 +12,7 @@ from elements.values import read_number
 from elements.waveforms import drive
 from powervars.analysis.linear import chosen_output, chosen_source
 from powervars.analysis.points import Point, final_point
-from powervars.analysis.poles import eigenvalues
+from powervars.analysis.poles import Complex, poles
 from powervars.analysis.tables import table
 from powervars.network.network import Network
 from powervars.solve.extension import integrals_in
@@ -104,7 +104,7 @@ def step_metrics(
     problem = pose(network, params, driven=source is None)
     output = chosen_output(problem.derivation, output)
     experiment = _own_run(problem, output) if source is None else _step_of(problem, output, source)
-    t, y = _until_settled(experiment)
+    t, y = _until_settled(experiment, poles(network, params) if problem.system.linear else None)
     curve = _Curve(t, y, y[0] if source is None else 0.0, band)
     for _ in range(ZOOMS):
         if len(times := curve.closer_look()):
@@ -142,13 +142,14 @@ def _step_of(problem: Problem, output: str, source: str) -> _Experiment:
     return _Experiment(problem, probe, x0, 0.0, output, rest.value(expression, starts))
 
 
-def _until_settled(experiment: _Experiment) -> tuple[Array, Array]:
+def _until_settled(e: _Experiment, modes: Complex | None) -> tuple[Array, Array]:
     """In a nonlinear model, states that still move can wake an output, so it is watched for longer."""
-    e, quiet = experiment, 0
-    linear = e.problem.system.linear
-    for samples in (
-        _linear_runs(e) if linear else longer_runs(e.problem, e.probe, e.x0, 0.0, e.inputs_end, e.integrals)
-    ):
+    quiet, linear = 0, modes is not None
+    if modes is None:
+        runs = longer_runs(e.problem, e.probe, e.x0, 0.0, e.inputs_end, e.integrals)
+    else:
+        runs = _linear_runs(e, modes)
+    for samples in runs:
         y = e.values(samples)
         still = at_rest(samples.t, y)
         if still and quiet == 0:
@@ -170,12 +171,11 @@ def _until_settled(experiment: _Experiment) -> tuple[Array, Array]:
     return first
 
 
-def _linear_runs(experiment: _Experiment) -> Iterator[Samples]:
+def _linear_runs(experiment: _Experiment, modes: Complex) -> Iterator[Samples]:
     """Each mode is sampled for as long as it lives, after each corner of the inputs."""
-    poles = eigenvalues(experiment.probe.linear.A)
-    poles = np.concatenate([poles, *(pieces.exponents for pieces in experiment.probe.inputs)])
-    poles = poles[poles.real < -1e-9 * np.abs(poles)]
-    lives, speeds = LIFETIMES / -poles.real, np.abs(poles)
+    modes = np.concatenate([modes, *(pieces.exponents for pieces in experiment.probe.inputs)])
+    modes = modes[modes.real < -1e-9 * np.abs(modes)]
+    lives, speeds = LIFETIMES / -modes.real, np.abs(modes)
     after, longest = experiment.inputs_end, lives.max(initial=0) or 1.0
     corners = np.unique(
         np.concatenate([[0.0], *(p.corner_times(0.0, HORIZON) for p in experiment.probe.inputs)])
@@ -214,6 +214,8 @@ class _Curve:
         if abs(self.final) <= 1e-9 * np.abs(y).max():
             self.final = 0.0
         self.returns = abs(self.final - start) <= 10 * AT_REST * np.ptp(y)
+        if self.returns:
+            self.final = float(start)
         self.add(t[:0], y[:0])
 
     def add(self, times: Array, values: Array) -> None:

@@ -26,6 +26,8 @@ MAX_STEPS = 600
 SETTLED = 1e-11
 # The slowest motion that is followed, as a share of the fastest.
 SLOWEST = 1e-24
+# Keeps the pace off the round numbers at which an unstable pole is likely to lie.
+_ASKEW = 1.2345
 
 Held = Sequence[tuple[sp.Expr, float]]
 Solver = Callable[[Array], Array]
@@ -108,8 +110,11 @@ class _Flow:
         gains = impulses @ (np.linalg.pinv(slopes @ impulses / square, rcond=1e-12) / square)
         self._pull = self._pull or fastest_rate(point.jacobian)
         misses = self.probe.at(self.held, self.t, point.x, point.flags) - self.targets
-        # Two parts, so that a held state's own rate cancels before the pull is added.
-        rates = point.rates - gains @ (slopes @ point.rates) - gains @ (self._pull * misses)
+        free = point.rates - gains @ (slopes @ point.rates)
+        # A held state's own rate cancels, and must leave no round-off to pull against.
+        rates = np.where(np.abs(free) > 1e-13 * np.abs(point.rates), free, 0.0) - gains @ (
+            self._pull * misses
+        )
         if not isinstance(point.jacobian, np.ndarray):
             gains, slopes = csr_array(gains), csr_array(slopes)
         jacobian = point.jacobian - gains @ (slopes @ point.jacobian + self._pull * slopes)
@@ -119,7 +124,8 @@ class _Flow:
         if self.held:
             misses = self.probe.at(self.held, self.t, point.x, point.flags) - self.targets
             sizes = np.abs(self._slopes(self.held, point)) @ np.abs(point.x) + np.abs(self.targets)
-            wrong = np.abs(misses) > 1e-7 * sizes + 1e-12 * np.abs(point.x).max()
+            levels = np.append(point.x, self.probe.levels(self.t))
+            wrong = np.abs(misses) > 1e-7 * sizes + 1e-12 * np.abs(levels).max()
             if wrong.any():
                 raise conflict([str(expression) for expression, bad in zip(self.held, wrong) if bad])
 
@@ -152,7 +158,9 @@ def _moving(point: _Point, scales: Array) -> Any:
 
 def _polished(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point:
     """Newton's steps down to round-off, after which a state that is mere round-off is zero."""
+    floor = min(pace, 1e-12 * fastest_rate(point.jacobian))
     for _ in range(4):
+        pace = max(pace / 100, floor)
         if (solve := _solver(point.jacobian, pace)) is None:
             break
         trial = flow.at(point.x + _without_drift(solve, pace, point.rates), point.flags)
@@ -164,11 +172,10 @@ def _polished(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point:
     return cleaned if (np.abs(cleaned.rates) <= allowed).all() else point
 
 
-def _settle_linear(flow: _Flow, point: _Point) -> tuple[_Point, Any]:
+def _settle_linear(flow: _Flow, start: _Point) -> tuple[_Point, Any]:
     """The point, and which states still move there. The shorter steps find how large each state gets."""
-    scales, fastest = np.abs(point.x), fastest_rate(point.jacobian)
-    drifting = point.rates != 0
-    for pace in 1.2345 * fastest * np.geomspace(1, SLOWEST, 17):
+    point, scales = start, np.abs(start.x)
+    for pace in _ASKEW * fastest_rate(start.jacobian) * np.geomspace(1, SLOWEST, 17):
         if (solve := _solver(point.jacobian, pace)) is None:
             continue
         step = _without_drift(solve, pace, point.rates)
@@ -176,10 +183,19 @@ def _settle_linear(flow: _Flow, point: _Point) -> tuple[_Point, Any]:
         scales = np.maximum(scales, np.abs(point.x))
         if not (moving := _moving(point, scales)).any() and (np.abs(step) <= 1e-4 * scales).all():
             return _polished(flow, point, pace, scales), moving
-        plainly = _moving(point, scales + np.abs(point.rates) / fastest)
-        if 0 < plainly.sum() <= drifting.sum() or (plainly.any() and pace > 1e-9 * fastest):
-            drifting = plainly
-    return point, drifting
+    return point, _drifting(start)
+
+
+def _drifting(point: _Point) -> Any:
+    """The states of a linear model whose rates outlast several long steps."""
+    fastest = fastest_rate(point.jacobian)
+    pace, earlier, rates = _ASKEW * 1e-10 * fastest, point.rates, point.rates
+    if solve := _solver(point.jacobian, pace):
+        for _ in range(3):
+            earlier, rates = rates, pace * solve(rates)
+    noise = 1e-7 * (abs(point.jacobian) @ np.abs(rates)) / fastest
+    lasting = np.abs(rates) > np.maximum(np.abs(earlier) / 2, noise)
+    return lasting if lasting.any() else np.ones_like(lasting)
 
 
 def _settle_nonlinear(flow: _Flow, start: _Point) -> tuple[_Point, Any]:
@@ -208,7 +224,7 @@ def _run_to_rest(flow: _Flow, x: Array) -> tuple[_Point, Array] | None:
 
 def _continued(flow: _Flow, point: _Point, scales: Array, stable: bool) -> tuple[_Point, Any]:
     """If `stable`, steps are kept short enough to fall away from a point of unstable balance."""
-    pace = 1.2345 * fastest_rate(point.jacobian)
+    pace = _ASKEW * fastest_rate(point.jacobian)
     slowest, drifting = SLOWEST * pace, point.rates != 0
     for _ in range(MAX_STEPS):
         moving = _moving(point, scales)
