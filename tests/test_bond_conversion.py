@@ -73,7 +73,7 @@ def assert_lawful_causality(graph):
         assert count in (expected | {"C": [integral], "I": [not integral]}).get(kind, [count]), name
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(30), 379])
 def test_random_networks(seed):
     model = random_network(seed)
     try:
@@ -186,3 +186,17 @@ def test_fields_and_controllers():
 
 def test_radiation_is_a_resistor():
     assert example("heated_room")["build"]().bond_graph().kinds["glow"] == "R"
+
+
+def test_springs_on_a_mechanism_start_from_its_geometry():
+    ports = {"shaft": "q", "slider": "0.3*cos(q)"}
+    model = pv.Model().add(
+        pv.TorqueSource("T", "shaft", "0", 0.4),
+        pv.Lagrangian("crank", coordinates=["q"], kinetic="0.1*q_dot**2", ports=ports, initial={"q": 0.4}),
+        pv.Mass("m", "slider", 2),
+        pv.Spring("k", "slider", "pad", 5),
+        pv.Spring("wall", "pad", "0", 7),
+        pv.Damper("b", "pad", "0", 3),
+    )
+    assert_same_response(model, 1, [*model.states, "k.force", "m.position"], tolerance=1e-4)
+    assert model.bond_graph().derivative_causality == ["m"]

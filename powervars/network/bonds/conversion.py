@@ -62,38 +62,30 @@ class _Junctions:
         self.at_nodes = defaultdict[str, list[tuple[str, bool]]](list)
 
     def add_all(self) -> None:
-        for loop in simplified_loops(self.flat.parts.values(), self.read):
+        for loop in simplified_loops(self.flat.parts.values(), self.read, self.domains):
             self._add_loop(loop)
         for node, ends in self.at_nodes.items():
             tails, heads = ([end for end, inward in ends if inward == way] for way in (True, False))
             if len(tails) == len(heads) == 1 and node not in self.read and self._joins_two_parts(node):
-                self.graph.bonds.append((tails[0], heads[0]))
+                self.graph.bond(tails, heads)
                 continue
             name = self._junction(junction_of(node), self.domains[node], across=True)
-            self.graph.bonds += [(end, name) if inward else (name, end) for end, inward in ends]
+            for end, inward in ends:
+                self._bond(end, name, inward)
             self.graph.settings.loose_ends |= len(ends) == 1
 
     def _joins_two_parts(self, node: str) -> bool:
-        parts = self.flat.attached.get(node, [])
-        return (
-            len(parts) == 2
-            and not any(isinstance(self.graph.members.get(end), Letter) for end, _ in self.at_nodes[node])
-            and parts[0] is not parts[1]
-        )
+        to_junction = any(isinstance(self.graph.members.get(end), Letter) for end, _ in self.at_nodes[node])
+        return not to_junction and len(set(self.flat.attached.get(node, []))) == 2
 
     def _add_loop(self, loop: Loop) -> None:
         ports = [term for term in loop if isinstance(term, tuple)]
         nodes = [term for term in loop if isinstance(term, str)]
         if len(nodes) == len(ports) == 1:
-            self.domains[nodes[0]] = self._domain(ports[0])
             end = self._spelt(ports[0], negated=loop[nodes[0]] == loop[ports[0]])
             self.at_nodes[nodes[0]].append((end, self._gives(ports[0])))
             return
-        domain = (
-            self._domain(ports[0])
-            if ports
-            else next(self.flat.domains[n] for n in nodes if n in self.flat.domains)
-        )
+        domain = self.domains[nodes[0]] if nodes else self.flat.parts[ports[0][0]].domains[ports[0][1]]
         name = self._junction(next(self.names), domain, across=False)
         # Of the loop's two senses, take the one in which most elements keep their own signs.
         agreement = sum(loop[port] * (1.5 if self._gives(port) else -1) for port in ports)
@@ -101,10 +93,12 @@ class _Junctions:
         for port in ports:
             gives = self._gives(port)
             end = self._spelt(port, negated=(sense * loop[port] > 0) != gives)
-            self.graph.bonds.append((end, name) if gives else (name, end))
+            self._bond(end, name, gives)
         for node in nodes:
-            self.domains[node] = domain
             self.at_nodes[node].append((name, sense * loop[node] < 0))
+
+    def _bond(self, end: str, junction: str, inward: bool) -> None:
+        self.graph.bond(*((end, junction) if inward else (junction, end)))
 
     def _junction(self, name: str, domain: Domain, across: bool) -> str:
         kind = "0" if shares_across("0", domain) == across else "1"
@@ -112,9 +106,6 @@ class _Junctions:
             name, kind, {"domain": domain.name} if domain.name in DOMAINS else {}
         )
         return name
-
-    def _domain(self, port: tuple[str, int]) -> Domain:
-        return self.flat.parts[port[0]].domains[port[1]]
 
     def _gives(self, port: tuple[str, int]) -> bool:
         """Whether a port's bond points out of its element."""

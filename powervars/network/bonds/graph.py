@@ -28,17 +28,14 @@ class BondGraph:
 
     def __init__(self, name: str = "model") -> None:
         self.members: dict[str, Member] = {}
-        self.bonds: list[tuple[str, str]] = []
+        self._bonds: dict[tuple[str, str], None] = {}
         # The name, parameters, outputs and starting values, as a network with no elements.
         self.settings = Network(str(name))
 
     def __copy__(self) -> Self:
         graph = type(self)()
-        graph.members, graph.bonds, graph.settings = (
-            dict(self.members),
-            list(self.bonds),
-            self.settings.copy(),
-        )
+        graph.members, graph._bonds = dict(self.members), dict(self._bonds)
+        graph.settings = self.settings.copy()
         return graph
 
     # Elements and junctions
@@ -106,7 +103,10 @@ class BondGraph:
 
     def _letter(self, name: str, kind: str, **keywords: Any) -> Self:
         node = node_of(name) if kind in JUNCTIONS and isinstance(name, str) else None
-        _ = checked_node(node, name) if node else checked_name(name)
+        if node:
+            checked_node(node, name)
+        else:
+            checked_name(name)
         stated = {key: value for key, value in keywords.items() if value is not None}
         if "domain" in stated and stated["domain"] not in list(DOMAINS):
             raise unknown("domain", stated["domain"], DOMAINS, name)
@@ -135,10 +135,13 @@ class BondGraph:
             raise PowervarsError(
                 f"{str(chain)[:80]} is no bond. Give two or more names, as in ('Vs', 'loop', ['R', 'L'])."
             )
-        known = set(self.bonds)
-        pairs = [(str(a), str(b)) for tails, heads in pairwise(stages) for a in tails for b in heads]
-        self.bonds += [pair for pair in dict.fromkeys(pairs) if pair not in known]
+        self._bonds |= {(a, b): None for tails, heads in pairwise(stages) for a in tails for b in heads}
         return self
+
+    @property
+    def bonds(self) -> list[tuple[str, str]]:
+        """Each bond, as where it comes from and where it points."""
+        return list(self._bonds)
 
     # The rest of a model
 

@@ -8,7 +8,7 @@ import sympy as sp
 
 from elements.base import Element, Formula, Parameter, Port, residuals
 from elements.domains import ANY, DOMAINS, ROLES, ROTATIONAL, THERMAL, TRANSLATIONAL, Domain
-from elements.units import read_unit
+from elements.units import is_unit, read_unit
 from elements.values import split_quantity
 from powervars.network.parts import Vocabulary
 
@@ -52,7 +52,7 @@ class Letter:
         if "domain" in self.stated:
             return DOMAINS[self.stated["domain"]]
         unit = (split_quantity(self.stated.get("value")) or (0, None))[1]
-        if unit is None or self.kind in TWO_PORTS:
+        if unit is None or not is_unit(unit) or self.kind in TWO_PORTS:
             return ANY
         dimension = read_unit(unit).dimension
         fitting = (
@@ -72,7 +72,7 @@ def shares_across(junction: str, domain: Domain) -> bool:
 
 
 def _unit(kind: str, domains: Sequence[Domain]) -> str | None:
-    units = {}
+    units: dict[str, str | None] = {}
     for number, domain in enumerate(domains, 1):
         role = effort_role(domain)
         units |= {f"effort{number}": domain.units[role], f"flow{number}": domain.units[1 - role]}
@@ -106,6 +106,8 @@ class _Bonded(Element):
 
 
 class _Letter(_Bonded):
+    energy: Formula | None
+
     def __init__(
         self, letter: Letter, nodes: Sequence[Port], domains: Sequence[Domain], inward: Sequence[bool]
     ) -> None:

@@ -36,6 +36,8 @@ def changed(
     if isinstance(member, Element):
         return change(prefix + member.name, member)
     inside = {n: changed(m, change, f"{prefix}{member.name}.") for n, m in member.network.elements.items()}
+    if inside == member.network.elements:
+        return member
     member = copy(member)
     member.network, member.network.elements = member.network.copy(), inside
     member.network.bonds = None

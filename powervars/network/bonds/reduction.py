@@ -7,6 +7,7 @@ variable, and each node that is left becomes one that shares its across variable
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from elements.domains import Domain
 from powervars.network.bonds.nodes import unused
 from powervars.network.parts import Part
 
@@ -15,16 +16,15 @@ Term = str | tuple[str, int]
 Loop = dict[Term, int]
 
 
-def simplified_loops(parts: Iterable[Part], kept: Collection[str]) -> list[Loop]:
-    """The nodes in `kept` stay, even where they only join two elements in series."""
+def simplified_loops(parts: Iterable[Part], kept: Collection[str], domains: dict[str, Domain]) -> list[Loop]:
+    """The nodes in `kept` stay, even between two elements in series. `domains` gains the new nodes."""
     loops: list[Loop] = []
     for part in parts:
         for port, (first, second) in enumerate(part.nodes):
             loops.append({(part.name, port): -1, first: 1, second: -1})
             loops[-1].pop("0", None)
     nodes = dict.fromkeys(term for loop in loops for term in loop if isinstance(term, str))
-    names = set(nodes)
-    while _gather_parallel(loops, nodes, names) | _join_series(loops, nodes, kept):
+    while _gather_parallel(loops, nodes, domains) | _join_series(loops, nodes, kept):
         loops = [loop for loop in loops if loop]
     return loops
 
@@ -49,7 +49,7 @@ def _join_series(loops: list[Loop], nodes: Collection[str], kept: Collection[str
     return joined
 
 
-def _gather_parallel(loops: list[Loop], nodes: Collection[str], names: set[str]) -> bool:
+def _gather_parallel(loops: list[Loop], nodes: Collection[str], domains: dict[str, Domain]) -> bool:
     """Paths between the same two nodes come to share a new node, which stands for the difference."""
     between = defaultdict[tuple[Term, ...], list[Loop]](list)
     for loop in loops:
@@ -62,8 +62,8 @@ def _gather_parallel(loops: list[Loop], nodes: Collection[str], names: set[str])
             span, difference = spans[0], next(str(term) for term in spans[0] if term not in nodes)
         else:
             plain = f"{first}-{second}"[:190]
-            difference = next(unused(f"{plain}~", names)) if plain in names else plain
-            names.add(difference)
+            difference = next(unused(f"{plain}~", domains)) if plain in domains else plain
+            domains[difference] = domains[str(first)]
             loops.append(span := {first: 1, second: -1, difference: -1})
         for loop in group:
             if loop is not span:

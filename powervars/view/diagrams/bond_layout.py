@@ -2,18 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
 from elements.pieces import Array
+from powervars.network.bonds.kinds import FIELD
 from powervars.network.bonds.letters import SOURCES
 from powervars.network.bonds.structure import Structure, Vertex
 from powervars.view.diagrams.grid import grid_places
 from powervars.view.diagrams.sketch import Label, Occupied, unit
 
 BOND, CLEARANCE, ROW, STROKE = 0.58, 0.07, 1.05, 0.095
-SPREADS = (1.0, 1.25, 1.55, 2.0, 2.6)
+# The places that the one-ports of one junction may try between them.
+TRIES = 400
+SPREADS = (1.0, 1.25, 1.55, 2.0, 2.6, 3.5)
 UP, DOWN, LEFT, RIGHT = 90, 270, 180, 0
 
 
@@ -23,6 +26,11 @@ def to_edge(label: Label, direction: Array) -> float:
 
 
 def bond_line(tail: Label, head: Label) -> Array:
+    """A bond meets a frame squarely."""
+    if tail.frame:
+        tail = tail._replace(at=np.array([tail.at[0], head.at[1]]), room=0)
+    if head.frame:
+        head = head._replace(at=np.array([head.at[0], tail.at[1]]), room=0)
     way = unit(head.at - tail.at)
     return np.array([tail.at + way * to_edge(tail, way), head.at - way * to_edge(head, way)])
 
@@ -34,10 +42,14 @@ def place_labels(structure: Structure, labels: Mapping[str, Label]) -> dict[str,
     leaves = sorted((structure.vertices[name] for name in owners), key=lambda v: v.kind not in SOURCES)
     inner = dict.fromkeys([*(owners[v.name] for v in leaves[:1]), *(v.name for v in vertices)])
     others = {n: [b.other(n).name for b in structure.vertices[n].bonds] for n in inner if n not in owners}
-    cells = grid_places({name: [n for n in joined if n in others] for name, joined in others.items()})
+    neighbours = {name: [n for n in joined if n in others] for name, joined in others.items()}
+    hub = next((name for name in others if _is_hub(structure.vertices[name], neighbours)), None)
+    cells = grid_places(neighbours) if hub is None else _either_side(hub, neighbours[hub])
     tried = []
-    for spread in SPREADS:
+    for spread in SPREADS if len(cells) > 1 else SPREADS[:1]:
         placed = _on_page(cells, labels, spread)
+        if hub is not None:
+            placed[hub] = placed[hub]._replace(frame=0.3 - placed[hub].at[1])
         crowding = _add_leaves(structure, placed, labels, leaves, owners)
         tried.append((crowding + spread, placed))
         if crowding < 0.25:
@@ -50,8 +62,8 @@ def place_labels(structure: Structure, labels: Mapping[str, Label]) -> dict[str,
 
 def _room(vertex: Vertex, placed: Mapping[str, Label]) -> float:
     """How far out a vertex's bonds must start, so that their causal strokes do not touch."""
-    others = {bond.other(vertex.name).name for bond in vertex.bonds}
-    steps = np.array([complex(*(placed[name].at - placed[vertex.name].at)) for name in others])
+    others, at = {bond.other(vertex.name).name for bond in vertex.bonds}, placed[vertex.name].at
+    steps = np.array([complex(*(placed[n].at - at) * [1, not placed[n].frame]) for n in others])
     angles = np.sort(np.angle(steps))
     narrowest = np.diff(angles, append=angles[0] + 2 * np.pi).min()
     return float(min(1.25 * STROKE / np.tan(np.clip(narrowest, 0.01, 3) / 2), 0.45 * np.abs(steps).min()))
@@ -61,6 +73,19 @@ def _is_leaf(vertex: Vertex, structure: Structure) -> bool:
     """Of two one-ports that are bonded to each other, only the one at the head."""
     other = structure.vertices[vertex.bonds[0].other(vertex.name).name]
     return len(vertex.bonds) == 1 and (len(other.bonds) > 1 or vertex.end(vertex.bonds[0]).is_head)
+
+
+def _is_hub(vertex: Vertex, neighbours: Mapping[str, list[str]]) -> bool:
+    """Whether the graph is one field of many ports, each with a junction of its own."""
+    arms = len(vertex.bonds)
+    is_star = len(neighbours) == arms + 1 and sum(map(len, neighbours.values())) == 2 * arms
+    return vertex.kind == FIELD and arms > 2 and is_star and len(set(neighbours[vertex.name])) == arms
+
+
+def _either_side(hub: str, arms: list[str]) -> dict[str, complex]:
+    """The hub becomes a tall frame, with its junctions on either side in the order of its ports."""
+    cells = {arm: complex(2 * (port % 2), -2.2 * (port // 2)) for port, arm in enumerate(arms)}
+    return cells | {hub: complex(1, cells[arms[-1]].imag / 2)}
 
 
 def _on_page(cells: Mapping[str, complex], labels: Mapping[str, Label], spread: float) -> dict[str, Label]:
@@ -82,7 +107,7 @@ def _add_leaves(
     owners: Mapping[str, str],
 ) -> float:
     """Returns a measure of how many found only a poor place."""
-    page, crowding, counts = Occupied(), 0.0, Counter(owners.values())
+    page, crowding, done = Occupied(), 0.0, Counter[str]()
     for label in placed.values():
         page.take(page.in_box(label.box))
     for bond in structure.bonds:
@@ -90,7 +115,9 @@ def _add_leaves(
             page.take(_strip(page, bond_line(placed[bond.tail.name], placed[bond.head.name])))
     for leaf in leaves:
         owner, tried = structure.vertices[owners[leaf.name]], []
-        for label in _places(leaf, labels[leaf.name], owner, placed[owner.name], counts[owner.name]):
+        places = _places(leaf, labels[leaf.name], owner, placed[owner.name], done[owner.name])
+        done[owner.name] += 1
+        for label in islice(places, max(4, TRIES // len(owner.bonds))):
             line = bond_line(placed[owner.name], label)
             clashes = page.clashes(page.in_box(label.box, 0.07)) + page.clashes(page.on_line(_outer(line)))
             tried.append((clashes, label, line))
@@ -105,7 +132,7 @@ def _add_leaves(
 
 def _outer(line: Array) -> Array:
     """Bonds to one-ports may come close where they start."""
-    return np.array([0.6 * line[0] + 0.4 * line[1], line[1]])
+    return np.array([line[0] + 0.25 * unit(line[1] - line[0]), line[1]])
 
 
 def _strip(page: Occupied, line: Array) -> set[complex]:
@@ -115,15 +142,15 @@ def _strip(page: Occupied, line: Array) -> set[complex]:
     return set().union(*(page.on_line(core + side * way[::-1] * [1, -1]) for side in (-0.05, 0, 0.05)))
 
 
-def _places(leaf: Vertex, label: Label, owner: Vertex, at: Label, siblings: int) -> Iterator[Label]:
+def _places(leaf: Vertex, label: Label, owner: Vertex, at: Label, earlier: int) -> Iterator[Label]:
     """Square places come first, then slanted ones, ones further out, and ones in between."""
     square = [UP, DOWN, RIGHT, LEFT]
     if leaf.kind in SOURCES:
-        square = [LEFT, UP, DOWN, RIGHT]
-    elif not owner.is_junction or (siblings == 1 and len(owner.bonds) == 2):
+        square = [LEFT, RIGHT, UP, DOWN]
+    elif not owner.is_junction or len(owner.bonds) == 2:
         square = [RIGHT, UP, DOWN, LEFT]
     rays = max(len(owner.bonds), 8)
-    angles = LEFT - np.arange(rays) * 360 / rays if rays > 8 else [*square, 45, 135, 315, 225]
+    angles = LEFT - (earlier + np.arange(rays)) * 360 / rays if rays > 8 else [*square, 45, 135, 315, 225]
     shortest = BOND if len(owner.bonds) <= 4 else BOND + 0.1 if rays == 8 else rays * 0.145
     for choices in angles, (np.arange(rays) + 0.5) * 360 / rays:
         for length, angle in product(shortest * np.array([1, 1.6, 2.3]), np.radians(choices)):

@@ -44,9 +44,11 @@ def sketch_bond_graph(network: Network) -> Sketch:
     placed = place_labels(structure, labels)
     sketch.labels += placed.values()
     _draw_bonds(sketch, structure, placed, causality.setters)
+    for label in filter(lambda label: label.frame, placed.values()):
+        sketch.strokes.append(Stroke(_corners(label.box)[[0, 1, 2, 3, 0]], label.colour))
     junctions = [name for name, vertex in structure.vertices.items() if vertex.is_junction]
-    names = {name: node_of(name) or name for name in junctions if network.bonds or node_of(name)}
-    _name_junctions(sketch, names, placed)
+    shown = {name: node_of(name) or name for name in junctions if network.bonds or node_of(name)}
+    _name_junctions(sketch, shown, placed)
     sketch.key_domains(bond.domain for bond in structure.bonds)
     remarks = (
         ("derivative causality", DERIVATIVE, causality.derivative),

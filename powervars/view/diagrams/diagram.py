@@ -126,7 +126,7 @@ def _paint(axes: Axes, sketch: Sketch, samples: list[Stroke], words: list[Label]
         axes.plot(
             *at, marker=marker, markersize=7, color=colour, markerfacecolor=face, zorder=4, clip_on=False
         )
-    for (x, y), text, colour, size, style, _ in [*sketch.labels, *words]:
+    for (x, y), text, colour, size, style, *_ in [*sketch.labels, *words]:
         axes.text(
             x, y - size / 72 * 0.35, text, color=colour, size=size, style=style, ha="center", parse_math=False
         )

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +14,8 @@ from powervars.network.network import Network
 from powervars.network.parts import Part, Scope
 from powervars.network.wiring import attachments, settle_domains
 from powervars.solve.problem import for_views
+from powervars.view.diagrams.couplings import draw_couplings
+from powervars.view.diagrams.edges import HEIGHT, SOURCE_RADIUS, Edge
 from powervars.view.diagrams.row import node_order
 from powervars.view.diagrams.sketch import (
     GREY,
@@ -27,70 +28,25 @@ from powervars.view.diagrams.sketch import (
     Stroke,
     around,
     beside,
-    colour_of,
-    evenly,
     left_of,
     shortened,
     text_width,
-    unit,
 )
 
-HEIGHT, STOREY, SHOULDER, GAP = 1.9, 0.54, 0.7, 1.4
-SOURCE_RADIUS = 0.15
+STOREY, SHOULDER, GAP = 0.54, 0.7, 1.4
 NAME_GAPS = (0.08, 0.14, 0.24, 0.36, 0.5)
-COUPLING = "#c9c9c9"
 _QUARTER = np.linspace(0, np.pi / 2, 16)
-
-
-@dataclass(eq=False)
-class Edge:
-    """`points` run from the port's first node to its second."""
-
-    part: Part
-    port: int
-    points: Array = field(default_factory=lambda: np.empty((0, 2)))
-
-    @property
-    def nodes(self) -> tuple[str, str]:
-        return self.part.nodes[self.port]
-
-    @property
-    def ends(self) -> list[str]:
-        """Its nodes, without the reference."""
-        return [node for node in self.nodes if node != "0"]
-
-    @property
-    def text(self) -> str:
-        return shortened(self.part.name) + f".{self.port + 1}" * (len(self.part.nodes) > 1)
-
-    @property
-    def colour(self) -> str:
-        return colour_of(self.part.domains[self.port])
-
-    @property
-    def width(self) -> float:
-        """The room that it needs beside its neighbours."""
-        return max(0.62, text_width(self.text, 11) + 0.36 + SOURCE_RADIUS * self.part.element.source)
-
-    def run_along(self, points: Array, start: str) -> None:
-        self.points = evenly(points if start == self.nodes[0] else points[::-1])
-
-    def at(self, share: float) -> tuple[Array, Array]:
-        """The point and the direction at a share of an arch's length, or of a hanging edge's height."""
-        hangs, last = "0" in self.nodes, len(self.points) - 1
-        index = np.abs(self.points[:, 1] - share * HEIGHT).argmin() if hangs else round(share * last)
-        x, y = self.points[index]
-        way = unit(self.points[index + 1] - self.points[index - 1])
-        return np.array([x, share * HEIGHT if hangs else y]), way
 
 
 def sketch_linear_graph(network: Network) -> Sketch:
     sketch = Sketch(f"{shortened(network.name)}: linear graph")
+    if network.bonds:
+        sketch.notes.append("This model is a bond graph, so its junctions stand here as elements.")
     parts, links = _parts_and_links(network, sketch)
     ports = [[Edge(part, port) for port in range(len(part.nodes))] for part in parts]
     edges = [edge for group in ports for edge in group]
     places = _lay_out(edges, ports)
-    _draw_couplings(sketch, [group for group in ports if len(group) > 1], edges)
+    draw_couplings(sketch, [group for group in ports if len(group) > 1], edges)
     _draw_reference(sketch, edges, places)
     arrows = [_draw_edge(sketch, edge, (edge.part.name, edge.port) in links) for edge in edges]
     _draw_names(sketch, edges, arrows, places)
@@ -121,7 +77,7 @@ def _lay_out(edges: list[Edge], ports: list[list[Edge]]) -> dict[str, float]:
     coupled = [(a.ends[0], b.ends[0]) for group in ports for a, b in pairwise(group)]
     order = node_order(nodes, [edge.nodes for edge in arches], coupled)
     rank = {node: index for index, node in enumerate(order)}
-    hanging, room = defaultdict(list), defaultdict(lambda: GAP)
+    hanging, room = defaultdict(list), dict.fromkeys(order, GAP)
     for edge in edges:
         if "0" in edge.nodes:
             hanging[edge.ends[0]].append(edge)
@@ -135,6 +91,8 @@ def _lay_out(edges: list[Edge], ports: list[list[Edge]]) -> dict[str, float]:
         fan = sorted(hanging[node], key=lambda edge: _side(edge, rank))
         circles = [SOURCE_RADIUS * edge.part.element.source for edge in fan[1:]] + [0]
         offsets = np.cumsum([0, *(edge.width + circle for edge, circle in zip(fan, circles))])
+        if fan and any("0" not in port for port in fan[0].part.nodes):
+            free = max(free, x + 0.6) + 0.3  # Room for the band that comes down to it.
         middle = offsets[-2] / 2 if fan else 0.0
         x = places[node] = max(x + max(room[node], text_width(shortened(node), 10) + 0.5), free + middle)
         for edge, offset in zip(fan, offsets):
@@ -159,7 +117,9 @@ def _raise_arches(arches: list[Edge], places: dict[str, float]) -> None:
     """Each arch passes above those that it overlaps. The first between two neighbours is straight."""
     row = np.array(list(places.values()))
     storeys = np.full(len(row), -1)
-    for edge in sorted(arches, key=lambda edge: abs(places[edge.nodes[0]] - places[edge.nodes[1]])):
+    for edge in sorted(
+        arches, key=lambda e: (abs(places[e.nodes[0]] - places[e.nodes[1]]), len(e.part.nodes))
+    ):
         start, end = sorted(edge.nodes, key=places.__getitem__)
         left, right = places[start], places[end]
         spanned = (left <= row) & (row < right)
@@ -167,41 +127,6 @@ def _raise_arches(arches: list[Edge], places: dict[str, float]) -> None:
         run, rise = SHOULDER * _QUARTER / _QUARTER[-1], HEIGHT + storey * STOREY * np.sin(_QUARTER)
         points = np.column_stack([[*(left + run), *(right - run[::-1])], [*rise, *rise[::-1]]])
         edge.run_along(points, start)
-
-
-def _draw_couplings(sketch: Sketch, groups: list[list[Edge]], edges: list[Edge]) -> None:
-    """A band joins one element's ports: near the reference, or over the top if one of them is an arch."""
-    spans: list[tuple[float, float, int]] = []
-    ink = np.vstack([edge.points for edge in edges])
-    for group in groups:
-        xs = [edge.at(0.5)[0][0] for edge in group]
-        taken = {level for left, right, level in spans if left <= max(xs) and min(xs) <= right}
-        level = min(set(range(len(taken) + 1)) - taken)
-        spans.append((min(xs), max(xs), level))
-        if all("0" in edge.nodes for edge in group):
-            anchors = band = [edge.at(0.1 + 0.08 * (level % 3))[0] for edge in group]
-        else:
-            anchors = [_towards(edge, float(np.mean(xs))) for edge in group]
-            below = ink[(min(xs) <= ink[:, 0]) & (ink[:, 0] <= max(xs)), 1]
-            band = _over(anchors, below.max() + 0.45 + 0.15 * level)
-        sketch.marks += [Mark(at, GREY, "s", filled=False) for at in anchors]
-        sketch.strokes.append(Stroke(np.array(band), COUPLING, 4))
-    sketch.keys += [Key("coupled ports", COUPLING, 4)] * bool(groups)
-
-
-def _towards(edge: Edge, x: float) -> Array:
-    """The point of an edge where a band that comes from `x` meets it."""
-    shares = (0.62,) if "0" in edge.nodes else (0.25, 0.75)
-    return min((edge.at(share)[0] for share in shares), key=lambda at: abs(at[0] - x))
-
-
-def _over(anchors: list[Array], top: float) -> list[Array]:
-    """Up from each anchor to the height `top`, and along that. From below the row, it steps aside first."""
-    middle, points = np.mean(anchors, axis=0)[0], []
-    for at in sorted(anchors, key=lambda at: at[0]):
-        x = at[0] + np.copysign(0.42, middle - at[0]) * (at[1] < HEIGHT - 0.01)
-        points += [(x, top), (x, at[1]), at, (x, at[1]), (x, top)]
-    return list(np.array(points[2:-2]))
 
 
 def _draw_reference(sketch: Sketch, edges: list[Edge], places: dict[str, float]) -> None:

@@ -52,11 +52,14 @@ class Label(NamedTuple):
     style: str = "normal"
     # Lines that start from it keep at least this far from its centre.
     room: float = 0.0
+    # Half the height of its frame, if it has one.
+    frame: float = 0.0
 
     @property
     def reach(self) -> Array:
         """Half of its width and height."""
-        return np.array([text_width(self.text, self.size) / 2 + 0.02, self.size / 72 * 0.58])
+        half_width = text_width(self.text, self.size) / 2 + (0.12 if self.frame else 0.02)
+        return np.array([half_width, self.frame or self.size / 72 * 0.58])
 
     @property
     def box(self) -> Array:

@@ -1,0 +1,46 @@
+"""The bands that join the ports of one element in a linear graph."""
+
+import numpy as np
+
+from elements.pieces import Array
+from powervars.view.diagrams.edges import HEIGHT, Edge
+from powervars.view.diagrams.sketch import GREY, Key, Mark, Occupied, Sketch, Stroke
+
+COLOUR, WIDTH = "#c9c9c9", 4
+# The points at which a band meets its edges, and all of its points.
+Band = tuple[list[Array], Array]
+
+
+def draw_couplings(sketch: Sketch, groups: list[list[Edge]], edges: list[Edge]) -> None:
+    """Each band runs near the reference or over the top, whichever crosses less, at a level of its own."""
+    spans: list[tuple[float, float, int]] = []
+    ink, page = np.vstack([edge.points for edge in edges]), Occupied()
+    for edge in edges:
+        page.take(page.on_line(edge.points))
+    for group in groups:
+        xs = [edge.at(0.5)[0][0] for edge in group]
+        taken = {level for left, right, level in spans if left <= max(xs) and min(xs) <= right}
+        level = min(set(range(len(taken) + 1)) - taken)
+        spans.append((min(xs), max(xs), level))
+        low = 0.1 + 0.08 * (level % 3)
+        bands = [_band(group, low, low * HEIGHT)]
+        if not all("0" in edge.nodes for edge in group):
+            below = ink[(min(xs) <= ink[:, 0]) & (ink[:, 0] <= max(xs)), 1]
+            bands.append(_band(group, 0.62, below.max() + 0.45 + 0.15 * level))
+        anchors, points = min(bands, key=lambda band: page.clashes(page.on_line(band[1])))
+        sketch.marks += [Mark(at, GREY, "s", filled=False) for at in anchors]
+        sketch.strokes.append(Stroke(points, COLOUR, WIDTH))
+    sketch.keys += [Key("coupled ports", COLOUR, WIDTH)] * bool(groups)
+
+
+def _band(group: list[Edge], share: float, level: float) -> Band:
+    """From each edge up or down to the height `level`, and along that. Hanging edges are met at a `share`."""
+    middle, anchors, points = np.mean([edge.at(0.5)[0][0] for edge in group]), [], []
+    for edge in sorted(group, key=lambda edge: edge.at(0.5)[0][0]):
+        hangs = "0" in edge.nodes
+        choices = [edge.at(each)[0] for each in ((share,) if hangs else (0.25, 0.75))]
+        x, y = at = min(choices, key=lambda at: abs(at[0] - middle))
+        aside = x + np.copysign(0.42, middle - x) * (hangs and level > HEIGHT)
+        anchors.append(at)
+        points += [(aside, level), (aside, y), (x, y), (aside, y), (aside, level)]
+    return anchors, np.array(points[2:-2])

@@ -1,0 +1,55 @@
+"""An edge of a linear graph, as it lies on the page."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from elements.pieces import Array
+from powervars.network.parts import Part
+from powervars.view.diagrams.sketch import colour_of, evenly, shortened, text_width, unit
+
+# The height of the row of nodes above the reference.
+HEIGHT = 1.9
+SOURCE_RADIUS = 0.15
+
+
+@dataclass(eq=False)
+class Edge:
+    """`points` run from the port's first node to its second."""
+
+    part: Part
+    port: int
+    points: Array = field(default_factory=lambda: np.empty((0, 2)))
+
+    @property
+    def nodes(self) -> tuple[str, str]:
+        return self.part.nodes[self.port]
+
+    @property
+    def ends(self) -> list[str]:
+        """Its nodes, without the reference."""
+        return [node for node in self.nodes if node != "0"]
+
+    @property
+    def text(self) -> str:
+        return shortened(self.part.name) + f".{self.port + 1}" * (len(self.part.nodes) > 1)
+
+    @property
+    def colour(self) -> str:
+        return colour_of(self.part.domains[self.port])
+
+    @property
+    def width(self) -> float:
+        """The room that it needs beside its neighbours."""
+        return max(0.62, text_width(self.text, 11) + 0.36 + SOURCE_RADIUS * self.part.element.source)
+
+    def run_along(self, points: Array, start: str) -> None:
+        self.points = evenly(points if start == self.nodes[0] else points[::-1])
+
+    def at(self, share: float) -> tuple[Array, Array]:
+        """The point and the direction at a share of an arch's length, or of a hanging edge's height."""
+        hangs, last = "0" in self.nodes, len(self.points) - 1
+        index = np.abs(self.points[:, 1] - share * HEIGHT).argmin() if hangs else round(share * last)
+        x, y = self.points[index]
+        way = unit(self.points[index + 1] - self.points[index - 1])
+        return np.array([x, share * HEIGHT if hangs else y]), way
