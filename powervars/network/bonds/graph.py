@@ -130,7 +130,7 @@ class BondGraph:
 
         "NAME.2" is a port of a multiport. "-NAME" gives an element the bond's effort and flow, negated.
         """
-        stages = [list(names) if isinstance(names, list | tuple) else [names] for names in chain]
+        stages: list[Any] = [names if isinstance(names, list | tuple) else [names] for names in chain]
         if len(stages) < 2 or not all(stage and all(isinstance(n, str) for n in stage) for stage in stages):
             raise PowervarsError(
                 f"{str(chain)[:80]} is no bond. Give two or more names, as in ('Vs', 'loop', ['R', 'L'])."
