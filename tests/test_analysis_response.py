@@ -110,6 +110,12 @@ def test_a_decay_from_an_initial_value_and_a_late_step():
     assert (late.settling_time, late.steady_value) == approx((500 + 2 * np.log(50), -2))
 
 
+def test_a_law_that_switches_late_is_waited_for():
+    loaded = oscillator().add(pv.Law("load", "a", "0", "through = 3 if t > 200 else 0"))
+    assert loaded.step_metrics().steady_value == approx(0.7)
+    assert loaded.steady_state()["x"] == approx(0.7)
+
+
 def test_an_output_that_returns_has_a_peak_but_no_overshoot():
     metrics = divider().step_metrics(source="V")
     assert np.isnan(metrics.overshoot)

@@ -59,19 +59,19 @@ def _transformed_term(term: sp.Expr) -> tuple[sp.Expr, Factors]:
     return above, Counter({below: power + 1})
 
 
-def inverted(above: sp.Expr, below: Factors, values: dict[sp.Symbol, sp.Expr]) -> Counter[sp.Expr]:
+def inverted(above: sp.Expr, below: Factors, values: dict[sp.Symbol, sp.Expr]) -> dict[sp.Expr, sp.Expr]:
     """The coefficient of each function of t, for t > 0. `values` may tell an oscillation from a decay."""
     above, factors = _irreducible(above, below)
     (top, *polynomials), _ = sp.parallel_poly_from_expr([above, *factors], S, field=True)
     whole = sp.prod((p**count for p, count in zip(polynomials, factors.values())), top.one)
-    terms: Counter[sp.Expr] = Counter()
+    terms: dict[sp.Expr, sp.Expr] = {}
     for factor, count in zip(polynomials, factors.values()):
         modulus = factor**count
         part = (top.rem(modulus) * whole.exquo(modulus).rem(modulus).invert(modulus)).rem(modulus)
         for power in range(count, 0, -1):
             part, digit = part.div(factor)
             for size, shape in _inverted_fraction(digit, factor, power, values):
-                terms[shape] += size
+                terms[shape] = terms.get(shape, 0) + size
     return terms
 
 

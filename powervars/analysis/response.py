@@ -43,7 +43,7 @@ def response(network: Network, output: str | None = None, *, numeric: bool = Fal
         pose(network)
     numbers = view.numbers or view.derivation.flat.parameters.nominal.numbers
     values = {sp.Symbol(name): rational(sp.Float(number)) for name, number in numbers.items()}
-    delayed: dict[sp.Expr, Counter[sp.Expr]] = {}
+    delayed: dict[sp.Expr, dict[sp.Expr, sp.Expr]] = {}
     parts = list(_parts(network, view, values))
     if len(parts) > MAX_TERMS:
         raise PowervarsError("The sources have too many terms for a closed response. Use simulate().")
@@ -53,7 +53,8 @@ def response(network: Network, output: str | None = None, *, numeric: bool = Fal
         else:
             _require_small(above, below)
         for shape, size in inverted(above, below, values).items():
-            delayed.setdefault(delay, Counter())[shape] += size
+            terms = delayed.setdefault(delay, {})
+            terms[shape] = terms.get(shape, 0) + size
     if any(
         size.xreplace(values).has(sp.zoo, sp.nan) for terms in delayed.values() for size in terms.values()
     ):
@@ -86,7 +87,7 @@ def _too_long() -> PowervarsError:
     )
 
 
-def _summed(terms: Counter[Any], delay: sp.Expr, numeric: bool) -> sp.Expr:
+def _summed(terms: dict[sp.Expr, sp.Expr], delay: sp.Expr, numeric: bool) -> sp.Expr:
     def tidied(size: sp.Expr) -> sp.Expr:
         return sp.factor(size) if not numeric and sp.count_ops(size) <= MAX_FACTORED else size
 

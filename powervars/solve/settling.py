@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from elements.pieces import Array
+from elements.values import evaluate
+from powervars.derive.rows import linear_parts
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import Request
@@ -20,8 +22,8 @@ MAX_SAMPLES = 30_000
 
 
 def inputs_end(problem: Problem) -> float:
-    """The time from which inputs that have final values stay at them."""
-    end = 0.0
+    """The time from which inputs stay at their final values, and no law switches by the clock."""
+    end = _last_timed_switch(problem)
     for pieces in problem.pieces(0.0, HORIZON):
         end = float(pieces.corner_times(0.0, HORIZON).max(initial=end))
         if pieces.exponents.size or not pieces.corners[1:].all():
@@ -30,6 +32,19 @@ def inputs_end(problem: Problem) -> float:
             away = np.abs(values - values[-1]) > 1e-11 * np.abs(values).max()
             end = float(times[1:][away[:-1]].max(initial=end))
     return end
+
+
+def _last_timed_switch(problem: Problem) -> float:
+    times = [0.0]
+    for condition in problem.system.conditions:
+        if {symbol.name for symbol in condition.margin.free_symbols} - problem.numbers.keys() == {"t"}:
+            now, later = (evaluate(condition.margin, problem.numbers | {"t": t}) for t in (0.0, HORIZON))
+            times += (
+                [HORIZON * now / (now - later)]
+                if now * later < 0 and linear_parts(condition.margin, ["t"])
+                else []
+            )
+    return max(times)
 
 
 def fastest_rate(jacobian: Any) -> float:

@@ -218,7 +218,8 @@ def _run_to_rest(flow: _Flow, x: Array) -> tuple[_Point, Array] | None:
         if not samples.failure and at_rest(samples.t, states).all():
             scales = np.abs(states).max(axis=0)
             end = np.where(np.abs(states[-1]) > 1e-9 * scales, states[-1], 0.0)
-            return flow.at(end, samples.flags[-1]), scales
+            flags = dict(zip(samples.probe.system.flags, samples.flags[-1]))
+            return flow.at(end, np.array([flags[name] for name in flow.probe.system.flags])), scales
     return None
 
 
@@ -268,7 +269,7 @@ def _stepped(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point |
         trial = flow.at(point.x + share * step, point.flags)
         error = np.abs(solve(trial.rates - point.rates - share * (point.jacobian @ step))) / sizes
         error[(scales == 0) & (step == 0)] = 0.0
-        slack = 1e-4 if (trial.flags != point.flags).any() and share < 1 else 1e-14
+        slack = 1e-4 if (trial.flags != point.flags).any() and share < 1 else SETTLED
         if (
             np.isfinite(trial.rates).all()
             and error.max() <= 0.55 * (np.abs(step) / sizes).max() * share + slack
