@@ -11,7 +11,7 @@ from elements.control import _Limited
 from elements.domains import ANY, ELECTRICAL
 from elements.errors import PowervarsError, listing
 
-MAX_COILS = 50
+MAX_COILS = 20
 
 
 class Diode(Element):

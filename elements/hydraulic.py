@@ -87,6 +87,7 @@ class Tank(Element):
     grounded = True
     units = {"level": "m", "overflow": "m**3/s", "volume": "m**3", "pressure": "Pa", "flow": "m**3/s"}
     variables = ("level", "overflow")
+    kicked = ("level",)
     energy = "density*g*area*level**2/2"
 
     def __init__(

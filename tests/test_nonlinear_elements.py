@@ -246,7 +246,7 @@ def test_a_limited_integrator_stops_at_its_limit():
         (lambda: speed_loop(0, 0, 2), "pid: .*Give kp a value"),
         (lambda: speed_loop(2, 3, -0.1), "pid: .*Give kp a value"),
         (lambda: transformer(1.2), "T.k: .*too large"),
-        (lambda: pv.CoupledInductors("T", "a", "b", 2), "T: give from 2 to 50 coils"),
+        (lambda: pv.CoupledInductors("T", "a", "b", 2), "T: give from 2 to 20 coils"),
         (lambda: pv.Cord("c", "a", "0", -6, 30), "c.k: .*negative"),
         (lambda: pv.Pipe("p", "a", "0", "3 kg", 0.1), "p.length"),
     ],
