@@ -1,6 +1,7 @@
 """The physical domains: their words for the power variables, and their SI units."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 ROLES = ("across", "through", "across_integral", "through_integral")
 
@@ -12,6 +13,11 @@ class Domain:
     name: str
     words: tuple[str, str, str, str] = field(compare=False, repr=False)
     units: tuple[str | None, ...] = field(compare=False, repr=False)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Our own domains stay the same objects when a model is copied or pickled."""
+        name = self.name.upper()
+        return name if globals().get(name) is self else (Domain, (self.name, self.words, self.units))
 
 
 ELECTRICAL = Domain("electrical", ("voltage", "current", "flux", "charge"), ("V", "A", "Wb", "C"))

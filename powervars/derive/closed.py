@@ -1,5 +1,6 @@
 """Closed forms: variables written in the states and inputs alone. They are a view, and no run waits on them."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -8,11 +9,12 @@ import sympy as sp
 from elements.switching import Above, AtLeast, raised
 from powervars.derive.derivation import Derivation
 from powervars.derive.loops import over_common_factor, solve_loop, tidy
-from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_multiple, times
+from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_multiple, combination, looks_negative, times
 from powervars.derive.system import Assignment, Block, Loop, Row
 
 # A nonlinear variable that would take more operations than this keeps its name, and gets a line of its own.
 MAX_OPERATIONS = 60
+# The same goes for a linear one, if writing it out wherever it is read would take more terms than this.
 MAX_TERMS = 2000
 
 
@@ -25,7 +27,7 @@ class Form:
 
     def coefficient(self, name: str) -> sp.Expr:
         factor = self.row.terms.get(name, ZERO)
-        if factor.is_Add and self.scale is not ONE and factor.could_extract_minus_sign():
+        if factor.is_Add and self.scale is not ONE and looks_negative(factor):
             return tidy(sp.Mul(MINUS_ONE, self.scale, -factor))
         return tidy(times(self.scale, factor))
 
@@ -39,7 +41,7 @@ class Form:
 
 
 def _term(factor: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-    if factor.is_Add and factor.could_extract_minus_sign():
+    if factor.is_Add and looks_negative(factor):
         return sp.Mul(MINUS_ONE, symbol, -factor)
     return times(factor, symbol)
 
@@ -67,6 +69,7 @@ class ClosedForms:
             if store.shown != store.variable:
                 self._forms[store.variable] = Form(1 / self._constant(store.scale), Row({store.shown: ONE}))
         self._done: set[int] = set()
+        self._readers = Counter(name for row in system.rows() for name in row.terms)
 
     def state_rates(self) -> list[Form]:
         """The rate of each state, as it is shown."""
@@ -99,12 +102,18 @@ class ClosedForms:
         (unknowns, left), assignments = solve_loop(Loop(block.unknowns, rows, block.linear))
         self.unsolved += unknowns
         self.remaining += [(None, Form(ONE, row)) for row in left]
+        self._readers.update(name for assignment in assignments for name in assignment.row.terms)
         for assignment in assignments:
             self._keep(assignment.target, self._substituted(assignment.row, assignment=True))
 
     def _keep(self, name: str, form: Form) -> None:
         row = form.row
-        if len(row.terms) > MAX_TERMS or (row.rest is not ZERO and _size(row.rest) > MAX_OPERATIONS):
+        copies = self._readers[name]
+        if (
+            (copies > 8 and copies * _bulk(form) > MAX_TERMS)
+            or len(row.terms) > MAX_TERMS
+            or (row.rest is not ZERO and _size(row.rest) > MAX_OPERATIONS)
+        ):
             self.remaining.append((name, form))
             self.unsolved += [name] * (row.rest is ZERO)
         else:
@@ -122,10 +131,10 @@ class ClosedForms:
             [(name, factor)] = terms.items()
             return _scaled(self._form(name), factor)
         common = _common_divisor(terms.values()) if row.rest is ZERO else ONE
-        total = Row({}, ZERO, row.origin)
-        for name, factor in terms.items():
-            form = self._form(name)
-            add_multiple(total, times(factor if common is ONE else factor * common, form.scale), form.row)
+        forms = [
+            (factor if common is ONE else factor * common, self._form(name)) for name, factor in terms.items()
+        ]
+        total = combination([(times(factor, form.scale), form.row) for factor, form in forms], row.origin)
         if row.rest is not ZERO:
             total.rest += self._nonlinear(row.rest)
         return Form(ONE if common is ONE else 1 / common, total)
@@ -180,6 +189,12 @@ def _common_divisor(factors: Iterable[sp.Expr]) -> sp.Expr:
         if not shared:
             return ONE
     return sp.Mul(*(shared or ()))
+
+
+def _bulk(form: Form) -> int:
+    """About how many terms a form is written with, at the top."""
+    parts = [part for factor in (form.scale, *form.row.terms.values()) for part in sp.Mul.make_args(factor)]
+    return sum(len(sp.Add.make_args(part.as_base_exp()[0])) for part in parts) - 1 if form.row.terms else 0
 
 
 def _size(expression: sp.Expr) -> int:

@@ -135,6 +135,8 @@ class Derivation:
             if row.rest is not ZERO:
                 change = as_row(tangent(row.rest, point, assembly.is_constant), assembly.is_constant, (), "")
                 row.rest = ZERO
+                read = {symbol.name for slope in change.terms.values() for symbol in slope.free_symbols}
+                assembly.constants.update(dict.fromkeys(sorted(read)))
                 add_multiple(
                     row, ONE, Row({name: slope for name, slope in change.terms.items() if name not in flags})
                 )

@@ -107,14 +107,16 @@ class LinearModel:
             self._left, permc_spec="COLAMD" if layout.loops else "NATURAL", relax=1, panel_size=1
         )
         if "columns" not in system.cache:
-            indptr, indices = pattern(system, system.rates, system.knowns)
+            indptr, indices = pattern(
+                system, system.rates, system.knowns[: len(system.knowns) - len(system.slips)]
+            )
             system.cache["columns"] = indptr, indices, colours(indptr, indices)
         indptr, indices, colour = system.cache["columns"]
         seeds = csc_array(
             (np.ones(len(colour)), (np.arange(len(colour)), colour)),
             shape=(len(colour), max(colour, default=0) + 1),
         )
-        packed = self._right @ seeds
+        packed = self._right[:, : len(colour)] @ seeds
         chunks = [packed[:, start : start + 64].toarray() for start in range(0, packed.shape[1], 64)]
         found = np.hstack([self._solve(chunk, "N")[layout.rates] for chunk in chunks])
         rates = csc_array(

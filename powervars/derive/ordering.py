@@ -12,6 +12,8 @@ from powervars.derive.system import Assignment, Block, Loop, Row, is_slip
 # A linear model's larger loops go to a sparse solver as they are, which is quicker than shrinking them.
 SHRINK_UP_TO = 80
 MAX_FILL = 60
+# How deeply substitution may nest sums inside products.
+MAX_NESTING = 12
 
 Group = tuple[list[str], list[Row]]
 
@@ -93,17 +95,20 @@ def shrink(unknowns: list[str], rows: list[Row], keep: Collection[str]) -> tuple
 
     queue = [pivot for index in range(len(rows)) if (pivot := best_pivot(index))]
     heapq.heapify(queue)
-    left, assignments = dict.fromkeys(range(len(rows))), []
+    left, assignments, nesting = dict.fromkeys(range(len(rows))), [], [0] * len(rows)
     while queue and len(left) > 1:
         cost, index, name = queued = heapq.heappop(queue)
         if index not in left or not (current := best_pivot(index)):
             continue
         if current != queued:
             heapq.heappush(queue, current)
-        elif cost <= MAX_FILL or len(holders[name]) <= 2:
+        elif nesting[index] < MAX_NESTING and (cost <= MAX_FILL or len(holders[name]) <= 2):
             value = isolated(rows[index], name)
             assignments.append(Assignment(name, value))
             del left[index]
+            for reader in holders[name]:
+                symbolic = not (rows[reader].terms[name].is_Number and rows[index].terms[name].is_Number)
+                nesting[reader] = max(nesting[reader], nesting[index] + (symbolic and reader != index))
             for reader in sorted(_substitute(name, value, index, rows, holders)):
                 if pivot := best_pivot(reader):
                     heapq.heappush(queue, pivot)

@@ -37,6 +37,20 @@ def add_multiple(row: Row, factor: sp.Expr, other: Row) -> None:
         row.rest = row.rest + times(factor, other.rest)
 
 
+def combination(multiples: list[tuple[sp.Expr, Row]], origin: str) -> Row:
+    """The sum of factor * row. Each sum is made once, where adding rows one by one would remake it each time."""
+    parts: dict[str, list[sp.Expr]] = {}
+    for factor, row in multiples:
+        for name, coefficient in row.terms.items():
+            parts.setdefault(name, []).append(times(factor, coefficient))
+    total = Row(
+        {}, sp.Add(*(times(factor, row.rest) for factor, row in multiples if row.rest is not ZERO)), origin
+    )
+    for name, addends in parts.items():
+        add_to(total.terms, name, sp.Add(*addends) if addends[1:] else addends[0])
+    return total
+
+
 def as_row(
     expression: sp.Expr, is_constant: Callable[[str], bool], flags: Collection[str], origin: str
 ) -> Row:
@@ -96,10 +110,14 @@ def isolated(row: Row, target: str) -> Row:
     return Row(terms, times(factor, row.rest), row.origin)
 
 
+def looks_negative(value: sp.Expr) -> bool:
+    """Whether most of its terms carry a minus sign."""
+    terms = sp.Add.make_args(value)
+    return 2 * sum(bool(term.as_coeff_Mul()[0].is_negative) for term in terms) > len(terms)
+
+
 def _minus_reciprocal(value: sp.Expr) -> sp.Expr:
-    negative = (
-        value.args[0] is MINUS_ONE if value.is_Mul else value.is_Add and value.could_extract_minus_sign()
-    )
+    negative = looks_negative(value)
     size = negated(value) if negative else value
     reciprocal = sp.Pow(size, MINUS_ONE, evaluate=not size.is_Symbol)
     return reciprocal if negative else negated(reciprocal)

@@ -122,7 +122,11 @@ class Signals:
         if role == POSITION and part.element.positions:
             return self.assembly.formula(part, part.element.positions[port])
         nodes = part.nodes[port] if role == POSITION and part.domains[port] in MECHANICAL else None
-        if nodes and (difference := self._positions.difference(*nodes)) is not None:
+        if (
+            nodes
+            and (port, role) not in law.integrals
+            and (difference := self._positions.difference(*nodes)) is not None
+        ):
             return difference
         if (port, role) in law.integrals:
             return renamed(law.integrals[port, role], names)
@@ -137,6 +141,8 @@ class Signals:
         part = self.flat.parts.get(owner)
         port, role = part.vocabulary.meaning.get(word, (0, None)) if part else (0, None)
         if part is None or role != POSITION or part.domains[port] not in MECHANICAL:
+            return None
+        if (port, role) in self.assembly.placed[part.name][0].integrals:
             return None
         return port_variable(part, port, role), part.nodes[port]
 

@@ -146,6 +146,11 @@ class System:
         """Whether the system is linear and time-invariant."""
         return not self.flags and all(row.rest is sp.S.Zero for row in self.rows())
 
+    @cached_property
+    def abrupt(self) -> bool:
+        """Whether a law switches, or is steep enough to act as if it did."""
+        return bool(self.flags) or any(row.rest.has(sp.exp, sp.tanh) for row in self.rows())
+
     def rows(self) -> Iterator[Row]:
         return (row for block in self.blocks for row in block.rows)
 

@@ -1,6 +1,7 @@
 """Read a model file: TOML that holds what `Model` was told, and nothing derived."""
 
 import inspect
+import re
 import tomllib
 from collections import ChainMap
 from pathlib import Path
@@ -59,20 +60,21 @@ class _Files:
 class _File:
     def __init__(self, path: Path, files: _Files) -> None:
         self.path, self.files = path, files
+        text = read_text(path)
         try:
-            self.content = tomllib.loads(read_text(path))
+            self.content = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
-            raise PowervarsError(
-                f"{path} is not valid TOML: {str(error)[:200]}. {_toml_cure(error)}"
-            ) from None
+            raise PowervarsError(f"{path} is not valid TOML: {_toml_fault(str(error)[:200], text)}") from None
 
     def top(self) -> Network:
         try:
             content = table(self.content, "The file", ["format", "models", "types", *_MODEL_KEYS])
-            if content.get("format", FORMAT) != FORMAT:
+            if str(content.get("format", FORMAT)) != str(FORMAT):
                 raise PowervarsError(
                     f"its format is {content['format']!r}, and this powervars reads format {FORMAT}. Upgrade powervars."
                 )
+            if not content.keys() & {"elements", "bonds"}:
+                raise PowervarsError("it has no [elements] table. Add one, with a line for each element.")
             own = {
                 name: read_type(name, stated)
                 for name, stated in table(content.get("types", {}), "types").items()
@@ -194,7 +196,9 @@ def _operating_point(stated: Any) -> dict[str, float | str]:
     return point
 
 
-def _toml_cure(error: Exception) -> str:
-    if "overwrite" in str(error) or "twice" in str(error) or "immutable" in str(error):
-        return "A name is repeated there: rename one of the two."
-    return 'Put text and quantities in quotes, as in value = "4 ohm", and use a point for decimals.'
+def _toml_fault(complaint: str, text: str) -> str:
+    place = re.search(r"at line (\d+)", complaint)
+    line = f" The line reads {text.split(chr(10))[int(place[1]) - 1][:120]!r}." if place else ""
+    if re.search("overwrite|twice|immutable", complaint):
+        return f"{complaint}.{line} A name is repeated there: rename one of the two."
+    return f'{complaint}.{line} Write key = value, with text and quantities in plain quotes, as in value = "4 ohm".'

@@ -29,7 +29,11 @@ def write_model(network: Network, path: str | PathLike[str]) -> None:
     write_text(
         path,
         tomli_w.dumps(
-            {key: value for key, value in content.items() if value != {} or key == "operating_point"}
+            {
+                key: value
+                for key, value in content.items()
+                if value != {} or key in ("elements", "operating_point")
+            }
         ),
     )
 
@@ -65,6 +69,7 @@ class _Writer:
         written: dict[str, Any] = write_entry(
             {key: value for key, value in content.items() if value != {}}, network.name
         )
+        written.setdefault("elements", {})
         return written | (
             {} if network.operating_point is None else {"operating_point": network.operating_point}
         )

@@ -49,7 +49,7 @@ class Flat:
         if self.operating_point is None:
             for part in self.parts.values():
                 self._gather_initial(part)
-        for scope in scopes:
+        for scope in scopes if self.operating_point is None else [top]:
             self._add_initial(scope.network.initial, scope, scope)
             if scope.subsystem and scope.outer:
                 self._add_initial(scope.subsystem.initial, scope, scope.outer)

@@ -1,6 +1,7 @@
 """The times that a run reports when the caller does not choose them."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from elements.pieces import Array, Pieces
 
 POINTS = 1001
 POINTS_A_CYCLE = 24
+STEPS_A_CYCLE = 32
 MOST_NUMBERS = 2_000_000
 
 
@@ -29,6 +31,25 @@ def spaced(t0: float, t1: float, dt: float) -> Array:
 def corners(inputs: list[Pieces], t0: float, t1: float) -> Array:
     times = [pieces.corner_times(t0, t1) for pieces in inputs if len(pieces.starts) > 1]
     return np.unique(np.concatenate(times)) if times else np.zeros(0)
+
+
+def longest_step(inputs: Sequence[Pieces]) -> float:
+    """A step short enough to see every crest of the inputs, or 0 if any will do.
+
+    A stiff method strides over whatever its stages miss, and a blocking diode shows it nothing of the input.
+    """
+    steps = [
+        math.tau / abs(rate.imag) / STEPS_A_CYCLE
+        for pieces in inputs
+        for rate in pieces.exponents.tolist()
+        if rate.imag
+    ]
+    for pieces in inputs:
+        if pieces.polynomial.shape[1] > 2 and len(pieces.starts) > 2:
+            lengths = np.sort(np.diff(pieces.starts))
+            # The length of the piece in which a moment typically lies.
+            steps.append(lengths[lengths.cumsum().searchsorted(lengths.sum() / 2)] / 2)
+    return float(min(steps, default=0.0))
 
 
 def for_linear(matrix: Any, inputs: list[Pieces], t0: float, t1: float) -> Array:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # Signals of a large linear model are found a few at a time, to bound the memory.
 _BATCH = 256
+# Beyond this, and with fewer points than signals, it is quicker to solve at each point.
+_FEW = 8
 
 
 class Probe:
@@ -63,18 +65,29 @@ class Probe:
         others = [name for name in names if name not in places]
         if others and not self.system.linear:
             return found | dict(zip(others, self.instance.observe(others, t, x, flags).T))
+        if len(others) > max(len(t), _FEW):
+            knowns = np.vstack(
+                [x.T, *(self._input(column, t) for column in range(len(self.system.knowns) - x.shape[1]))]
+            )
+            return found | dict(zip(others, self.linear.response(others, knowns)))
         for start in range(0, len(others), _BATCH):
             batch = others[start : start + _BATCH]
             found.update(zip(batch, self._combined(self.linear.gradient(batch), t, x)))
         return found
 
+    def _input(self, column: int, t: Array) -> Array:
+        """One of the knowns that follow the states: an input, a rate of one, or a slip."""
+        system = self.system
+        if column < len(self.inputs):
+            return self.inputs[column].at(t)
+        source, order = system.input_rates.get(system.knowns[len(system.states) + column], ("", 0))
+        return self.inputs[system.inputs.index(source)].at(t, order) if source else np.zeros(len(t))
+
     def _combined(self, rows: Array, t: Array, x: Array) -> Array:
-        system, count = self.system, len(self.system.states)
-        values: Array = rows[:, :count] @ x.T
-        orders = [*((name, 0) for name in system.inputs), *system.input_rates.values()]
-        for (source, order), weights in zip(orders, rows.T[count:]):
-            if weights.any():
-                values += np.outer(weights, self.inputs[system.inputs.index(source)].at(t, order))
+        states, driven = x.shape[1], len(self.inputs) + len(self.system.input_rates)
+        values: Array = rows[:, :states] @ x.T
+        for column in np.flatnonzero(rows[:, states : states + driven].any(axis=0)):
+            values += np.outer(rows[:, states + column], self._input(column, t))
         return values
 
     def _moving(self, expressions: Sequence[sp.Expr]) -> list[str]:

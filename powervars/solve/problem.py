@@ -1,7 +1,7 @@
 """A model with everything that one call overrides: the System that those values select, and the values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from elements.pieces import Pieces
@@ -26,6 +26,8 @@ class Problem:
     drives: dict[str, Drive]
     givens: Givens
     placement: Placement
+    # The conditions and modes that a run takes over from the one before it.
+    flags: dict[str, float] = field(default_factory=dict)
 
     @property
     def system(self) -> System:

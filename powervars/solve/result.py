@@ -17,7 +17,8 @@ from powervars.solve.extension import integrals_in
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import EXACT, Request
-from powervars.solve.running import Samples, run
+from powervars.solve.running import Samples
+from powervars.solve.softening import run_through_chatter
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,12 +76,20 @@ class Result:
         repeat = replace(
             request, t1=end, t_eval=times if len(times) else np.array([end]), events=(), method=method
         )
-        samples = run(self._problem, repeat, self._probe, self._x0, integrals)
+        *_, samples = run_through_chatter(self._problem, repeat, self._probe, self._x0, integrals)
         if samples.failure:
             raise SimulationError(f"{listing(integrals)} could not be integrated. {samples.failure}")
         return replace(
             samples, t=samples.t[: len(times)], x=samples.x[: len(times)], flags=samples.flags[: len(times)]
         )
+
+    def hand_over(self, problem: Problem) -> Array:
+        """The states with which `problem` carries on from the last sample. It is given the flags and integrals."""
+        states, integrals = problem.system.states, list(problem.derivation.signals.integrals)
+        last = [values[-1] for values in self.values([*states, *integrals])]
+        problem.givens.integrals.update(zip(integrals, last[len(states) :]))
+        problem.flags.update(zip(self._samples.probe.system.flags, self._samples.flags[-1]))
+        return np.array(last[: len(states)])
 
     def __contains__(self, name: str) -> bool:
         try:

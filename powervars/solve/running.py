@@ -57,7 +57,7 @@ def run(
         return _exactly(probe, request, x0)
     if request.method == EXACT:
         raise PowervarsError("The method 'exact' needs a linear model and no events. Leave the method out.")
-    return _by_steps(probe, request, x0, len(problem.system.conditions))
+    return _by_steps(problem, request, probe, x0)
 
 
 def _chosen_times(request: Request, states: int) -> Array | None:
@@ -87,16 +87,17 @@ def _exactly(probe: Probe, request: Request, x0: Array) -> Samples:
     return samples
 
 
-def _by_steps(probe: Probe, request: Request, x0: Array, own_conditions: int) -> Samples:
+def _by_steps(problem: Problem, request: Request, probe: Probe, x0: Array) -> Samples:
     """The run is cut wherever a jump of an input makes the states jump."""
     from powervars.solve.steppers.run import integrate
 
     t0, t1, chosen = request.t0, request.t1, _chosen_times(request, len(x0))
     times = chosen if chosen is not None else np.zeros(0) if request.method in FIXED else grid.even(t0, t1)
     corners = grid.corners(list(probe.inputs), t0, t1)
+    own_conditions = len(problem.system.conditions)
     stops = [(own_conditions + n, event.trigger()[1]) for n, event in enumerate(request.events) if event.stop]
     cuts = [t0, *jump_times(probe, t0, t1)]
-    x, flags = x0, np.zeros(len(probe.system.flags))
+    x, flags = x0, np.array([problem.flags.get(name, 0.0) for name in probe.system.flags])
     legs: list[Trajectory] = []
     jumps: list[Jump] = []
     for start, end in zip(cuts, [*cuts[1:], t1]):
@@ -122,6 +123,7 @@ def _by_steps(probe: Probe, request: Request, x0: Array, own_conditions: int) ->
             rtol=request.rtol,
             atol=request.atol,
             stops=stops,
+            longest=grid.longest_step(probe.inputs) if probe.system.abrupt else 0.0,
         )
         legs.append(leg)
         _, x, flags = leg.end

@@ -1,7 +1,6 @@
 """Simulate a network: pose the problem, find its start, run it, and see that the run can be trusted."""
 
 import warnings
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,17 @@ import numpy as np
 from elements.errors import SimulationError
 from elements.pieces import Array
 from elements.switching import raised
-from powervars.derive.derivation import derive
 from powervars.network.network import Network
 from powervars.solve.initial import initial_state
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Overrides, Problem, pose
 from powervars.solve.request import Request, read_request
 from powervars.solve.result import Result
-from powervars.solve.running import Samples, run
+from powervars.solve.running import Samples
+from powervars.solve.softening import run_through_chatter, softening_notes
 from powervars.solve.steppers import FIXED
 
-MOST_SOFTENINGS = 64
-# The width of a softened condition, and how far a root's argument may stray below zero, as shares of their range.
-SOFT_WIDTH = 1e-7
+# How far a root's argument may stray below zero, as a share of its range.
 ROOT_SLACK = 1e-6
 MOST_MODES_CHECKED = 8
 
@@ -31,26 +28,30 @@ def simulate(
     params: Overrides = None,
     inputs: Overrides = None,
     initial: Overrides = None,
+    after: Result | None = None,
     **options: Any,
 ) -> Result:
-    """`options` are the arguments of `read_request`. Those that are None take the model's defaults."""
-    if network.defaults:
-        options = _with_defaults(options, network.defaults)
-    request = read_request(**options)
-    problem, notes = pose(network, params, inputs, initial), []
-    for _ in range(MOST_SOFTENINGS):
-        probe = problem.probe(request.t0, request.t1)
-        x0 = initial_state(problem, probe, request.t0, request.start)
-        if request.method in FIXED and not request.allow_unstable:
-            notes += _check_step(request, probe, request.t0, x0, probe.settle(request.t0, x0))
-        samples = run(problem, request, probe, x0)
-        if samples.chatter is None or (softer := _softened(problem, samples)) is None:
-            break
-        origin = problem.system.conditions[samples.chatter].origin
-        notes.append(
-            f"{origin} slides along its switching point, so its switch was made a steep, smooth step."
-        )
-        problem = softer
+    """`options` are the arguments of `read_request`. Those that are None take the model's defaults.
+
+    With `after`, the run starts from the last sample of that result, whatever the parameters are now.
+    """
+    request = requested(network, **options)
+    return solve(pose(network, params, inputs, initial), request, after=after)
+
+
+def requested(network: Network, **options: Any) -> Request:
+    return read_request(**(_with_defaults(options, network.defaults) if network.defaults else options))
+
+
+def solve(problem: Problem, request: Request, warn: bool = True, after: Result | None = None) -> Result:
+    """Without `warn`, a doubtful step size is only noted in the result."""
+    probe, notes = problem.probe(request.t0, request.t1), []
+    x0 = after.hand_over(problem) if after else initial_state(problem, probe, request.t0, request.start)
+    if request.method in FIXED and not request.allow_unstable:
+        notes += _check_step(request, probe, request.t0, x0, probe.settle(request.t0, x0), warn)
+    problem, probe, samples = run_through_chatter(problem, request, probe, x0)
+    if problem.derivation.variant.softened:
+        notes += softening_notes(problem)
     if problem.derivation.assembly.radicands:
         _check_roots(problem, probe, request.t0, x0, samples)
     if request.method in FIXED and not request.allow_unstable and samples.flags.size:
@@ -86,7 +87,7 @@ def _check_step(
         else None
     )
     if note and warn:
-        warnings.warn(note, stacklevel=4)
+        warnings.warn(note, stacklevel=5)
     return [note] if note else []
 
 
@@ -99,30 +100,6 @@ def _check_step_in_each_mode(request: Request, samples: Samples) -> None:
             _check_step(
                 request, samples.probe, samples.t[row], samples.x[row], samples.flags[row], warn=False
             )
-
-
-def _softened(problem: Problem, samples: Samples) -> Problem | None:
-    """The problem with a chattering condition made a steep, smooth step, along which the solution can slide."""
-    system, derivation = problem.system, problem.derivation
-    if samples.chatter is None or samples.chatter >= len(system.conditions):
-        return None
-    culprit = system.conditions[samples.chatter]
-    if any(mode.origin == culprit.origin for mode in system.modes):
-        return None
-    size = 0.0
-    if len(samples.t):
-        size = float(
-            np.abs(samples.probe.signals([culprit.margin], samples.t, samples.x, samples.flags)).max()
-        )
-    alike = [
-        c.name
-        for c in system.conditions
-        if c.origin == culprit.origin and c.margin in (culprit.margin, -culprit.margin)
-    ]
-    width = SOFT_WIDTH * max(size, SOFT_WIDTH / 10)
-    variant = derivation.variant._replace(softened=derivation.variant.softened.union(alike))
-    numbers = problem.numbers | {f"{name}.width": width for name in alike}
-    return replace(problem, derivation=derive(derivation.flat, variant), numbers=numbers)
 
 
 def _check_roots(problem: Problem, probe: Probe, t0: float, x0: Array, samples: Samples) -> None:

@@ -254,6 +254,8 @@ def _accept(run: Run, end: float, error: float, iterations: int) -> None:
 
 @njit
 def _attempt(run: Run) -> None:
+    if run.longest:
+        run.h = min(run.h, run.longest)
     end = step_end(run)
     h = end - run.t
     exact = run.stale

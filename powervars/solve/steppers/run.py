@@ -149,12 +149,14 @@ def integrate(
     rtol: float | None = None,
     atol: float | Array | None = None,
     stops: Sequence[tuple[int, int]] = (),
+    longest: float = 0.0,
 ) -> Trajectory:
     """Run from t0 to t1. A run that fails returns what it has, with `failure` set.
 
     `t_eval` holds the sorted times to sample, and `keep_steps` adds the ends of steps and both sides of
     events. `corners` holds the sorted times inside the span at which an input jumps or kinks. Each of
-    `stops` is a condition's index and the value (-1 for either) at which it ends the run.
+    `stops` is a condition's index and the value (-1 for either) at which it ends the run. `longest`, unless
+    it is 0, bounds the steps of the stiff methods.
     """
     if method is not None and method not in METHODS:
         raise unknown("method", method, METHODS)
@@ -165,6 +167,7 @@ def integrate(
         )
     if method is None or not len(x0):
         job = Job(instance, start, t1, t_eval, corners, stops, max(rtol or RTOL, 10 * EPS), atol)
+        job.run["longest"] = longest
         job.begin(256 * keep_steps)
         return _Driver(job, "dop853", dop853.advance).finish()
     from powervars.solve.steppers import scipy_methods
@@ -172,8 +175,10 @@ def integrate(
     rtol = rtol or scipy_methods.RTOL[method]
     if atol is None:
         pilot = Job(instance, start, t1, np.linspace(t0, t1, 20), corners, stops, 1e-6, None)
+        pilot.run["longest"] = longest
         atol = _scaled_atol(pilot, rtol)
     job = Job(instance, start, t1, t_eval, corners, stops, rtol, atol)
+    job.run["longest"] = longest
     job.begin(256 * keep_steps)
     return _Driver(job, method, scipy_methods.ScipyStepper(job, method)).finish()
 

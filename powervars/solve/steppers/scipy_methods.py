@@ -58,7 +58,7 @@ class ScipyStepper:
         self.earliest, self.latest = float(run["segment_start"]), float(run["latest"])
         options = {"rtol": max(float(run["rtol"]), 100 * EPS), "atol": vectors[ATOL].copy()}
         if self.method in ("Radau", "BDF", "LSODA"):
-            options["jac"] = self._jacobian
+            options["jac"], options["max_step"] = self._jacobian, float(run["longest"]) or np.inf
         if run["retaken"] == run["steps"] > 0:
             options["first_step"] = min(float(run["h"]) / 4, end - t)
         # LSODA refuses an interval of a few roundings, which an explicit method crosses in one step.

@@ -1,9 +1,11 @@
 """Python's turn between slices of a long run: pacing, the progress bar, and giving up in good time."""
 
 import time
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from typing import Any
 
+from powervars.solve.steppers import HALT
 from powervars.solve.steppers.memory import Run
 
 MOST_STEPS, MOST_EVENTS = 1e9, 2e7
@@ -28,7 +30,9 @@ class Watch(ExitStack):
         self.work += self.budget
         growth = 1 if first else min(4, _SLICE_SECONDS / max(now - self.sliced, 1e-6))
         self.budget, self.sliced = max(1, min(int(self.budget * growth), 500_000)), now + 1e-9
-        if now - self.began > _QUIET_SECONDS:
+        if (halt := HALT.get()) is not None and halt.is_set():
+            raise CancelledError
+        if halt is None and now - self.began > _QUIET_SECONDS:
             self._show_progress()
         return self.budget
 
