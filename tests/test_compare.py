@@ -214,7 +214,8 @@ def test_the_plot_has_the_overlay_and_the_residuals():
     comparison = charger().compare({"t": T, "out": charging(T) + 0.1})
     above, below = comparison.plot()
     assert (above.get_ylabel(), below.get_ylabel()) == ("out [V]", "residual [V]")
-    assert above.lines[1].get_ydata() == pytest.approx(charging(T))
+    times, curve = above.lines[1].get_data()
+    assert len(times) > 10 * len(T) and curve == pytest.approx(charging(times))
     assert below.lines[0].get_ydata() == pytest.approx(0.1 + 0 * T)
     own = plt.subplots()[1]
     assert comparison.plot(own) is own and len(own.lines) == 2

@@ -96,18 +96,25 @@ def test_errors_correlation_and_band_agree_with_curve_fit():
     )
 
 
-@pytest.mark.parametrize("loss", ["linear", "huber"])
-def test_intervals_hold_the_truth_as_often_as_they_claim(loss):
+def test_intervals_hold_the_truth_as_often_as_they_claim():
     model, truth, held, alarms = charger(3, 0.4, 2.5), {"R": 4, "C": 0.5, "V": 3}, [], 0
     for seed in range(200):
         current = 0.75 * np.exp(-T / 2) + noise(0.001, 1000 + seed)
-        fit = model.fit(
-            {"t": T, "out": charging(T) + noise(0.1, seed), "R.current": current}, list(truth), loss=loss
-        )
+        fit = model.fit({"t": T, "out": charging(T) + noise(0.1, seed), "R.current": current}, list(truth))
         held.append([low < truth[name] < high for name, (low, high) in fit.intervals().items()])
         alarms += bool(fit.structured)
     # Of 200 fair trials, 182 to 197 succeed 99 times in 100.
     assert all(182 <= count <= 197 for count in np.sum(held, axis=0)) and alarms <= 4
+
+
+def test_robust_intervals_hold_the_truth_despite_outliers():
+    model, held = charger(R=3.5), 0
+    for seed in range(200):
+        wild = np.random.default_rng(1000 + seed).random(61) < 0.08
+        data = {"t": T, "out": charging(T) + noise(0.02, seed) * np.where(wild, 30, 1)}
+        low, high = model.fit(data, ["R"], loss="huber").intervals()["R"]
+        held += low < 4 < high
+    assert 182 <= held <= 197
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -79,12 +79,12 @@ def test_the_cascaded_tanks_with_overflow(reference_data):
     model = pv.Model().add(
         pv.FlowSource("pump", "a", "0", "k4*u"),
         pv.Tank("upper", "a", 2, height=10),
-        pv.Tank("lower", "b", 1),
+        pv.Tank("lower", "b", 1, height="10 - zero"),
         pv.FlowSource("spill", "b", "0", "share*upper.overflow"),
         pv.Law("fall", "a", "b", "through = k1*upper.level"),
         pv.Law("drain", "b", "0", "through = k3*sqrt(lower.level) + k2*lower.level"),
     )
-    model.parameter("zero", 0).output("y", "min(lower.level + zero, 10)")
+    model.parameter("zero", 0).output("y", "lower.level + zero")
     data = pv.read_data(reference_data / "fits/cascaded_tanks.csv", dt=4)
     guesses = {"k1": 0.02, "k2": 0, "k3": 0.05, "k4": 0.05, "share": 0.5, "upper.area": 2, "zero": 0}
     fit = model.fit(data, guesses | {"upper.level": 5, "lower.level": 5}, columns=ESTIMATION, hold=True)

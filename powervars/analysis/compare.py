@@ -1,6 +1,7 @@
 """How far a model is from data."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 # A dict for every table, or a list with one for each.
 Each = Mapping[str, Any] | list[Mapping[str, Any] | None] | None
+CURVE_POINTS = 1000
 
 
 def compare(
@@ -125,8 +127,11 @@ class Comparison:
         """The plot, with the half-widths of a band around the model for each table."""
         from powervars.plot.overlay import Overlay, plot_overlays
 
+        curves = [_curves(each, model) for each, model in zip(self.experiments, self.predicted)]
         overlays = [
-            Overlay(name, unit, table, e.t, e.measured[name], model[name], band.get(name))
+            Overlay(
+                name, unit, table, e.t, e.measured[name], model[name], band.get(name), curves[table][name]
+            )
             for name, unit in self.units.items()
             for table, (e, model, band) in enumerate(zip(self.experiments, self.predicted, bands))
             if name in model
@@ -151,3 +156,11 @@ class Comparison:
 
     def __repr__(self) -> str:
         return "\n".join([f"Comparison of {self.experiments[0].network.name!r} with data", *self.lines()])
+
+
+def _curves(experiment: Experiment, predicted: Mapping[str, Array]) -> dict[str, tuple[Array, Array]]:
+    """The model at enough times to draw it, since sparse data would cut its corners."""
+    if len(t := experiment.t) < CURVE_POINTS:
+        t = np.union1d(t, np.linspace(t[0], t[-1], CURVE_POINTS))
+        predicted = experiment.predicted(replace(experiment, t=t).run())
+    return {name: (t, values) for name, values in predicted.items()}

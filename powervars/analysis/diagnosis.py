@@ -74,7 +74,7 @@ def diagnose(experiments: Sequence[Experiment], vary: Sequence[str] | None) -> D
 
 
 def _candidates(experiments: Sequence[Experiment]) -> list[str]:
-    """The parameters and sources that the model gives as numbers, and that the tables leave alone or agree on."""
+    """The parameters and sources that are given as numbers, and are the same for every table."""
     parameters = experiments[0].derivation.flat.parameters
     given = [parameters.given | experiment.params | experiment.inputs for experiment in experiments]
     names = [

@@ -91,7 +91,7 @@ def _read_sigma(mismatch: Mismatch, sigma: Mapping[str, float] | None) -> Array 
         raise PowervarsError(
             f"sigma needs a positive number for {mismatch.signals[noise.argmin()]}, in its data's unit."
         )
-    return noise / mismatch.spreads
+    return np.asarray(noise / mismatch.spreads)
 
 
 def _fitted(
@@ -117,9 +117,9 @@ def _fitted(
 class Fit(Generic[M]):
     """`params` and `stderr` are dicts by the names in `vary`, and `rms` and `residual` by signal.
 
-    `undetermined` lists the values that the data cannot fix, whose standard errors are infinite. `rank` is the
-    number of combinations that it does fix. `model` has the fitted values, and `comparison` sets it against
-    the data.
+    `undetermined` lists the values that the data cannot fix, whose standard errors are infinite. `rank` is
+    the number of combinations that it does fix. `model` has the fitted values, and `comparison` sets them
+    against the data.
     """
 
     def __init__(self, mismatch: Mismatch, solution: Solution, loss: Loss, model: M) -> None:
@@ -143,7 +143,7 @@ class Fit(Generic[M]):
 
     @cached_property
     def combinations(self) -> dict[str, Estimate]:
-        """The value and standard error of each simple formula in the undetermined values that is determined."""
+        """The simple formulas in the undetermined values that the data does determine."""
         return combinations(self._mismatch, self._solution, self._uncertainty)
 
     @cached_property
@@ -252,6 +252,6 @@ class Fit(Generic[M]):
         if not self.structured:
             return ["The residuals show no structure."]
         return [
-            f"The residuals of {listing(self.structured)} show structure: the model misses something, or the noise "
-            "is not white. The standard errors are then too small."
+            f"The residuals of {listing(self.structured)} show structure: the model misses something, "
+            "or the noise is not white. The standard errors are then too small."
         ]

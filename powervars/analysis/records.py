@@ -81,7 +81,7 @@ def _seconds(name: str, column: Any, unit: str | None) -> Array:
 
 def _numbers(name: str, column: Any) -> Array:
     try:
-        values = np.ma.filled(np.ma.asarray(getattr(column, "magnitude", column), dtype=float), np.nan)
+        values: Array = np.ma.filled(np.ma.asarray(getattr(column, "magnitude", column), dtype=float), np.nan)
     except (TypeError, ValueError):
         raise PowervarsError(f"The column {name!r} holds more than numbers. Use NaN for a gap.") from None
     if values.ndim != 1:

@@ -61,7 +61,7 @@ class Solution:
 
     @property
     def converged(self) -> bool:
-        """Slopes promise too much at a kink, such as an overflow makes, so a search that has stopped gets leeway."""
+        """Slopes promise too much at a kink, so a search that has come to rest gets more leeway."""
         return self.promise < (0.01 if self.out_of_steps else max(1.0, 0.01 * len(self.misses)))
 
 
@@ -111,7 +111,7 @@ def _anchors(matrix: Array, bias: float) -> Array:
 
 
 def search(mismatch: Mismatch, starts: list[Point], loss: Loss, sigma: Array | None, steps: int) -> Solution:
-    """Descend from each start, and refine the best. `sigma` is each signal's noise, in units of its spread."""
+    """Descend from each start, and refine the best. `sigma` is each signal's noise over its spread."""
     noise = np.ones(len(mismatch.signals)) if sigma is None else sigma / sigma.max()
     point, _, taken = _best_descent(mismatch, starts, 1 / noise[mismatch.signal_of], steps, loss)
     for number in range(MOST_ROUNDS + 1):
@@ -178,7 +178,7 @@ def _examine(mismatch: Mismatch, point: Point, weights: Array, loss: Loss) -> So
 
 
 def _released(solution: Solution) -> Any:
-    """The logarithmic values that have sunk to nothing. They need a linear scale to reach zero, or to pass it."""
+    """Logarithmic values that have sunk to nothing. They need a linear scale to reach or pass zero."""
     point = solution.point
     faint = np.linalg.norm(solution.slopes, axis=0) < max(1.0, 10 * solution.directions.floor)
     return point.logarithmic & faint & (np.abs(point.values) < point.scales / 10)

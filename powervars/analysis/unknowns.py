@@ -30,7 +30,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Unknown:
-    """`name` is as the caller wrote it, and `target` as the model knows it. `table` is None if all share it."""
+    """`name` is the caller's, and `target` the model's. `table` is None if all the tables share it."""
 
     name: str
     target: str
@@ -46,7 +46,7 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
     names = [vary] if isinstance(vary, str) else list(vary) if isinstance(vary, Iterable) else []
     if not 0 < len(names) <= MAX_UNKNOWNS or not all(isinstance(name, str) for name in names):
         raise PowervarsError(
-            f"vary takes from 1 to {MAX_UNKNOWNS} names, as vary=['b'], or with guesses, as vary={{'b': 2e-3}}."
+            f"vary takes from 1 to {MAX_UNKNOWNS} names, as ['b'], or names with guesses, as {{'b': 2e-3}}."
         )
     guesses, limits = vary if isinstance(vary, Mapping) else {}, as_mapping(bounds, "bounds")
     for name in limits.keys() - set(names):
@@ -69,7 +69,7 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
 
 
 def _passive(each: Unknown, pair: Any) -> Unknown:
-    """An element's value, such as a friction, does not turn negative unless its guess or its bounds invite that."""
+    """An element's value, such as a friction, stays positive unless its guess or bounds say otherwise."""
     invited = each.guess < 0 or each.high <= 0 or (pair is not None and pair[0] is not None)
     return each if invited or each.kind is not Kind.PARAMETER else replace(each, low=max(each.low, 0.0))
 
@@ -92,7 +92,7 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
     if target in parameters.specs:
         if target in parameters.varying and not all(_is_level(each, target) for each in having):
             raise PowervarsError(
-                f"{target} is not constant, so it cannot be fitted. Vary a parameter inside its value instead, "
+                f"{target} is not constant, so it cannot be fitted. Vary a parameter inside its value, "
                 "such as A in Sine('A', 50)."
             )
         spec, kind = parameters.specs[target], Kind.SOURCE if target in parameters.varying else Kind.PARAMETER
@@ -147,7 +147,8 @@ def _bounded(each: Unknown, pair: Any) -> Unknown:
     low, high = max(low, each.low), min(high, each.high)
     if low >= high:
         raise PowervarsError(
-            f"The bounds of {each.name} leave it no room: from {low:g} to {high:g}. Widen them, or leave it out of vary."
+            f"The bounds of {each.name} leave it no room: from {low:g} to {high:g}. "
+            "Widen them, or leave it out of vary."
         )
     return replace(each, low=low, high=high)
 
@@ -201,11 +202,11 @@ def applied(
     experiment: Experiment, table: int, unknowns: Sequence[Unknown], values: Iterable[float]
 ) -> Experiment:
     """An experiment with these values. One that is a table's own wins over one that all share."""
-    changed = replace(experiment, **{key: dict(getattr(experiment, key)) for key in _HOMES.values()})
+    homes: dict[str, Any] = {key: dict(getattr(experiment, key)) for key in _HOMES.values()}
     for each, value in sorted(zip(unknowns, values), key=lambda pair: pair[0].table is not None):
         if each.table in (None, table):
-            getattr(changed, _HOMES[each.kind])[each.target] = value
-    return changed
+            homes[_HOMES[each.kind]][each.target] = value
+    return replace(experiment, **homes)
 
 
 _HOMES = {Kind.PARAMETER: "params", Kind.SOURCE: "inputs", Kind.INITIAL: "initial", Kind.OFFSET: "offsets"}

@@ -21,6 +21,7 @@ class Overlay(NamedTuple):
     measured: Array
     model: Array
     band: Array | None
+    curve: tuple[Array, Array]
 
 
 def plot_overlays(overlays: Sequence[Overlay], label: str, ax: Any = None, title: str | None = None) -> Any:
@@ -47,13 +48,14 @@ def plot_overlays(overlays: Sequence[Overlay], label: str, ax: Any = None, title
 
 
 def _draw(panel: Any, overlay: Overlay, label: str, which: str, colour: str) -> None:
-    t, model, band = overlay.t, overlay.model, overlay.band
+    t, (fine, model), band = overlay.t, overlay.curve, overlay.band
     ink = colour if which else "C1"
     _dots(panel, t, overlay.measured, colour, None if which else "data")
-    panel.plot(t, model, color=ink, linewidth=1.6, label=which or label)
-    if band is not None:
+    panel.plot(fine, model, color=ink, linewidth=1.6, label=which or label)
+    if band is not None and (known := ~np.isnan(band)).any():
         words = None if which else "95% band"
-        panel.fill_between(t, model - band, model + band, color=ink, alpha=0.25, linewidth=0, label=words)
+        band = np.interp(fine, t[known], band[known])
+        panel.fill_between(fine, model - band, model + band, color=ink, alpha=0.25, linewidth=0, label=words)
 
 
 def _dots(panel: Any, t: Array, values: Array, colour: str, label: str | None = None) -> None:
