@@ -66,13 +66,14 @@ def profile(rods):
     names = [f"body.{axis}{k}" for axis in "xy" for k in range(rods + 1)]
 
     def draw(ax, result, index):
-        length, *places = (values[index] for values in result.values(["l", *names]))
-        x, y = np.reshape(places, (2, -1))
+        places = np.reshape(result.values(names), (2, rods + 1, -1))
+        x, y = places[..., index]
         ax.plot(x, y, "o-", color="darkslategray", lw=4, markersize=min(9, 60 / rods), mfc="white")
         ax.plot(x[0], y[0], "o", color="darkslategray", markersize=13)
-        body = rods * length
-        ax.set(xlim=(-0.1 * body, 1.1 * body), ylim=(-0.12 * body, 0.12 * body), ylabel="y [m]")
-        ax.set_title("the body, head first, with y stretched", size="medium")
+        body = rods * result["l"][0]
+        reach = max(0.04 * body, 1.2 * np.abs(places[1]).max())
+        ax.set(xlim=(-0.1 * body, 1.1 * body), ylim=(-reach, reach), ylabel="y [m]")
+        ax.set_title("the body against x [m], head first, with y magnified", size="medium")
 
     return draw
 

@@ -1,0 +1,196 @@
+"""Any mechanism, by Lagrange's equations."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any
+
+import sympy as sp
+
+from elements.base import Element, Formula, checked_name, checked_node
+from elements.domains import ANY
+from elements.errors import PowervarsError, listing
+from elements.expressions import der, parse, renamed, t
+from elements.mechanisms.arguments import (
+    formula_text,
+    formula_texts,
+    read_coordinates,
+    require_distinct,
+    si_unit,
+)
+from elements.switching import lowered
+
+# Numbers, names and operations in one formula, once the signals in it are written out.
+MAX_TERMS = 20_000
+
+Forces = dict[sp.Symbol, sp.Expr]
+
+
+class Lagrangian(Element):
+    """A mechanism, from its kinetic and potential energy: d/dt (dL/dq') - dL/dq = Q, where L = T - V.
+
+        Lagrangian("arm", coordinates={"theta": "rad"}, kinetic="m*der(l*theta)**2/2",
+                   potential="-m*g*l*cos(theta)", ports={"shaft": "theta"}, initial={"theta": "30 deg"})
+
+    `coordinates` lists names, or maps them to units. The rate of `theta` is the signal `theta_dot`.
+    `ports` maps a node to its position, and whatever acts on that node adds to the generalised forces Q.
+    `signals` names further formulas, each of which may use those before it. Formulas may hold the model's
+    constant parameters and `t`, and der(...) of anything.
+    """
+
+    open_ports = True
+    constants_only = True
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        coordinates: str | Sequence[str] | Mapping[str, str],
+        kinetic: Formula | float = 0,
+        potential: Formula | float = 0,
+        ports: Mapping[str, Formula] | None = None,
+        signals: Mapping[str, Formula] | None = None,
+        initial: Mapping[str, Any] | None = None,
+    ) -> None:
+        units = read_coordinates(checked_name(name), coordinates)
+        self._begin(name, units, initial)
+        self._stated: dict[str, Any] = {
+            "coordinates": units if isinstance(coordinates, Mapping) else list(units),
+            "kinetic": formula_text(kinetic, f"{name}'s kinetic energy"),
+            "potential": formula_text(potential, f"{name}'s potential energy"),
+            "signals": formula_texts(signals, name, "signals", "{'height': 'l*sin(theta)'}"),
+        }
+        require_distinct(name, [*self.variables, *self._stated["signals"]])
+        self.signals: dict[str, Formula] = {}
+        for word, text in self._stated["signals"].items():
+            self.signals[word] = self._read(text, f"signal {word}")
+        self._require_in_order()
+        self._attach(ports)
+        self._lagrangian = self._read(self._stated["kinetic"], "kinetic energy") - self._read(
+            self._stated["potential"], "potential energy"
+        )
+        self._require_used()
+        self._momenta = {q: self._lagrangian.diff(rate) for q, rate in self._rates.items()}
+        # Jacobi's integral, which is T + V unless a part is kept moving from outside.
+        self.energy = sum(self._momenta[q] * rate for q, rate in self._rates.items()) - self._lagrangian
+        self.lossless = self.lossless and not self._lagrangian.has(t)
+
+    def _begin(self, name: str, units: Mapping[str, str | None], initial: Any, **values: Any) -> None:
+        if not isinstance(initial, Mapping | None):
+            raise PowervarsError(
+                f"{name}: give initial values by coordinate, as in initial={{{next(iter(units))!r}: 0.1}}."
+            )
+        self.ports = ()
+        super().__init__(name, initial=initial, **values)
+        self._rates = {sp.Symbol(q): sp.Symbol(f"{q}_dot") for q in units}
+        self.kicked = tuple(rate.name for rate in self._rates.values())
+        self.variables = (*units, *self.kicked)
+        in_si = {q: si_unit(unit, f"{name}.{q}") for q, unit in units.items() if unit}
+        self.units = in_si | {f"{q}_dot": f"{unit or 1}/s" for q, unit in in_si.items()}
+
+    def _attach(self, ports: Any) -> None:
+        self._stated["ports"] = texts = formula_texts(ports, self.name, "ports", "{'shaft': 'theta'}")
+        if "0" in texts:
+            raise PowervarsError(f"{self.name}: a port cannot be on the reference '0'. Give it its own node.")
+        self.nodes = tuple((checked_node(node, self.name), "0") for node in texts)
+        self.ports = (ANY,) * len(texts)
+        self.positions = positions = tuple(self._position(node, text) for node, text in texts.items())
+        self.lossless = not any(t in position.free_symbols for position in positions)
+
+    def _position(self, node: str, text: str) -> sp.Expr:
+        position = self._read(text, f"port {node!r}")
+        if any(symbol.name in self.kicked for symbol in position.free_symbols):
+            raise PowervarsError(
+                f"{self.name}: the port {node!r} reads a rate. Give its position, and its velocity follows."
+            )
+        if position.free_symbols.isdisjoint(self._rates):
+            raise PowervarsError(
+                f"{self.name}: the port {node!r} is at {text[:60]!r}, which no coordinate moves. "
+                f"Write its position in terms of {listing(self._rates)}."
+            )
+        return position
+
+    def _meaning(self, word: str) -> Formula | None:
+        """What a word stands for, in terms of the coordinates."""
+        return self.signals.get(word)
+
+    def _read(self, text: str, what: str) -> sp.Expr:
+        """A formula in the coordinates and their rates alone."""
+        try:
+            formula = lowered(parse(text))
+        except PowervarsError as error:
+            raise PowervarsError(f"{self.name}'s {what}: {error}") from None
+        meanings = {symbol.name: self._meaning(symbol.name) for symbol in formula.free_symbols}
+        formula = renamed(formula, {word: known for word, known in meanings.items() if known is not None})
+
+        def rate(inside: sp.Expr) -> sp.Expr:
+            if not inside.free_symbols.isdisjoint(self._rates.values()):
+                raise PowervarsError(
+                    f"{self.name}'s {what} holds an acceleration. Use only the coordinates and their rates."
+                )
+            return self._rate_of(inside)
+
+        if next(islice(sp.preorder_traversal(formula), MAX_TERMS, None), None) is not None:
+            raise PowervarsError(
+                f"{self.name}'s {what} has over {MAX_TERMS:,} terms once written out. Split the mechanism."
+            )
+        return formula.replace(der, rate) if formula.has(der) else formula
+
+    def _require_in_order(self) -> None:
+        for word, formula in self.signals.items():
+            if early := [s.name for s in sp.S(formula).free_symbols if s.name in self.signals]:
+                raise PowervarsError(
+                    f"{self.name}: the signal {word} reads {min(early)}, which is not defined before it. "
+                    "List each signal after those that it reads."
+                )
+
+    def _require_used(self) -> None:
+        used = sp.Tuple(self._lagrangian, *self.positions).free_symbols
+        if idle := [q for q, rate in self._rates.items() if q not in used and rate not in used]:
+            raise PowervarsError(
+                f"{self.name}: no energy and no port depends on {listing(idle)}, so nothing decides its "
+                f"motion. Add a term such as m*der({idle[0]})**2/2 to the kinetic energy, or remove it."
+            )
+
+    def _slopes(self, formula: sp.Expr) -> Forces:
+        """The derivative by each coordinate. Formulas of one shape share the work."""
+        read = formula.free_symbols
+        places = {q.name: f"#{k}" for k, q in enumerate(q for q in self._rates if q in read)}
+        shape, names = renamed(formula, places), {place: q for q, place in places.items()}
+        return {sp.Symbol(q): renamed(_slope(shape, place), names) for q, place in places.items()}
+
+    def _rate_of(self, formula: sp.Expr) -> sp.Expr:
+        """The change in time that the coordinates and t bring about."""
+        terms = [slope * self._rates[q] for q, slope in self._slopes(formula).items()]
+        return sp.Add(*terms, formula.diff(t) if t in formula.free_symbols else 0)
+
+    def _motion(self, forces: Forces) -> Iterator[sp.Expr]:
+        """An equation for each rate and each further variable, given the generalised forces."""
+        for q, momentum in self._momenta.items():
+            inertial = [momentum.diff(rate) * der(rate) for rate in self._rates.values()]
+            yield sp.Add(*inertial, self._rate_of(momentum), -self._lagrangian.diff(q), -forces[q])
+
+    @cached_property
+    def _equations(self) -> tuple[sp.Expr, ...]:
+        rows = [der(q) - rate for q, rate in self._rates.items()]
+        shares: dict[sp.Symbol, list[sp.Expr]] = {q: [] for q in self._rates}
+        for number, position in enumerate(self.positions, 1):
+            rows.append(sp.Symbol(f"across{number}") - self._rate_of(position))
+            for q, slope in self._slopes(position).items():
+                shares[q].append(slope * sp.Symbol(f"through{number}"))
+        return (*rows, *self._motion({q: sp.Add(*terms) for q, terms in shares.items()}))
+
+    def equations(self) -> tuple[sp.Expr, ...]:
+        return self._equations
+
+    def arguments(self) -> dict[str, Any]:
+        stated = {key: value for key, value in self._stated.items() if value not in ({}, "0")}
+        return stated | super().arguments()
+
+    def node_arguments(self) -> list[Any]:
+        return []
+
+
+@lru_cache(maxsize=1024)
+def _slope(formula: sp.Expr, name: str) -> sp.Expr:
+    return formula.diff(sp.Symbol(name))
