@@ -169,6 +169,14 @@ def test_a_start_at_zero_or_with_only_bounds():
     )
 
 
+def test_a_guess_that_is_too_small_or_too_large_to_matter():
+    assert oscillator(b=1e-13).fit({"t": T, "x": ringing(T, 7, 0.25)}, ["b"]).params["b"] == pytest.approx(
+        0.25
+    )
+    leaky = charger().add(pv.Resistor("leak", "b", "0", 1e12))
+    assert leaky.fit({"t": T, "out": charging(T, 1.5, 2.25)}, ["leak"]).params["leak"] == pytest.approx(12)
+
+
 def test_a_value_passes_zero_only_if_it_may():
     data = {"t": T, "x": ringing(T, 7, -0.05) + noise(1e-3)}
     held = oscillator().fit(data, ["b"])

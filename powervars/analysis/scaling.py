@@ -11,6 +11,8 @@ from powervars.analysis.unknowns import Kind
 
 # A fit moves a logarithm at most this far in one round.
 FARTHEST = 100.0
+# Changes in the response, as shares of the spread of the data.
+FAINT, NOTICEABLE = 1e-4, 3e-3
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,29 @@ def first_point(mismatch: Mismatch) -> Point:
             step = _telling_step(mismatch, guesses, here, place)
             scales[place] = 10 * step
             values[place] += step * logarithmic[place]
+    slopes = mismatch.slopes(values, np.where(logarithmic, values, scales), accurate=False).matrix
+    for place in np.flatnonzero(logarithmic & (np.abs(slopes).max(axis=0) < FAINT)).tolist():
+        values[place] = _off_plateau(mismatch, values, place)
+        scales[place] = abs(values[place])
     return Point(values, scales, logarithmic)
+
+
+def _off_plateau(mismatch: Mismatch, values: Array, place: int) -> float:
+    """For a guess too small or large to matter, the nearest value that does, if that fits better."""
+    here, guess = mismatch.at(values), float(values[place])
+    for factor in (100.0, 0.01):
+        for value in guess * factor ** np.arange(1, 8):
+            if (there := mismatch.moved(values, place, value - guess)) is None:
+                break
+            if _change(here, there) > NOTICEABLE:
+                if there @ there < here @ here:
+                    return float(guess + (value - guess))
+                break
+    return guess
+
+
+def _change(here: Array, there: Array | None) -> float:
+    return np.inf if there is None else float(np.sqrt(np.mean((there - here) ** 2)))
 
 
 def _telling_step(mismatch: Mismatch, values: Array, here: Array, place: int) -> float:
@@ -61,8 +85,8 @@ def _telling_step(mismatch: Mismatch, values: Array, here: Array, place: int) ->
     for _ in range(16):
         there = mismatch.moved(values, place, step)
         there = mismatch.moved(values, place, -step) if there is None else there
-        change = np.inf if there is None else float(np.sqrt(np.mean((there - here) ** 2)))
-        if 0.003 < change < 0.3:
+        change = _change(here, there)
+        if NOTICEABLE < change < 0.3:
             return step
         small, large = (step, large) if change < 0.03 else (small, step)
         aim = step * (1e-3 if change > 0.3 else 0.03 / max(change, 3e-5))

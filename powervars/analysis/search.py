@@ -73,13 +73,15 @@ def descend(
     loss: Loss = LOSSES["linear"],
     accurate: bool = False,
 ) -> Descent:
-    """One run of scipy's trust region method, whose coordinates are 1 at the start."""
+    """One run of scipy's trust region method."""
     from scipy.optimize import least_squares
 
     count = len(start.values)
+    # The start's distance from the origin is scipy's first trust radius, which is to be 1.
+    origin = np.full(count, count**-0.5)
 
     def point_at(z: Array) -> Point:
-        point = start.shifted(z - 1)
+        point = start.shifted(z - origin)
         return replace(point, values=np.clip(point.values, mismatch.low, mismatch.high))
 
     def residuals(z: Array) -> Array:
@@ -96,7 +98,7 @@ def descend(
     mismatch.at(start.values)
     with np.errstate(all="ignore"):
         found = least_squares(
-            residuals, np.ones(count), jacobian, (1 + least, 1 + most), x_scale=1.0, loss=loss.name,
+            residuals, origin, jacobian, (origin + least, origin + most), x_scale=1.0, loss=loss.name,
             f_scale=loss.knee, max_nfev=steps + 1, ftol=1e-8 if accurate else 0.1 / len(weights),
             xtol=mismatch.precision**0.7, gtol=1e-14,
         )  # fmt: skip
