@@ -43,15 +43,15 @@ def rectifier():
     return timed(model.output("ripple", "v(out)").output("supply", "Rs.current", unit="mA"), 0.025)
 
 
-def half_wave():
-    model = pv.Model("half wave").add(
-        pv.VoltageSource("Vs", "a", "0", pv.Sine(6, 50)),
-        pv.Resistor("Rs", "a", "p", 22),
-        pv.Diode("D", "p", "out"),
-        pv.Capacitor("C", "out", "0", 47e-6),
-        pv.Resistor("RL", "out", "0", 470),
+def tiny():
+    """Microamps and nanoseconds, for which a tolerance in plain SI would be far too loose."""
+    model = pv.Model("tiny").add(
+        pv.VoltageSource("Vs", "a", "0", pv.Step(1e-3, at=1.1e-9)),
+        pv.Resistor("R", "a", "b", 35),
+        pv.Inductor("L", "b", "c", 1e-8),
+        pv.Capacitor("C", "c", "0", 2e-12),
     )
-    return timed(model.output("ripple", "v(out)"), 0.03)
+    return timed(model.output("i", "L.current"), 3e-9)
 
 
 def friction():
@@ -138,7 +138,7 @@ MODELS = {
     "bungee": lambda: timed(bungee.build(), 40),
     **{
         build.__name__: build
-        for build in (rectifier, half_wave, friction, divider, waveforms, nested, tank, stateless, awkward)
+        for build in (rectifier, tiny, friction, divider, waveforms, nested, tank, stateless, awkward)
     },
 }
 

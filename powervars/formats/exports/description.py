@@ -64,7 +64,9 @@ def _add_structure(root: Element, program: Program, index: dict[str, int]) -> No
             SubElement(structure, tag).extend([Element("Unknown", index=str(index[name])) for name in names])
 
 
-def describe(program: Program, names: dict[str, str], title: str, guid: str) -> bytes:
+def describe(
+    program: Program, names: dict[str, str], nominals: dict[str, float], title: str, guid: str
+) -> bytes:
     root = Element(
         "fmiModelDescription",
         fmiVersion="2.0",
@@ -94,6 +96,8 @@ def describe(program: Program, names: dict[str, str], title: str, guid: str) -> 
         real = SubElement(variable, "Real", {"unit": spellings[units[name]]} if name in units else {})
         if name in starts:
             real.set("start", repr(starts[name]))
+        if name in nominals:
+            real.set("nominal", f"{nominals[name]:g}")
         if name in state_of:
             real.set("derivative", str(index[state_of[name]]))
     _add_structure(root, program, index)

@@ -1,4 +1,4 @@
-"""An FMU (FMI 2.0, Model Exchange and Co-Simulation): the model in C, compiled with its solver, and zipped."""
+"""An FMU (FMI 2.0, Model Exchange and Co-Simulation): the model in C, compiled with its solver."""
 
 import hashlib
 import os
@@ -34,8 +34,8 @@ def _array(declaration: str, entries: Iterable[object]) -> str:
 class _Source:
     """Every variable is an entry of the array v, at the place that is also its value reference."""
 
-    def __init__(self, program: Program, names: dict[str, str]) -> None:
-        self.program = program
+    def __init__(self, program: Program, names: dict[str, str], nominals: dict[str, float]) -> None:
+        self.program, self.nominals = program, nominals
         self.places = {name: f"V_{names[name]}" for name in variables(program)}
         self.printer = CPrinter({name: f"v[{place}]" for name, place in self.places.items()} | {"t": "t"})
         self.loops = [step for step in program.steps if isinstance(step, Solve)]
@@ -59,6 +59,7 @@ class _Source:
         yield f"enum {{ {', '.join(f'{name} = {size}' for name, size in sizes.items())} }};"
         yield f"static const double LONGEST_STEP = {min(program.longest_step, 1e300)!r};"
         yield _array("double STARTS", (starts.get(name, 0.0) for name in self.places))
+        yield _array("double NOMINALS", (self.nominals.get(name, 1.0) for name in program.states))
         yield self.listed("STATE_AT", program.states)
         yield self.listed("RATE_AT", program.rates)
         yield self.listed("FLAG_AT", (switch.name for switch in program.switches))
@@ -83,7 +84,8 @@ class _Source:
                 yield self.let(step)
             else:
                 number, kind = next(numbers), "linear" if step.linear else "nonlinear"
-                yield f"    solve_{kind}((Loop){{loop{number}, LOOP{number}, {len(step.unknowns)}, t, v, room}});"
+                fields = f"loop{number}, LOOP{number}, {len(step.unknowns)}, t, v, room"
+                yield f"    solve_{kind}((Loop){{{fields}}});"
         yield "}\n\nstatic void switches(double t, const double *v, double *wanted, double *margins) {"
         for k, (_, value, origin) in enumerate(program.switches):
             margin = code(value.args[0], origin) if isinstance(value, Above) else "1.0"
@@ -136,11 +138,12 @@ def write_fmu(program: Program, path: Path) -> None:
     system, ending = _PLATFORMS[sys.platform]
     names = identifiers(program.names, {"time", "der"})
     title = identifiers([program.name])[program.name]
-    source = _Source(program, names).text()
+    nominals = program.nominals()
+    source = _Source(program, names, nominals).text()
     guid = str(uuid.UUID(bytes=hashlib.sha256(source.encode()).digest()[:16]))
     source = f'#define GUID "{guid}"\n{source}'
     contents = {
-        "modelDescription.xml": describe(program, names, title, guid),
+        "modelDescription.xml": describe(program, names, nominals, title, guid),
         f"binaries/{system}{64 if sys.maxsize > 2**32 else 32}/{title}{ending}": _compiled(source),
         f"documentation/{title}.c": source.encode(),
     }

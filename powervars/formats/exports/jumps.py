@@ -27,7 +27,7 @@ def _stirred(system: System) -> tuple[list[Block], set[str]]:
 
 
 def _copies(blocks: list[Block], names: Mapping[str, str | None], alone: bool) -> Iterator[Block]:
-    """The blocks with variables renamed, or dropped if their name is None. If `alone`, all else is dropped."""
+    """The blocks with variables renamed, or dropped if their name is None. If `alone`, all else goes."""
     for block in blocks:
         rows = [
             Row(

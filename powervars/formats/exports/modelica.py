@@ -14,14 +14,17 @@ from powervars.formats.exports.printers import ModelicaPrinter
 from powervars.formats.exports.program import Program
 from powervars.formats.exports.steps import Let
 
-_RESERVED = """algorithm and annotation block break class connect connector constant constrainedby der discrete each
-else elseif elsewhen encapsulated end enumeration equation expandable extends external false final flow for function
-if import impure in initial inner input loop model not operator or outer output package parameter partial protected
-public pure record redeclare replaceable return stream then true type when while within
-Real Integer Boolean String Clock StateSelect AssertionLevel ExternalObject Connections Modelica time
-abs sign div mod rem ceil log10 min max sum product pre edge change reinit sample terminal noEvent smooth delay
-assert terminate size ndims zeros ones fill identity diagonal linspace scalar vector matrix array cat cross skew
-transpose symmetric outerProduct homotopy semiLinear inStream actualStream cardinality previous hold interval"""
+_RESERVED = """
+algorithm and annotation block break class connect connector constant constrainedby der discrete each else
+elseif elsewhen encapsulated end enumeration equation expandable extends external false final flow for
+function if import impure in initial inner input loop model not operator or outer output package parameter
+partial protected public pure record redeclare replaceable return stream then true type when while within
+Real Integer Boolean String Clock StateSelect AssertionLevel ExternalObject Connections Modelica time abs
+sign div mod rem ceil log10 min max sum product pre edge change reinit sample terminal noEvent smooth delay
+assert terminate size ndims zeros ones fill identity diagonal linspace scalar vector matrix array cat cross
+skew transpose symmetric outerProduct homotopy semiLinear inStream actualStream cardinality previous hold
+interval
+"""
 
 
 def _quoted(text: str) -> str:
@@ -71,8 +74,9 @@ class _Model:
             yield self.declared("parameter Real", name, value=repr(number))
         for name, value, origin in program.definitions:
             yield self.declared("final parameter Real", name, value=self.eventful.code(value, origin))
+        nominals = {name: f", nominal = {size:g}" for name, size in program.nominals().items()}
         for name, number in program.states.items():
-            yield self.declared("Real", name, f"start = {number!r}, fixed = true")
+            yield self.declared("Real", name, f"start = {number!r}, fixed = true{nominals.get(name, '')}")
         for mode in program.modes:
             yield self.declared("Integer", mode.name, "start = 0, fixed = true" * (mode.name in self.latched))
         rates = set(program.rates)
@@ -92,7 +96,7 @@ class _Model:
         for name, value, origin in program.modes:
             if not _is_whole(value, flags):
                 raise PowervarsError(
-                    f"{origin} has a mode, {name}, that may not be a whole number, as the Modelica export needs. "
+                    f"{origin} has a mode, {name}, that may not be a whole number, as Modelica needs. "
                     "Make it one, or export to .py or .fmu."
                 )
             yield f"{self.names[name]} = {self.eventful.code(value, origin)};"

@@ -30,7 +30,7 @@ def _plain(name: str) -> str:
 
 
 def identifiers(names: Iterable[str], reserved: Collection[str] = ()) -> dict[str, str]:
-    """A different identifier for each name. Those that are legal already stay, and then the first come first."""
+    """A different identifier for each name. Legal names stay, and the others are served in order."""
     plain = {name: _plain(name) for name in names}
     chosen = {name: name for name, word in plain.items() if word == name and name not in reserved}
     taken, repeats = {*reserved, *chosen}, dict.fromkeys(plain.values(), 1)

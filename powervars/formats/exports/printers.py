@@ -31,11 +31,13 @@ COMMON_FUNCTIONS = frozenset(
 
 
 class Printer(StrPrinter):  # type: ignore[misc]
-    """Python, and the base of the others. `names` spells each symbol, and `called` gathers the functions used."""
+    """In Python's syntax by default. `names` spells each symbol, and `called` gathers the functions used."""
 
     language = "Python"
     functions = COMMON_FUNCTIONS | {"asinh", "acosh", "atanh", "erf"}
     choice, both, negation, power = "({1} if {0} else {2})", " and ", "not ({})", "{}**{}"
+    # What goes before abs, max and min.
+    prefix = ""
 
     def __init__(self, names: Mapping[str, str]) -> None:
         super().__init__()
@@ -46,9 +48,7 @@ class Printer(StrPrinter):  # type: ignore[misc]
         """`origin` is who to blame for what the language lacks."""
         self.origin = origin
         if expression.has(sp.I, sp.nan, sp.zoo, sp.oo, -sp.oo):
-            raise PowervarsError(
-                f"{origin} has a formula with no finite, real value. Check its law and values."
-            )
+            raise PowervarsError(f"{origin} has a formula with no real value. Check its law and values.")
         return str(self.doprint(expression))
 
     def truth(self, flag: sp.Expr) -> str:
@@ -97,7 +97,7 @@ class Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Pow(self, power: sp.Pow) -> str:
         if power.exp.is_Number and power.exp < 0:
-            return f"(1/{self.parenthesize(sp.Pow(power.base, -power.exp), PRECEDENCE['Mul'])})"
+            return f"1/{self.parenthesize(sp.Pow(power.base, -power.exp), PRECEDENCE['Mul'])}"
         if power.exp is sp.S.Half:
             return self.call("sqrt", power.base)
         return self.power.format(*(self.parenthesize(part, PRECEDENCE["Pow"]) for part in power.args))
@@ -110,6 +110,13 @@ class Printer(StrPrinter):  # type: ignore[misc]
 
     def _print_Select(self, select: sp.Expr) -> str:
         flag, chosen, otherwise = select.args
+        if isinstance(flag, Above):
+            margin = flag.args[0]
+            if (chosen, otherwise) == (margin, -margin):
+                return f"{self.prefix}abs({self._print(margin)})"
+            for name, difference in ("max", chosen - otherwise), ("min", otherwise - chosen):
+                if margin == difference:
+                    return f"{self.prefix}{name}({self.stringify([chosen, otherwise], ', ')})"
         return self.choice.format(self.truth(flag), self._print(chosen), self._print(otherwise))
 
     def _print_Above(self, flag: sp.Expr) -> str:
@@ -118,9 +125,15 @@ class Printer(StrPrinter):  # type: ignore[misc]
     _print_AtLeast = _print_Above
 
 
+class PythonPrinter(Printer):
+    def _print_Pi(self, number: sp.Expr) -> str:
+        return "np.pi"
+
+
 class CPrinter(Printer):
     language = "C"
     choice, both, negation, power = "({} ? {} : {})", " && ", "!({})", "pow({}, {})"
+    prefix = "f"
 
     def _print_Integer(self, number: sp.Integer) -> str:
         return self._print_Float(number)

@@ -1,11 +1,10 @@
 """A model as every format needs it: values, starting states, steps in order, switches and outputs."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError
@@ -13,13 +12,13 @@ from elements.expressions import t
 from elements.switching import Above, AtLeast, lowered
 from elements.values import evaluate
 from powervars.derive.derivation import Derivation
-from powervars.derive.system import Condition, Mode, System, rate
-from powervars.formats.exports.jumps import shifted, without_jumps
+from powervars.derive.system import Condition, Loop, Mode, System, rate
+from powervars.formats.exports.jumps import without_jumps
 from powervars.formats.exports.sources import Waveforms
-from powervars.formats.exports.steps import Let, Solve, Step, Walk, names_in, reached
+from powervars.formats.exports.start import nominal_sizes, starting_values
+from powervars.formats.exports.steps import Let, Step, Walk, names_in, reached
 from powervars.network.network import Network
 from powervars.solve.extension import extended
-from powervars.solve.initial import initial_state
 from powervars.solve.problem import Problem, pose
 from powervars.solve.request import read_request
 
@@ -28,7 +27,7 @@ STEPS_IN_A_PERIOD = 40
 
 
 class Switch(NamedTuple):
-    """A flag that takes `value` at events. A condition's value is one comparison, and a mode's is anything."""
+    """A flag that takes `value` at events. A condition's value is one comparison."""
 
     name: str
     value: sp.Expr
@@ -55,6 +54,8 @@ class Program:
     units: dict[str, str | None]
     # Short enough that a solver cannot stride over the crest of a sinusoid.
     longest_step: float
+    # The sizes of the small states, if the model says how long it runs. Finding them takes a run.
+    nominals: Callable[[], dict[str, float]]
 
     @property
     def switches(self) -> list[Switch]:
@@ -71,7 +72,7 @@ class Program:
     @property
     def names(self) -> list[str]:
         """Every name once, with those that users look for first."""
-        others = [each.name for each in (*self.definitions, *self.switches)]
+        others = [name for name, _, _ in (*self.definitions, *self.switches)]
         named = [*self.outputs, *self.inputs, *self.parameters, *self.states, *others, *self.computed]
         return list(dict.fromkeys(named))
 
@@ -100,7 +101,7 @@ def program_of(network: Network) -> Program:
     definitions = _definitions(derivation, {n: v for n, v in levels.items() if n not in numbers}, read)
     read |= reached(read, definitions)
     defined = {definition.name for definition in definitions}
-    states, guesses = _start(problem, system, steps, span, defaults.get("start"))
+    states, guesses = starting_values(problem, system, steps, span, defaults.get("start"))
     return Program(
         network.name,
         span,
@@ -117,6 +118,7 @@ def program_of(network: Network) -> Program:
         list(outputs),
         {name: _unit(derivation, name) for name in (*read, *system.states, *levels)},
         min(_periods(problem, steps, conditions), default=math.inf) / STEPS_IN_A_PERIOD,
+        lambda: nominal_sizes(problem, system, span, defaults.get("start")) if timed else {},
     )
 
 
@@ -151,9 +153,9 @@ def _require_no_jumps(problem: Problem, t0: float, t1: float) -> None:
             times, _ = problem.drives[source].pieces(t0, t1, problem.numbers).jumps(t0, t1, order - 1)
             if len(times):
                 raise PowervarsError(
-                    f"{source} changes abruptly at t = {times[0]:g} s, and sends an impulse through a nonlinear law "
-                    "or a second derivative, which an export cannot follow. Give it a smooth rise, or put a "
-                    "resistance or a spring between it and the stores that it drives."
+                    f"{source} changes abruptly at t = {times[0]:g} s, and sends an impulse through a "
+                    "nonlinear law or a second derivative, which an export cannot follow. Give it a smooth "
+                    "rise, or put a resistance or a spring between it and the stores that it drives."
                 )
 
 
@@ -171,8 +173,11 @@ def _walk(
     # A comparison that only a mode reads, or that reads only modes, needs no event of its own.
     known = dict.fromkeys(system.slips.values(), sp.S.Zero)
     discrete = {*system.parameters, *(mode.name for mode in modes)}
+    # Nor can sign(x)*sqrt(abs(x)) be solved for x near zero, unless both factors switch together.
+    loops = [block for block in system.blocks if isinstance(block, Loop) and not block.linear]
+    rooted = {flag.args[0] for loop in loops for row in loop.rows for flag in row.rest.atoms(Above)}
     for condition in system.conditions:
-        if names_in([condition.margin]) <= discrete:
+        if names_in([condition.margin]) <= discrete or {condition.margin, -condition.margin} & rooted:
             known[condition.name] = _comparison(condition)
     radicands = {radicand for _, radicand in derivation.assembly.radicands}
     walk = Walk(known, {*outputs, *system.rates}, radicands)
@@ -185,7 +190,7 @@ def _walk(
     conditions = [Switch(c.name, _comparison(c), c.origin) for c in waveforms.conditions]
     for condition in system.conditions:
         value = walk.read(_comparison(condition))
-        if condition.name in in_laws:
+        if condition.name in in_laws and condition.name not in known:
             conditions.append(Switch(condition.name, value, condition.origin))
         else:
             walk.replaced[sp.Symbol(condition.name)] = value
@@ -193,7 +198,7 @@ def _walk(
 
 
 def _definitions(derivation: Derivation, levels: dict[str, sp.Expr], read: set[str]) -> list[Let]:
-    """A zero that a law reads has been taken out of the equations, so it is fixed wherever else it is read."""
+    """A zero that a law reads is gone from the equations, so it is fixed wherever else it is read."""
     flat, zeros = derivation.flat, derivation.variant.zeros
     laws = (
         derivation.assembly.formula(part, equation)
@@ -205,28 +210,6 @@ def _definitions(derivation: Derivation, levels: dict[str, sp.Expr], read: set[s
     definitions = [Let(name, value, name) for name, value in formulas.items()]
     wanted = reached(read, definitions)
     return [definition for definition in definitions if definition.name in wanted]
-
-
-def _start(
-    problem: Problem, system: System, steps: list[Step], span: tuple[float, float], start: str | None
-) -> tuple[dict[str, float], dict[str, float]]:
-    """The states of `system` at the start, and the unknowns of its nonlinear loops."""
-    own, probe, t0 = problem.system, problem.probe(*span), span[0]
-    x = initial_state(problem, probe, t0, start)
-    flags = probe.settle(t0, x)
-    unknowns = [name for s in steps if isinstance(s, Solve) and not s.linear for name in s.unknowns]
-    guesses = np.nan_to_num(probe.at(list(map(sp.Symbol, unknowns)), t0, x, flags)) if unknowns else []
-    if any(shifted(state) in system.state_places for state in own.states):
-        levels, seeds = dict(zip(own.inputs, probe.levels(t0))), np.zeros((len(own.knowns), 1))
-        for name, (source, _) in own.input_rates.items():
-            seeds[own.knowns.index(name)] = levels[source]
-        jump = probe.response(own.rates, t0, x, flags, seeds)[:, 0]
-        x = np.where(np.isclose(x, jump, rtol=1e-13, atol=0), 0.0, x - jump)
-    values = [
-        *x,
-        *(problem.integral_start(name.removesuffix(shifted(""))) for name in system.states[len(x) :]),
-    ]
-    return dict(zip(system.states, map(float, values))), dict(zip(unknowns, map(float, guesses)))
 
 
 def _unit(derivation: Derivation, name: str) -> str | None:

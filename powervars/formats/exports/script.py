@@ -11,7 +11,7 @@ from textwrap import indent
 
 from elements.files import write_text
 from powervars.formats.exports.names import identifiers, one_line
-from powervars.formats.exports.printers import Printer
+from powervars.formats.exports.printers import PythonPrinter
 from powervars.formats.exports.program import Program
 from powervars.formats.exports.steps import Let, Solve
 
@@ -19,7 +19,8 @@ WIDTH = 100
 _SCRIPT = Template('''\
 """A model exported by powervars. Values are in SI, except for outputs that name another unit.
 
-Run it to print a table of the outputs, giving an end time in seconds if you like. Or import it and call simulate().
+Run it to print a table of the outputs, with an end time in seconds if you like.
+Or import it, and call simulate(times).
 """
 
 import csv
@@ -45,7 +46,7 @@ def simulate(times, rtol=1e-8):
     times = np.array(times, float)
     if times[0] < START or (np.diff(times) < 0).any():
         raise ValueError(f"The times must rise, and begin no earlier than {START} s.")
-    run = model, (START, np.array(INITIAL), [0] * $flags), $conditions, times, MAX_STEP
+    run = model, (np.float64(START), np.array(INITIAL), [0] * $flags), $conditions, times, MAX_STEP
     with np.errstate(all="ignore"):
         # A rough run finds how large each state gets, so that each has a tolerance to suit it.
         _, sizes = integrate(*run, rtol=1e-4, atol=1e-9)
@@ -95,10 +96,10 @@ class _Script:
         self.program = program
         self.loops = [step for step in program.steps if isinstance(step, Solve)]
         self.solver = "\n\n\n".join(map(_runtime, ["stepping.py", *["loops.py"] * bool(self.loops)]))
-        reserved = {*keyword.kwlist, *dir(builtins), *Printer.functions, *_OWN_NAMES.split()}
+        reserved = {*keyword.kwlist, *dir(builtins), *PythonPrinter.functions, *_OWN_NAMES.split()}
         reserved.update(re.findall(r"^def (\w+)", self.solver, re.MULTILINE))
         self.names = identifiers(program.names, reserved) | {"t": "t"}
-        self.printer = Printer(self.names)
+        self.printer = PythonPrinter(self.names)
 
     def spelt(self, names: Iterable[str]) -> list[str]:
         return [self.names[name] for name in names]

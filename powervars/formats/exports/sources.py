@@ -71,4 +71,5 @@ class Waveforms:
 
 
 def _as_flag(truth: sp.Basic) -> sp.Expr:
-    return lowered(sp.Piecewise((1, truth), (0, True), evaluate=False))
+    choice = lowered(sp.Piecewise((1, truth), (0, True), evaluate=False))
+    return choice.args[0] if isinstance(choice, Select) else choice

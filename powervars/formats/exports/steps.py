@@ -40,8 +40,8 @@ class Solve(NamedTuple):
         """The row, column and value of each entry of the Jacobian that is not zero."""
         if len(self.unknowns) > MAX_LOOP:
             raise PowervarsError(
-                f"{self.origin} form an algebraic loop of {len(self.unknowns):,} unknowns, and a script or an FMU "
-                f"solves at most {MAX_LOOP}. Export it to Modelica, or break the loop with a store."
+                f"{self.origin} form an algebraic loop of {len(self.unknowns):,} unknowns, and a script "
+                f"or an FMU solves at most {MAX_LOOP}. Export it to Modelica, or break the loop with a store."
             )
         columns = {name: column for column, name in enumerate(self.unknowns)}
         for row, expression in enumerate(self.expressions):

@@ -30,8 +30,8 @@ def _proper(model: Matrices) -> tuple[Array, Array, Array, Array]:
         if (steep := abs(F) > round_off).any():
             row, column = np.argwhere(steep)[0]
             raise PowervarsError(
-                f"{model.outputs[row]} follows the rate of change of {model.inputs[column]}, so the system is "
-                "improper and has no A, B, C, D. Choose other outputs, or put a resistance after the source."
+                f"{model.outputs[row]} follows the rate of change of {model.inputs[column]}, so the system "
+                "is improper and has no A, B, C, D. Choose other outputs, or add a resistance."
             )
         B[-1], D[-1] = B[-1] + A @ E, D[-1] + model.C @ E
         round_off = 1e-12 * abs(model.C) @ abs(E)
@@ -96,14 +96,14 @@ class _Plant:
         system = extended(problem.derivation, integrals_in(problem.derivation, signals), ())
         if system.modes:
             raise PowervarsError(
-                f"{listing(mode.origin for mode in system.modes)} keeps a discrete state, for which python-control "
-                "has no place. Use a smooth law, or model.linearize(), or export an FMU."
+                f"{listing(mode.origin for mode in system.modes)} keeps a discrete state, for which "
+                "python-control has no place. Use a smooth law, or model.linearize(), or export an FMU."
             )
         read = system.reads([*system.rates, *names_in([*signals, *(c.margin for c in system.conditions)])])
         if sources := [source for name, (source, _) in system.input_rates.items() if name in read]:
             raise PowervarsError(
-                f"The model reads the rate of change of {listing(sources)}, which python-control cannot supply. "
-                "Put a resistance or a spring after the source, or use model.linearize()."
+                f"The model reads the rate of change of {listing(sources)}, which python-control cannot "
+                "supply. Put a resistance or a spring after the source, or use model.linearize()."
             )
         if absent := sorted(
             read.intersection(problem.derivation.flat.parameters.specs) - {*problem.numbers, *system.inputs}

@@ -36,13 +36,14 @@ static Status fail(Instance *c, const char *reason) {
 }
 
 static Status settled(Instance *c) {
-    return settle(&c->model) ? OK : fail(c, "No setting of the switches agrees with the equations.");
+    const char *reason = settle(&c->model);
+    return reason ? fail(c, reason) : OK;
 }
 
 /* Until the start is over, a mode must not remember values that have since been replaced. */
 static void forget_flags(Instance *c) {
     EACH(k, FLAGS) c->model.v[FLAG_AT[k]] = 0;
-    c->model.fresh = 0;
+    c->model.fresh = c->model.hurried_events = 0;
 }
 
 API const char *fmi2GetTypesPlatform(void) { return "default"; }
@@ -145,7 +146,7 @@ API Status fmi2GetContinuousStates(Instance *c, double x[], size_t n) {
 }
 
 API Status fmi2GetNominalsOfContinuousStates(Instance *c, double nominals[], size_t n) {
-    EACH(i, STATES) nominals[i] = 1;
+    EACH(i, STATES) nominals[i] = NOMINALS[i];
     return OK;
 }
 

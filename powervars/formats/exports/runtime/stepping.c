@@ -4,8 +4,8 @@
 enum { ORDER = 5, MOST_HURRIED_EVENTS = 100 };
 
 typedef struct {
-    double t, v[VARIABLES], tolerance, step, peaks[STATES + 1], jacobian[STATES * STATES + 1];
-    int fresh;
+    double t, v[VARIABLES], tolerance, step, peaks[STATES + 1], jacobian[STATES * STATES + 1], last_event;
+    int fresh, hurried_events;
     Room room, stepper;
 } Model;
 
@@ -42,17 +42,25 @@ static int event_is_due(Model *m) {
     return FLAGS > 0 && get_indicators(m, wanted, indicators) >= 0;
 }
 
-/* Bring the flags into agreement with this point. Conditions come before modes, and go one by one if they must. */
-static int settle(Model *m) {
+/* Whether events keep coming while time hardly advances. */
+static int chatters(Model *m) {
+    m->hurried_events = m->t - m->last_event <= 1e-9 * fabs(m->t) + 1e-15 ? m->hurried_events + 1 : 0;
+    m->last_event = m->t;
+    return m->hurried_events > MOST_HURRIED_EVENTS;
+}
+
+/* Bring the flags into agreement with this point: conditions before modes, and one by one if they must.
+   Give the reason if that fails, and otherwise NULL. */
+static const char *settle(Model *m) {
     double wanted[FLAGS + 1], indicators[FLAGS + 1];
     EACH(attempt, 64 + 16 * FLAGS) {
         int first = get_indicators(m, wanted, indicators);
-        if (first < 0) return 1;
+        if (first < 0) return attempt && chatters(m) ? "A switch chatters. Smooth it, with tanh for example." : NULL;
         int end = first < CONDITIONS && attempt < 6 ? CONDITIONS : first + 1;
         for (int k = first; k < end; k++) m->v[FLAG_AT[k]] = wanted[k];
         m->fresh = 0;
     }
-    return 0;
+    return "No setting of the switches agrees with the equations.";
 }
 
 /* The next corner of a waveform, taken a little late so that round-off cannot leave its flag unchanged. */
@@ -118,10 +126,10 @@ static void locate_event(Model *m, double t, const double *x) {
 
 /* Run until the time `end`. Give the reason if that fails, and otherwise NULL. */
 static const char *advance(Model *m, double end) {
-    double x[STATES + 1], span = end - m->t;
-    for (int hurried = 0; hurried < MOST_HURRIED_EVENTS;) {
-        if (!settle(m)) return "No setting of the switches agrees with the equations.";
-        if (m->t >= end) return NULL;
+    double x[STATES + 1];
+    for (;;) {
+        const char *reason = settle(m);
+        if (reason || m->t >= end) return reason;
         double t = m->t, limit = fmin(fmin(end, t + LONGEST_STEP), next_corner(m)), error;
         EACH(i, STATES) x[i] = m->v[STATE_AT[i]], m->peaks[i] = fmax(m->peaks[i], fabs(x[i]));
         find_jacobian(m, t, x);
@@ -132,10 +140,6 @@ static const char *advance(Model *m, double end) {
             double next = (until - t) * fmin(4, fmax(0.1, 0.8 * pow(error, -1.0 / ORDER)));
             m->step = error <= 1 && until == limit ? fmax(m->step, next) : next;
         } while (error > 1);
-        if (event_is_due(m)) {
-            locate_event(m, t, x);
-            hurried = m->t - t < 1e-7 * span ? hurried + 1 : 0;
-        }
+        if (event_is_due(m)) locate_event(m, t, x);
     }
-    return "A switch chatters. Smooth it, with tanh for example.";
 }

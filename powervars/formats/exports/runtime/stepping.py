@@ -20,8 +20,8 @@ def settle(model: Callable[..., Any], t: float, x: Any, flags: list[float], cond
     raise RuntimeError(f"At t = {t:g} s, no setting of the switches agrees with the equations.")
 
 
-def first_event(model: Callable[..., Any], path: Any, flags: list[float], samples: Any) -> float | None:
-    """The first time in a step at which a flag should change, found by bisection."""
+def first_event(model: Callable[..., Any], path: Any, flags: list[float], samples: Any) -> Any:
+    """The first time in a step at which a flag should change, found by bisection, or None."""
     before = path.t_min
     for after in np.union1d(np.linspace(before, path.t_max, 4)[1:], samples) if flags else ():
         if model(after, path(after), flags)[1] != flags:
@@ -29,7 +29,7 @@ def first_event(model: Callable[..., Any], path: Any, flags: list[float], sample
                 middle = (before + after) / 2
                 unchanged = model(middle, path(middle), flags)[1] == flags
                 before, after = (middle, after) if unchanged else (before, middle)
-            return float(after)
+            return after
         before = after
     return None
 
