@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
 
 import sympy as sp
 
@@ -17,7 +17,7 @@ from elements.values import plain, read_value
 from elements.waveforms import Waveform
 
 Port = tuple[str, str]
-Formula = str | sp.Expr
+Formula: TypeAlias = str | sp.Expr
 
 ELEMENTS: dict[str, type["Element"]] = {}
 _NAME = re.compile(r"[^\s.'(),][^.'(),\x00-\x1f]{0,199}")

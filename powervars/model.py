@@ -1,10 +1,11 @@
 """The front door: a Model wraps a Network, and each method hands it to the layer that does the work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 from elements.base import Element
+from elements.errors import unknown
 from powervars.derive.equations import Equations, state_equations
 from powervars.network.flat import flatten
 from powervars.network.network import Network, Subsystem
@@ -217,28 +218,38 @@ class Model:
     # Data and design
 
     def compare(self, data: Any, **options: Any) -> "Comparison":
-        """Simulate at the data's times, and measure the mismatch. See `powervars.analysis.compare`."""
+        """Simulate at the data's times, and measure the mismatch.
+
+        Options: columns, hold, offsets, t0 and those of `simulate`.
+        """
         from powervars.analysis.compare import compare
 
-        return compare(self.network, data, **options)
+        return compare(self.network, data, **_known(options, compare))
 
     def fit(self, data: Any, vary: Any, **options: Any) -> "Fit[Self]":
-        """Find the values of `vary` that match the data best. See `powervars.analysis.fit`."""
+        """Find the values of `vary` that match the data best.
+
+        Options: bounds, sigma, loss, starts and those of `compare`.
+        """
         from powervars.analysis.fit import fit
 
-        return fit(self.network, data, vary, self.from_network, **options)
+        return fit(self.network, data, vary, self.from_network, **_known(options, fit))
 
     def tune(self, vary: Any, **options: Any) -> "Tuning[Self]":
-        """Choose values that meet a specification. See `powervars.analysis.tune`."""
+        """Choose values that meet a specification. Options: overshoot, rise_time, settling_time,
+        damping_ratio, natural_frequency, steady_value, hold, alone, bounds, output, source and band.
+        """
         from powervars.analysis.tune import tune
 
-        return tune(self.network, vary, self.from_network, **options)
+        return tune(self.network, vary, self.from_network, **_known(options, tune))
 
     def sweep(self, values: Any = None, t_span: Any = None, **options: Any) -> "Sweep":
-        """Simulate for each of many sets of values. See `powervars.analysis.sweep`."""
+        """Simulate for each of many sets of values. Options: outputs, tolerances, runs, seed, distribution,
+        executor and those of `simulate`.
+        """
         from powervars.analysis.sweep import sweep
 
-        return sweep(self.network, values, t_span, **options)
+        return sweep(self.network, values, t_span, **_known(options, sweep))
 
     # Pictures
 
@@ -260,10 +271,13 @@ class Model:
         return draw(self.network, path, kind=kind)
 
     def explore(self, t_span: Any = None, **options: Any) -> "Explorer":
-        """Sliders for the parameters, with plots that follow. See `powervars.view.explorer`."""
+        """Sliders for the parameters, with plots that follow.
+
+        Options: vary, outputs, data, draw, endless and speed.
+        """
         from powervars.view.explorer import explore
 
-        return explore(self.network, t_span, **options)
+        return explore(self.network, t_span, **_known(options, explore))
 
     def report(self, path: Path, *, data: Any = None, fit: Names = None, t_span: Any = None) -> None:
         """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit."""
@@ -344,3 +358,10 @@ def load(path: Path) -> Model:
     from powervars.formats.loading import read_network
 
     return Model.from_network(read_network(path))
+
+
+def _known(options: dict[str, Any], function: Callable[..., Any]) -> dict[str, Any]:
+    known = list(function.__kwdefaults__ or ())
+    for key in options.keys() - known:
+        raise unknown("argument", key, known, function.__name__)
+    return options

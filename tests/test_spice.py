@@ -183,9 +183,10 @@ def test_steps(load):
     assert sweep["i_R1"][:, -1] == pytest.approx([3, 2])
 
 
-def test_ac_values_other_than_one_are_pointed_out(load):
-    with pytest.warns(UserWarning, match="line 4 .* ratio to one source"):
-        load("V1 a 0 AC 2 30\nR1 a 0 5\n.ac dec 2 1 10")
+def test_ac_sources_add_as_phasors(load):
+    model = load("V1 a 0 AC 2 90\nV2 c 0 AC 4\nR1 a b 5\nR2 b c 15\n.ac dec 2 1 10")
+    assert model.frequency_response(output="v(b)").response == pytest.approx(1 + 1.5j)
+    assert model.frequency_response("V1", "v(b)").response == pytest.approx(0.75)
 
 
 def test_a_netlist_is_an_ordinary_model(load):

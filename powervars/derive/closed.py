@@ -68,7 +68,8 @@ class ClosedForms:
         for store in self.derivation.states:
             if store.shown != store.variable:
                 self._forms[store.variable] = Form(1 / self._constant(store.scale), Row({store.shown: ONE}))
-        self._done: set[int] = set()
+        # The blocks that have been solved, each with the assignments that nothing has needed yet.
+        self._waiting: dict[Block, list[Assignment]] = {}
         self._readers = Counter(name for row in system.rows() for name in row.terms)
 
     def state_rates(self) -> list[Form]:
@@ -81,30 +82,40 @@ class ClosedForms:
     def of(self, rows: Iterable[Row]) -> list[Form]:
         """The closed form of each row."""
         rows = list(rows)
-        for block in self._blocks_for(name for row in rows for name in row.names()):
-            if id(block) not in self._done:
-                self._done.add(id(block))
-                self._solve(block)
+        wanted = {name for row in rows for name in row.names()}
+        blocks = self._blocks_for(wanted)
+        for block in blocks:
+            own = set(block.unknowns)
+            wanted.update(name for row in block.rows for name in row.names() if name not in own)
+        for block in blocks:
+            if isinstance(block, Loop):
+                self._solve(block, wanted)
+            elif block not in self._waiting:
+                self._waiting[block] = []
+                self._keep(block.target, self._substituted(block.row))
         return [self._substituted(row) for row in rows]
 
-    def _blocks_for(self, names: Iterable[str]) -> list[Block]:
-        """The blocks that these variables need, and those that the conditions in them need."""
-        system, wanted = self.derivation.system, set(names)
+    def _blocks_for(self, wanted: set[str]) -> list[Block]:
+        """The blocks that these variables need. `wanted` gains what the conditions in those blocks read."""
+        system = self.derivation.system
         while self._conditions and (flags := (system.reads(wanted) & self._conditions.keys()) - wanted):
             wanted |= flags | {s.name for flag in flags for s in self._conditions[flag].margin.free_symbols}
         return system.blocks_for(wanted)
 
-    def _solve(self, block: Block) -> None:
-        if isinstance(block, Assignment):
-            self._keep(block.target, self._substituted(block.row))
-            return
-        rows = [self._substituted(row).row for row in block.rows]
-        (unknowns, left), assignments = solve_loop(Loop(block.unknowns, rows, block.linear))
-        self.unsolved += unknowns
-        self.remaining += [(None, Form(ONE, row)) for row in left]
-        self._readers.update(name for assignment in assignments for name in assignment.row.terms)
-        for assignment in assignments:
-            self._keep(assignment.target, self._substituted(assignment.row, assignment=True))
+    def _solve(self, loop: Loop, wanted: set[str]) -> None:
+        if loop not in self._waiting:
+            rows = [self._substituted(row).row for row in loop.rows]
+            (unknowns, left), self._waiting[loop] = solve_loop(Loop(loop.unknowns, rows, loop.linear))
+            self.unsolved += unknowns
+            self.remaining += [(None, Form(ONE, row)) for row in left]
+            self._readers.update(name for assignment in self._waiting[loop] for name in assignment.row.terms)
+        waiting = self._waiting[loop]
+        for assignment in reversed(waiting):
+            wanted.update(assignment.row.names() if assignment.target in wanted else ())
+        for assignment in waiting:
+            if assignment.target in wanted:
+                self._keep(assignment.target, self._substituted(assignment.row, assignment=True))
+        waiting[:] = [assignment for assignment in waiting if assignment.target not in wanted]
 
     def _keep(self, name: str, form: Form) -> None:
         row = form.row

@@ -58,7 +58,11 @@ def _inverse_columns(
         dense = np.zeros((size, size))
         dense[tuple(zip(*matrix))] = [float(entry) for entry in entries]
         return [list(map(sp.Float, row)) for row in np.linalg.solve(dense, np.eye(size)[:, columns]).tolist()]
-    if size > MAX_SYMBOLIC_UNKNOWNS or determinant_terms(matrix, size) > MAX_DETERMINANT_TERMS:
+    symbols = set().union(*(entry.free_symbols for entry in entries))
+    if (
+        max(size, len(symbols)) > MAX_SYMBOLIC_UNKNOWNS
+        or determinant_terms(matrix, size) > MAX_DETERMINANT_TERMS
+    ):
         return None
     exact = sp.SparseMatrix(size, size, {place: rational(entry) for place, entry in matrix.items()})
     left, right = DomainMatrix.from_Matrix(exact).unify(DomainMatrix.from_Matrix(sp.eye(size)[:, columns]))

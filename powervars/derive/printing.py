@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter, greek_letters_set
 from sympy.printing.str import StrPrinter
 
-from elements.expressions import t
+from elements.expressions import s, t
 
 _GREEK = {
     *greek_letters_set,
@@ -24,6 +24,8 @@ _GREEK = {
     "Theta",
     "Xi",
 } - {"omicron"}
+# sympy's ordering of a sum takes time in the square of its length.
+_MOST_SORTED = 200
 _LETTERS = {
     "voltage": "v", "current": "i", "flux": r"\lambda", "charge": "q", "velocity": "v", "force": "F",
     "position": "x", "momentum": "p", "speed": r"\omega", "torque": r"\tau", "angle": r"\theta",
@@ -39,7 +41,9 @@ def derivative(name: str, order: int = 1) -> sp.Expr:
 def _signal_last(expression: sp.Expr, signals: Container[str]) -> tuple[sp.Expr, sp.Expr] | None:
     """A product as its coefficient and its one signal, which a textbook writes last."""
     found = [
-        f for f in expression.args if isinstance(f, sp.Derivative) or (f.is_Symbol and f.name in signals)
+        f
+        for f in expression.args
+        if isinstance(f, sp.Derivative) or (f.is_Symbol and f.name in signals) or f.as_base_exp()[0] == s
     ]
     if len(found) != 1:
         return None
@@ -49,7 +53,24 @@ def _signal_last(expression: sp.Expr, signals: Container[str]) -> tuple[sp.Expr,
     return coefficient, found[0]
 
 
-class _Text(StrPrinter):  # type: ignore[misc]
+class _Textbook:
+    """Sums run from the highest power of s, or the highest derivative, to the lowest."""
+
+    def _as_ordered_terms(self, total: sp.Expr, order: Any = None) -> list[sp.Expr]:
+        terms = total.as_ordered_terms() if len(total.args) <= _MOST_SORTED else list(total.args)
+        return sorted(terms, key=_degree, reverse=True)
+
+
+def _degree(term: sp.Expr) -> float:
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(term))
+    return sum(
+        float(power if base == s else base.derivative_count)
+        for base, power in powers
+        if power.is_Number and (base == s or isinstance(base, sp.Derivative))
+    )
+
+
+class _Text(_Textbook, StrPrinter):  # type: ignore[misc]
     def __init__(self, signals: Container[str]) -> None:
         super().__init__({"full_prec": False, "min": -5, "max": 7})
         self.signals = signals
@@ -115,7 +136,7 @@ class _Source(_Text):
         return f"({self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)})"
 
 
-class _Latex(LatexPrinter):  # type: ignore[misc]
+class _Latex(_Textbook, LatexPrinter):  # type: ignore[misc]
     def __init__(self, signals: Container[str]) -> None:
         super().__init__({"full_prec": False})
         self.signals = signals

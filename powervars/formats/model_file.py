@@ -18,7 +18,7 @@ from powervars.solve.events import Event
 from powervars.solve.request import read_request
 
 FORMAT = 1
-STUDIES = {"sweep": None, "frequency_response": ("source", "omega"), "steady_state": ("inputs",)}
+STUDIES = {"sweep": None, "frequency_response": ("source", "omega", "phasors"), "steady_state": ("inputs",)}
 _MODEL_KEYS = (
     "name", "loose_ends", "parameters", "elements", "bonds", "outputs", "values", "initial", "simulate",
     "operating_point", *STUDIES,

@@ -5,7 +5,7 @@ import re
 from os import PathLike
 from pathlib import Path
 
-from elements.errors import PowervarsError, listing, unknown
+from elements.errors import PowervarsError, unknown
 from elements.expressions import parse
 from elements.switching import lowered
 from elements.values import evaluate
@@ -130,11 +130,10 @@ class _Reader:
         for card in self.commands("ac")[:1]:
             with card.blamed():
                 study["omega"] = [math.tau * hertz for hertz in analyses.frequencies(card, self.number)]
-            if driven and list(driven.values()) != [["1", "0"]]:
-                card.warn(
-                    "frequency_response() gives the ratio to one source, as if that alone had AC 1. "
-                    f"For SPICE's phasors, multiply by the AC values of {listing(driven)}, and add."
-                )
+                if driven and list(driven.values()) != [["1", "0"]]:
+                    study["phasors"] = {
+                        name: [self.number(word, card) for word in ac] for name, ac in driven.items()
+                    }
         if study:
             self.network.studies["frequency_response"] = study
 

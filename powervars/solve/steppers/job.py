@@ -29,9 +29,10 @@ PEAK_SHARE = 1e-5
 
 def _blank_marks(system: System) -> Array:
     if "stepper marks" not in system.cache:
-        system.cache["stepper marks"] = marks = np.zeros((MARKS, len(system.flags)))
+        marks = np.zeros((MARKS, len(system.flags)))
         marks[FLIPPED] = -np.inf
         marks[STRICT, : len(system.conditions)] = [condition.strict for condition in system.conditions]
+        system.cache["stepper marks"] = marks
     blank: Array = system.cache["stepper marks"]
     return blank.copy()
 

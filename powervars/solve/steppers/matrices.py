@@ -25,7 +25,8 @@ def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> obj
     room = layout[None].repeat(count, 0), np.zeros((count, numbers), complex), np.zeros((2, entries), complex)
     slopes = np.zeros(entries)
     _attach(run, instance.address("jacobian"), pattern, room, slopes)
-    return room, slopes
+    # Another thread may replace the cached pattern, so this run holds on to its own.
+    return pattern, room, slopes
 
 
 @njit

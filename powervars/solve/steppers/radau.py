@@ -133,6 +133,7 @@ def _iterate(run: Run, h: float) -> float:
         evaluate(run, run.rates, run.t + _NODES[k] * h, trial, vector(run, _RATES + k))
     for k in range(COUNT):
         _residual(k, vector(run, _MODES + k), zero, 1.0, vector(run, _RATES), n)
+    copy(vector(run, _MODES), vector(run, ERROR), n)
     copy(zero, trial, n)
     solve(run, _REAL, vector(run, _MODES), trial)
     for k in range(1, SYSTEMS):
@@ -158,6 +159,21 @@ def _iterate(run: Run, h: float) -> float:
 
 
 @njit
+def _creeping(run: Run, h: float) -> bool:
+    """Whether a tiny state still moves under a large residual, which `_iterate` leaves in ERROR.
+
+    The Jacobian of a blocked diode shrinks any correction to nothing, even once the diode should conduct.
+    """
+    x, weight, residual = vector(run, X), vector(run, WEIGHT), vector(run, ERROR)
+    for i in range(run.n):
+        if h * abs(residual[i]) * weight[i] > 1e4:
+            for k in range(COUNT):
+                if abs(vector(run, _RATES + k)[i]) > 0.01 * abs(x[i] + h * vector(run, _SLOPES + k)[i]):
+                    return True
+    return False
+
+
+@njit
 def _collocate(run: Run, h: float) -> int:
     """Solve for the slopes. Return the number of iterations, or 0 if they do not converge."""
     previous = np.inf
@@ -167,7 +183,8 @@ def _collocate(run: Run, h: float) -> int:
         if size < 0.1 * _NEWTON_TOLERANCE or (
             iteration > 1 and ratio * size < _NEWTON_TOLERANCE * (1 - ratio)
         ):
-            return iteration
+            if not _creeping(run, h):
+                return iteration
         hopeless = iteration > 2 and size * ratio ** (_MOST_ITERATIONS + 1 - iteration) > _NEWTON_TOLERANCE
         if hopeless or not ratio < 2:
             break

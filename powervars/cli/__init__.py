@@ -1,0 +1,29 @@
+"""The command line. Each command imports what it needs, so that `--help` is quick."""
+
+import sys
+import warnings
+
+import typer
+
+from elements.errors import PowervarsError
+from powervars.cli.models import derive, draw, elements, examples, export, simulate
+from powervars.cli.studies import explore, fit, report, sweep
+
+app = typer.Typer(
+    help="Model physical systems by their power variables.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in report, derive, simulate, fit, sweep, draw, explore, export, elements, examples:
+    app.command()(command)
+
+
+def main() -> None:
+    """A fault of the user's is one message and a non-zero exit, with no traceback."""
+    warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
+    try:
+        app(prog_name="powervars")
+    except PowervarsError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,149 @@
+"""Commands on one model."""
+
+from functools import partial
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from elements.errors import PowervarsError
+from powervars.cli import options
+
+
+def derive(
+    model: options.ModelFile,
+    settings: options.Settings = None,
+    explain: Annotated[bool, Option("--explain", help="Show the working, step by step.")] = False,
+    state_space: Annotated[bool, Option("--state-space", help="Show the matrices.")] = False,
+    transfer: Annotated[
+        tuple[str, str] | None, Option(metavar="SOURCE OUTPUT", help="Show a transfer function.")
+    ] = None,
+    numeric: Annotated[bool, Option("--numeric", help="Put in the values.")] = False,
+    latex: Annotated[bool, Option("--latex", help="Print LaTeX.")] = False,
+) -> None:
+    """Print the state equations."""
+    from powervars.derive import printing
+
+    loaded = options.load(model, settings)
+    views: list[Any] = [loaded.explain() if explain else loaded.equations(numeric=numeric)]
+    views += [loaded.state_space(numeric=numeric)] if state_space else []
+    print("\n\n".join(view.latex() if latex else str(view) for view in views))
+    if transfer:
+        ratio = loaded.transfer_function(*transfer, numeric=numeric)
+        print(
+            "\n"
+            + (printing.latex(ratio) if latex else f"{transfer[1]}/{transfer[0]} = {printing.text(ratio)}")
+        )
+
+
+def simulate(
+    model: options.ModelFile,
+    t_span: options.Span = None,
+    settings: options.Settings = None,
+    initial: options.Initial = None,
+    signals: options.Signals = None,
+    method: options.Method = None,
+    dt: options.Step = None,
+    start: options.Start = None,
+    allow_unstable: Annotated[bool, Option("--allow-unstable", help="Let a fixed step diverge.")] = False,
+    data: options.DataFile = None,
+    names: options.Names = None,
+    reading: options.Reading = None,
+    columns: options.Columns = None,
+    hold: options.Hold = False,
+    plot: options.PlotFile = None,
+    csv: options.CsvFile = None,
+    energy: Annotated[bool, Option("--energy", help="Print the energy account.")] = False,
+) -> None:
+    """Simulate a model, and compare it with data if you give any."""
+    loaded = options.load(model, settings, initial)
+    options.protect([*loaded.network.files, data], [plot, csv])
+    shown = options.listed(signals)
+    how: dict[str, Any] = {"method": method, "dt": dt, "start": start}
+    if data:
+        if t_span or allow_unstable:
+            raise PowervarsError(
+                "With --data, the run covers the data's times and must be stable. Leave out --t-span and --allow-unstable."
+            )
+        comparison = loaded.compare(
+            options.read(data, names, reading), columns=options.pairs(columns, "--column"), hold=hold, **how
+        )
+        result: Any = comparison.result
+        draw: Any = comparison.plot
+        print(comparison)
+    else:
+        result = loaded.simulate(options.span(t_span), allow_unstable=allow_unstable or None, **how)
+        draw = partial(result.plot, *shown)
+    if signals or not data:
+        print(result.summary(*shown))
+    if energy:
+        print(result.energy())
+    if csv:
+        result.to_csv(csv, *shown)
+        print(f"Wrote {csv}")
+    options.save_plot(draw, plot)
+
+
+def elements(
+    name: Annotated[str | None, Argument(help="An element to describe in full.")] = None,
+    markdown: Annotated[bool, Option("--markdown", help="Print the whole reference.")] = False,
+) -> None:
+    """List the elements, or describe one."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from powervars.formats import catalogue
+    from powervars.formats.entries import chosen
+
+    if markdown or name:
+        known = catalogue.built_in_elements()
+        print(catalogue.reference() if markdown else catalogue.describe(chosen(name, known, "element", "")))
+        return
+    table = Table("Element", "Parameters", "Law", box=None)
+    for group, kinds in catalogue.by_domain().items():
+        table.add_row(group.upper(), style="bold")
+        for kind in kinds:
+            law = " ".join((kind.__doc__ or "").split("\n\n")[0].split()).split(". ")[0].rstrip(".")
+            table.add_row(f"  {kind.__name__}", ", ".join(catalogue.parameters(kind)), law)
+    table.columns[0].no_wrap = True
+    Console(markup=False, highlight=False).print(table)
+
+
+def draw(
+    model: options.ModelFile,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Default: MODEL.svg here.")
+    ] = None,
+    kind: Annotated[str, Option(help="linear, or bond for the bond graph.")] = "linear",
+) -> None:
+    """Draw the linear graph with its normal tree, or the bond graph."""
+    loaded, path = options.load(model, None), output or Path(f"{model.stem}.svg")
+    options.protect(loaded.network.files, [path])
+    loaded.draw(path, kind=kind)
+    print(f"Wrote {path}")
+
+
+def export(
+    model: options.ModelFile,
+    output: Annotated[Path, Argument(metavar="FILE", help="Ends in .py, .mo, .fmu or .toml.")],
+    settings: options.Settings = None,
+    initial: options.Initial = None,
+) -> None:
+    """Write a standalone script, a Modelica model, an FMU or a model file."""
+    loaded = options.load(model, settings, initial)
+    options.protect(loaded.network.files, [output])
+    (loaded.save if output.suffix.lower() == ".toml" else loaded.export)(output)
+    print(f"Wrote {output}")
+
+
+def examples(folder: Annotated[Path, Argument(help="A new folder.")] = Path("powervars-examples")) -> None:
+    """Copy the examples into a folder."""
+    try:
+        folder.mkdir(parents=True)
+    except OSError as error:
+        raise PowervarsError(f"Cannot make the folder {folder}: {error.strerror}. Name a new one.") from None
+    for example in files("powervars.examples").iterdir():
+        if example.is_file() and not example.name.startswith("_"):
+            (folder / example.name).write_bytes(example.read_bytes())
+    print(f"Wrote {folder}")

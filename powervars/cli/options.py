@@ -1,0 +1,122 @@
+"""The options that commands share, and how they are read."""
+
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import powervars as pv
+from elements.errors import PowervarsError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from powervars.model import Model
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file (.toml) or a SPICE netlist.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Override a value: R=5.")]
+Initial = Annotated[list[str] | None, Option(metavar="SIGNAL=VALUE", help="An initial value: K.angle=0.1.")]
+Span = Annotated[str | None, Option("--t-span", metavar="TIME", help="The end time, or START,END.")]
+Signals = Annotated[
+    list[str] | None, Option("--signal", "-s", help="A signal to report. Default: the outputs.")
+]
+DataFile = Annotated[
+    Path | None, Option("--data", metavar="FILE", help="A table whose first column is time.")
+]
+Names = Annotated[str | None, Option(metavar="t,A,B", help="Names for the data's columns, in order.")]
+Reading = Annotated[
+    list[str] | None, Option("--read", metavar="KEY=VALUE", help="An argument of read_data: dt=4, decimal=,")
+]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="COLUMN=SIGNAL", help="What a column of the data holds: CH1=v(out)."),
+]
+Varied = Annotated[
+    list[str] | None, Option("--vary", metavar="NAME", help="A value to vary. Repeat it, or use commas.")
+]
+Hold = Annotated[
+    bool, Option("--hold", help="Hold each measured input until the next, rather than interpolating.")
+]
+Method = Annotated[str | None, Option(help="Such as euler, leapfrog, rk4 or Radau.")]
+Step = Annotated[str | None, Option(metavar="TIME", help="The fixed step, or the spacing of samples.")]
+Start = Annotated[str | None, Option(help="rest, steady or conserve.")]
+PlotFile = Annotated[Path | None, Option("--plot", metavar="FILE", help="Save a plot: .png, .svg or .pdf.")]
+CsvFile = Annotated[Path | None, Option("--csv", metavar="FILE", help="Save the signals as a table.")]
+
+_READING: dict[str, Callable[[str], Any]] = {
+    "time": lambda text: int(text) if text.isdigit() else text,
+    "dt": float,
+    "units": lambda text: dict(entry.split(":") for entry in text.split(",")),
+    "separator": lambda text: text.replace("\\t", "\t"),
+    "decimal": str,
+    "dayfirst": lambda text: bool(["false", "true"].index(text.lower())),
+    "sheet": str,
+    "skip": int,
+}
+
+
+def pairs(entries: Iterable[str] | None, option: str) -> dict[str, str]:
+    found = {}
+    for entry in entries or ():
+        name, equals, value = entry.partition("=")
+        if not (name.strip() and equals and value):
+            raise PowervarsError(f"{option} {entry}: write it as NAME=VALUE, such as R=5.")
+        found[name.strip()] = value
+    return found
+
+
+def listed(entries: Iterable[str] | None) -> list[str]:
+    """Entries may be repeated or joined by commas, except for those inside v(a, b)."""
+    return [
+        name.strip() for entry in entries or () for name in re.split(r",(?![^(]*\))", entry) if name.strip()
+    ]
+
+
+def load(path: Path, settings: list[str] | None, initial: list[str] | None = None) -> "Model":
+    model = pv.load(path)
+    return (
+        model.with_params(pairs(settings, "--set"), pairs(initial, "--initial"))
+        if settings or initial
+        else model
+    )
+
+
+def span(text: str | None) -> Any:
+    return text.split(",") if text and "," in text else text
+
+
+def read(path: Path, names: str | None, reading: list[str] | None) -> "pd.DataFrame":
+    options: dict[str, Any] = {}
+    for key, text in pairs(reading, "--read").items():
+        if key not in _READING:
+            raise unknown("argument of read_data named", key, _READING)
+        try:
+            options[key] = _READING[key](text)
+        except ValueError:
+            raise PowervarsError(
+                f"--read {key}={text}: that value does not fit. See the help on reading data."
+            ) from None
+    return pv.read_data(path, names=listed([names]) if names else None, **options)
+
+
+def protect(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
+    """No command writes over a file that it reads, or writes two things to one file."""
+    written = [path for path in outputs if path]
+    for number, target in enumerate(written):
+        if target.exists() and any(
+            source and source.exists() and target.samefile(source) for source in inputs
+        ):
+            raise PowervarsError(f"{target} is an input of this command. Choose another name for the output.")
+        if target.resolve() in [other.resolve() for other in written[:number]]:
+            raise PowervarsError(f"{target} is named for two outputs. Give each its own name.")
+
+
+def save_plot(draw: Any, path: Path | None) -> None:
+    if path:
+        from powervars.plot.figures import off_screen, save_figure
+
+        with off_screen():
+            save_figure(draw(), path)
+        print(f"Wrote {path}")

@@ -1,0 +1,164 @@
+"""Commands that run a model many times."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from elements.errors import PowervarsError
+from powervars.cli import options
+
+
+def fit(
+    model: options.ModelFile,
+    data: Annotated[
+        list[Path], Option("--data", metavar="FILE", help="A table. Repeat it for more experiments.")
+    ],
+    vary: options.Varied = None,
+    bounds: Annotated[
+        list[str] | None, Option("--bounds", metavar="NAME=LOW:HIGH", help="Either may be empty.")
+    ] = None,
+    loss: Annotated[str, Option(help="linear, soft_l1, huber or cauchy.")] = "linear",
+    starts: Annotated[int, Option(help="How many starting points to try.")] = 1,
+    settings: options.Settings = None,
+    initial: options.Initial = None,
+    start: options.Start = None,
+    names: options.Names = None,
+    reading: options.Reading = None,
+    columns: options.Columns = None,
+    hold: options.Hold = False,
+    plot: options.PlotFile = None,
+    save: Annotated[Path | None, Option(metavar="FILE", help="Save the fitted model: .toml.")] = None,
+) -> None:
+    """Fit values to data. Without --vary, rank the values that could explain the mismatch."""
+    loaded = options.load(model, settings, initial)
+    options.protect([*loaded.network.files, *data], [plot, save])
+    tables = [options.read(path, names, reading) for path in data]
+    measured = tables if len(tables) > 1 else tables[0]
+    how: dict[str, Any] = {"columns": options.pairs(columns, "--column"), "hold": hold, "start": start}
+    if not vary:
+        if save:
+            raise PowervarsError("There is no fitted model to save. Name the values to fit, as in --vary b.")
+        comparison = loaded.compare(measured, **how)
+        print(comparison, comparison.diagnose(), sep="\n\n")
+        options.save_plot(comparison.plot, plot)
+        return
+    limits = {
+        name: [end or None for end in ends.split(":")]
+        for name, ends in options.pairs(bounds, "--bounds").items()
+    }
+    found = loaded.fit(measured, options.listed(vary), bounds=limits, loss=loss, starts=starts, **how)
+    print(found)
+    if save:
+        found.model.save(save)
+        print(f"Wrote {save}")
+    options.save_plot(found.plot, plot)
+
+
+def sweep(
+    model: options.ModelFile,
+    vary: Annotated[
+        list[str] | None,
+        Option("--vary", metavar="NAME=VALUES", help="R=2,4,8 or R=LOW:HIGH:COUNT. Several make a grid."),
+    ] = None,
+    tolerances: Annotated[list[str] | None, Option("--tolerance", metavar="NAME=SHARE", help="R=5%.")] = None,
+    runs: Annotated[int | None, Option(help="How many random draws to make. Default: 200.")] = None,
+    seed: Annotated[int, Option(help="The seed of the draws.")] = 0,
+    t_span: options.Span = None,
+    settings: options.Settings = None,
+    initial: options.Initial = None,
+    signals: options.Signals = None,
+    method: options.Method = None,
+    dt: options.Step = None,
+    start: options.Start = None,
+    plot: options.PlotFile = None,
+    csv: options.CsvFile = None,
+) -> None:
+    """Simulate for many sets of values."""
+    loaded = options.load(model, settings, initial)
+    options.protect(loaded.network.files, [plot, csv])
+    family = loaded.sweep(
+        {name: _values(name, text) for name, text in options.pairs(vary, "--vary").items()} or None,
+        options.span(t_span),
+        outputs=options.listed(signals) or None,
+        tolerances=options.pairs(tolerances, "--tolerance") or None,
+        runs=runs,
+        seed=seed,
+        method=method,
+        dt=dt,
+        start=start,
+    )
+    print(f"{len(family):,} runs of {family.name}, at t = {family.t[-1]:g} s:")
+    print(
+        family.runs.assign(**{f"final {name}": family[name][:, -1] for name in family}).to_string(max_rows=40)
+    )
+    if csv:
+        family.to_csv(csv)
+        print(f"Wrote {csv}")
+    options.save_plot(family.plot, plot)
+
+
+def _values(name: str, text: str) -> Any:
+    import numpy as np
+
+    from elements.values import split_quantity
+
+    if ":" not in text:
+        return options.listed([text])
+    *ends, count = text.split(":")
+    read = [quantity for end in ends if (quantity := split_quantity(end))]
+    if not (
+        len(ends) == len(read) == 2 and read[0][1] == read[1][1] and count.isdecimal() and len(count) < 8
+    ):
+        raise PowervarsError(
+            f"--vary {name}={text}: write a range as LOW:HIGH:COUNT in one unit, such as 2:8:4."
+        )
+    numbers = np.linspace(read[0][0], read[1][0], int(count))
+    return [f"{number!r} {read[0][1]}" for number in numbers.tolist()] if read[0][1] else numbers
+
+
+def explore(
+    model: options.ModelFile,
+    vary: options.Varied = None,
+    t_span: options.Span = None,
+    settings: options.Settings = None,
+    initial: options.Initial = None,
+    signals: options.Signals = None,
+    data: options.DataFile = None,
+    names: options.Names = None,
+    reading: options.Reading = None,
+    columns: options.Columns = None,
+    endless: Annotated[bool, Option("--endless", help="Run on without end.")] = False,
+) -> None:
+    """Open a window with sliders for the parameters."""
+    options.load(model, settings, initial).explore(
+        options.span(t_span),
+        vary=options.listed(vary) or None,
+        outputs=options.listed(signals) or None,
+        data=options.read(data, names, reading) if data else None,
+        columns=options.pairs(columns, "--column") or None,
+        endless=endless,
+    )
+
+
+def report(
+    model: options.ModelFile,
+    data: options.DataFile = None,
+    fit: Annotated[
+        list[str] | None, Option("--fit", metavar="NAME", help="A value to fit to the data.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Default: MODEL.html here.")
+    ] = None,
+    t_span: options.Span = None,
+    settings: options.Settings = None,
+    initial: options.Initial = None,
+    names: options.Names = None,
+    reading: options.Reading = None,
+) -> None:
+    """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit."""
+    loaded, path = options.load(model, settings, initial), output or Path(f"{model.stem}.html")
+    options.protect([*loaded.network.files, data], [path])
+    table = options.read(data, names, reading) if data else None
+    loaded.report(path, data=table, fit=options.listed(fit) or None, t_span=options.span(t_span))
+    print(f"Wrote {path}")
