@@ -5,12 +5,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from threading import Event
 from typing import Any
 
 from powervars.solve.steppers import HALT
 
 _TURN_SECONDS, _QUIET_SECONDS = 0.1, 1.0
+_BLANK = {"text/plain": ""}
 
 
 def cores() -> int:
@@ -35,7 +37,7 @@ def carry_out(
 ) -> None:
     """Each task does a range of runs. `collect` is called in this thread, as they finish."""
     pending: dict[Future[Any], range] = {}
-    began, total, done, bar = time.perf_counter(), sum(map(len, tasks)), 0, None
+    began, total, done, show = time.perf_counter(), sum(map(len, tasks)), 0, None
     with ExitStack() as stack:
         stack.callback(lambda: [future.cancel() for future in pending])
         for rows, task in tasks.items():
@@ -46,15 +48,22 @@ def carry_out(
                 done += len(pending[future])
                 collect(pending.pop(future), future)
             if pending and time.perf_counter() - began > _QUIET_SECONDS:
-                bar = bar or stack.enter_context(_progress(total))
-                bar.update(bar.task_ids[0], completed=done, refresh=True)
+                show = show or stack.enter_context(_progress(total))
+                show(done)
 
 
-def _progress(total: int) -> Any:
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], None]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     console = Console(stderr=True)
+    # In a notebook, rich's own live display needs ipywidgets, and IPython's does not.
+    cell = (
+        import_module("IPython.display").display(_BLANK, raw=True, display_id=True)
+        if console.is_jupyter
+        else None
+    )
     bar = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),
@@ -62,7 +71,16 @@ def _progress(total: int) -> Any:
         transient=True,
         auto_refresh=False,
         redirect_stdout=False,
-        disable=not (console.is_terminal or console.is_jupyter),
+        disable=console.is_jupyter or not console.is_terminal,
     )
-    bar.add_task("Sweeping", total=total)
-    return bar
+    task = bar.add_task("Sweeping", total=total)
+
+    def show(done: int) -> None:
+        bar.update(task, completed=done, refresh=True)
+        if cell:
+            cell.update(bar.make_tasks_table(bar.tasks))
+
+    with bar:
+        yield show
+    if cell:
+        cell.update(_BLANK, raw=True)

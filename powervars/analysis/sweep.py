@@ -21,9 +21,8 @@ from powervars.derive.derivation import Derivation
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
 from powervars.solve import grid
-from powervars.solve.problem import Overrides, pose
-from powervars.solve.request import Request, check_size
-from powervars.solve.result import Result
+from powervars.solve.problem import Overrides, Problem, pose
+from powervars.solve.request import Request
 from powervars.solve.simulate import requested, solve
 from powervars.solve.steppers import HALT
 
@@ -75,16 +74,16 @@ def sweep(
         as_mapping(initial, "initial"),
     )
     settings = Settings(network, plan.names, common, starts)
-    names, times = _output_names(settings.derivation, outputs), _times(request)
-    _check_room(plan.count, len(names), len(times))
+    names = _output_names(settings.derivation, outputs)
     if executor is not None and not isinstance(executor, Executor):
         raise PowervarsError(
             "executor must be a concurrent.futures executor. For Dask, give client.get_executor()."
         )
     columns = plan.columns(settings, seed, distribution)
-    study = Study(network, replace(request, t_eval=times), common, starts, settings.starts, names, len(times))
-    study.rehearse(columns, plan.count)
-    outcome = _run_all(study, columns, plan.count, executor)
+    study = Study(network, request, common, starts, settings.starts, names)
+    times = _times(request, study.rehearse(columns, plan.count))
+    _check_room(plan.count, len(names), len(times))
+    outcome = _run_all(study, times, columns, plan.count, executor)
     units = (
         {name: settings.unit(name) for name in columns},
         {n: settings.derivation.unit(n)[0] for n in names},
@@ -112,51 +111,48 @@ class Study:
     initial: dict[str, Any] = field(compare=False)
     starts: frozenset[str]
     outputs: tuple[str, ...]
-    samples: int
     identity: UUID = field(default_factory=uuid4)
 
-    def result(self, values: dict[str, Any], request: Request) -> Result:
+    def problem(self, values: dict[str, Any]) -> Problem:
         params, initial = self.params.copy(), self.initial.copy()
         for name, value in values.items():
             (initial if name in self.starts else params)[name] = value
-        return solve(pose(self.network, params, None, initial), request, warn=False)
+        return pose(self.network, params, None, initial)
 
-    def rehearse(self, columns: Columns, count: int) -> None:
+    def rehearse(self, columns: Columns, count: int) -> Problem | None:
         """Start a run without advancing it. That compiles the model, and shows any fault of its own."""
         t0, faults = self.request.t0, []
         request = replace(self.request, t1=t0, t_eval=np.array([t0]))
         rows = np.unique(np.linspace(0, count - 1, _TRIAL_RUNS, dtype=int))
         for values in [*_rows({name: column[rows] for name, column in columns.items()}), {}]:
             try:
-                self.result(values, request).values(self.outputs)
-                return
+                problem = self.problem(values)
+                solve(problem, request, warn=False).values(self.outputs)
+                return problem
             except Exception as error:
                 faults.append(error)
         if len(set(map(str, faults))) == 1:
             raise faults[0]
+        return None
 
-    def run(self, columns: Columns, rows: range) -> Outcome:
-        study, halt = _first_copy(self), HALT.get()
-        outcome = Outcome(np.full((len(self.outputs), len(rows), self.samples), np.nan), {}, {})
+    def run(self, times: Array, columns: Columns, rows: range) -> Outcome:
+        study, request, halt = _first_copy(self), replace(self.request, t_eval=times), HALT.get()
+        outcome = Outcome(np.full((len(self.outputs), len(rows), len(times)), np.nan), {}, {})
         for place, values in enumerate(_rows(columns)):
             if halt and halt.is_set():
                 raise CancelledError
             try:
-                result = study.result(values, study.request)
-                kept = self._on_grid(result.t)
-                for table, signal in zip(outcome.signals, result.values(self.outputs)):
-                    table[place, :kept] = signal[:kept]
+                result = solve(study.problem(values), request, warn=False)
+                # A run that an event stops ends with a sample between two of the times.
+                kept = times.searchsorted(result.t[-1], "right") if len(result.t) else 0
+                for output, signal in enumerate(result.values(self.outputs)):
+                    outcome.signals[output, place, :kept] = signal[:kept]
             except Exception as error:  # A source may be the user's own function.
                 outcome.failures[rows[place]] = _reason(error)
                 continue
             if result.notes:
                 outcome.notes[rows[place]] = " ".join(result.notes)
         return outcome
-
-    def _on_grid(self, t: Array) -> int:
-        """How many samples are at the sweep's times. A run that an event stops ends with one between them."""
-        count, times = min(len(t), self.samples), self.request.t_eval
-        return count - bool(count and times is not None and t[count - 1] != times[count - 1])
 
 
 @lru_cache(maxsize=1)
@@ -184,13 +180,19 @@ def _output_names(derivation: Derivation, outputs: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chosen))
 
 
-def _times(request: Request) -> Array:
+def _times(request: Request, sample: Problem | None) -> Array:
+    """Unless the caller chooses them, they are fine enough to draw one sample run."""
+    t0, t1 = request.t0, request.t1
     if request.t_eval is not None:
         return request.t_eval
-    if request.dt is None:
-        return grid.even(request.t0, request.t1)
-    check_size((request.t1 - request.t0) / request.dt, 1, f"dt = {request.dt:g}")
-    return grid.spaced(request.t0, request.t1, request.dt)
+    if request.dt is not None:
+        return grid.spaced(t0, t1, request.dt)
+    if sample is None:
+        return grid.even(t0, t1)
+    probe = sample.probe(t0, t1)
+    return grid.for_linear(
+        probe.linear.A if probe.system.linear else np.zeros((0, 0)), list(probe.inputs), t0, t1
+    )
 
 
 def _check_room(runs: int, outputs: int, times: int) -> None:
@@ -201,11 +203,13 @@ def _check_room(runs: int, outputs: int, times: int) -> None:
         )
 
 
-def _run_all(study: Study, columns: Columns, count: int, executor: Executor | None) -> Outcome:
-    whole = Outcome(np.empty((len(study.outputs), count, study.samples)), {}, {})
+def _run_all(study: Study, times: Array, columns: Columns, count: int, executor: Executor | None) -> Outcome:
+    whole = Outcome(np.empty((len(study.outputs), count, len(times))), {}, {})
     size = math.ceil(count / max(_TASKS, whole.signals.size / _NUMBERS_A_TASK))
     tasks = {
-        rows: partial(study.run, {name: c[rows.start : rows.stop] for name, c in columns.items()}, rows)
+        rows: partial(
+            study.run, times, {name: c[rows.start : rows.stop] for name, c in columns.items()}, rows
+        )
         for rows in (range(first, min(first + size, count)) for first in range(0, count, size))
     }
 
