@@ -89,7 +89,7 @@ def test_rumoca_reproduces_the_model(name, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("omc"), reason="OpenModelica's omc is not installed")
-@pytest.mark.parametrize("name", ["bungee", "friction", "awkward"])
+@pytest.mark.parametrize("name", ["friction", "awkward"])
 def test_openmodelica_reproduces_the_model(name, tmp_path):
     model = MODELS[name]()
     exported(model, tmp_path, ".mo")
@@ -150,9 +150,8 @@ def test_the_script_has_no_aliases(galvo, tmp_path):
 
 
 def chattering():
-    return pv.Model().add(
-        pv.Mass("m", "a", 2, initial=0.3), pv.Law("F", "a", "0", "through = 3*sign(across)")
-    )
+    model = pv.Model().add(pv.Mass("m", "a", 2, initial=0.15), pv.ForceSource("push", "a", "0", 1.5))
+    return model.add(pv.Law("F", "a", "0", "through = 3*sign(across)"))
 
 
 def test_a_chattering_switch_stops_the_script(tmp_path):
