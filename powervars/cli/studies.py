@@ -49,10 +49,12 @@ def fit(
     }
     found = loaded.fit(measured, options.listed(vary), bounds=limits, loss=loss, starts=starts, **how)
     print(found)
-    if save:
+    if save and found.converged:
         found.model.save(save)
         print(f"Wrote {save}")
     options.save_plot(found.plot, plot)
+    if not found.converged:
+        raise PowervarsError("The fit did not converge. Give a nearer guess with --set, or more --starts.")
 
 
 def sweep(

@@ -14,7 +14,7 @@ from powervars.derive.dependent import Equations, Redundant
 from powervars.derive.ordering import as_blocks, peel, strong_components
 from powervars.derive.rows import ONE, ZERO, add_multiple, as_row
 from powervars.derive.signals import Signals
-from powervars.derive.system import Row, System, rate
+from powervars.derive.system import Row, System, flag_names, rate
 from powervars.derive.tangent import tangent
 from powervars.network.dimensions import check_law, check_value
 from powervars.network.flat import Flat
@@ -129,7 +129,7 @@ class Derivation:
 
     def _linearise(self) -> None:
         assembly, point = self.assembly, self.flat.operating_point or {}
-        flags = {flag.name for flag in (*assembly.conditions, *assembly.modes)}
+        flags = set(flag_names(assembly.conditions, assembly.modes))
         assembly.conditions, assembly.modes, assembly.radicands = [], [], []
         for row in assembly.laws:
             if row.rest is not ZERO:
@@ -143,7 +143,7 @@ class Derivation:
 
     def _ordered(self) -> System:
         assembly, inputs = self.assembly, self.flat.parameters.inputs
-        flags = {flag.name for flag in (*assembly.conditions, *assembly.modes)}
+        flags = set(flag_names(assembly.conditions, assembly.modes))
         equations = Equations(
             [*assembly.laws, *assembly.compatibility, *assembly.continuity],
             dict.fromkeys(self._by_readiness_to_depend()),

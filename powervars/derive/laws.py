@@ -11,7 +11,7 @@ from elements.errors import PowervarsError
 from elements.expressions import der, renamed, t
 from elements.switching import Above, AtLeast, Floor, Select, lowered, raised
 from powervars.derive.rows import ONE, ZERO, as_row
-from powervars.derive.system import Condition, Mode, Row, rate
+from powervars.derive.system import Condition, Mode, Row, flag_names, rate
 from powervars.network.parts import Vocabulary
 
 ACROSS, THROUGH, POSITION, QUANTITY = range(4)
@@ -70,7 +70,7 @@ class _Reader:
         equations = [self.prepared(equation) for equation in statement.equations]
         law.modes += [Mode(name, self.prepared(update), "") for name, update in statement.modes]
         equations += [content - inside for inside, content in self.held.items()]
-        flags = {flag.name for flag in (*law.conditions, *law.modes)}
+        flags = flag_names(law.conditions, law.modes)
         law.rows = [as_row(equation, self.is_constant, flags, "") for equation in equations]
         self.find_integrals([*equations, *(c.margin for c in law.conditions), *(m.update for m in law.modes)])
         return law

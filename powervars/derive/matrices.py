@@ -66,6 +66,7 @@ class LinearModel:
             np.maximum.at(largest, layout.rows, np.abs(entries) * (layout.columns < layout.size))
             entries = np.ldexp(entries, -np.frexp(largest)[1][layout.rows])
         self._solution: Array | None = None
+        self.A: Any
         try:
             self.A, self._driven = (
                 self._dense(entries) if layout.size <= DENSE_VARIABLES else self._sparse(entries)
@@ -90,7 +91,8 @@ class LinearModel:
         whole = np.zeros((layout.size, layout.width))
         whole.flat[layout.flat_places] = entries
         left, right = whole[:, : layout.size], -whole[:, layout.size :]
-        self._solution = solution = np.linalg.solve(left, right)
+        solution: Any = np.linalg.solve(left, right)
+        self._solution = solution
         if layout.loops:
             solution += np.linalg.solve(left, right - left @ solution)
         rates = solution[layout.rates]

@@ -40,7 +40,8 @@ class Forest:
         """first - second as a sum of spans, or None if no path joins them in at most so many steps."""
         if first not in self._depth or second not in self._depth:
             return None
-        terms, sign = [], 1
+        terms: list[sp.Expr] = []
+        sign = 1
         while first != second:
             if self._depth[first] < self._depth[second]:
                 first, second, sign = second, first, -sign

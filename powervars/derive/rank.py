@@ -23,9 +23,9 @@ class Generic:
         return self._random.randrange(1, PRIME)
 
     def value(self, expression: sp.Expr) -> int:
-        if (known := self._values.get(expression)) is None:
-            known = self._values[expression] = self._value(expression) % PRIME
-        return known
+        if expression not in self._values:
+            self._values[expression] = self._value(expression) % PRIME
+        return self._values[expression]
 
     def _value(self, expression: sp.Expr) -> int:
         if expression.is_Number:

@@ -63,7 +63,7 @@ def as_row(
         if part.is_Add:
             pending += [(factor, term) for term in reversed(part.args)]
             continue
-        fixed, moving = [factor], []
+        fixed, moving = [factor], list[sp.Expr]()
         for piece in sp.Mul.make_args(part):
             constant = all(is_constant(symbol.name) for symbol in piece.free_symbols)
             (fixed if constant else moving).append(piece)

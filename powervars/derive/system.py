@@ -98,6 +98,10 @@ class Mode:
     origin: str
 
 
+def flag_names(conditions: Iterable[Condition], modes: Iterable[Mode]) -> tuple[str, ...]:
+    return (*(condition.name for condition in conditions), *(mode.name for mode in modes))
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     """Blocks that, taken in order, give every variable and `rate(state)` from what is known."""
@@ -138,8 +142,7 @@ class System:
 
     @cached_property
     def flags(self) -> tuple[str, ...]:
-        """Conditions, then modes."""
-        return (*(condition.name for condition in self.conditions), *(mode.name for mode in self.modes))
+        return flag_names(self.conditions, self.modes)
 
     @cached_property
     def linear(self) -> bool:

@@ -1,5 +1,6 @@
 """Write a model file."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -26,16 +27,34 @@ def write_model(network: Network, path: str | PathLike[str]) -> None:
         )
     writer = _Writer()
     content = {"format": FORMAT, **writer.model(network), "models": writer.models, "types": writer.types}
-    write_text(
-        path,
-        tomli_w.dumps(
-            {
-                key: value
-                for key, value in content.items()
-                if value != {} or key in ("elements", "operating_point")
-            }
-        ),
-    )
+    write_text(path, "\n".join(_lines(content, "")) + "\n")
+
+
+def _lines(model: dict[str, Any], prefix: str) -> Iterator[str]:
+    """A line for each element, as a person writes it. tomli_w alone would give each node a line of its own."""
+    yield from (_pair(key, value) for key, value in model.items() if not isinstance(value, dict))
+    for title, entries in model.items():
+        if title in ("models", "types"):
+            for name, inner in entries.items():
+                yield from ("", f"[{title}.{_key(name)}]", *_lines(inner, f"{title}.{_key(name)}."))
+        elif isinstance(entries, dict):
+            yield from ("", f"[{prefix}{title}]", *(_pair(key, value) for key, value in entries.items()))
+
+
+def _key(name: str) -> str:
+    return tomli_w.dumps({name: 0}).removesuffix(" = 0\n")
+
+
+def _pair(key: str, value: Any) -> str:
+    return f"{_key(key)} = {_inline(value)}"
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(_pair(key, item) for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_inline, value)) + "]"
+    return tomli_w.dumps({"_": value}).removeprefix("_ = ").removesuffix("\n")
 
 
 class _Writer:

@@ -1,6 +1,6 @@
 """The dimension of an expression. A bare number, or a name with no unit, takes whatever its place needs."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 
 import sympy as sp
@@ -26,9 +26,10 @@ def _powers(term: sp.Expr, unit_of: UnitOf) -> dict[str, tuple[str, float]] | No
 
 
 def _dimension(powers: dict[str, tuple[str, float]]) -> Dimension:
-    total: Counter[str] = Counter()
+    total: defaultdict[str, float] = defaultdict(float)
     for unit, power in powers.values():
-        total.update({base: exponent * power for base, exponent in read_unit(unit).dimension})  # type: ignore[misc]
+        for base, exponent in read_unit(unit).dimension:
+            total[base] += exponent * power
     return frozenset((base, round(exponent, 9)) for base, exponent in total.items() if abs(exponent) > 1e-9)
 
 

@@ -1,7 +1,7 @@
 """A model as its user states it: elements, parameters, outputs and starting values."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -63,10 +63,11 @@ class Network:
         return self.__dict__ | {"cache": {}}
 
     def copy(self) -> "Network":
-        values = {spec.name: getattr(self, spec.name) for spec in fields(self) if spec.init}
-        return Network(
-            **{key: dict(value) if isinstance(value, dict) else value for key, value in values.items()}
-        )
+        tables: dict[str, Any] = {
+            key: dict(value) for key, value in vars(self).items() if isinstance(value, dict)
+        }
+        del tables["cache"]
+        return replace(self, **tables)
 
     def add(self, elements: Iterable["Element | Subsystem"]) -> None:
         """Add all of the elements, or none. Adding just what is there already changes nothing."""

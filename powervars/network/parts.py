@@ -112,12 +112,12 @@ class Part:
         for number, domain in enumerate(self.domains, 1):
             for role, unit in zip(("across", "through"), domain.units):
                 if unit is not None:
-                    units[role] = units[f"{role}{number}"] = f"({unit})"
+                    units[role] = units[f"{role}{number}"] = unit if unit.isalpha() else f"({unit})"
         try:
             filled = template.format(**units)
         except KeyError:
             return None
-        return filled[1:-1] if template[1:-1].isalnum() else filled
+        return filled.strip("()") if template[1:-1].isalnum() else filled
 
 
 class Vocabulary:

@@ -1,6 +1,6 @@
 """The energy account of a run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -150,9 +150,7 @@ def _jumps(
     return *gain_and_loss(before, after), losses
 
 
-def _before_start(
-    problem: Problem, request: Request, probe: Probe, point: Callable[..., Point]
-) -> Mapping[str, float]:
+def _before_start(problem: Problem, request: Request, probe: Probe, point: Callable[..., Point]) -> Point:
     """The stores as they were before the sources came on. Nothing jumps if the given values need the sources."""
     if request.start == "steady":
         return {}

@@ -1,5 +1,7 @@
 """The states just after the start: given values hold, and other stores follow their constraints from rest."""
 
+from typing import Any
+
 import numpy as np
 import sympy as sp
 
@@ -7,6 +9,7 @@ from elements.errors import PowervarsError, listing, unknown
 from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.assembly import Store
+from powervars.derive.sparsity import Indices
 from powervars.solve.givens import Given, conflict
 from powervars.solve.jumps import onto_constraints
 from powervars.solve.probe import Probe
@@ -54,7 +57,9 @@ def _require_temperatures(problem: Problem, probe: Probe, t0: float, x: Array, h
     places = problem.system.state_places
     absent = [store for store in problem.derivation.restless if store.variable not in problem.givens.stores]
     if absent and held:
-        fixed = probe.gradient([given.expression for given in held], t0, x, probe.settle(t0, x)).any(axis=0)
+        fixed: Any = probe.gradient([given.expression for given in held], t0, x, probe.settle(t0, x)).any(
+            axis=0
+        )
         absent = [store for store in absent if not fixed[places[store.variable]]]
     if absent:
         raise PowervarsError(
@@ -131,7 +136,7 @@ def _damped(
     probe: Probe,
     t0: float,
     x: Array,
-    free: Array,
+    free: Indices,
     step: Array,
     expressions: list[sp.Expr],
     targets: Array,

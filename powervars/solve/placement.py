@@ -60,7 +60,7 @@ def place_nodes(derivation: Derivation, numbers: Mapping[str, float], givens: Gi
     if not givens.positions and not assembly.geometry:
         return placement
     places, springs = placement.places, assembly.deflections
-    nodes = {name: derivation.signals.position_of(name)[1] for name in givens.positions}  # type: ignore[index]
+    nodes = {name: found[1] for name in givens.positions if (found := derivation.signals.position_of(name))}
     _place_mechanisms(derivation, numbers, givens, places)
     bodies = [name for name in givens.positions if name not in springs or _is_body(derivation, name)]
     for name in bodies:

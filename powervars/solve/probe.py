@@ -86,7 +86,7 @@ class Probe:
     def _combined(self, rows: Array, t: Array, x: Array) -> Array:
         states, driven = x.shape[1], len(self.inputs) + len(self.system.input_rates)
         values: Array = rows[:, :states] @ x.T
-        for column in np.flatnonzero(rows[:, states : states + driven].any(axis=0)):
+        for column in np.flatnonzero(rows[:, states : states + driven].any(axis=0)).tolist():
             values += np.outer(rows[:, states + column], self._input(column, t))
         return values
 

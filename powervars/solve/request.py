@@ -86,7 +86,7 @@ def _read_span(t_span: Any, times: Array | None) -> tuple[float, float]:
         )
     if t_span is None and times is not None:
         return min(0.0, float(times[0])), float(times[-1])
-    pair = isinstance(t_span, tuple | list) or getattr(t_span, "ndim", 0)
+    pair = isinstance(t_span, tuple | list) or getattr(t_span, "ndim", 0) > 0
     if pair and len(t_span) != 2:
         raise PowervarsError("t_span is an end time or a pair (start, end). Give a list of times as t_eval.")
     t0 = read_number(t_span[0], "s", "t_span") if pair else 0.0

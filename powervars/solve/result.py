@@ -197,5 +197,5 @@ class Result:
         )
 
 
-def _flattened(names: Sequence[str | Sequence[str]]) -> list[str]:
+def _flattened(names: Sequence[Any]) -> list[str]:
     return [name for entry in names for name in (entry if isinstance(entry, list | tuple) else [entry])]

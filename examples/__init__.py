@@ -1,0 +1,1 @@
+"""The examples. `powervars examples` copies them into a folder of your own."""
