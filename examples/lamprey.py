@@ -56,6 +56,11 @@ def angles(rods):
     return [f"theta{i}" for i in range(1, rods + 1)]
 
 
+def plotted(rods):
+    """The angles of the head, the middle and the tail."""
+    return [f"theta{i}" for i in sorted({1, (rods + 1) // 2, rods})]
+
+
 def crossings(rods):
     """An event for each joint: its muscle crosses the pivot, and from there pulls the wrong way."""
     return {f"joint {s}": f"body.phi{s} < -2*atan(2*w/l)" for s in range(1, rods)}
@@ -84,13 +89,13 @@ def compare(rods, values):
     nonlinear = lamprey(rods, **values).simulate(t_eval=times, events=crossings(rods))
     linear = lamprey(rods, **values, linear=True).simulate(t_eval=times)
     gap = np.abs(np.subtract(nonlinear.values(names), linear.values(names))).max()
-    print(f"With A = {values['A']:g} N, the two models' angles differ by up to {gap:.4f} rad.")
+    print(f"With A = {values['A']:g} N, the two models' angles differ by up to {gap:.3g} rad.")
     crossed = {joint: moments.t[0] for joint, moments in nonlinear.events.items() if len(moments.t)}
     for joint, time in crossed.items():
         print(f"At t = {time:.3f} s, {joint} leaves its valid angles.")
     if not crossed:
         print("Every joint stays within its valid angles.")
-    plot(nonlinear, linear, list(dict.fromkeys([names[0], names[rods // 2], names[-1]])))
+    plot(nonlinear, linear, plotted(rods))
 
 
 def plot(nonlinear, linear, names):
@@ -110,7 +115,7 @@ def plot(nonlinear, linear, names):
 
 def animate(rods, values, gif=None):
     explorer = lamprey(rods, **values).explore(
-        DURATION, outputs=angles(rods), vary=list(values), draw=profile(rods), speed=1, show=gif is None
+        DURATION, outputs=plotted(rods), vary=list(values), draw=profile(rods), speed=1, show=gif is None
     )
     if gif:
         explorer.record(gif)
