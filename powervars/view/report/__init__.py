@@ -1,0 +1,48 @@
+"""One HTML file that sets out a model, with no script and no outside resource."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from elements.errors import PowervarsError
+from elements.files import write_text
+from powervars.analysis.compare import compare
+from powervars.analysis.fit import fit
+from powervars.network.flat import flatten
+from powervars.network.network import Network
+from powervars.view.report import evidence, linear, run, structure
+from powervars.view.report.page import page
+from powervars.view.report.pictures import report_style
+from powervars.view.report.subject import Subject
+
+__all__ = ["write_report"]
+
+
+def write_report(
+    network: Network, path: str | PathLike[str], *, data: Any = None, vary: Any = None, t_span: Any = None
+) -> None:
+    """`data` is compared with the model. With `vary` it is fitted, and the report is of the fitted model."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise PowervarsError(f"A report is an HTML file, which {path} is not. End its name with .html.")
+    if vary and data is None:
+        raise PowervarsError("There is no data to fit the values to. Give data, or leave out the fit.")
+    fitted = fit(network, data, vary, Network.copy) if vary else None
+    comparison = compare(network, data) if data is not None and not fitted else None
+    subject = Subject(fitted.model if fitted else network, t_span, list(fitted.params) if fitted else [])
+    sections = {
+        "Model": structure.diagrams(subject),
+        "Parameters": structure.parameters(subject),
+        "Derivation": structure.derivation(subject),
+        "Transfer function": linear.transfer_functions(subject),
+        "Poles": linear.poles(subject),
+        "Frequency response": linear.frequency_responses(subject),
+        "Time response": run.response(subject),
+        "Energy": run.energy(subject),
+    }
+    if comparison:
+        sections["Comparison with data"] = evidence.compared(subject, comparison)
+    if fitted:
+        sections["Fit to data"] = evidence.fitted(subject, fitted, flatten(network).parameters.levels())
+    with report_style():
+        written = {title: list(blocks) for title, blocks in sections.items()}
+    write_text(path, page(network.name, structure.summary(subject), subject.highlights, written))

@@ -1,0 +1,129 @@
+"""The sections of linear analysis. A nonlinear model is taken at its steady state."""
+
+import math
+
+import sympy as sp
+
+from elements.errors import PowervarsError, listing
+from powervars.analysis.poles import Modes, modes, zeros
+from powervars.analysis.studies import small_signal_response
+from powervars.analysis.transfer import transfer_function
+from powervars.derive.printing import latex_name
+from powervars.network.network import Network
+from powervars.view.report.markup import Blocks, Html, amount, cause, note, optional, table, tag
+from powervars.view.report.mathematics import LINE, aligned, formula, typeset, width
+from powervars.view.report.pictures import plot
+from powervars.view.report.subject import Subject
+
+MOST_STATES, MOST_STATES_IN_SYMBOLS = 16, 5
+
+
+def _linearised(subject: Subject) -> Blocks:
+    subject.linear()
+    if subject.nonlinear:
+        yield tag(
+            "p",
+            tag("strong", "Linearised. "),
+            f"The model is nonlinear (in {listing(subject.nonlinear, 4)}), "
+            "so this holds for small deviations from its steady state.",
+            css="caution",
+        )
+
+
+@optional
+def transfer_functions(subject: Subject) -> Blocks:
+    channels = subject.channels()
+    if (count := len(subject.states)) > MOST_STATES:
+        raise PowervarsError(f"With {count:,} states, the transfer function is too long to print.")
+    yield from _linearised(subject)
+    for source, output in channels:
+        yield tag("h3", f"From {source} to {output}")
+        yield from _transfer_function(subject.linear(), source, output, count <= MOST_STATES_IN_SYMBOLS)
+    if len(channels) < len(subject.sources) * len(subject.signals):
+        yield note("Other pairs of a source and a signal are not shown.")
+
+
+@optional
+def _transfer_function(network: Network, source: str, output: str, in_symbols: bool) -> Blocks:
+    name = formula(rf"\frac{{{latex_name(output)}(s)}}{{{latex_name(source)}(s)}}")
+    rows, reasons = [], []
+    for numeric in [False] * in_symbols + [True]:
+        try:
+            rows += _fraction(name, transfer_function(network, source, output, numeric=numeric), numeric)
+        except PowervarsError as error:
+            reasons.append(cause(error))
+    if rows:
+        yield aligned(rows)
+    if reasons:
+        yield tag("p", reasons[-1], css="absent")
+    elif len(found := zeros(network, source, output)):
+        yield tag("p", f"Zeros, in rad/s: {listing(map(_root, found[found.imag >= 0]), MOST_STATES)}.")
+
+
+def _fraction(name: Html, ratio: sp.Expr, numeric: bool) -> list[tuple[str, Html, Html]]:
+    """One that is wider than a line is set out as its numerator and its denominator."""
+    words = "with the values" if numeric else ""
+    if width(ratio) <= LINE:
+        return [(words, name, typeset(ratio))]
+    above, below = sp.fraction(ratio)
+    return [
+        (words, name, formula(r"\frac{N(s)}{D(s)}")),
+        ("", formula("N(s)"), typeset(above)),
+        ("", formula("D(s)"), typeset(below)),
+    ]
+
+
+def _root(root: complex) -> str:
+    return amount(root.real) + (f" ± {amount(root.imag)}j" if root.imag else "")
+
+
+@optional
+def poles(subject: Subject) -> Blocks:
+    if not subject.states:
+        raise PowervarsError("The model has no states, and so no poles.")
+    found = modes(subject.linear())
+    yield from _linearised(subject)
+    yield tag("p", _stability(found))
+    rows = [
+        [
+            _root(p),
+            amount(omega),
+            amount(omega / math.tau),
+            amount(zeta),
+            amount(-1 / p.real) if p.real < 0 else "",
+        ]
+        for p, omega, zeta in zip(found.poles, found.natural_frequency, found.damping_ratio)
+    ]
+    heads = ["Pole [rad/s]", "Frequency [rad/s]", "[Hz]", "Damping ratio", "Time constant [s]"]
+    yield table(heads, rows, "modes")
+    yield plot(found.plot(), "The poles in the complex plane.")
+    if found.second_order:
+        omega, zeta = found.second_order
+        label = ", linearised" * bool(subject.nonlinear)
+        subject.highlights[f"Natural frequency{label}"] = amount(omega, "rad/s")
+        subject.highlights[f"Damping ratio{label}"] = amount(zeta, digits=3)
+
+
+def _stability(found: Modes) -> str:
+    rightmost = found.poles.real.max(initial=-math.inf)
+    if rightmost < 0:
+        return "Every pole lies in the left half-plane, so every mode dies away."
+    if rightmost > 0:
+        return "A pole lies in the right half-plane, so the model is unstable."
+    return "A pole lies on the imaginary axis, so not every mode dies away."
+
+
+@optional
+def frequency_responses(subject: Subject) -> Blocks:
+    channels = subject.channels()
+    yield from _linearised(subject)
+    for source, output in channels:
+        yield from _bode(subject.linear(), source, output)
+
+
+@optional
+def _bode(network: Network, source: str, output: str) -> Blocks:
+    response = small_signal_response(network, source, output, None)
+    if not response.magnitude.any():
+        raise PowervarsError(f"A small change in {source} has no effect on {output}.")
+    yield plot(response.plot(), f"Bode plot from {source} to {output}, both in SI units.")

@@ -1,0 +1,38 @@
+"""The document around the sections."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+
+from powervars.view.report.markup import Html, tag
+
+_HEAD = Html(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    '<meta http-equiv="Content-Security-Policy" '
+    "content=\"default-src 'none'; style-src 'unsafe-inline'; font-src data:; img-src data:\">"
+)
+
+
+def page(
+    title: str, summary: str, highlights: Mapping[str, str], sections: Mapping[str, Sequence[Html]]
+) -> str:
+    anchors = {name: name.lower().replace(" ", "-") for name in sections}
+    cards = (tag("div", tag("dt", name), tag("dd", value)) for name, value in highlights.items())
+    links = (tag("li", tag("a", name, href=f"#{anchor}")) for name, anchor in anchors.items())
+    header = tag(
+        "header", tag("h1", title), tag("p", summary), tag("dl", *cards), tag("nav", tag("ol", *links))
+    )
+    main = (tag("section", tag("h2", name), *blocks, id=anchors[name]) for name, blocks in sections.items())
+    footer = tag("footer", "Made with powervars. Equations and transfer functions are in SI units.")
+    head = tag("head", _HEAD, tag("title", title), tag("style", _style()))
+    return (
+        f"<!DOCTYPE html>\n{tag('html', head, tag('body', header, tag('main', *main), footer), lang='en')}\n"
+    )
+
+
+def _style() -> Html:
+    """A browser can stretch brackets and set fractions only with a maths font, so the page carries one."""
+    folder = files(__package__)
+    font = b64encode((folder / "mathematics.woff2").read_bytes()).decode()
+    face = f"@font-face {{ font-family: Mathematics; src: url(data:font/woff2;base64,{font}); }}\n"
+    return Html(face + (folder / "style.css").read_text(encoding="utf-8"))

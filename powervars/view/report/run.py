@@ -1,0 +1,93 @@
+"""The sections on the model's own run: its response and its energy account."""
+
+import math
+
+from elements.errors import PowervarsError
+from powervars.analysis.step import StepMetrics, step_metrics
+from powervars.plot.labels import heading, pretty_unit
+from powervars.view.report.markup import Blocks, amount, cause, note, optional, table, tag
+from powervars.view.report.pictures import plot
+from powervars.view.report.subject import MOST_CHANNELS, Subject
+
+
+@optional
+def response(subject: Subject) -> Blocks:
+    result, names = subject.result, subject.shown_signals
+    if not len(result.t) or not names:
+        raise PowervarsError("The run has nothing to plot.")
+    chosen = "" if subject.span_is_given else " The model gives no time span, so one was chosen to suit it."
+    yield tag("p", f"The model runs from {amount(result.t[0], 's')} to {amount(result.t[-1], 's')}.{chosen}")
+    yield plot(result.plot(*names), "The response to the model's own sources and initial values.")
+    yield from map(note, result.notes)
+    rows = [
+        [heading(name, pretty_unit(result.unit(name))), *map(amount, (y[0], y[-1], y.min(), y.max()))]
+        for name, y in zip(names, result.values(names))
+    ]
+    yield table(["Signal", "First", "Last", "Least", "Greatest"], rows, "signals")
+    if len(names) < len(subject.signals):
+        yield note(f"Showing {len(names)} of {len(subject.signals):,} signals.")
+    yield tag("h3", "Step metrics")
+    yield from _step(subject)
+
+
+@optional
+def _step(subject: Subject) -> Blocks:
+    """Of the model's own run if that is a step from its initial values, and otherwise of a step in a source."""
+    if not subject.states:
+        raise PowervarsError("The model has no states, so it follows a step at once.")
+    values = subject.flat.parameters.nominal
+    restless = [name for name, each in values.drives.items() if each.final(values.numbers) is None]
+    at_rest = subject.network.defaults.get("start") == "steady"
+    source = restless[0] if restless else subject.channels()[0][0] if at_rest else None
+    network = subject.linear() if source else subject.network
+    rows, reasons = [], []
+    for output in subject.flat.own_outputs[:MOST_CHANNELS] or subject.signals[-1:]:
+        try:
+            metrics = step_metrics(network, output, source)
+        except PowervarsError as error:
+            reasons.append(cause(error))
+            continue
+        rows.append([output, *_cells(metrics)])
+        if len(rows) == 1 and not source and math.isfinite(metrics.overshoot):
+            subject.highlights[f"Overshoot of {output}"] = amount(metrics.overshoot, "%", 3)
+            subject.highlights["Settling time"] = amount(metrics.settling_time, "s", 3)
+    if rows:
+        run = "the model's own run, followed until it settles"
+        if source:
+            height = values.drives[source].final(values.numbers) or 1.0
+            size = amount(height, subject.flat.parameters.specs[source].unit)
+            run = f"a step of {size} in {source} alone{', linearised' * bool(subject.nonlinear)}"
+        heads = ["Signal", "Steady value", "Overshoot", "Peak", "Peak time", "Rise time", "Settling time"]
+        yield table(heads, rows, "signals")
+        yield note(f"For {run}. The rise time is from 10% to 90%, and the settling time is to within 2%.")
+    yield from (tag("p", reason, css="absent") for reason in dict.fromkeys(reasons))
+
+
+def _cells(metrics: StepMetrics) -> list[str]:
+    times = metrics.peak_time, metrics.rise_time, metrics.settling_time
+    steady, peak = amount(metrics.steady_value, metrics.unit), amount(metrics.peak, metrics.unit)
+    return [steady, amount(metrics.overshoot, "%"), peak, *(amount(time, "s") for time in times)]
+
+
+@optional
+def energy(subject: Subject) -> Blocks:
+    account = subject.result.energy()
+    supplied, stored, dissipated, jumps, error = (
+        amount(column[-1], "J")
+        for column in (account.supplied, account.stored, account.dissipated, account.jumps, account.error)
+    )
+    lost = f", and {jumps} is lost in jumps" if account.jumps[-1] else ""
+    yield tag(
+        "p",
+        f"By {amount(account.t[-1], 's')} the sources have supplied {supplied}. The energy in the stores has "
+        f"changed by {stored} from {amount(account.initial, 'J')}, while {dissipated} is dissipated{lost}. "
+        f"That leaves {error} as the solver's error.",
+    )
+    yield plot(account.plot(), "The energy account since the start.")
+    shares = [account.elements[kind] for kind in ("supplied", "stored", "dissipated")]
+    sizes = {name: sum(abs(share.get(name, 0)) for share in shares) for group in shares for name in group}
+    rows = [
+        [name, *(amount(share[name]) if name in share else "" for share in shares)]
+        for name in sorted(sizes, key=sizes.__getitem__, reverse=True)
+    ]
+    yield table(["Element", "Supplied [J]", "Stored [J]", "Dissipated [J]"], rows, "elements, largest first")

@@ -1,0 +1,63 @@
+"""How long to run a model that does not say."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from elements.base import as_expression
+from elements.errors import PowervarsError
+from elements.values import evaluate
+from elements.waveforms import Drive, drive
+from powervars.analysis.operating import linearize
+from powervars.analysis.poles import Complex, poles
+from powervars.network.network import Network
+from powervars.solve.problem import Problem, pose
+from powervars.solve.settling import inputs_end
+
+TIME_CONSTANTS = 6
+FEW_CYCLES, MOST_CYCLES = 5, 30
+
+
+def natural_span(network: Network, tangent: Network | None) -> float:
+    """Long enough for the slowest mode and the sources' changes, and short enough to tell cycles apart.
+
+    With no `tangent` at a steady state, the poles are those at the start.
+    """
+    problem = pose(network)
+    try:
+        settling = _time_to_settle(poles(tangent or linearize(network, "start")))
+    except PowervarsError:
+        settling = 0.0
+    span = settling + _last_change(problem)
+    if period := max((_period(source, problem.numbers) for source in problem.drives.values()), default=0):
+        span = min(max(span, FEW_CYCLES * period), MOST_CYCLES * period)
+    return float(f"{span or 1:.2g}")
+
+
+def _time_to_settle(every: Complex) -> float:
+    moving = every[every != 0]
+    if (growth := moving.real.max(initial=0)) > 1e-9 * np.abs(moving).max(initial=0):
+        return float(TIME_CONSTANTS / 2 / growth)
+    with np.errstate(divide="ignore"):
+        lives, periods = TIME_CONSTANTS / np.abs(moving.real), math.tau / np.abs(moving.imag)
+    return float(np.where(lives > MOST_CYCLES * periods, FEW_CYCLES * periods, lives).max(initial=0))
+
+
+def _last_change(problem: Problem) -> float:
+    """Of the sources that settle, with some time to see it."""
+    drives = {
+        name: drive(0.0, None, name) if source.final(problem.numbers) is None else source
+        for name, source in problem.drives.items()
+    }
+    return 1.2 * inputs_end(replace(problem, drives=drives))
+
+
+def _period(source: Drive, numbers: dict[str, float]) -> float:
+    """Of a train of pulses or of the slowest sine. Anything else has none, which is 0."""
+    if source.final(numbers) is not None:
+        return 0.0
+    if period := getattr(getattr(source, "waveform", None), "period", None):
+        return evaluate(as_expression(period), numbers)
+    rates = np.abs(source.pieces(0.0, 1.0, numbers).exponents.imag)
+    return float(math.tau / rates[rates > 0].min(initial=np.inf))

@@ -1,0 +1,119 @@
+"""The sections on what a model is: its diagram, its values and its equations."""
+
+from typing import Any
+
+import sympy as sp
+
+from elements.errors import listing
+from elements.waveforms import Drive
+from powervars.derive import printing
+from powervars.derive.explanation import explain
+from powervars.network.parts import Part
+from powervars.plot.labels import pretty_unit
+from powervars.view.diagrams import draw
+from powervars.view.report.markup import MOST_ROWS, Blocks, amount, counted, note, optional, table, tag
+from powervars.view.report.mathematics import equations, formula
+from powervars.view.report.pictures import picture
+from powervars.view.report.subject import Subject
+
+# A diagram of more ports than this cannot be read at the width of a page.
+MOST_PORTS = 60
+LONGEST_VALUE = 120
+
+
+def summary(subject: Subject) -> str:
+    kind = (
+        "nonlinear"
+        if subject.nonlinear
+        else "linear"
+        if subject.flat.operating_point is None
+        else "linearised"
+    )
+    domains = listing(domain.name for part in subject.flat.parts.values() for domain in part.domains)
+    counts = {"element": subject.flat.parts, "state": subject.states, "source": subject.sources}
+    text = (
+        f"A {kind} {domains} model with {listing(counted(len(each), name) for name, each in counts.items())}."
+    )
+    fitted = f" All results are for the fitted {listing(subject.fitted)}." if subject.fitted else ""
+    return text + fitted
+
+
+def diagrams(subject: Subject) -> Blocks:
+    yield from _diagram(subject)
+    rows = [[part.name, type(part.element).__name__, _nodes(part)] for part in subject.flat.parts.values()]
+    if subject.network.bonds is None:
+        yield table(["Element", "Type", "Nodes"], rows, "elements", words=3)
+
+
+@optional
+def _diagram(subject: Subject) -> Blocks:
+    if (ports := sum(len(part.nodes) for part in subject.flat.parts.values())) > MOST_PORTS:
+        yield tag("p", f"With {ports:,} ports, the diagram is too large for a page.", css="absent")
+    elif subject.network.bonds is None:
+        yield picture(draw(subject.network).svg(), "The linear graph, with its normal tree.", "diagram")
+    else:
+        yield picture(
+            draw(subject.network, kind="bond").svg(), "The bond graph, with its causality.", "diagram"
+        )
+
+
+def _nodes(part: Part) -> str:
+    return ",  ".join(f"{first} → {second}" for first, second in part.nodes)
+
+
+def parameters(subject: Subject) -> Blocks:
+    values = subject.flat.parameters
+    rows = [
+        [name, formula(printing.latex_name(name)) if place < MOST_ROWS else "", *_value(subject, name)]
+        for place, name in enumerate(values.given)
+    ]
+    yield (
+        table(["Name", "Symbol", "Value", "Unit", "Note"], rows, "parameters", words=5)
+        if rows
+        else note("None.")
+    )
+    if outputs := subject.flat.own_outputs:
+        rows = [
+            [
+                name,
+                printing.text(subject.flat.outputs[name].expression),
+                _unit(subject.derivation.unit(name)[0]),
+            ]
+            for name in outputs
+        ]
+        yield table(["Output", "Signal", "Unit"], rows, "outputs", words=3)
+    if initial := subject.flat.element_initial | subject.flat.initial:
+        yield table(
+            ["Initial value of", "Value"], [[n, _text(v)] for n, v in initial.items()], "values", words=2
+        )
+
+
+def _value(subject: Subject, name: str) -> list[str]:
+    """Its value, its unit and a note."""
+    values = subject.flat.parameters
+    given, number = values.given[name], values.nominal.numbers.get(name)
+    remarks = ["source"] * (name in values.inputs) + ["fitted"] * (name in subject.fitted)
+    remarks += [f"= {_text(given)}"] if number is not None and isinstance(given, sp.Expr) else []
+    return [_text(given if number is None else number), _unit(values.specs[name].unit), ", ".join(remarks)]
+
+
+def _unit(unit: str | None) -> str:
+    return pretty_unit(unit) or ""
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return amount(value, digits=6)
+    if isinstance(value, Drive):
+        value = getattr(value, "waveform", "a function of time")
+    text = "symbolic" if value is None else printing.text(value) if isinstance(value, sp.Expr) else str(value)
+    return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "…"
+
+
+@optional
+def derivation(subject: Subject) -> Blocks:
+    explanation = explain(subject.derivation)
+    for step in explanation.steps:
+        yield tag("h3", step.title)
+        yield tag("div", *(tag("p", sentence) for sentence in step.sentences), css="lead")
+        yield from equations(step.equations, explanation.signals)

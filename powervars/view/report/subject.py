@@ -1,0 +1,86 @@
+"""The model that a report is about, and what several of its sections share."""
+
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from elements.errors import PowervarsError, listing
+from powervars.analysis.linear import nonlinear_parts
+from powervars.analysis.operating import linearize
+from powervars.analysis.studies import for_operating_point
+from powervars.derive.laws import THROUGH
+from powervars.network.network import Network
+from powervars.solve.problem import for_views
+from powervars.solve.result import Result
+from powervars.solve.simulate import simulate
+from powervars.view.report.markup import cause
+from powervars.view.report.span import natural_span
+
+MOST_SIGNALS = 6
+MOST_CHANNELS = 3
+
+
+class Subject:
+    """Making one raises any fault in the wiring or in `t_span`. Sections add their `highlights`."""
+
+    def __init__(self, network: Network, t_span: Any, fitted: list[str]) -> None:
+        self.network, self.fitted = network, fitted
+        self.derivation = for_views(network, False)[0]
+        self.flat = self.derivation.flat
+        self.nonlinear = nonlinear_parts(self.derivation)
+        self.states = [store.shown for store in self.derivation.states]
+        self.sources = list(self.derivation.system.inputs)
+        self.highlights: dict[str, str] = {}
+        self.span_is_given = t_span is not None or bool(network.defaults.keys() & {"t_span", "t_eval"})
+        self._asked = None if t_span is None else simulate(network, t_span=t_span)
+
+    @cached_property
+    def signals(self) -> list[str]:
+        """The outputs, or else the states, or else what passes through the loads."""
+        loads = (p for p in self.flat.parts.values() if len(p.nodes) == 1 and not p.element.source)
+        passing = [f"{part.name}.{part.domains[0].words[THROUGH]}" for part in loads]
+        return self.flat.own_outputs or self.states or passing or self.sources
+
+    @cached_property
+    def shown_signals(self) -> list[str]:
+        """Spread from the first to the last, so that a long chain is seen from end to end."""
+        last, most = len(self.signals) - 1, MOST_SIGNALS - 1
+        if last <= most or self.flat.own_outputs:
+            return self.signals[:MOST_SIGNALS]
+        return [self.signals[last * place // most] for place in range(MOST_SIGNALS)]
+
+    def channels(self) -> list[tuple[str, str]]:
+        """Pairs of a source and an output. With no outputs the last state serves, as the far end of a chain."""
+        if not self.sources:
+            raise PowervarsError("The model has no source to respond to.")
+        study = self.network.studies.get("frequency_response", {})
+        sources = [study["source"]] if "source" in study else self.sources
+        outputs = self.flat.own_outputs or self.signals[-1:]
+        return list(islice(((source, output) for output in outputs for source in sources), MOST_CHANNELS))
+
+    def linear(self) -> Network:
+        """The model itself if it is linear, and otherwise its tangent at the steady state."""
+        if isinstance(self._tangent, str):
+            raise PowervarsError(self._tangent)
+        return self._tangent
+
+    @cached_property
+    def _tangent(self) -> Network | str:
+        if not self.nonlinear:
+            return self.network
+        try:
+            return linearize(for_operating_point(self.network))
+        except PowervarsError as error:
+            return (
+                f"The model is nonlinear (in {listing(self.nonlinear, 4)}), "
+                f"and no steady state was found to linearise about: {cause(error)}"
+            )
+
+    @cached_property
+    def result(self) -> Result:
+        if self._asked is not None:
+            return self._asked
+        if self.span_is_given:
+            return simulate(self.network)
+        tangent = None if isinstance(self._tangent, str) else self._tangent
+        return simulate(self.network, t_span=natural_span(self.network, tangent))
