@@ -185,9 +185,16 @@ class Element:
             given[key] = value
         return given
 
-    def usage(self) -> str:
-        """How the element is made."""
-        return usage(type(self))
+    @classmethod
+    def usage(cls) -> str:
+        """The call that makes an element of this kind."""
+        arguments = inspect.signature(cls).parameters.values()
+        if any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
+            nodes = ["node"] if cls.grounded or len(cls.ports) == 1 else ["(node, node)"]
+            words = ["name", *nodes * cls.node_count(), *cls.parameters]
+        else:
+            words = [_argument(argument) for argument in arguments if argument.name != "initial"]
+        return f"{cls.__name__}({', '.join(words)})"
 
     def parameter_name(self, key: str) -> str:
         """A parameter's name in the model. An only parameter, or an only input, takes the element's name."""
@@ -242,14 +249,10 @@ def as_expression(formula: Formula) -> sp.Expr:
     return parse(formula) if isinstance(formula, str) else plain(sp.S(formula))
 
 
-def usage(kind: type[Element]) -> str:
-    """The call that makes an element of this kind."""
-    if kind.__init__ is not Element.__init__:
-        words = [name for name in inspect.signature(kind).parameters if name != "initial"]
-    else:
-        nodes = ["node"] if kind.grounded else ["node", "node"] if len(kind.ports) == 1 else ["(node, node)"]
-        words = ["name", *nodes * len(kind.ports), *kind.parameters]
-    return f"{kind.__name__}({', '.join(words)})"
+def _argument(argument: inspect.Parameter) -> str:
+    if argument.name in ("first", "second"):
+        return "node"
+    return argument.name + "=..." * (argument.kind is argument.KEYWORD_ONLY)
 
 
 def from_geometry(owner: str, formula: str, **sizes: tuple[Any, str]) -> float | sp.Expr:

@@ -96,7 +96,8 @@ class CoupledInductors(Element):
         self.units = dict.fromkeys(self.derived, "H")
         self._state_law()
 
-    def usage(self) -> str:
+    @classmethod
+    def usage(cls) -> str:
         return "CoupledInductors(name, (node, node), (node, node), L1, L2, k)"
 
     def _inductance(self, i: int, j: int) -> str:

@@ -1,8 +1,10 @@
+import configparser
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -69,3 +71,53 @@ def test_heavy_libraries_wait_until_they_are_used():
     code = f"import sys, powervars.cli; {heavy}; powervars.load('g.toml').simulate()['theta']; {heavy}"
     pv.load("g.toml").simulate()  # After this, its units are known without pint.
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == ["", "sympy"]
+
+
+def test_fit_diagnoses_and_saves():
+    assert run("fit", "g.toml", "--data", "data.csv").split("best value")[1].split()[0] == "b"
+    run("fit", "g.toml", "--data", "data.csv", "--vary", "b", "--bounds", "b=0:", "--save", "f.toml")
+    assert pv.load("f.toml").params["b"] == pytest.approx(2e-3, rel=0.05)
+
+
+def test_sweep_takes_lists_and_ranges():
+    run(
+        "sweep",
+        "g.toml",
+        "--vary",
+        "R=2 ohm:8 ohm:4",
+        "--vary",
+        "Vs=5,10",
+        "--t-span",
+        "20",
+        "--dt",
+        "20",
+        "--csv",
+        "s.csv",
+    )
+    finals = np.loadtxt("s.csv", delimiter=",", skiprows=1)[1::2, -1]
+    assert finals == pytest.approx([62.667259 * 4 / R * V / 5 for R in (2, 4, 6, 8) for V in (5, 10)])
+
+
+def test_explore_needs_a_display():
+    with pytest.raises(pv.PowervarsError, match="no display"):
+        run("explore", "g.toml")
+
+
+def test_the_examples_go_only_into_a_new_folder():
+    run("examples", "copy")
+    assert Path("copy/galvanometer.toml").read_text() == Path("g.toml").read_text()
+    with pytest.raises(pv.PowervarsError, match="Name a new one"):
+        run("examples", "copy")
+
+
+def test_every_package_is_shipped():
+    settings = configparser.ConfigParser()
+    settings.read(EXAMPLES.parent / "setup.cfg")
+    found = [
+        path.parent.relative_to(EXAMPLES.parent)
+        for top in ("powervars", "elements")
+        for path in (EXAMPLES.parent / top).rglob("__init__.py")
+    ]
+    assert {".".join(path.parts) for path in found} | {"powervars.examples"} == set(
+        settings["options"]["packages"].split()
+    )

@@ -275,3 +275,9 @@ def test_a_grid_is_solved_in_numbers_and_left_as_constraints_in_symbols():
     assert float(grid.equations(numeric=True)[0].rhs.coeff(sp.Symbol("C.voltage"))) == pytest.approx(
         -2 / resistance
     )
+
+
+def test_a_speed_step_on_a_mechanism_loses_as_much_as_it_stores():
+    chain = pv.RodChain("c", 2, 0.3, 0.4, pinned=True, ports={"a": "theta1"})
+    account = model(chain, pv.SpeedSource("w", "a", "0", 2)).simulate(1).energy()
+    assert account.jumps[-1] == pytest.approx(0.3 * (0.4 * 2) ** 2 / 2)

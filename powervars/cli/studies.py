@@ -133,14 +133,20 @@ def explore(
     endless: Annotated[bool, Option("--endless", help="Run on without end.")] = False,
 ) -> None:
     """Open a window with sliders for the parameters."""
-    options.load(model, settings, initial).explore(
+    explorer = options.load(model, settings, initial).explore(
         options.span(t_span),
         vary=options.listed(vary) or None,
         outputs=options.listed(signals) or None,
         data=options.read(data, names, reading) if data else None,
         columns=options.pairs(columns, "--column") or None,
         endless=endless,
+        show=False,
     )
+    if not explorer.on_desktop:
+        raise PowervarsError(
+            "There is no display, or no window toolkit such as Tk. Use `powervars sweep --plot` instead."
+        )
+    explorer.show()
 
 
 def report(

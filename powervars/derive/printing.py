@@ -100,12 +100,8 @@ class _Text(_Textbook, StrPrinter):  # type: ignore[misc]
 
     def _print_Piecewise(self, choice: sp.Piecewise) -> str:
         *cases, (last, _) = choice.args
-        return (
-            "("
-            + "".join(f"{self._print(a)} if {self._print(c)} else " for a, c in cases)
-            + self._print(last)
-            + ")"
-        )
+        choices = "".join(f"{self._print(value)} if {self._print(truth)} else " for value, truth in cases)
+        return f"({choices}{self._print(last)})"
 
     def _print_And(self, truth: Any) -> str:
         return "(" + " and ".join(map(self._print, truth.args)) + ")"

@@ -30,7 +30,7 @@ class Generic:
     def _value(self, expression: sp.Expr) -> int:
         if expression.is_Number:
             exact = sp.Rational(expression)
-            return int(exact.p) * pow(exact.q, -1, PRIME)
+            return int(exact.p * pow(exact.q, -1, PRIME))
         if expression.is_Add:
             return sum(map(self.value, expression.args))
         if expression.is_Mul:

@@ -1,11 +1,13 @@
 """Linearise an expression about an operating point."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 import sympy as sp
 
 from elements.base import as_expression
 from elements.errors import PowervarsError
+from elements.expressions import renamed
 
 
 def tangent(
@@ -17,7 +19,13 @@ def tangent(
     """
     moving = sorted((symbol for symbol in expression.free_symbols if not is_constant(symbol.name)), key=str)
     there = {symbol: _exactly(point.get(symbol.name, 0)) for symbol in moving}
-    slopes = {symbol: expression.diff(symbol).xreplace(there) for symbol in moving if symbol.name != "t"}
+    parts: dict[sp.Symbol, list[sp.Expr]] = {symbol: [] for symbol in moving if symbol.name != "t"}
+    for term in sp.Add.make_args(expression):
+        read = sorted(term.free_symbols & there.keys(), key=lambda symbol: (len(symbol.name), symbol.name))
+        shape = renamed(term, {symbol.name: f"#{k}" for k, symbol in enumerate(read)})
+        for symbol, slope in zip(read, _slopes(shape, tuple(map(there.get, read)))):
+            parts.get(symbol, []).append(slope)
+    slopes = {symbol: sp.Add(*terms) for symbol, terms in parts.items()}
     for symbol, slope in slopes.items():
         if slope.has(sp.zoo, sp.nan, sp.oo, sp.I):
             raise PowervarsError(
@@ -25,6 +33,13 @@ def tangent(
                 "Linearise about another point."
             )
     return sp.Add(*(slope * symbol for symbol, slope in slopes.items()))
+
+
+@lru_cache(maxsize=4096)
+def _slopes(shape: sp.Expr, values: tuple[sp.Expr, ...]) -> list[sp.Expr]:
+    """The slopes by #0, #1 and so on. sympy is slow to find them, and large models repeat a few shapes."""
+    there = {sp.Symbol(f"#{k}"): value for k, value in enumerate(values)}
+    return [shape.diff(place).xreplace(there) for place in there]
 
 
 def _exactly(value: float | str) -> sp.Expr:

@@ -6,7 +6,8 @@ from functools import cache
 from importlib import import_module
 
 import elements
-from elements.base import ELEMENTS, Element, Parameter, usage
+from elements.base import ELEMENTS, Element, Parameter
+from elements.domains import DOMAINS
 
 
 @cache
@@ -33,10 +34,16 @@ def parameters(kind: type[Element]) -> list[str]:
     ]
 
 
+def _place(kind: type[Element]) -> tuple[bool, bool, str]:
+    """The linear elements first, and SPICE's last. Within a module, the sort keeps the order of definition."""
+    module = kind.__module__.removeprefix("elements.")
+    return module == "spice", module not in (*DOMAINS, "two_ports"), module
+
+
 def by_domain() -> dict[str, list[type[Element]]]:
     groups: dict[str, list[type[Element]]] = {}
-    for kind in built_in_elements().values():
-        two_port = len(kind.ports) == 2 and kind.lossless and not kind.energy
+    for kind in sorted(built_in_elements().values(), key=_place):
+        two_port = kind.__module__ == "elements.two_ports"
         group = "two-ports" if two_port else domains(kind)
         groups.setdefault("any domain" if group in ("any", "signals") else group, []).append(kind)
     order = ["electrical", "translational", "rotational", "fluid", "thermal", "two-ports", "any domain"]
@@ -45,7 +52,7 @@ def by_domain() -> dict[str, list[type[Element]]]:
 
 def describe(kind: type[Element]) -> str:
     listed = ", ".join(parameters(kind))
-    return "\n\n".join(filter(None, [usage(kind), inspect.getdoc(kind), listed and f"Parameters: {listed}"]))
+    return "\n\n".join(filter(None, [kind.usage(), inspect.getdoc(kind), listed and f"Parameters: {listed}"]))
 
 
 def reference() -> str:

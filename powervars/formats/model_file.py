@@ -7,7 +7,7 @@ from collections import ChainMap
 from pathlib import Path
 from typing import Any
 
-from elements.base import Element, usage
+from elements.base import Element
 from elements.errors import PowervarsError, unknown
 from powervars.formats.catalogue import built_in_elements
 from powervars.formats.element_types import read_type
@@ -159,12 +159,12 @@ def _made(kind: type[Element], name: str, stated: dict[str, Any]) -> Element:
         nodes = nodes[:1]
     if kind.__init__ is Element.__init__ and len(nodes) != kind.node_count():
         raise PowervarsError(
-            f"{name} has {len(nodes)} entries under nodes, but needs {kind.node_count()}: {usage(kind)}."
+            f"{name} has {len(nodes)} entries under nodes, but needs {kind.node_count()}: {kind.usage()}."
         )
     try:
         return kind(name, *nodes, **{key: read_entry(value, name) for key, value in stated.items()})
     except (TypeError, AttributeError, ValueError):
-        raise PowervarsError(f"{name}: its nodes and keys do not fit {usage(kind)}.") from None
+        raise PowervarsError(f"{name}: its nodes and keys do not fit {kind.usage()}.") from None
 
 
 def _defaults(stated: Any) -> dict[str, Any]:

@@ -126,7 +126,7 @@ def _jumps(
         (name, formula.diff(sp.Symbol(name)))
         for formula in formulas
         for name in map(str, formula.free_symbols)
-        if name in problem.derivation.stores
+        if name in problem.derivation.assembly.variables
     ]
 
     def point(source: Probe, time: float, x: Array, flags: Array) -> Point:

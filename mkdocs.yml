@@ -1,0 +1,29 @@
+site_name: powervars
+theme: readthedocs
+nav:
+  - index.md
+  - tutorial.md
+  - Modelling:
+      - concepts.md
+      - elements.md
+      - nonlinear.md
+      - bond-graphs.md
+      - mechanisms.md
+  - Running:
+      - simulation.md
+      - analysis.md
+      - design.md
+      - explorer.md
+  - Data:
+      - reading-data.md
+      - fitting.md
+  - Formats:
+      - model-files.md
+      - spice.md
+      - exports.md
+      - report.md
+  - Reference:
+      - command-line.md
+      - performance.md
+      - limits.md
+      - architecture.md
