@@ -83,7 +83,8 @@ class JunctionDiode(Element):
         self.law = ("voltage = junction + RS*current", f"current = {conduction} + GMIN*junction{charging}")
         self.derived = {"knee": _KNEE} if "BV" in used else {}
 
-    def usage(self) -> str:
+    @classmethod
+    def usage(cls) -> str:
         return "JunctionDiode(name, anode, cathode, IS=..., N=..., RS=...)"
 
 
