@@ -69,9 +69,6 @@ class PID(_Limited):
             self.values |= {"setpoint": read_value(setpoint, None, name), "measured": -rest}
             self.inputs, self.signals = ("setpoint",), {"error": "setpoint - measured"}
 
-    def usage(self) -> str:
-        return f"PID(name, {', '.join(self.parameters)})"
-
     def laws(self) -> list[str]:
         # A gain that starts at zero pins its state instead, until a run gives it another value.
         self.derived = {f"no_{key}": f"{key} == 0" for key in ("ki", "kd") if self.values[key] == 0}
