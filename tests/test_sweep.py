@@ -100,6 +100,11 @@ def test_the_models_own_study_and_times(rc):
     assert_allclose(rc.sweep(None)["C.voltage"], charging(R=[2, 3]), atol=1e-12)
 
 
+def test_default_times_resolve_a_fast_input(rc):
+    sweep = rc.sweep({"R": [2, 3]}, 2, inputs={"V": "3*sin(1000*pi*t)"}, outputs="v(in)")
+    assert_allclose(sweep["v(in)"].max(axis=1), 3, rtol=0.01)
+
+
 def test_fixed_steps(rc):
     sweep = rc.sweep({"R": [20, 30]}, 2, method="euler", dt=0.1)
     assert_allclose(sweep["C.voltage"], [5 - 5 * (1 - 0.1 / tau) ** np.arange(21) for tau in (6, 9)])
@@ -158,7 +163,7 @@ def test_a_failed_run_loses_no_other():
         ({"R": [2]}, {"runs": 5}, "tolerances"),
         (None, {"tolerances": {"R": 0.05}}, "such as '5%'"),
         ({"R": range(10**5), "C": range(10**5)}, {}, "10,000,000,000 runs"),
-        ({"R": range(10**6)}, {}, "8.0 GB"),
+        ({"R": np.linspace(2, 3, 10**6)}, {}, "8.0 GB"),
         ({"R": [2]}, {"executor": 4}, "get_executor"),
     ],
 )
@@ -192,6 +197,19 @@ def test_threads():
         check_hardening(pool)
 
 
+def test_threads_that_turn_stiff_together():
+    """Both threads compile the Jacobian and plan its factors at once, for each new model."""
+    for _ in range(4):
+        model = pv.Model().add(
+            pv.VoltageSource("V", "in", "0", "sin(t)"),
+            pv.Law("N", "in", "a", "through = 1e6*(across + across**3)"),
+            pv.Capacitor("C", "a", "0", 0.3),
+        )
+        sweep = model.sweep({"C": [2, 2, 3, 3]}, t_eval=T)
+        lag = 1e-6 * sweep.values["C"][:, None] * np.cos(T[1:])
+        assert_allclose(sweep["C.voltage"][:, 1:], np.sin(T[1:]) - lag, atol=1e-7)
+
+
 def test_processes(rc):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         check_hardening(pool)
@@ -218,7 +236,7 @@ def test_ctrl_c_stops_long_runs():
     timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        model.sweep({"d": np.linspace(0.1, 0.2, 500)}, 1e7)
+        model.sweep({"d": np.linspace(0.1, 0.2, 500)}, t_eval=[1e7])
     timer.join()
     assert threading.active_count() <= before
 

@@ -1,7 +1,8 @@
 """Find the nearest values that meet some requirements. Distance is by ratios: double is as far as half."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from heapq import merge
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,7 +15,10 @@ Requirements = Sequence[Requirement]
 # Without bounds, a value may change by this factor either way, and one that is zero may grow to its square.
 REACH = 1e6
 PRECISION = 1e-10
-_FINE_STEP, _FINE_STEPS, _ZOOMS, _RANDOM_STARTS = math.log(10) / 8, 16, 8, 6
+# A scan takes short steps up to a factor of 100, and longer ones beyond.
+_FINE_STEP, _FINE_STEPS = math.log(10) / 8, 16
+_STRIDE, _STAGES = math.log(10), 7
+_BLIND_STEPS, _ZOOMS, _RANDOM_STARTS = 3, 8, 6
 
 
 class Axis(NamedTuple):
@@ -62,47 +66,71 @@ class Space:
             self.trials[point] = Trial(self.experiment, params)
         return self.trials[point]
 
-    def shortfall(self, point: Point, wanted: Requirements) -> float:
-        return sum(each.shortfall(self[point]) for each in wanted)
+    def _badness(self, point: Point, wanted: Requirements) -> float:
+        """Of trials that differ only by noise, the least changed is the best."""
+        return sum(each.shortfall(self[point]) for each in wanted) + 1e-9 * math.hypot(*point)
 
     def meets(self, point: Point, wanted: Requirements) -> bool:
         return not any(each.shortfall(self[point]) for each in wanted) and not self[point].unstable
 
     def best_effort(self, wanted: Requirements) -> Point:
-        """The trial that came closest. Of those that differ only by noise, the least changed."""
-        return min(self.trials, key=lambda point: self.shortfall(point, wanted) + 1e-9 * math.hypot(*point))
+        return min(self.trials, key=lambda point: self._badness(point, wanted))
 
     def nearest(self, wanted: Requirements) -> Point | None:
         origin = (0.0,) * len(self.axes)
         if self.meets(origin, wanted):
             return origin
-        found = [point for way in np.eye(len(origin)) if (point := self._along(tuple(way), wanted))]
-        if len(origin) > 1:
-            found += self._together(wanted, [origin, *found])
+        found = self._together(wanted, origin) if len(origin) > 1 else []
+        within = min((math.hypot(*point) for point in found), default=math.inf)
+        for way in np.eye(len(origin)):
+            if point := self._along(tuple(way), wanted, within):
+                found.append(point)
+                if len(origin) > 1 and self.meets(end := self._descend(point, wanted), wanted):
+                    found.append(end)
         return min(found, key=lambda point: math.hypot(*point), default=None)
 
-    def _along(self, way: Point, wanted: Requirements) -> Point | None:
+    def _along(self, way: Point, wanted: Requirements, within: float = math.inf) -> Point | None:
         """The nearest multiple of `way`. It lies where some requirement begins to be met."""
 
         def at(distance: float) -> Point:
             return tuple(float(distance * part) for part in way)
 
         reach = np.array([sorted(np.divide(axis.ends, part)) for axis, part in zip(self.axes, way) if part])
-        ticks, best = _ticks(reach[:, 0].max(), reach[:, 1].min()), math.inf
+        ends = max(reach[:, 0].max(), -within), min(reach[:, 1].min(), within)
+        stretches: Iterable[Sequence[float]] = merge(
+            *(self._outward(at, end, wanted) for end in ends), key=lambda pair: abs(pair[0])
+        )
         for _ in range(_ZOOMS):
-            for inner, outer in sorted(
-                (sorted(pair, key=abs) for pair in pairwise(ticks)), key=lambda p: abs(p[0])
-            ):
-                if abs(inner) < abs(best):
-                    edges = [outer, *self._edges(at, inner, outer, wanted)]
-                    best = min([best, *(edge for edge in edges if self.meets(at(edge), wanted))], key=abs)
+            best, tried = math.inf, {0.0}
+            for inner, outer in stretches:
+                if abs(inner) >= abs(best):
+                    break
+                edges = [outer, *self._edges(at, inner, outer, wanted)]
+                best = min([best, *(edge for edge in edges if self.meets(at(edge), wanted))], key=abs)
+                tried |= {inner, outer}
             if best < math.inf:
                 return at(best)
             # A narrow window may hide between two ticks, beside the one that came closest.
-            top = min(range(len(ticks)), key=lambda k: self.shortfall(at(ticks[k]), wanted))
-            around = ticks[max(top - 1, 0) : top + 2]
-            ticks = sorted({*around, *((a + b) / 2 for a, b in pairwise(around))})
+            ticks = sorted(tried)
+            top = ticks.index(min(ticks, key=lambda tick: self._badness(at(tick), wanted)))
+            halves = [
+                (end, (a + b) / 2) for a, b in pairwise(ticks[max(top - 1, 0) : top + 2]) for end in (a, b)
+            ]
+            stretches = sorted((sorted(half, key=abs) for half in halves), key=lambda pair: abs(pair[0]))
         return None
+
+    def _outward(
+        self, at: Callable[[float], Point], end: float, wanted: Requirements
+    ) -> Iterator[tuple[float, float]]:
+        """Stretches from the start to `end`, or until the metrics cease to exist, as in an unstable model."""
+        steps = [*range(_FINE_STEPS), *range(_FINE_STEPS, int(abs(end) / _FINE_STEP) + 1, 3)]
+        ticks = [math.copysign(step * _FINE_STEP, end) for step in steps if step * _FINE_STEP < abs(end)]
+        chances = math.inf
+        for inner, outer in pairwise([*ticks, end]):
+            chances = _BLIND_STEPS if self._badness(at(inner), wanted) < math.inf else chances - 1
+            if not chances:
+                return
+            yield inner, outer
 
     def _edges(
         self, at: Callable[[float], Point], inner: float, outer: float, wanted: Requirements
@@ -119,19 +147,18 @@ class Space:
                     near, far = (near, middle) if _crosses(each, ends[0], self[at(middle)]) else (middle, far)
                 yield from (near, far)
 
-    def _together(self, wanted: Requirements, starts: list[Point]) -> list[Point]:
-        """Local searches from these starts, and then from random ones until one succeeds."""
-        found = [end for start in starts if self.meets(end := self._descend(start, wanted), wanted)]
+    def _together(self, wanted: Requirements, origin: Point) -> list[Point]:
+        """A local search from the origin, and then from random starts until one succeeds."""
         ends = np.array([axis.ends for axis in self.axes]).T
-        for start in np.random.default_rng(0).normal(0, 2, (_RANDOM_STARTS, len(self.axes))).clip(*ends):
-            if not found and self.meets(end := self._descend(tuple(start), wanted), wanted):
-                found.append(end)
-        # Where a metric jumps, a descent can pass through good values and end on bad ones.
-        passed = [point for point in self.trials if self.meets(point, wanted)]
-        if passed and not found:
-            way = min(passed, key=lambda point: math.hypot(*point))
-            found.append(self._along(way, wanted) or way)
-        return found
+        scattered = np.random.default_rng(0).normal(0, 2, (_RANDOM_STARTS, len(origin))).clip(*ends)
+        for start in [origin, *map(tuple, scattered)]:
+            if self.meets(end := self._descend(start, wanted), wanted):
+                return [end]
+            # Where a metric jumps, a descent can pass through good values and end on bad ones.
+            if passed := [point for point in self.trials if self.meets(point, wanted)]:
+                way = min(passed, key=lambda point: math.hypot(*point))
+                return [self._along(way, wanted) or way]
+        return []
 
     def _descend(self, start: Point, wanted: Requirements) -> Point:
         from scipy.optimize import minimize
@@ -143,24 +170,25 @@ class Space:
                 m for sense, miss in misses for m in ([-miss - 1e-8] if sense else [1e-7 - miss, 1e-7 + miss])
             ]
 
-        result = minimize(
-            lambda point: (point @ point / 2, point),
-            start,
-            jac=True,
-            method="SLSQP",
-            bounds=[axis.ends for axis in self.axes],
-            constraints={"type": "ineq", "fun": margins},
-            options={"ftol": 1e-9, "eps": 1e-5, "maxiter": 30},
-        )
-        return tuple(result.x.tolist())
+        # Each stage keeps near its start, since a wild trial can be slow to simulate and tells nothing.
+        point, (least, most) = np.array(start), np.array([axis.ends for axis in self.axes]).T
+        for _ in range(_STAGES):
+            before = point
+            point = minimize(
+                lambda point: (point @ point / 2, point),
+                point,
+                jac=True,
+                method="SLSQP",
+                bounds=np.column_stack(
+                    [np.maximum(least, point - _STRIDE), np.minimum(most, point + _STRIDE)]
+                ),
+                constraints={"type": "ineq", "fun": margins},
+                options={"ftol": 1e-9, "eps": 1e-5, "maxiter": 25},
+            ).x
+            if np.abs(point - before).max() < 0.99 * _STRIDE:
+                break
+        return tuple(point.tolist())
 
 
 def _crosses(requirement: Requirement, first: Trial, second: Trial) -> bool:
     return (requirement.miss(first) > 0) != (requirement.miss(second) > 0)
-
-
-def _ticks(least: float, most: float) -> list[float]:
-    """Close together near the start, and three times as far apart beyond a factor of 100."""
-    steps = [*range(_FINE_STEPS), *range(_FINE_STEPS, int(max(-least, most) / _FINE_STEP) + 1, 3)]
-    ticks = (sign * step * _FINE_STEP for step in steps for sign in (-1, 1))
-    return sorted({least, most, *(tick for tick in ticks if least < tick < most)})

@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from powervars.analysis.operating import SteadyState
 from powervars.analysis.points import final_point
 from powervars.analysis.poles import Complex, eigenvalues
 from powervars.analysis.report import amount
-from powervars.analysis.step import StepMetrics, step_metrics
+from powervars.analysis.step import step_metrics
 from powervars.derive.matrices import linear_model
 from powervars.network.network import Network
 from powervars.solve.problem import Problem, pose
@@ -55,7 +54,7 @@ class Trial:
 
     def __init__(self, experiment: Experiment, params: dict[str, float]) -> None:
         self.experiment, self.params = experiment, params
-        self._faults: dict[str, PowervarsError] = {}
+        self._faults: dict[str, str] = {}
         self._found: dict[str, Any] = {}
 
     def __getitem__(self, metric: str) -> float:
@@ -63,42 +62,45 @@ class Trial:
 
     def fault(self, metric: str) -> str:
         """Why a metric is NaN."""
-        return str(self._faults.get(metric, "The output returns to where it began. Choose another output."))
+        return self._faults.get(metric, "The output returns to where it began. Choose another output.")
 
     def _attempt(self, name: str, otherwise: Any) -> Any:
-        if name not in self._found:
+        if name not in self._found and name not in self._faults:
             try:
                 self._found[name] = self._measure(name)
             except UnknownName:
                 raise
             except PowervarsError as error:
-                self._found[name], self._faults[name] = otherwise, error.with_traceback(None)
-        return self._found[name]
+                self._faults[name] = str(error)
+        return self._found.get(name, otherwise)
 
     def _measure(self, name: str) -> Any:
-        _, output, source, _ = self.experiment
+        network, output, source, band = self.experiment
         if name == "poles":
             return _final_poles(self._problem())
+        if name == "step":
+            return step_metrics(network, output, source, band=band, params=self.params)
         if name in ("damping_ratio", "natural_frequency"):
-            poles = self._attempt("poles", np.zeros(0, complex))
-            if "poles" in self._faults:
-                raise self._faults["poles"]
-            return _least_damped(poles)[name == "natural_frequency"]
+            return _least_damped(self._required("poles"))[name == "natural_frequency"]
         if name == "steady_value" and source is None and (problem := self._problem()).system.linear:
             return SteadyState(problem)[chosen_output(problem.derivation, output)]
-        return getattr(self._step, name)
+        return getattr(self._required("step"), name)
+
+    def _required(self, name: str) -> Any:
+        found = self._attempt(name, None)
+        if name in self._faults:
+            raise PowervarsError(self._faults[name])
+        return found
 
     def _problem(self) -> Problem:
         return pose(self.experiment.network, self.params, driven=False)
 
-    @cached_property
-    def _step(self) -> StepMetrics:
-        network, output, source, band = self.experiment
-        return step_metrics(network, output, source, band=band, params=self.params)
-
     @property
     def unstable(self) -> bool:
-        return bool((self._attempt("poles", np.zeros(0, complex)).real > 0).any())
+        """A step response that was seen to settle is proof enough that it is not."""
+        return "step" not in self._found and bool(
+            (self._attempt("poles", np.zeros(0, complex)).real > 0).any()
+        )
 
     def level(self, metric: str) -> float:
         """A metric as the search sees it. Overshoot fades out smoothly, so it goes by its damping ratio."""

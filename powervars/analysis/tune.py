@@ -197,7 +197,8 @@ def _verdict(space: Space, wanted: Requirements) -> str:
     missed = [
         f"{each.words} {amount(trial[each.metric], each.unit)}" for each in goals if each.shortfall(trial)
     ]
-    ranges = listing(f"{axis.name} from {axis.least:.3g} to {axis.most:.3g}" for axis in space.axes)
+    tried = {name: [each.params[name] for each in space.trials.values()] for name in trial.params}
+    ranges = listing(f"{name} from {min(values):.3g} to {max(values):.3g}" for name, values in tried.items())
     return f"with {ranges}, the best is {listing(missed) or 'unstable'}, at {_values(trial)}."
 
 
