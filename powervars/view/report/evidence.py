@@ -42,7 +42,7 @@ def _errors(subject: Subject, comparison: Comparison) -> Blocks:
 @optional
 def _diagnosis(comparison: Comparison) -> Blocks:
     rows = [
-        [c.name, f"{100 * c.share:.1f} %", amount(c.was, c.unit), amount(c.value, c.unit)]
+        [c.name, f"{100 * c.share:.1f} %", amount(c.was), amount(c.value, c.unit)]
         for c in comparison.diagnose()
         if c.refitted
     ]

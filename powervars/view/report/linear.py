@@ -46,28 +46,27 @@ def transfer_functions(subject: Subject) -> Blocks:
 @optional
 def _transfer_function(network: Network, source: str, output: str, in_symbols: bool) -> Blocks:
     name = formula(rf"\frac{{{latex_name(output)}(s)}}{{{latex_name(source)}(s)}}")
-    rows, reasons = [], []
+    ratios, reasons = [], []
     for numeric in [False] * in_symbols + [True]:
         try:
-            rows += _fraction(name, transfer_function(network, source, output, numeric=numeric), numeric)
+            ratios.append(transfer_function(network, source, output, numeric=numeric))
         except PowervarsError as error:
             reasons.append(cause(error))
-    if rows:
-        yield aligned(rows)
+    if ratios:
+        yield aligned(row for ratio in dict.fromkeys(ratios) for row in _fraction(name, ratio))
     if reasons:
         yield tag("p", reasons[-1], css="absent")
     elif len(found := zeros(network, source, output)):
         yield tag("p", f"Zeros, in rad/s: {listing(map(_root, found[found.imag >= 0]), MOST_STATES)}.")
 
 
-def _fraction(name: Html, ratio: sp.Expr, numeric: bool) -> list[tuple[str, Html, Html]]:
+def _fraction(name: Html, ratio: sp.Expr) -> list[tuple[str, Html, Html]]:
     """One that is wider than a line is set out as its numerator and its denominator."""
-    words = "with the values" if numeric else ""
     if width(ratio) <= LINE:
-        return [(words, name, typeset(ratio))]
+        return [("", name, typeset(ratio))]
     above, below = sp.fraction(ratio)
     return [
-        (words, name, formula(r"\frac{N(s)}{D(s)}")),
+        ("", name, formula(r"\frac{N(s)}{D(s)}")),
         ("", formula("N(s)"), typeset(above)),
         ("", formula("D(s)"), typeset(below)),
     ]

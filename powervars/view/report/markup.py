@@ -60,7 +60,7 @@ def amount(value: float, unit: str | None = None, digits: int = 4) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{count or 'no'} {thing}{'s' * (count != 1)}"
+    return f"{f'{count:,}' if count else 'no'} {thing}{'s' * (count != 1)}"
 
 
 def cause(error: PowervarsError) -> str:

@@ -1,6 +1,7 @@
 """Equations as MathML, in pieces that a narrow page can break between."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import pairwise
 from xml.etree.ElementTree import Element, fromstring, tostring
 
 import sympy as sp
@@ -9,10 +10,10 @@ from latex2mathml.converter import convert
 from powervars.derive import printing
 from powervars.view.report.markup import Blocks, Html, cut, tag
 
-MOST_EQUATIONS = 20
-MOST_OPERATIONS = 600
+MOST_EQUATIONS = 30
+MOST_OPERATIONS = 150
 # In ems: an average character, the widest term that fits on a phone, and the widest that is kept whole.
-CHARACTER, NARROW, LINE = 0.6, 12, 32
+CHARACTER, NARROW, LINE = 0.6, 12, 28
 
 
 def equations(notes_and_equations: Sequence[tuple[str, sp.Eq]], signals: Container[str]) -> Blocks:
@@ -29,8 +30,7 @@ def aligned(rows: Iterable[tuple[str, Html, Html]]) -> Html:
             "div",
             tag("span", left, css="left"),
             formula("="),
-            tag("span", right, css="right"),
-            tag("small", note),
+            tag("span", tag("span", right), tag("small", note), css="right"),
         )
         for note, left, right in rows
     )
@@ -48,7 +48,7 @@ def formula(latex: str) -> Html:
     terms: list[Element] = []
     for item in _unfolded(_parsed(latex)):
         before = terms[-1][-1].text if terms else None
-        joins = bool(terms) and item.text in ("+", "−") and before not in ("(", ",")
+        joins = bool(terms) and item.text in ("+", "−") and before not in ("(", "[", ",")
         if item.text in ("+", "−"):
             item.set("form", "infix" if joins else "prefix")
         if joins or not terms or before in (",", "/"):
@@ -71,7 +71,12 @@ def _unfolded(items: Iterable[Element]) -> Iterator[Element]:
             yield from _unfolded(item)
         else:
             above, below = item
-            yield from _unfolded([*_signs("("), above, *_signs(")/("), below, *_signs(")")])
+            if _width(below) <= NARROW:
+                reciprocal = fromstring("<mfrac><mn>1</mn></mfrac>")
+                reciprocal.append(below)
+                yield from _unfolded([reciprocal, *_signs("["), above, *_signs("]")])
+            else:
+                yield from _unfolded([*_signs("["), above, *_signs("]/["), below, *_signs("]")])
 
 
 def _signs(characters: str) -> list[Element]:
@@ -91,6 +96,9 @@ def _parsed(latex: str) -> Element:
             item.tag = "mtext"  # Part of a name.
         if item.tag == "mo" and item.text and item.text[0].isalpha():
             item.attrib |= {"lspace": "0.17em", "rspace": "0"}  # A function's name, such as max.
+        for before, sign in pairwise(item):
+            if sign.text == "−" and before.text in ("(", ","):
+                sign.set("form", "prefix")
     return root[0]
 
 

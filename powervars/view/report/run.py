@@ -3,6 +3,7 @@
 import math
 
 from elements.errors import PowervarsError
+from elements.pieces import Array
 from powervars.analysis.step import StepMetrics, step_metrics
 from powervars.plot.labels import heading, pretty_unit
 from powervars.view.report.markup import Blocks, amount, cause, note, optional, table, tag
@@ -15,12 +16,12 @@ def response(subject: Subject) -> Blocks:
     result, names = subject.result, subject.shown_signals
     if not len(result.t) or not names:
         raise PowervarsError("The run has nothing to plot.")
-    chosen = "" if subject.span_is_given else " The model gives no time span, so one was chosen to suit it."
+    chosen = "" if subject.span_is_given else " It gives no time span, so one was chosen for it."
     yield tag("p", f"The model runs from {amount(result.t[0], 's')} to {amount(result.t[-1], 's')}.{chosen}")
     yield plot(result.plot(*names), "The response to the model's own sources and initial values.")
     yield from map(note, result.notes)
     rows = [
-        [heading(name, pretty_unit(result.unit(name))), *map(amount, (y[0], y[-1], y.min(), y.max()))]
+        [heading(name, pretty_unit(result.unit(name))), *_extremes(y)]
         for name, y in zip(names, result.values(names))
     ]
     yield table(["Signal", "First", "Last", "Least", "Greatest"], rows, "signals")
@@ -30,9 +31,14 @@ def response(subject: Subject) -> Blocks:
     yield from _step(subject)
 
 
+def _extremes(values: Array) -> list[str]:
+    rounding = 1e-12 * abs(values).max()
+    return [amount(y * (abs(y) > rounding)) for y in (values[0], values[-1], values.min(), values.max())]
+
+
 @optional
 def _step(subject: Subject) -> Blocks:
-    """Of the model's own run if that is a step from its initial values, and otherwise of a step in a source."""
+    """Of the model's own run if that is a step, and otherwise of a step in one source."""
     if not subject.states:
         raise PowervarsError("The model has no states, so it follows a step at once.")
     values = subject.flat.parameters.nominal
@@ -57,8 +63,9 @@ def _step(subject: Subject) -> Blocks:
             height = values.drives[source].final(values.numbers) or 1.0
             size = amount(height, subject.flat.parameters.specs[source].unit)
             run = f"a step of {size} in {source} alone{', linearised' * bool(subject.nonlinear)}"
-        heads = ["Signal", "Steady value", "Overshoot", "Peak", "Peak time", "Rise time", "Settling time"]
-        yield table(heads, rows, "signals")
+        heads = ["Metric", "Steady value", "Overshoot", "Peak", "Peak time", "Rise time", "Settling time"]
+        names, *lines = zip(heads, *rows)
+        yield table(names, lines, "metrics")
         yield note(f"For {run}. The rise time is from 10% to 90%, and the settling time is to within 2%.")
     yield from (tag("p", reason, css="absent") for reason in dict.fromkeys(reasons))
 
@@ -89,5 +96,9 @@ def energy(subject: Subject) -> Blocks:
     rows = [
         [name, *(amount(share[name]) if name in share else "" for share in shares)]
         for name in sorted(sizes, key=sizes.__getitem__, reverse=True)
+        if sizes[name]
     ]
-    yield table(["Element", "Supplied [J]", "Stored [J]", "Dissipated [J]"], rows, "elements, largest first")
+    if rows:
+        yield table(
+            ["Element", "Supplied [J]", "Stored [J]", "Dissipated [J]"], rows, "elements, largest first"
+        )

@@ -13,6 +13,7 @@ from powervars.network.network import Network
 from powervars.solve.problem import for_views
 from powervars.solve.result import Result
 from powervars.solve.simulate import simulate
+from powervars.solve.steady import NoSteadyState
 from powervars.view.report.markup import cause
 from powervars.view.report.span import natural_span
 
@@ -50,7 +51,7 @@ class Subject:
         return [self.signals[last * place // most] for place in range(MOST_SIGNALS)]
 
     def channels(self) -> list[tuple[str, str]]:
-        """Pairs of a source and an output. With no outputs the last state serves, as the far end of a chain."""
+        """Pairs of a source and an output. With no outputs the last state serves: a chain's far end."""
         if not self.sources:
             raise PowervarsError("The model has no source to respond to.")
         study = self.network.studies.get("frequency_response", {})
@@ -70,11 +71,11 @@ class Subject:
             return self.network
         try:
             return linearize(for_operating_point(self.network))
+        except NoSteadyState:
+            culprits = listing(self.nonlinear, 4)
+            return f"The model is nonlinear (in {culprits}), and has no steady state to linearise about."
         except PowervarsError as error:
-            return (
-                f"The model is nonlinear (in {listing(self.nonlinear, 4)}), "
-                f"and no steady state was found to linearise about: {cause(error)}"
-            )
+            return cause(error)
 
     @cached_property
     def result(self) -> Result:
