@@ -73,7 +73,7 @@ class Subject:
             return linearize(for_operating_point(self.network))
         except NoSteadyState:
             culprits = listing(self.nonlinear, 4)
-            return f"The model is nonlinear (in {culprits}), and has no steady state to linearise about."
+            return f"The model is nonlinear (in {culprits}), and no steady state was found to linearise at."
         except PowervarsError as error:
             return cause(error)
 
