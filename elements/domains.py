@@ -1,5 +1,6 @@
 """The physical domains: their words for the power variables, and their SI units."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,3 +32,16 @@ THERMAL = Domain("thermal", ("temperature", "heat_flow", "across_integral", "hea
 ANY = Domain("any", ("across", "through", "position", "through_integral"), (None,) * 4)
 
 DOMAINS = {domain.name: domain for domain in (ELECTRICAL, TRANSLATIONAL, ROTATIONAL, FLUID, THERMAL)}
+
+
+def unit_for(template: str | None, domains: tuple[Domain, ...]) -> str | None:
+    """A unit that may be written in terms of the ports' units. None where a domain has none."""
+    if template is None or "{" not in template:
+        return template
+    units: dict[str, str] = {}
+    for number, domain in enumerate(domains, 1):
+        for role, unit in zip(("across", "through"), domain.units):
+            if unit is not None:
+                units[role] = units[f"{role}{number}"] = unit if unit.isalpha() else f"({unit})"
+    filled = re.sub(r"\{(\w+)\}", lambda match: units.get(match[1], "{"), template)
+    return None if "{" in filled else filled.strip("()") if template[1:-1].isalnum() else filled

@@ -13,6 +13,8 @@ class Inertia(_Store):
     parameters = {"J": Parameter("kg*m**2", minimum=0)}
     law = "torque = der(J*speed)"
     energy = "J*speed**2/2"
+    signals = {"acceleration": "der(speed)"}
+    units = {"acceleration": "rad/s**2"}
 
 
 class TorsionSpring(_Store):

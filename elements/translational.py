@@ -13,6 +13,8 @@ class Mass(_Store):
     parameters = {"m": Parameter("kg", minimum=0)}
     law = "force = der(m*velocity)"
     energy = "m*velocity**2/2"
+    signals = {"acceleration": "der(velocity)"}
+    units = {"acceleration": "m/s**2"}
 
 
 class Spring(_Store):

@@ -19,6 +19,7 @@ _SPELLINGS = [
     (r"\b(Pa|V)\.?s\b", r"(\1*s)"),
     (r"\b(k?g)(c?m)(?=\b|\d)", r"\1*\2"),
     (r"Ohm", "ohm"),
+    (r"(?<=[A-Za-z])-(?=[A-Za-z])", "*"),
     (r"\bRPM\b", "rpm"),
     (r"\brev\b", "turn"),
     (r"\b([cmk]?m|s|in|ft)([2-5])\b", r"\1**\2"),
@@ -98,6 +99,7 @@ def conversion(unit: str, si_unit: str | None) -> tuple[float, float]:
         raise PowervarsError(
             f"the unit {unit!r} has the wrong dimension. "
             + (f"Use one that converts to {si_unit}." if si_unit else "Give a plain number.")
+            + " Here g is the gram: standard gravity is g0." * (unit == "g")
         )
     turns = 0.0
     if needed.radians and not given.radians:

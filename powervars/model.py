@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from elements.base import Element
 from elements.errors import unknown
 from powervars.derive.equations import Equations, state_equations
-from powervars.network.flat import flatten
+from powervars.network.flat import flatten, with_inputs
 from powervars.network.network import Network, Subsystem
 from powervars.network.parameters import as_mapping
 from powervars.solve.problem import Overrides, for_views
@@ -150,7 +150,7 @@ class Model:
         """output / source, as an expression in `pv.s`. Either may be left out if there is only one."""
         from powervars.analysis.transfer import transfer_function
 
-        return transfer_function(self.network, source, output, numeric=numeric)
+        return transfer_function(with_inputs(self.network, [source]), source, output, numeric=numeric)
 
     def differential_equation(
         self, source: Name = None, output: Name = None, *, numeric: bool = False
@@ -158,7 +158,7 @@ class Model:
         """The one equation that joins an output to a source."""
         from powervars.analysis.transfer import differential_equation
 
-        return differential_equation(self.network, source, output, numeric=numeric)
+        return differential_equation(with_inputs(self.network, [source]), source, output, numeric=numeric)
 
     def response(self, output: Name = None, *, numeric: bool = False) -> "sp.Expr":
         """A small linear model's response to its sources and initial values, as an expression in `pv.t`."""
@@ -176,7 +176,7 @@ class Model:
     def zeros(self, source: Name = None, output: Name = None) -> "Complex":
         from powervars.analysis.poles import zeros
 
-        return zeros(self.network, source, output)
+        return zeros(with_inputs(self.network, [source]), source, output)
 
     def modes(self) -> "Modes":
         """Each pole or pair of poles, with its natural frequency and damping ratio."""
@@ -190,7 +190,7 @@ class Model:
         """output / source at the frequencies `omega`, in rad/s. Its `plot()` is the Bode plot."""
         from powervars.analysis.studies import small_signal_response
 
-        return small_signal_response(self.network, source, output, omega)
+        return small_signal_response(with_inputs(self.network, [source]), source, output, omega)
 
     def step_metrics(self, output: Name = None, source: Name = None, *, band: float = 0.02) -> "StepMetrics":
         """Overshoot, rise time, settling time and steady value."""
@@ -224,7 +224,7 @@ class Model:
         """
         from powervars.analysis.compare import compare
 
-        return compare(self.network, data, **_known(options, compare))
+        return compare(self.network, _tables(data), **_known(options, compare))
 
     def fit(self, data: Any, vary: Any, **options: Any) -> "Fit[Self]":
         """Find the values of `vary` that match the data best.
@@ -233,7 +233,7 @@ class Model:
         """
         from powervars.analysis.fit import fit
 
-        return fit(self.network, data, vary, self.from_network, **_known(options, fit))
+        return fit(self.network, _tables(data), vary, self.from_network, **_known(options, fit))
 
     def tune(self, vary: Any, **options: Any) -> "Tuning[Self]":
         """Choose values that meet a specification. Options: overshoot, rise_time, settling_time,
@@ -283,7 +283,7 @@ class Model:
         """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit."""
         from powervars.view.report import write_report
 
-        write_report(self.network, path, data=data, vary=fit, t_span=t_span)
+        write_report(self.network, path, data=_tables(data), vary=fit, t_span=t_span)
 
     # Files and other tools
 
@@ -365,3 +365,14 @@ def _known(options: dict[str, Any], function: Callable[..., Any]) -> dict[str, A
     for key in options.keys() - known:
         raise unknown("argument", key, known, function.__name__)
     return options
+
+
+def _tables(data: Any) -> Any:
+    """A path stands for the table in that file."""
+    if isinstance(data, list):
+        return [_tables(entry) for entry in data]
+    if not isinstance(data, str | PathLike):
+        return data
+    from powervars.formats.data import read_data
+
+    return read_data(data)

@@ -161,7 +161,7 @@ def test_a_fixed_step_method_passes_on():
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        ("run.csv", {}, "read_data"),
+        ("run.csv", {}, "no such file"),
         ([], {}, "empty"),
         ({"t": T, "outt": T}, {}, "Did you mean 'out'"),
         ({"t": T, "V": T}, {}, "only drives"),

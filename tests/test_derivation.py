@@ -281,3 +281,30 @@ def test_a_speed_step_on_a_mechanism_loses_as_much_as_it_stores():
     chain = pv.RodChain("c", 2, 0.3, 0.4, pinned=True, ports={"a": "theta1"})
     account = model(chain, pv.SpeedSource("w", "a", "0", 2)).simulate(1).energy()
     assert account.jumps[-1] == pytest.approx(0.3 * (0.4 * 2) ** 2 / 2)
+
+
+def test_an_accelerometer():
+    sensor = model(
+        pv.ForceSource("F", "a", "0", "-m*shake"),
+        pv.Mass("m", "a", 2),
+        pv.Spring("k", "a", "0", 10),
+        pv.Damper("b", "a", "0", 4),
+    )
+    assert sensor.transfer_function("shake", "k.position", numeric=True).subs(pv.s, 0) == pytest.approx(-0.2)
+    result = sensor.simulate(2, inputs={"shake": pv.Step(3)})
+    assert result["m.acceleration"] == pytest.approx(
+        -3 * np.exp(-result.t) * (np.cos(2 * result.t) - np.sin(2 * result.t) / 2)
+    )
+    assert result["der(k.energy)"] == pytest.approx(result["k.force"] * result["m.velocity"])
+    with pytest.raises(pv.PowervarsError, match="wrong dimension"):
+        sensor.simulate(2, params={"shake": "10 g"})
+    with pytest.raises(pv.PowervarsError, match="b.force is not one"):
+        result["der(b.force)"]
+
+
+def test_a_position_can_drive_a_node():
+    result = model(
+        pv.VelocitySource("u", "a", "0", "der(0.3*sin(4*t))"), pv.Spring("k", "a", "0", 10)
+    ).simulate(2)
+    assert result.method == "exact"
+    assert result["k.force"] == pytest.approx(3 * np.sin(4 * result.t))

@@ -16,7 +16,7 @@ from elements.values import read_number
 from powervars.analysis.records import Record, read_record
 from powervars.derive.assembly import Variant
 from powervars.derive.derivation import Derivation, derive
-from powervars.network.flat import flatten
+from powervars.network.flat import flatten, with_inputs
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
 from powervars.solve.result import Result
@@ -96,7 +96,7 @@ def _experiment(
         as_mapping(options.pop(key), key) for key in ("params", "inputs", "initial", "columns", "offsets")
     )
     record = read_record(table, partial(is_signal, _derived(network, params, {})))
-    network = _with_inputs(network, {str(columns.get(name, name)) for name in record.columns} - params.keys())
+    network = with_inputs(network, {str(columns.get(name, name)) for name in record.columns} - params.keys())
     derivation, flat = _derived(network, params, inputs), flatten(network)
     matched = _match(derivation, list(record.columns), columns)
     # A source that the caller sets is not driven by the data.
@@ -147,18 +147,6 @@ def _experiment(
 def _derived(network: Network, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Derivation:
     flat = flatten(network)
     return derive(flat, Variant(flat.parameters.setting(params, inputs).zeros))
-
-
-def _with_inputs(network: Network, names: set[str]) -> Network:
-    """A name with no value, such as u in a source of "0.03*u", becomes an input if the data has it."""
-    parameters = flatten(network).parameters
-    blanks = frozenset(
-        name for name in names if parameters.is_constant(name) and parameters.given[name] is None
-    )
-    if blanks and ("driven", blanks) not in network.cache:
-        network.cache["driven", blanks] = driven = network.copy()
-        driven.update(overrides=dict.fromkeys(blanks, "t"))
-    return network.cache["driven", blanks] if blanks else network
 
 
 def _held(hold: Hold, driven: list[str]) -> set[str]:

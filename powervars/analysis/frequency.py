@@ -8,8 +8,9 @@ import numpy as np
 from elements.errors import PowervarsError
 from elements.pieces import Array
 from elements.units import conversion
+from elements.values import read_number
 from powervars.analysis.linear import Matrices, channel
-from powervars.analysis.poles import MAX_EXACT_STATES, Complex, eigenvalues, zeros
+from powervars.analysis.poles import MAX_EXACT_STATES, Complex, eigenvalues, poles, zeros
 from powervars.network.network import Network
 
 MAX_FREQUENCIES = 1_000_000
@@ -30,6 +31,11 @@ class FrequencyResponse:
     phase: Array
     source: str
     output: str
+
+    @property
+    def frequency(self) -> Array:
+        """`omega` in Hz."""
+        return self.omega / (2 * np.pi)
 
     @property
     def magnitude(self) -> Array:
@@ -55,7 +61,7 @@ def frequency_response(
     model = view.matrices()
     if omega is None:
         small = len(model.states) <= MAX_EXACT_STATES
-        points = _covering(np.append(eigenvalues(model.A), zeros(network, source, output) if small else []))
+        points = _covering(np.append(poles(network), zeros(network, source, output) if small else []))
     else:
         points = _read_frequencies(omega)
     column, response = model.inputs.index(source), np.zeros(len(points), complex)
@@ -72,6 +78,8 @@ def frequency_response(
 
 
 def _read_frequencies(omega: Any) -> Array:
+    if isinstance(omega, list | tuple) and any(isinstance(entry, str) for entry in omega):
+        omega = [read_number(entry, "rad/s", "omega") for entry in omega]
     scale = conversion(format(omega.units, "D"), "rad/s")[0] if hasattr(omega, "magnitude") else 1.0
     advice = f"omega must list up to {MAX_FREQUENCIES:,} frequencies in rad/s, finite and not negative."
     try:

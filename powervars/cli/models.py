@@ -105,7 +105,7 @@ def elements(
         table.add_row(group.upper(), style="bold")
         for kind in kinds:
             law = " ".join((kind.__doc__ or "").split("\n\n")[0].split()).split(". ")[0].rstrip(".")
-            table.add_row(f"  {kind.__name__}", ", ".join(catalogue.parameters(kind)), law)
+            table.add_row(f"  {kind.__name__}", ", ".join(catalogue.parameters(kind)) or kind.usage(), law)
     table.columns[0].no_wrap = True
     Console(markup=False, highlight=False).print(table)
 

@@ -57,8 +57,6 @@ class ClosedForms:
     derivation: Derivation
     numbers: Mapping[str, sp.Expr | float] | None = None
     remaining: list[tuple[str | None, Form]] = field(default_factory=list)
-    # The unknowns of loops that were left unsolved.
-    unsolved: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         system = self.derivation.system
@@ -105,8 +103,7 @@ class ClosedForms:
     def _solve(self, loop: Loop, wanted: set[str]) -> None:
         if loop not in self._waiting:
             rows = [self._substituted(row).row for row in loop.rows]
-            (unknowns, left), self._waiting[loop] = solve_loop(Loop(loop.unknowns, rows, loop.linear))
-            self.unsolved += unknowns
+            (_, left), self._waiting[loop] = solve_loop(Loop(loop.unknowns, rows, loop.linear))
             self.remaining += [(None, Form(ONE, row)) for row in left]
             self._readers.update(name for assignment in self._waiting[loop] for name in assignment.row.terms)
         waiting = self._waiting[loop]
@@ -126,7 +123,6 @@ class ClosedForms:
             or (row.rest is not ZERO and _size(row.rest) > MAX_OPERATIONS)
         ):
             self.remaining.append((name, form))
-            self.unsolved += [name] * (row.rest is ZERO)
         else:
             self._forms[name] = form
 

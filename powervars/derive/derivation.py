@@ -1,6 +1,6 @@
 """From a network to its System, in named passes: assemble, remove dependent stores, order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 import sympy as sp
@@ -31,7 +31,8 @@ class Derivation:
         self.signals = Signals(self.assembly)
         self._reported: dict[str, sp.Expr] = {}
         self._define_wanted_signals()
-        self._check_units()
+        self.check_dimensions({})
+        self._check_outputs()
         if flat.operating_point is not None:
             self._linearise()
         # Every store, whether it is a state or depends on others.
@@ -83,9 +84,8 @@ class Derivation:
             si = self.signals.expression(formula)
             return si if (scale, offset) == (1, 0) else (si - offset) / scale
         expression = lowered(as_expression(formula))
-        return expression.xreplace(
-            {symbol: self.as_reported(symbol.name) for symbol in expression.free_symbols}
-        )
+        meanings = {symbol: self.as_reported(symbol.name) for symbol in expression.free_symbols}
+        return self.signals.with_rates(expression.xreplace(meanings), str(formula))
 
     def _define_wanted_signals(self) -> None:
         """Give a row to each signal that a law reads. An integral that no state determines becomes one."""
@@ -107,8 +107,13 @@ class Derivation:
             if name not in assembly.variables:
                 assembly.define(name, value, reader)
 
-    def _check_units(self) -> None:
-        parameters, si_unit = self.flat.parameters, self.signals.si_unit
+    def check_dimensions(self, units: Mapping[str, str]) -> None:
+        """Refuse a value or a law of the wrong dimension. `units` are those of names that have none of their own."""
+        parameters = self.flat.parameters
+
+        def si_unit(name: str) -> str | None:
+            return units.get(name) or self.signals.si_unit(name)
+
         for name in (*parameters.definitions, *parameters.modulated, *parameters.inputs):
             if getattr(parameters.given[name], "free_symbols", None):
                 check_value(
@@ -120,6 +125,8 @@ class Derivation:
                     if not foreign.isdisjoint(equation.free_symbols):
                         law = self.assembly.formula(part, equation)
                         check_law(law, si_unit, parameters.is_constant, part.name)
+
+    def _check_outputs(self) -> None:
         for name in self.flat.outputs:
             try:
                 self.signals.exact(name)

@@ -14,7 +14,7 @@ from powervars.derive.rows import ONE, ZERO, as_row
 from powervars.derive.system import Condition, Mode, Row, flag_names, rate
 from powervars.network.parts import Vocabulary
 
-ACROSS, THROUGH, POSITION, QUANTITY = range(4)
+ACROSS, THROUGH, POSITION = range(3)
 Names = frozenset[str]
 
 

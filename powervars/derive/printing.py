@@ -54,11 +54,20 @@ def _signal_last(expression: sp.Expr, signals: Container[str]) -> tuple[sp.Expr,
 
 
 class _Textbook:
-    """Sums run from the highest power of s, or the highest derivative, to the lowest."""
+    """Sums run from the highest power of s, or the highest derivative, to the lowest, and start with a plus if they can."""
+
+    _print: Any
 
     def _as_ordered_terms(self, total: sp.Expr, order: Any = None) -> list[sp.Expr]:
         terms = total.as_ordered_terms() if len(total.args) <= _MOST_SORTED else list(total.args)
-        return sorted(terms, key=_degree, reverse=True)
+        terms.sort(key=_degree, reverse=True)
+        leader = next((term for term in terms if not term.as_coeff_Mul()[0].is_negative), terms[0])
+        if _degree(leader) == _degree(terms[0]):
+            terms.insert(0, terms.pop(terms.index(leader)))
+        return list(terms)
+
+    def _print_ITE(self, truth: Any) -> str:
+        return str(self._print(truth.to_nnf()))
 
 
 def _degree(term: sp.Expr) -> float:
@@ -108,9 +117,6 @@ class _Text(_Textbook, StrPrinter):  # type: ignore[misc]
 
     def _print_Or(self, truth: Any) -> str:
         return "(" + " or ".join(map(self._print, truth.args)) + ")"
-
-    def _print_ITE(self, truth: Any) -> str:
-        return str(self._print(truth.to_nnf()))
 
     def _print_Not(self, truth: Any) -> str:
         return f"not ({self._print(truth.args[0])})"

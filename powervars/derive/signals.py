@@ -9,12 +9,13 @@ import sympy as sp
 
 from elements.domains import THERMAL
 from elements.errors import PowervarsError, unknown
-from elements.expressions import der, node_across, parse, renamed
+from elements.expressions import der, node_across, parse, renamed, t
 from elements.switching import lowered
 from powervars.derive.assembly import MECHANICAL, Assembly, port_variable
 from powervars.derive.laws import ACROSS, POSITION, THROUGH
 from powervars.derive.positions import Forest
 from powervars.derive.rows import ZERO
+from powervars.derive.system import rate
 from powervars.derive.tangent import tangent
 from powervars.network.parts import Part
 
@@ -90,12 +91,23 @@ class Signals:
         return node if node == "0" else _in_any_case(node, self.flat.attached, "node", signal)
 
     def _resolved(self, expression: sp.Expr, within: tuple[str, ...], itself: str = "") -> sp.Expr:
-        if expression.has(der):
-            raise PowervarsError(
-                f"{within[-1]}: der() belongs in a law. Name the signal that is that rate instead."
-            )
         symbols = [s for s in expression.free_symbols if s.name not in self.integrals or s.name != itself]
-        return lowered(expression).xreplace({symbol: self.exact(symbol.name, within) for symbol in symbols})
+        meanings = {symbol: self.exact(symbol.name, within) for symbol in symbols}
+        return self.with_rates(lowered(expression).xreplace(meanings), within[-1])
+
+    def with_rates(self, expression: sp.Expr, owner: str) -> sp.Expr:
+        """Work out each der() of stores by the chain rule."""
+
+        def rate_of(inside: sp.Expr) -> sp.Expr:
+            moving = [s for s in inside.free_symbols if not self.assembly.is_constant(s.name) and s != t]
+            if others := sorted(s.name for s in moving if s.name not in self.assembly.stores):
+                raise PowervarsError(
+                    f"{owner}: only a store's rate is known, and {others[0]} is not one. "
+                    "Take der() of a signal such as a mass's velocity or a capacitor's voltage."
+                )
+            return inside.diff(t) + sp.Add(*(inside.diff(s) * sp.Symbol(rate(s.name)) for s in moving))
+
+        return expression.replace(der, rate_of) if expression.has(der) else expression
 
     def _of_part(self, part: Part, word: str) -> sp.Expr:
         element, name = part.element, f"{part.name}.{word}"
@@ -193,7 +205,9 @@ class Signals:
     def _names_of(self, part: Part) -> list[str]:
         ports = [word for word in part.vocabulary.word.values() if "_integral" not in word]
         modes = [mode for mode in part.element.modes if f"{part.name}.{mode}" in self.assembly.variables]
-        words = [*ports, *part.element.variables, *part.element.signals, *modes, "power", "energy"]
+        stateless = not self.assembly.placed[part.name][0].stores
+        signals = [word for word in part.element.signals if not (stateless and word == "acceleration")]
+        words = [*ports, *part.element.variables, *signals, *modes, "power", "energy"]
         return [f"{part.name}.{word}" for word in words]
 
 

@@ -2,12 +2,13 @@
 
 import inspect
 import pkgutil
+import re
 from functools import cache
 from importlib import import_module
 
 import elements
 from elements.base import ELEMENTS, Element, Parameter
-from elements.domains import DOMAINS
+from elements.domains import DOMAINS, unit_for
 
 
 @cache
@@ -26,11 +27,17 @@ def parameters(kind: type[Element]) -> list[str]:
     specs = {
         key: spec if isinstance(spec, Parameter) else Parameter(spec) for key, spec in kind.parameters.items()
     }
-    return [
-        key
-        + (f" [{spec.unit.replace('{', '').replace('}', '')}]" if spec.unit else "")
-        + ("" if spec.default is None else f" = {spec.default}")
+    units = {
+        key: unit_for(spec.unit, kind.ports) or re.sub("[{}]", "", spec.unit or "")
         for key, spec in specs.items()
+    }
+    defaults = {
+        key: f"{spec.default:g}" if isinstance(spec.default, float) else spec.default
+        for key, spec in specs.items()
+    }
+    return [
+        key + f" [{units[key]}]" * bool(units[key]) + f" = {defaults[key]}" * (defaults[key] is not None)
+        for key in specs
     ]
 
 
@@ -51,8 +58,15 @@ def by_domain() -> dict[str, list[type[Element]]]:
 
 
 def describe(kind: type[Element]) -> str:
+    ports = ", then ".join(domain.name for domain in kind.ports) if len(set(kind.ports)) > 1 else ""
     listed = ", ".join(parameters(kind))
-    return "\n\n".join(filter(None, [kind.usage(), inspect.getdoc(kind), listed and f"Parameters: {listed}"]))
+    facts = [
+        kind.usage(),
+        inspect.getdoc(kind),
+        ports and f"Ports: {ports}",
+        listed and f"Parameters: {listed}",
+    ]
+    return "\n\n".join(filter(None, facts))
 
 
 def reference() -> str:

@@ -1,6 +1,6 @@
 """A network with its subsystems opened, its wiring checked and its values sorted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -95,3 +95,16 @@ def flatten(network: Network) -> Flat:
         network.cache["flat"] = Flat(network)
     flat: Flat = network.cache["flat"]
     return flat
+
+
+def with_inputs(network: Network, names: Iterable[object]) -> Network:
+    """The network in which each of these names that has no value, such as u in a source of "0.03*u", is an input."""
+    parameters = flatten(network).parameters
+    blanks = frozenset(
+        n for n in map(str, names) if parameters.is_constant(n) and parameters.given[n] is None
+    )
+    if blanks and ("driven", blanks) not in network.cache:
+        driven = network.copy()
+        driven.update(overrides=dict.fromkeys(blanks, "t"))
+        network.cache["driven", blanks] = driven
+    return network.cache["driven", blanks] if blanks else network

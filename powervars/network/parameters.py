@@ -11,8 +11,9 @@ import sympy as sp
 from elements.base import Element, Parameter, as_expression
 from elements.errors import PowervarsError, listing, unknown
 from elements.expressions import der, t
-from elements.switching import lowered
-from elements.values import evaluate
+from elements.switching import Above, Floor, lowered
+from elements.units import si_equivalent
+from elements.values import evaluate, split_quantity
 from elements.waveforms import Drive, drive
 from powervars.network.parts import Part, Scope
 
@@ -23,6 +24,8 @@ class Setting(NamedTuple):
     numbers: dict[str, float]
     drives: dict[str, Drive]
     zeros: frozenset[str]
+    # The units that came with this run's values, for parameters that have none of their own.
+    units: Mapping[str, str] = {}
 
 
 class Parameters:
@@ -77,6 +80,8 @@ class Parameters:
 
     def _give(self, name: str, value: Any, scope: Scope) -> None:
         self.given[name] = self._scoped(name, self.specs[name].read(value, name), scope)
+        if self.specs[name].unit is None and (unit := _unit_in(value)):
+            self.specs[name] = replace(self.specs[name], unit=unit)
 
     def _scoped(self, name: str, value: Any, scope: Scope) -> Any:
         if value is None or isinstance(value, float):
@@ -130,6 +135,13 @@ class Parameters:
                     f"{name}: a waveform's fields must be constant, but {moving[0]} is not. "
                     "Write the value as an expression in t instead."
                 )
+            if (
+                not moving
+                and isinstance(value, sp.Expr)
+                and value.has(der)
+                and not lowered(value).has(Above, Floor)
+            ):
+                value = self.given[name] = value.replace(der, lambda inside: inside.diff(t))
             if moving or (isinstance(value, sp.Expr) and value.has(der)):
                 self.modulated[name] = value
             elif name not in varying and isinstance(value, sp.Expr) and not value.has(t):
@@ -166,6 +178,7 @@ class Parameters:
             return self.nominal
         numbers: dict[str, float] = {}
         drives: dict[str, Drive] = {}
+        units: dict[str, str] = {}
         params, inputs = as_mapping(params, "params"), as_mapping(inputs, "inputs")
         for name in inputs:
             if name not in self.inputs and name not in self.modulated:
@@ -174,6 +187,8 @@ class Parameters:
             self.require(name)
             spec = self.specs[name]
             value = spec.read(given, name)
+            if spec.unit is None and (unit := _unit_in(given)):
+                units[name] = unit
             if name not in self.varying and isinstance(value, float):
                 numbers[name] = value
             elif name in self.varying and name not in self.modulated and value is not None:
@@ -183,7 +198,8 @@ class Parameters:
                     f"{name} cannot take {str(given)[:60]!r} for one run, because that changes the equations. "
                     f"Use model.with_params({{{name!r}: ...}})."
                 )
-        return self._completed(self._given_only, numbers, drives)
+        setting = self._completed(self._given_only, numbers, drives)
+        return setting._replace(units=units) if units else setting
 
     def _completed(self, base: Setting, fixed: dict[str, float], drives: dict[str, Drive]) -> Setting:
         numbers = base.numbers | fixed
@@ -222,6 +238,11 @@ class Parameters:
             f"No value is given for {listing(roots)}. Give one in the model, or for this call with "
             f"params={{{roots[0]!r}: ...}}." + (f" Or did{near}" if near else "")
         )
+
+
+def _unit_in(value: Any) -> str | None:
+    unit = (split_quantity(value) or (0, None))[1]
+    return unit and si_equivalent(unit)
 
 
 def names_in(value: Any) -> list[str]:

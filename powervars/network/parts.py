@@ -7,7 +7,7 @@ from functools import lru_cache
 import sympy as sp
 
 from elements.base import Element, Formula, Port, as_expression
-from elements.domains import ANY, ROLES, ROTATIONAL, Domain
+from elements.domains import ANY, ROLES, ROTATIONAL, Domain, unit_for
 from elements.expressions import node_across
 from powervars.network.network import Network, Subsystem
 
@@ -105,19 +105,7 @@ class Part:
         return _foreign_names(formulas, self.vocabulary, tuple(element.modes))
 
     def unit(self, template: str | None) -> str | None:
-        """A unit that may be written in terms of the ports' units. None where a domain has none."""
-        if template is None or "{" not in template:
-            return template
-        units: dict[str, str] = {}
-        for number, domain in enumerate(self.domains, 1):
-            for role, unit in zip(("across", "through"), domain.units):
-                if unit is not None:
-                    units[role] = units[f"{role}{number}"] = unit if unit.isalpha() else f"({unit})"
-        try:
-            filled = template.format(**units)
-        except KeyError:
-            return None
-        return filled.strip("()") if template[1:-1].isalnum() else filled
+        return unit_for(template, self.domains)
 
 
 class Vocabulary:

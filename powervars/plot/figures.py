@@ -41,6 +41,10 @@ def panels(
     """`count` Axes, one above another, that share their x axis. The caller's own `ax` is used if given."""
     if ax is not None:
         given = list(np.ravel(ax))
+        if not all(hasattr(panel, "plot") for panel in given):
+            raise PowervarsError(
+                "ax must be matplotlib Axes. To save a plot, call plot() and then plt.savefig(path)."
+            )
         if len(given) not in (1, count):
             raise PowervarsError(
                 f"This plot has {count} panels, but ax holds {len(given)}. Give one for each."

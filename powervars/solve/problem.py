@@ -9,7 +9,7 @@ from elements.waveforms import Drive
 from powervars.derive.assembly import Variant
 from powervars.derive.derivation import Derivation, derive
 from powervars.derive.system import System
-from powervars.network.flat import flatten
+from powervars.network.flat import flatten, with_inputs
 from powervars.network.network import Network
 from powervars.network.parameters import Setting, as_mapping
 from powervars.solve.givens import Givens, read_givens
@@ -55,10 +55,12 @@ def pose(
     driven: bool = True,
 ) -> Problem:
     """Every parameter that the equations read must have a value, and if `driven`, every input too."""
-    flat = flatten(network)
+    flat = flatten(with_inputs(network, as_mapping(inputs, "inputs")) if inputs else network)
     setting = flat.parameters.setting(params, inputs)
     derivation = derive(flat, Variant(setting.zeros))
     require_values(derivation, setting, driven)
+    if setting.units:
+        derivation.check_dimensions(setting.units)
     givens = read_givens(derivation, setting.numbers, as_mapping(initial, "initial"))
     placement = place_nodes(derivation, setting.numbers, givens)
     numbers = setting.numbers
