@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy.optimize import brentq, minimize_scalar
+from scipy.signal import step
 
 import powervars as pv
 
@@ -99,6 +100,19 @@ def test_random_second_order_designs(galvo):
     for zeta, omega in np.random.default_rng(5).uniform([0.4, 5], [3, 60], (4, 2)):
         found = galvo.tune(["J", "R"], damping_ratio=zeta, natural_frequency=omega).params
         assert (ratio(**found), np.sqrt(K / found["J"])) == approx((zeta, omega), rel=1e-6)
+
+
+def test_together_from_an_undamped_start():
+    model = pv.Model().add(
+        pv.ForceSource("F", "a", "0", 3),
+        pv.Mass("m", "a", 2),
+        pv.Spring("k", "a", "0", 50),
+        pv.Damper("b", "a", "0", 0),
+    )
+    found = model.tune(["b", "m"], overshoot="< 5", settling_time="< 0.5", output="k.position").params
+    t, y = step(([50], [found["m"], found["b"], 50]), T=np.linspace(0, 2, 2001))
+    assert y.max() < 1.05 and np.abs(y[t > 0.5] - 1).max() < 0.02001
+    assert 0.5 < found["m"] < 2
 
 
 def test_three_poles(galvo):

@@ -17,8 +17,8 @@ REACH = 1e6
 PRECISION = 1e-10
 # A scan takes short steps up to a factor of 100, and longer ones beyond.
 _FINE_STEP, _FINE_STEPS = math.log(10) / 8, 16
-_STRIDE, _STAGES = math.log(10), 7
-_BLIND_STEPS, _ZOOMS, _RANDOM_STARTS = 3, 8, 6
+_STRIDE, _STAGES, _RESTARTS = math.log(10), 7, 4
+_BLIND_STEPS, _ZOOMS, _RANDOM_STARTS = 3, 8, 4
 
 
 class Axis(NamedTuple):
@@ -59,6 +59,8 @@ class Space:
     def __init__(self, experiment: Experiment, axes: Sequence[Axis]) -> None:
         self.experiment, self.axes = experiment, axes
         self.trials: dict[Point, Trial] = {}
+        # A change from zero has no ratio, so it is nearly free: it must not drag the others down with it.
+        self._weights = np.array([1.0 if axis.start else 0.02 for axis in axes])
 
     def __getitem__(self, point: Point) -> Trial:
         if point not in self.trials:
@@ -66,9 +68,12 @@ class Space:
             self.trials[point] = Trial(self.experiment, params)
         return self.trials[point]
 
+    def _distance(self, point: Point) -> float:
+        return math.hypot(*self._weights * point)
+
     def _badness(self, point: Point, wanted: Requirements) -> float:
         """Of trials that differ only by noise, the least changed is the best."""
-        return sum(each.shortfall(self[point]) for each in wanted) + 1e-9 * math.hypot(*point)
+        return sum(each.shortfall(self[point]) for each in wanted) + 1e-9 * self._distance(point)
 
     def meets(self, point: Point, wanted: Requirements) -> bool:
         return not any(each.shortfall(self[point]) for each in wanted) and not self[point].unstable
@@ -80,14 +85,18 @@ class Space:
         origin = (0.0,) * len(self.axes)
         if self.meets(origin, wanted):
             return origin
-        found = self._together(wanted, origin) if len(origin) > 1 else []
-        within = min((math.hypot(*point) for point in found), default=math.inf)
+        if len(origin) == 1:
+            return self._along((1.0,), wanted)
+        best = self._together(origin, wanted)
         for way in np.eye(len(origin)):
+            within = self._distance(best) / (self._weights @ way) if best else math.inf
             if point := self._along(tuple(way), wanted, within):
-                found.append(point)
-                if len(origin) > 1 and self.meets(end := self._descend(point, wanted), wanted):
-                    found.append(end)
-        return min(found, key=lambda point: math.hypot(*point), default=None)
+                best = min(point, self._together(point, wanted) or point, key=self._distance)
+        best = best or self._together(self._feel_around(self.best_effort(wanted), wanted), wanted)
+        ends = np.array([axis.ends for axis in self.axes]).T
+        for start in np.random.default_rng(0).normal(0, 2, (_RANDOM_STARTS, len(origin))).clip(*ends):
+            best = best or self._together(tuple(start), wanted)
+        return best
 
     def _along(self, way: Point, wanted: Requirements, within: float = math.inf) -> Point | None:
         """The nearest multiple of `way`. It lies where some requirement begins to be met."""
@@ -147,18 +156,34 @@ class Space:
                     near, far = (near, middle) if _crosses(each, ends[0], self[at(middle)]) else (middle, far)
                 yield from (near, far)
 
-    def _together(self, wanted: Requirements, origin: Point) -> list[Point]:
-        """A local search from the origin, and then from random starts until one succeeds."""
-        ends = np.array([axis.ends for axis in self.axes]).T
-        scattered = np.random.default_rng(0).normal(0, 2, (_RANDOM_STARTS, len(origin))).clip(*ends)
-        for start in [origin, *map(tuple, scattered)]:
+    def _together(self, start: Point, wanted: Requirements) -> Point | None:
+        """A local search. Where a metric jumps, a descent can end badly, and restarts at its best trial."""
+        best = None
+        for _ in range(_RESTARTS):
             if self.meets(end := self._descend(start, wanted), wanted):
-                return [end]
-            # Where a metric jumps, a descent can pass through good values and end on bad ones.
-            if passed := [point for point in self.trials if self.meets(point, wanted)]:
-                way = min(passed, key=lambda point: math.hypot(*point))
-                return [self._along(way, wanted) or way]
-        return []
+                best = min(end, best or end, key=self._distance)
+            passed = min((p for p in self.trials if self.meets(p, wanted)), key=self._distance, default=None)
+            if passed is None:
+                return None
+            way = min(passed, best or passed, key=self._distance)
+            start = self._along(way, wanted, 1.0) or way
+            if best and self._distance(best) < 1.01 * self._distance(start):
+                break
+            best = start
+        return best
+
+    def _feel_around(self, start: Point, wanted: Requirements) -> Point:
+        """Get closer without slopes, which mislead where a metric jumps."""
+        from scipy.optimize import minimize
+
+        result = minimize(
+            lambda point: min(self._badness(tuple(point), wanted), 1e9),
+            start,
+            method="Nelder-Mead",
+            bounds=[axis.ends for axis in self.axes],
+            options={"initial_simplex": start + np.eye(len(start) + 1, len(start), -1) / 2, "maxfev": 100},
+        )
+        return tuple(result.x.tolist())
 
     def _descend(self, start: Point, wanted: Requirements) -> Point:
         from scipy.optimize import minimize
@@ -175,7 +200,7 @@ class Space:
         for _ in range(_STAGES):
             before = point
             point = minimize(
-                lambda point: (point @ point / 2, point),
+                lambda point: (self._distance(point) ** 2 / 2, self._weights**2 * point),
                 point,
                 jac=True,
                 method="SLSQP",

@@ -144,7 +144,7 @@ def _least_damped(poles: Complex) -> tuple[float, float]:
             "frequency. Ask for a settling time instead."
         )
     ratios = -sums / (2 * np.sqrt(products))
-    return float(ratios.min()), float(np.sqrt(products[ratios.argmin()]))
+    return float(ratios.min()) + 0.0, float(np.sqrt(products[ratios.argmin()]))
 
 
 @dataclass(frozen=True)
