@@ -8,6 +8,10 @@ from typing import Any
 class PowervarsError(Exception):
     """A fault in a model, a file or a request. The message names the culprit and the cure."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in the place of a traceback through our own code."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class UnknownName(PowervarsError, KeyError):
     """A name that the model does not have."""
@@ -38,5 +42,5 @@ def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> U
     if near:
         cure = f"Did you mean {' or '.join(map(repr, near))}?"
     else:
-        cure = f"Choose from {listing(options, 12)}." if options else "There are none to choose from."
+        cure = f"Choose from {listing(options, 30)}." if options else "There are none to choose from."
     return UnknownName(f"{where}{': there' if where else 'There'} is no {kind} {text!r}. {cure}")

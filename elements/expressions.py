@@ -65,6 +65,7 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "abs": lambda x: sp.Abs(x, evaluate=x.is_number),
     "sign": lambda x: sp.sign(x, evaluate=x.is_number),
     "floor": lambda x: sp.floor(x, evaluate=x.is_number),
+    "mod": lambda a, b: a - b * FUNCTIONS["floor"](a / b),
     "max": lambda a, b, *more: _largest(a, b, *more),
     "min": lambda a, b, *more: _smallest(a, b, *more),
     "clip": lambda x, low, high: _smallest(_largest(x, low), high),
@@ -185,7 +186,7 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 _BINARY: dict[type, Callable[[sp.Expr, sp.Expr], sp.Expr]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.Mod: lambda a, b: a - b * FUNCTIONS["floor"](a / b),
+    ast.Mod: FUNCTIONS["mod"],
     ast.Pow: _power,
 }
 

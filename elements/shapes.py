@@ -87,7 +87,13 @@ class Waveform(ABC):
             unit = f"({unit or 1})/s"
         result = read_value(value, unit, owner)
         if name in _DIFFERENCES and (quantity := split_quantity(value)) and quantity[1] is not None:
-            return quantity[0] * conversion(quantity[1], unit)[0]
+            scale, zero = conversion(quantity[1], unit)
+            if zero and getattr(self, "offset", None) == 0:
+                raise PowervarsError(
+                    f"{owner} of {value} is a change, which would start from absolute zero. Say where it starts, "
+                    "as in offset='20 degC', or give a difference in K."
+                )
+            return quantity[0] * scale
         if isinstance(result, sp.Expr) and t in result.free_symbols:
             raise PowervarsError(
                 f"{owner} depends on t. Give a constant, or write the whole input as an expression in t."

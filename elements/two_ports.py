@@ -61,7 +61,8 @@ class Wheel(_TwoPort):
 class Piston(_TwoPort):
     """force = A pressure and flow = -A velocity. It stores no energy.
 
-    Moving the rod forward drives fluid into the fluid port's first node, whose pressure pushes back.
+    As in a syringe, moving the rod forward drives fluid into the fluid port's first node, whose pressure
+    pushes back. For a ram, which pressure drives forward, swap the rod's nodes: ("0", "rod"), ("bore", "0").
     """
 
     ports = (TRANSLATIONAL, FLUID)

@@ -21,6 +21,9 @@ _SPELLINGS = [
     (r"Ohm", "ohm"),
     (r"(?<=[A-Za-z])-(?=[A-Za-z])", "*"),
     (r"\bRPM\b", "rpm"),
+    (r"\b[lL]pm\b", "(L/min)"),
+    (r"\bgpm\b", "(gallon/min)"),
+    (r"\bbpm\b", "(1/min)"),
     (r"\brev\b", "turn"),
     (r"\b([cmk]?m|s|in|ft)([2-5])\b", r"\1**\2"),
 ]
@@ -66,7 +69,9 @@ def _parse(text: str) -> Unit:
     spelt = text
     for pattern, replacement in _SPELLINGS:
         spelt = re.sub(pattern, replacement, spelt)
-    refusal = PowervarsError(f"{text[:80]!r} is not a unit. Write one such as 'kohm', 'N*m/rad' or 'degC'.")
+    refusal = PowervarsError(
+        f"{text[:80]!r} is not a unit. Write one such as 'kohm', 'N*m/rad' or 'degC'. An expression holds no units: give a quantity a name with model.parameter."
+    )
     if len(text) > 80 or not _PLAIN.fullmatch(spelt.replace("^", "**").replace("**", "^")):
         raise refusal
     registry = _registry()
@@ -78,7 +83,11 @@ def _parse(text: str) -> Unit:
     except Exception as error:  # pint lets tokenizer, type and assertion errors through
         raise refusal from error
     powers = dict(step.unit_items())
-    base = format(step.units, "~C").replace("Δ", "")
+    bare = registry.Unit("")
+    for name, power in zero.unit_items():
+        bare *= registry.Unit(registry.parse_unit_name(name)[0][1].replace("gram", "kilogram")) ** power
+    coherent = not offset and math.isclose(registry.Quantity(1.0, bare).to_base_units().magnitude, 1)
+    base = format(bare if coherent else step.units, "~C").replace("Δ", "")
     radians = powers.pop("radian", 0)
     hertz = sum(power for name, power in zero.unit_items() if name.endswith("hertz"))
     return Unit(float(step.magnitude), float(offset), frozenset(powers.items()), radians, hertz, base)

@@ -28,6 +28,10 @@ else:
             return list(_homes())
         if name not in _homes():
             raise AttributeError(f"module 'powervars' has no attribute {name!r}")
+        if not hasattr(own := import_module("elements"), "__path__"):
+            raise ImportError(
+                f"{own.__file__} hides the package `elements`, which is part of powervars. Rename it."
+            )
         globals()[name] = getattr(import_module(_homes()[name]), name)
         return globals()[name]
 

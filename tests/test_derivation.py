@@ -308,3 +308,17 @@ def test_a_position_can_drive_a_node():
     ).simulate(2)
     assert result.method == "exact"
     assert result["k.force"] == pytest.approx(3 * np.sin(4 * result.t))
+
+
+def test_squeezing_a_charged_store_supplies_energy():
+    plates = model(pv.Capacitor("C", "a", "0", "2/(1 + t)", initial=3))
+    result = plates.simulate(4)
+    assert result.at([1.5])["v(a)"] == pytest.approx([7.5])
+    account = result.energy()
+    assert (account.supplied[-1], account.error[-1]) == pytest.approx((36, 0), abs=1e-6)
+
+
+def test_a_long_law_prints_on_a_line_of_its_own():
+    drain = model(pv.FluidCapacitor("C", "a", 2), pv.Orifice("valve", "a", "0", 0.1))
+    assert str(drain.equations()).splitlines()[:2] == ["d(C.pressure)/dt = -valve.flow/C", "where"]
+    assert not drain.equations().constraints

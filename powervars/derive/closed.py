@@ -14,6 +14,7 @@ from powervars.derive.system import Assignment, Block, Loop, Row
 
 # A nonlinear variable that would take more operations than this keeps its name, and gets a line of its own.
 MAX_OPERATIONS = 60
+BRIEF_LENGTH = 11
 # The same goes for a linear one, if writing it out wherever it is read would take more terms than this.
 MAX_TERMS = 2000
 
@@ -56,6 +57,8 @@ class ClosedForms:
 
     derivation: Derivation
     numbers: Mapping[str, sp.Expr | float] | None = None
+    # Whether a law of more than BRIEF_LENGTH operations and names keeps its name too.
+    brief: bool = False
     remaining: list[tuple[str | None, Form]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -90,7 +93,7 @@ class ClosedForms:
                 self._solve(block, wanted)
             elif block not in self._waiting:
                 self._waiting[block] = []
-                self._keep(block.target, self._substituted(block.row))
+                self._keep(block.target, self._substituted(block.row), self._is_long_law(block))
         return [self._substituted(row) for row in rows]
 
     def _blocks_for(self, wanted: set[str]) -> list[Block]:
@@ -111,14 +114,23 @@ class ClosedForms:
             wanted.update(assignment.row.names() if assignment.target in wanted else ())
         for assignment in waiting:
             if assignment.target in wanted:
-                self._keep(assignment.target, self._substituted(assignment.row, assignment=True))
+                form = self._substituted(assignment.row, assignment=True)
+                self._keep(assignment.target, form, self._is_long_law(assignment))
         waiting[:] = [assignment for assignment in waiting if assignment.target not in wanted]
 
-    def _keep(self, name: str, form: Form) -> None:
+    def _is_long_law(self, assignment: Assignment) -> bool:
+        rest = assignment.row.rest
+        if not self.brief or rest is ZERO or assignment.target.endswith("'"):
+            return False
+        margins = [self._conditions[s.name].margin for s in rest.free_symbols if s.name in self._conditions]
+        return sum(_size(part) + len(part.free_symbols) for part in [rest, *margins]) > BRIEF_LENGTH
+
+    def _keep(self, name: str, form: Form, named: bool) -> None:
         row = form.row
         copies = self._readers[name]
         if (
-            (copies > 8 and copies * _bulk(form) > MAX_TERMS)
+            named
+            or (copies > 8 and copies * _bulk(form) > MAX_TERMS)
             or len(row.terms) > MAX_TERMS
             or (row.rest is not ZERO and _size(row.rest) > MAX_OPERATIONS)
         ):

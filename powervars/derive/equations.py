@@ -1,6 +1,7 @@
 """The state equations, as people read them."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
+from functools import cached_property, partial
 
 import sympy as sp
 
@@ -14,13 +15,24 @@ MOST_SHOWN = 60
 
 
 class Equations(list[sp.Eq]):
-    """One equation for each state. `constraints` define any other variable that they still hold."""
+    """One equation for each state. `constraints` define any other variable that they still hold.
+
+    They print in a `readable` form, in which a long nonlinear law keeps its name and has a line of its own.
+    """
 
     def __init__(
-        self, equations: Iterable[sp.Eq], constraints: Iterable[sp.Eq] = (), signals: Container[str] = ()
+        self,
+        equations: Iterable[sp.Eq],
+        constraints: Iterable[sp.Eq],
+        signals: Container[str],
+        shorter: Callable[[], "Equations"] | None,
     ) -> None:
         super().__init__(equations)
-        self.constraints, self.signals = list(constraints), signals
+        self.constraints, self.signals, self._shorter = list(constraints), signals, shorter
+
+    @cached_property
+    def readable(self) -> "Equations":
+        return self._shorter() if self._shorter else self
 
     def _text(self, most: int | None) -> str:
         def lines(equations: list[sp.Eq]) -> list[str]:
@@ -31,13 +43,13 @@ class Equations(list[sp.Eq]):
         return "\n".join([*(lines(self) or ["(no states)"]), *where])
 
     def __str__(self) -> str:
-        return self._text(None)
+        return self.readable._text(None)
 
     def __repr__(self) -> str:
-        return self._text(MOST_SHOWN)
+        return self.readable._text(MOST_SHOWN)
 
     def latex(self) -> str:
-        return printing.latex_lines([*self, *self.constraints], self.signals)
+        return printing.latex_lines([*self.readable, *self.readable.constraints], self.signals)
 
     def _repr_latex_(self) -> str | None:
         return f"$${self.latex()}$$" if 0 < len(self) + len(self.constraints) <= MOST_SHOWN else None
@@ -65,8 +77,10 @@ class SignalNames:
         return name not in self._constants and name not in ("t", "s")
 
 
-def state_equations(derivation: Derivation, numbers: Mapping[str, float] | None = None) -> Equations:
-    forms, system = ClosedForms(derivation, numbers), derivation.system
+def state_equations(
+    derivation: Derivation, numbers: Mapping[str, float] | None = None, brief: bool = False
+) -> Equations:
+    forms, system = ClosedForms(derivation, numbers, brief), derivation.system
     rates = forms.state_rates()
     updates = forms.of(Row({}, mode.update) for mode in system.modes)
 
@@ -88,4 +102,5 @@ def state_equations(derivation: Derivation, numbers: Mapping[str, float] | None 
     constraints += [
         equation(sp.Symbol(f"{mode.name}_next"), shown(form)) for mode, form in zip(system.modes, updates)
     ]
-    return Equations(equations, constraints, SignalNames(derivation))
+    shorter = None if brief or system.linear else partial(state_equations, derivation, numbers, brief=True)
+    return Equations(equations, constraints, SignalNames(derivation), shorter)

@@ -82,7 +82,7 @@ class Explanation:
 
 def explain(derivation: Derivation) -> Explanation:
     branches, links = normal_tree(derivation)
-    result = state_equations(derivation)
+    result = state_equations(derivation, brief=True)
     steps = [
         _tree(derivation, branches, links),
         Step(

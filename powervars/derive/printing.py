@@ -197,7 +197,9 @@ def latex_name(name: str) -> str:
     parts = re.fullmatch(
         rf"({'|'.join(sorted(_GREEK, key=len, reverse=True))}|[A-Za-z](?=[A-Za-z]?\d*$|_))_?(\w*)", plain
     )
-    if parts is None:
+    if parts is None or (
+        len(parts[1]) == 2 and parts[2].isalpha() and parts[2].islower() and "_" not in plain
+    ):
         return _word(plain) + primes
     return (f"{{{_word(parts[1])}_{{{_word(parts[2])}}}}}" if parts[2] else _word(parts[1])) + primes
 

@@ -81,7 +81,7 @@ class Network:
             there = self.elements.get(element.name)
             if element.name in added or (there is not None and not _same(there, element)):
                 raise PowervarsError(
-                    f"Two elements are named {element.name!r}. Rename one, or remove the first with model.remove."
+                    f"Two elements are named {element.name!r}. Rename one. To change the first, use model.with_params, or model.remove it."
                 )
             self._require_free(element.name, "element")
             added[element.name] = element

@@ -59,12 +59,18 @@ def settle_domains(parts: Collection[Part], nodes: Iterable[str]) -> dict[str, D
                     where = f"Node {node!r} mixes" if place == node else f"Nodes {place!r} and {node!r} join"
                     raise PowervarsError(
                         f"{where} domains: {holder.name} is {other.name} and {part.name} is {domain.name}. "
-                        "Give each domain its own nodes, and couple them with a two-port such as a Motor."
+                        + _cure(part if len(part.nodes) > 1 else holder)
                     )
     domains = {node: claims.get(groups.find(node), (ANY,))[0] for node in nodes}
     for part in open_minded:
         part.domains = tuple(domains.get(first) or domains.get(second, ANY) for first, second in part.nodes)
     return domains
+
+
+def _cure(part: Part) -> str:
+    if len(set(part.element.ports)) > 1:
+        return f"Check the order of {part.name}'s ports: {', then '.join(domain.name for domain in part.element.ports)}."
+    return "Give each domain its own nodes, and couple them with a two-port such as a Motor."
 
 
 def require_reference(parts: Iterable[Part], attached: Attached) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from elements.errors import PowervarsError
+from elements.errors import PowervarsError, listing
 from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.assembly import Kind
@@ -59,9 +59,17 @@ class EnergyAccount:
             self.t, [Trace(name, "J", getattr(self, name)) for name in shown], ax, "energy account"
         )
 
+    def _largest(self, heading: str) -> str:
+        shares = sorted(self.elements.get(heading, {}).items(), key=lambda share: -abs(share[1]))
+        shown = [f"{name} {joules:.4g}" for name, joules in shares if abs(joules) > 1e-6 * abs(shares[0][1])]
+        return f"   ({listing(shown, 5)})" if shown else ""
+
     def __repr__(self) -> str:
         words = {"jumps": "lost in jumps", "error": "solver's error"}
-        lines = [f"  {words.get(name, name):<15}{getattr(self, name)[-1]:>14.6g} J" for name in HEADINGS]
+        lines = [
+            f"  {words.get(name, name):<15}{getattr(self, name)[-1]:>14.6g} J{self._largest(name)}"
+            for name in HEADINGS
+        ]
         return "\n".join([f"Energy account at t = {self.t[-1]:g} s", *lines])
 
 
@@ -76,7 +84,8 @@ def account(
         )
     parts = list(derivation.flat.parts.values())
     held = {part.name: _held(derivation, part) for part in parts}
-    worked = [part for part in parts if not part.element.lossless]
+    pumped = {part.name for part in parts if _is_modulated_store(derivation, part)}
+    worked = [part for part in parts if not part.element.lossless or part.name in pumped]
     works = [derivation.signals.expression(f"{part.name}.work") for part in worked]
     samples = rerun(integrals_in(derivation, works))
     values = samples.probe.signals([*held.values(), *works], samples.t, samples.x, samples.flags)
@@ -90,6 +99,8 @@ def account(
             shares["stored"][part.name] = change
         if part.element.source:
             shares["supplied"][part.name] = work[part.name] + change
+        elif part.name in pumped:
+            shares["supplied"][part.name] = change - work[part.name]
         elif part.name in work and held[part.name] != sp.Symbol(f"{part.name}.work"):
             shares["dissipated"][part.name] = work[part.name] - change
     supplied, kept, dissipated = (sum(group.values(), np.zeros(len(samples.t))) for group in shares.values())
@@ -103,6 +114,14 @@ def account(
     }
     initial = float(sum(energy[0] for energy in stored.values())) - start_gain
     return EnergyAccount(t, supplied, kept, dissipated, jumps, error, initial, finals)
+
+
+def _is_modulated_store(derivation: Derivation, part: Part) -> bool:
+    """Whatever changes a store's value does work on it."""
+    varying = derivation.flat.parameters.varying
+    return bool(
+        part.element.lossless and part.element.energy and varying.intersection(part.parameters.values())
+    )
 
 
 def _held(derivation: Derivation, part: Part) -> sp.Expr:

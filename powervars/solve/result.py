@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from elements.errors import PowervarsError, SimulationError, listing
+from elements.errors import PowervarsError, SimulationError
 from elements.files import write_table
 from elements.pieces import Array
 from powervars.plot.labels import heading
@@ -16,7 +16,7 @@ from powervars.solve.events import EITHER
 from powervars.solve.extension import integrals_in
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
-from powervars.solve.request import EXACT, Request
+from powervars.solve.request import EXACT, Request, read_request
 from powervars.solve.running import Samples
 from powervars.solve.softening import run_through_chatter
 
@@ -27,6 +27,12 @@ if TYPE_CHECKING:
 
 MOST_PLOTTED = 12
 MOST_LISTED = 30
+
+
+class _Text(str):
+    """Text that a notebook shows without quotes."""
+
+    __repr__ = str.__str__
 
 
 class Result:
@@ -68,7 +74,7 @@ class Result:
             for e, is_late in zip(expressions, late)
         ]
 
-    def _again(self, integrals: tuple[str, ...], times: Array) -> Samples:
+    def _again(self, integrals: tuple[str, ...], times: Any) -> Samples:
         """The same run at these times, with these integrals carried along."""
         request = self._request
         method = None if request.method == EXACT else request.method
@@ -78,7 +84,7 @@ class Result:
         )
         *_, samples = run_through_chatter(self._problem, repeat, self._probe, self._x0, integrals)
         if samples.failure:
-            raise SimulationError(f"{listing(integrals)} could not be integrated. {samples.failure}")
+            raise SimulationError(f"The run could not be repeated. {samples.failure}")
         return replace(
             samples, t=samples.t[: len(times)], x=samples.x[: len(times)], flags=samples.flags[: len(times)]
         )
@@ -90,6 +96,12 @@ class Result:
         problem.givens.integrals.update(zip(integrals, last[len(states) :]))
         problem.flags.update(zip(self._samples.probe.system.flags, self._samples.flags[-1]))
         return np.array(last[: len(states)])
+
+    def at(self, times: Any) -> "Result":
+        """The same run at other times within its span, solved again rather than interpolated."""
+        end = float(self.t[-1]) if self.stopped else self._request.t1
+        samples = self._again((), read_request((self._request.t0, end), np.ravel(times).tolist()).t_eval)
+        return Result(self._problem, self._request, self._probe, self._x0, samples, self.notes)
 
     def __contains__(self, name: str) -> bool:
         try:
@@ -188,7 +200,7 @@ class Result:
         for label, values in zip(labels, self.values(chosen) if titles else ()):
             figures = values[0], values[-1], values.min(), values.max()
             lines.append(label.ljust(width) + "".join(f"{figure + 0.0:>15.8g}" for figure in figures))
-        return "\n".join(lines)
+        return _Text("\n".join(lines))
 
     def __repr__(self) -> str:
         span = f" from {self.t[0]:g} to {self.t[-1]:g} s" if len(self.t) else ""
