@@ -1,0 +1,1 @@
+"""powervars beside its peers. Run `python -m benchmarks`; docs/performance.md gives the method."""

@@ -1,0 +1,26 @@
+"""Stiff circuits, warm.
+
+The target error is 1e-4. ngspice's time is the analysis time that it reports, without start-up or parsing.
+"""
+
+from collections.abc import Iterator
+
+from benchmarks import peers
+from benchmarks.circuits import amplifier, diode_ladder, rectifier
+from benchmarks.table import Row
+from benchmarks.timing import fastest
+
+TARGET = 1e-4
+
+
+def rows() -> Iterator[Row]:
+    circuits = {
+        "Transistor amplifier": amplifier(),
+        "Rectifier": rectifier(),
+        "Ladder with diodes, 200 states": diode_ladder(100),
+    }
+    for title, work in circuits.items():
+        goal = work.reference, TARGET
+        ours = fastest({"": work.by_powervars}, *goal)
+        yield Row(title, ours, "CasADi", fastest(peers.casadi(work, stiff=True), *goal), faster=3)
+        yield Row(title, ours, "ngspice", fastest(peers.ngspice(work), *goal), faster=10)
