@@ -298,6 +298,8 @@ def test_an_accelerometer():
     assert result["der(k.energy)"] == pytest.approx(result["k.force"] * result["m.velocity"])
     with pytest.raises(pv.PowervarsError, match="wrong dimension"):
         sensor.simulate(2, params={"shake": "10 g"})
+    with pytest.raises(pv.PowervarsError, match="wrong dimension"):
+        sensor.simulate(2, inputs={"shake": pv.Sine("10 g", 3)})
     with pytest.raises(pv.PowervarsError, match="b.force is not one"):
         result["der(b.force)"]
 

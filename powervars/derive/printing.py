@@ -27,9 +27,9 @@ _GREEK = {
 # sympy's ordering of a sum takes time in the square of its length.
 _MOST_SORTED = 200
 _LETTERS = {
-    "voltage": "v", "current": "i", "flux": r"\lambda", "charge": "q", "velocity": "v", "force": "F",
+    "voltage": "V", "current": "i", "flux": r"\lambda", "charge": "q", "velocity": "v", "force": "F",
     "position": "x", "momentum": "p", "speed": r"\omega", "torque": r"\tau", "angle": r"\theta",
-    "pressure": "P", "flow": "Q", "volume": "V", "temperature": "T", "heat_flow": "q", "heat": "H",
+    "pressure": "P", "flow": "Q", "volume": r"\mathcal{V}", "temperature": "T", "heat_flow": "q", "heat": "H",
 }  # fmt: skip
 
 

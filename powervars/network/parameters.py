@@ -14,7 +14,7 @@ from elements.expressions import der, t
 from elements.switching import Above, Floor, lowered
 from elements.units import si_equivalent
 from elements.values import evaluate, split_quantity
-from elements.waveforms import Drive, drive
+from elements.waveforms import Drive, Waveform, drive
 from powervars.network.parts import Part, Scope
 
 
@@ -241,6 +241,8 @@ class Parameters:
 
 
 def _unit_in(value: Any) -> str | None:
+    if isinstance(value, Waveform):
+        value = getattr(value, "height", getattr(value, "amplitude", None))
     unit = (split_quantity(value) or (0, None))[1]
     return unit and si_equivalent(unit)
 
