@@ -10,23 +10,61 @@ from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import Request
 from powervars.solve.running import Samples, run
+from powervars.solve.steppers import FIXED
 
 MOST_SOFTENINGS = 64
 # The width of the step, as a share of the range of its margin.
 WIDTH = 1e-7
+NARROWING, MOST_NARROWINGS, TOLERANCE = 10.0, 6, 1e-6
+UNSETTLED = (
+    "A law switches back and forth without end, and the result depends on how sharp the switch is. "
+    "Give it some hysteresis, or a steep slope in place of the jump."
+)
 
 
 def run_through_chatter(
     problem: Problem, request: Request, probe: Probe, x0: Array, integrals: tuple[str, ...] = ()
 ) -> tuple[Problem, Probe, Samples]:
     """The run, with the problem and the probe that it took."""
-    samples = run(problem, request, probe, x0, integrals)
+
+    def attempt(posed: Problem) -> tuple[Problem, Probe, Samples]:
+        fresh = Probe(posed.system, posed.numbers, probe.inputs)
+        return posed, fresh, run(posed, request, fresh, x0, integrals)
+
+    first = samples = run(problem, request, probe, x0, integrals)
+    found = problem, probe, samples
     for _ in range(MOST_SOFTENINGS):
-        if samples.chatter is None or (softer := _softened(problem, samples, samples.chatter)) is None:
+        if samples.chatter is None or (softer := _softened(found[0], samples, samples.chatter)) is None:
             break
-        problem, probe = softer, Probe(softer.system, softer.numbers, probe.inputs)
-        samples = run(problem, request, probe, x0, integrals)
-    return problem, probe, samples
+        found = attempt(softer)
+        samples = found[2]
+    if samples.failure or request.method in FIXED or not found[0].derivation.variant.softened:
+        return found
+    # A softened run counts only if the width no longer matters.
+    wide = attempt(_scaled(found[0], NARROWING))[2]
+    for _ in range(MOST_NARROWINGS):
+        if found[2].failure:
+            break
+        if not wide.failure and _agree(wide, found[2]):
+            return found
+        wide, found = found[2], attempt(_scaled(found[0], 1 / NARROWING))
+    first.failure = first.failure or UNSETTLED
+    return problem, probe, first
+
+
+def _scaled(problem: Problem, factor: float) -> Problem:
+    names = [f"{name}.width" for name in problem.derivation.variant.softened]
+    return replace(
+        problem, numbers=problem.numbers | {name: factor * problem.numbers[name] for name in names}
+    )
+
+
+def _agree(wide: Samples, narrow: Samples) -> bool:
+    """The error is in proportion to the width. A state that is nothing but that error shrinks with it."""
+    _, rows, others = np.intersect1d(wide.t, narrow.t, return_indices=True)
+    before, after = wide.x[rows], narrow.x[others]
+    gap, size = (np.abs(values).max(axis=0, initial=0) for values in (before - after, after))
+    return bool(((gap <= NARROWING * TOLERANCE * size) | (gap >= NARROWING / 2 * size)).all())
 
 
 def _softened(problem: Problem, samples: Samples, flag: int) -> Problem | None:

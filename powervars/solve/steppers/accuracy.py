@@ -1,5 +1,7 @@
 """How much error each state may have, whatever its unit and size."""
 
+import numpy as np
+
 from powervars.native.jit import Pointer, njit
 from powervars.solve.steppers.memory import (
     ATOL,
@@ -86,7 +88,9 @@ def _roughness(run: Run, function: int, count: int, scratch: int, noise: Pointer
     """
     x, trial, out = vector(run, X), vector(run, TRIAL), doubles(scratch)
     blur = _FLOORS[0] * run.largest + DUST if function == run.margins else 0.0
-    gap = max(2e-9 * (run.t1 - run.t0), 4 * EPS * abs(run.t))
+    # Points far apart show more kinds of round-off, but would take a fast input for it too.
+    near = 5e-3 * run.usual if function == run.rates else 1e-3 * (run.longest or np.inf)
+    gap = max(min(2e-9 * (run.t1 - run.t0), near), 4 * EPS * abs(run.t))
     for k in range(10):
         for i in range(run.n):
             jitter = ((i + 3) * (k + 5) * 40503 >> 7) % 5 - 2

@@ -6,7 +6,14 @@ from elements.pieces import Array
 from powervars.native.jit import njit
 from powervars.solve.steppers.accuracy import FIRST_STEP, measure_noise, take_new_state
 from powervars.solve.steppers.crossing import any_crossed, clearances, scan
-from powervars.solve.steppers.flags import commit_flags, count_event, settle_flags, switch
+from powervars.solve.steppers.flags import (
+    commit_flags,
+    count_event,
+    search_flags,
+    settle_flags,
+    settle_here,
+    switch,
+)
 from powervars.solve.steppers.memory import (
     BAND,
     BORN,
@@ -89,7 +96,7 @@ def begin(boxed: Boxed) -> None:
         vector(run, BORN)[i] = run.t0
     take_new_state(run)
     copy(mark(run, HELD), doubles(run.flags), run.flag_count)
-    if run.flag_count and not settle_flags(run, run.t, vector(run, X), run.flag_count):
+    if run.flag_count and not settle_here(run):
         run.status = CHATTER
     elif run.t0 == run.t1:
         run.status = FINISHED
@@ -100,6 +107,25 @@ def begin(boxed: Boxed) -> None:
 @njit
 def shortest_step(run: Run) -> float:
     return float(max(8 * EPS * abs(run.t), 1e-25 * (run.t1 - run.t0)))
+
+
+@njit
+def crawling(run: Run, h: float) -> bool:
+    """Whether this step is tiny, beside the whole run or beside the recent steps."""
+    return bool(h < max(1e-6 * (run.t1 - run.t0), 1e-3 * run.usual))
+
+
+@njit
+def suspect_noise(run: Run, h: float) -> None:
+    """After a tiny step fails. A run that starts from rest soon outgrows the round-off that was measured."""
+    if crawling(run, h) and run.t - run.t0 > 1.5 * (run.probed - run.t0):
+        run.probe_at = run.steps
+
+
+@njit
+def stuck(run: Run) -> bool:
+    """Whether the steps are close to the resolution of time."""
+    return bool(run.h < 30 * shortest_step(run))
 
 
 @njit
@@ -123,16 +149,21 @@ def needs_polynomial(run: Run, end: float) -> bool:
 @njit
 def _land(run: Run, t: float, end: float) -> float:
     """Settle the flags at t, or a little later if round-off in the margins leaves them no fixed point."""
-    gap = max(EPS * abs(t), EPS * run.width)
+    first, gap, point = t, max(EPS * abs(t), EPS * run.width), vector(run, TRIAL)
     while True:
-        interpolate(run, t, vector(run, TRIAL))
-        if settle_flags(run, t, vector(run, TRIAL), run.flag_count):
+        interpolate(run, t, point)
+        if settle_flags(run, t, point, run.flag_count):
             return t
         copy(mark(run, HELD), doubles(run.flags), run.flag_count)
         if t == end or gap > max(1e-7 * run.width, 1e3 * EPS * abs(t)):
-            run.status = CHATTER
-            return t
+            break
         t, gap = min(t + gap, end), 8 * gap
+    for time in (first, t):
+        interpolate(run, time, point)
+        if search_flags(run, time, point):
+            return time
+    run.status = CHATTER
+    return t
 
 
 @njit
@@ -146,6 +177,7 @@ def _overran_lookout(run: Run, event: float, end: float) -> bool:
 @njit
 def conclude(run: Run, end: float) -> None:
     """Accept the step to NEW at time `end`, or the part of it before the first event."""
+    run.usual = max(end - run.t, 0.9 * run.usual)
     if run.steps >= run.probe_at:
         measure_noise(run)
     run.steps += 1

@@ -7,12 +7,15 @@ from powervars.solve.steppers.accuracy import set_weights, square_norm
 from powervars.solve.steppers.combination import combination
 from powervars.solve.steppers.course import (
     conclude,
+    crawling,
     needs_polynomial,
     nudge,
     resize_step,
     restart,
     shortest_step,
     step_end,
+    stuck,
+    suspect_noise,
 )
 from powervars.solve.steppers.dop853_tableau import DENSE, ERRORS, TIMES, WEIGHTS
 from powervars.solve.steppers.memory import (
@@ -91,7 +94,7 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
     for i in range(run.n):
         apart[i], change[i] = new[i] - trial[i], h * (last[i] - previous[i])
     stiff = square_norm(run, change) > 4 * square_norm(run, apart)
-    if stiff:
+    if stiff or stuck(run):
         run.votes += 4
     elif not _just_switched(run):
         run.votes = max(run.votes - 2, 0)
@@ -116,6 +119,9 @@ def _attempt(run: Run) -> None:
         copy(vector(run, STAGES + _LAST), vector(run, STAGES), run.n)
     elif run.h > shortest_step(run):
         run.h = h * (factor if factor > 0.1 else 0.1)
+        suspect_noise(run, h)
+        # Steps that keep leaping across a narrow stiff range never see it, but many of them fail.
+        run.votes += 8 * (run.last_error <= 1 and crawling(run, h))
     elif not nudge(run):
         run.status = SWAP
     run.last_error = error if error <= 1 else np.inf

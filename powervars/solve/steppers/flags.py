@@ -25,6 +25,7 @@ from powervars.solve.steppers.memory import (
 
 # Rounds in which all wrong conditions flip together. That is quick, but it can cycle.
 _BOLD_ROUNDS = 6
+_MOST_PAIRED = 40
 
 
 @njit
@@ -52,13 +53,13 @@ def _update_mode(run: Run) -> int:
 
 
 @njit
-def settle_flags(run: Run, t: float, x: Pointer, last: int) -> bool:
+def _iterate(run: Run, t: float, x: Pointer, last: int, rounds: int) -> bool:
     """Iterate the flags before index `last` to a fixed point. If there is none, name a culprit.
 
     Flipping by least index is Murty's rule, which ends for any network of passive diodes.
     """
     bold = _BOLD_ROUNDS
-    for _ in range(64 + 16 * run.flag_count):
+    for _ in range(rounds):
         evaluate(run, run.margins, t, x, mark(run, MARGINS))
         changed = _correct_conditions(run, bold > 0)
         bold -= 1
@@ -68,6 +69,37 @@ def settle_flags(run: Run, t: float, x: Pointer, last: int) -> bool:
             return True
         run.culprit = changed
     return False
+
+
+@njit
+def settle_flags(run: Run, t: float, x: Pointer, last: int) -> bool:
+    return _iterate(run, t, x, last, 64 + 16 * run.flag_count)
+
+
+@njit
+def search_flags(run: Run, t: float, x: Pointer) -> bool:
+    """Once the flags have cycled, start again with the culprit and one or two others flipped.
+
+    Under positive feedback the iteration is repelled: a Schmitt trigger must leap from rail to rail.
+    """
+    flags, count, culprit = doubles(run.flags), run.conditions, run.culprit
+    for apart in range(count if count <= _MOST_PAIRED else 1):
+        for j in range(count - apart):
+            copy(mark(run, HELD), flags, run.flag_count)
+            for k in range(count):
+                if k in (culprit, j, j + apart):
+                    flags[k] = 1 - flags[k]
+            if _iterate(run, t, x, run.flag_count, 16 + min(run.flag_count, 32)):
+                return True
+    copy(mark(run, HELD), flags, run.flag_count)
+    run.culprit = culprit
+    return False
+
+
+@njit
+def settle_here(run: Run) -> bool:
+    x = vector(run, X)
+    return settle_flags(run, run.t, x, run.flag_count) or search_flags(run, run.t, x)
 
 
 @njit
@@ -91,7 +123,7 @@ def commit_flags(run: Run) -> None:
 @njit
 def switch(run: Run) -> None:
     """Settle and commit the flags at the present point."""
-    if settle_flags(run, run.t, vector(run, X), run.flag_count):
+    if settle_here(run):
         commit_flags(run)
     else:
         run.status = CHATTER

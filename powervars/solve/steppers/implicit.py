@@ -4,14 +4,13 @@ import numpy as np
 
 from powervars.native.jit import Pointer, njit
 from powervars.solve.steppers.grid import finish_step, plan_step, rates_at, rounding, sample_step
-from powervars.solve.steppers.matrices import factorize, solve, update_jacobian
+from powervars.solve.steppers.matrices import factorize_real, solve_real, update_jacobian
 from powervars.solve.steppers.memory import (
     HELD,
     KICKED,
     NEW,
     PEAK,
     RUNNING,
-    SPARE,
     STAGES,
     STALLED,
     Boxed,
@@ -47,7 +46,7 @@ def _refactor(run: Run, t: float, h: float, group: Row) -> bool:
     for p in range(integers(run.indptr)[run.n]):
         if not _member(run, integers(run.indices)[p], group):
             doubles(run.slopes)[p] = 0.0
-    regular = factorize(run, group % 2, complex(1 / h))
+    regular = factorize_real(run, 1 / h, group % 2)
     run.factored[group % 2] = h if regular else 0.0
     return regular
 
@@ -59,8 +58,7 @@ def _newton_step(run: Run, h: float, group: Row) -> float:
     peak, size = vector(run, PEAK), 0.0
     for i in range(run.n):
         step[i] = rate[i] - (new[i] - base[i]) / h if _member(run, i, group) else 0.0
-        vector(run, SPARE)[i] = 0.0
-    solve(run, group % 2, step, vector(run, SPARE))
+    solve_real(run, step, group % 2)
     for i in range(run.n):
         size += abs(step[i]) / (peak[i] + abs(new[i]) + abs(step[i]) + 1e-6 * run.largest + 1e-300)
     return size

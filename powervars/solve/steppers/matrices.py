@@ -1,7 +1,4 @@
-"""The Jacobian J, and the factors of shift * I - J that implicit methods solve with.
-
-All factors are complex, so that one copy of the sparse solver is compiled.
-"""
+"""The Jacobian J, and the factors of shift * I - J that implicit methods solve with."""
 
 import numpy as np
 
@@ -9,7 +6,25 @@ from elements.pieces import Array
 from powervars.native import lu
 from powervars.native.jit import Pointer, njit
 from powervars.native.machine import Instance
-from powervars.solve.steppers.memory import FACTORS_FULL, Row, Run, complexes, doubles, evaluate, integers
+from powervars.solve.steppers.memory import (
+    EPS,
+    FACTORS_FULL,
+    NEW,
+    NOISE,
+    TRIAL,
+    WEIGHT,
+    Row,
+    Run,
+    complexes,
+    doubles,
+    evaluate,
+    integers,
+    vector,
+)
+
+# The slot of the real factors, for a method that has one set of them.
+REAL = np.int64(0)
+_LARGE_RESIDUAL = 1e3
 
 
 def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> object:
@@ -54,21 +69,62 @@ def update_jacobian(run: Run, t: float, x: Pointer) -> None:
 
 
 @njit
-def factorize(run: Run, slot: Row, shift: complex) -> bool:
-    matrix, slopes, diagonal = complexes(run.matrix), doubles(run.slopes), integers(run.diagonal)
+def _factorize(run: Run, slot: Row, shift: complex, matrix: Pointer, factors: Pointer) -> bool:
+    slopes, diagonal = doubles(run.slopes), integers(run.diagonal)
     for p in range(integers(run.indptr)[run.n]):
         matrix[p] = -slopes[p]
     for i in range(run.n):
         matrix[diagonal[i]] += shift
     layout = integers(run.layouts + slot * run.layout_size)
-    outcome = lu.factor_into(layout, complexes(run.factors + slot * run.factor_size), matrix, 0.0)
+    outcome = lu.factor_into(layout, factors, matrix, 0.0)
     if outcome == lu.FULL:
         run.status = FACTORS_FULL
     return outcome == lu.REGULAR
 
 
 @njit
-def solve(run: Run, slot: Row, real: Pointer, imaginary: Pointer) -> None:
+def factorize_real(run: Run, shift: float, slot: Row) -> bool:
+    factors = doubles(run.factors + slot * run.factor_size)
+    return _factorize(run, slot, shift, doubles(run.matrix), factors)
+
+
+@njit
+def factorize_complex(run: Run, shift: complex, slot: Row) -> bool:
+    factors = complexes(run.factors + slot * run.factor_size)
+    return _factorize(run, slot, shift, complexes(run.matrix), factors)
+
+
+@njit
+def solve_real(run: Run, b: Pointer, slot: Row) -> None:
+    layout = integers(run.layouts + slot * run.layout_size)
+    lu.solve_with(layout, doubles(run.factors + slot * run.factor_size), b)
+
+
+@njit
+def imbalance(run: Run, h: float, residual: Pointer) -> float:
+    """Above 1 if the rates near NEW miss their equations by far more than the tolerance and round-off.
+
+    A small correction alone proves nothing: the Jacobian of a blocked diode shrinks any residual to
+    nothing, even once the diode should conduct.
+    """
+    weight, large = vector(run, WEIGHT), 0
+    for i in range(run.n):
+        large += h * abs(residual[i]) * weight[i] > _LARGE_RESIDUAL
+    if not large:
+        return 0.0
+    new, allowed, indptr, worst = vector(run, NEW), vector(run, TRIAL), integers(run.indptr), 0.0
+    for i in range(run.n):
+        allowed[i] = _LARGE_RESIDUAL / (h * weight[i]) + 4 * vector(run, NOISE)[i]
+    for column in range(run.n):
+        for p in range(indptr[column], indptr[column + 1]):
+            allowed[integers(run.indices)[p]] += 16 * EPS * abs(doubles(run.slopes)[p] * new[column])
+    for i in range(run.n):
+        worst = max(worst, abs(residual[i]) / allowed[i])
+    return worst
+
+
+@njit
+def solve_complex(run: Run, real: Pointer, imaginary: Pointer, slot: Row) -> None:
     """Solve in place, for a right-hand side given as its two parts."""
     rhs = complexes(run.rhs)
     for i in range(run.n):

@@ -33,7 +33,7 @@ _FIELDS: dict[Any, list[str]] = {
         # The current segment lies between two corners. `latest` is just before its end.
         "t t0 t1 h segment_start segment_end latest",
         "rtol peak_share largest floor probed",
-        "longest origin width stride last_event last_error contraction",
+        "longest usual origin width stride last_event last_error contraction",
     ],
     # The steps for which the factors were made, or 0.
     "2f8": ["factored"],

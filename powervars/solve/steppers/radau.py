@@ -11,8 +11,27 @@ from elements.pieces import Array
 from powervars.native.jit import njit
 from powervars.solve.steppers.accuracy import DUST, set_weights, square_norm
 from powervars.solve.steppers.combination import combination
-from powervars.solve.steppers.course import conclude, nudge, resize_step, restart, shortest_step, step_end
-from powervars.solve.steppers.matrices import factorize, solve, update_jacobian
+from powervars.solve.steppers.course import (
+    conclude,
+    crawling,
+    nudge,
+    resize_step,
+    restart,
+    shortest_step,
+    step_end,
+    stuck,
+    suspect_noise,
+)
+from powervars.solve.steppers.kinks import backward_step
+from powervars.solve.steppers.matrices import (
+    REAL,
+    factorize_complex,
+    factorize_real,
+    imbalance,
+    solve_complex,
+    solve_real,
+    update_jacobian,
+)
 from powervars.solve.steppers.memory import (
     BAND,
     EPS,
@@ -40,7 +59,7 @@ from powervars.solve.steppers.memory import (
     mark,
     vector,
 )
-from powervars.solve.steppers.output import interpolate, ready, terms_from_values
+from powervars.solve.steppers.output import fit_line, interpolate, ready, terms_from_values
 
 # Five nodes give order 9, with one real and two complex systems to solve.
 COUNT = 5
@@ -74,7 +93,6 @@ _probe = combination(
     "radau_probe", [[shape(_BETWEEN) for shape in _SHAPES], _slopes_at(_BETWEEN), _slopes_at(0.0)]
 )
 _RATES, _SLOPES, _MODES = STAGES + 1 + COUNT * np.arange(3)
-_REAL = np.int64(0)
 # The error estimate is of order 5 and the method of order 9, so the estimate may exceed the tolerance.
 _LENIENCE = 100.0
 _NEWTON_TOLERANCE = 0.3
@@ -99,8 +117,10 @@ def _prepare(run: Run, h: float) -> bool:
     if abs(run.factored[0] - h) < 1e-3 * h:
         return True
     run.factored[0] = 0.0
-    for k in range(SYSTEMS):
-        if not factorize(run, k, _SHIFTS[k] / h):
+    if not factorize_real(run, _SHIFTS[0].real / h, REAL):
+        return False
+    for k in range(1, SYSTEMS):
+        if not factorize_complex(run, _SHIFTS[k] * (1 / h), k):
             return False
     # A state that relaxes within the step gathers less of its rate's round-off.
     quiet = vector(run, QUIET)
@@ -124,7 +144,7 @@ def _predict(run: Run, h: float) -> None:
 
 @njit
 def _iterate(run: Run, h: float) -> float:
-    """Take one simplified Newton step, and return its size."""
+    """Take one simplified Newton step, and return its size. The residual before it is left in ERROR."""
     x, trial, zero, n = vector(run, X), vector(run, TRIAL), vector(run, ZERO), run.n
     for k in range(COUNT):
         slope = vector(run, _SLOPES + k)
@@ -134,10 +154,9 @@ def _iterate(run: Run, h: float) -> float:
     for k in range(COUNT):
         _residual(k, vector(run, _MODES + k), zero, 1.0, vector(run, _RATES), n)
     copy(vector(run, _MODES), vector(run, ERROR), n)
-    copy(zero, trial, n)
-    solve(run, _REAL, vector(run, _MODES), trial)
+    solve_real(run, vector(run, _MODES), REAL)
     for k in range(1, SYSTEMS):
-        solve(run, k, vector(run, _MODES + 2 * k - 1), vector(run, _MODES + 2 * k))
+        solve_complex(run, vector(run, _MODES + 2 * k - 1), vector(run, _MODES + 2 * k), k)
     for k in range(COUNT):
         change, slope = vector(run, _RATES + k), vector(run, _SLOPES + k)
         _correction(k, change, zero, 1.0, vector(run, _MODES), n)
@@ -159,32 +178,17 @@ def _iterate(run: Run, h: float) -> float:
 
 
 @njit
-def _creeping(run: Run, h: float) -> bool:
-    """Whether a tiny state still moves under a large residual, which `_iterate` leaves in ERROR.
-
-    The Jacobian of a blocked diode shrinks any correction to nothing, even once the diode should conduct.
-    """
-    x, weight, residual = vector(run, X), vector(run, WEIGHT), vector(run, ERROR)
-    for i in range(run.n):
-        if h * abs(residual[i]) * weight[i] > 1e4:
-            for k in range(COUNT):
-                if abs(vector(run, _RATES + k)[i]) > 0.01 * abs(x[i] + h * vector(run, _SLOPES + k)[i]):
-                    return True
-    return False
-
-
-@njit
 def _collocate(run: Run, h: float) -> int:
     """Solve for the slopes. Return the number of iterations, or 0 if they do not converge."""
     previous = np.inf
     for iteration in range(1, _MOST_ITERATIONS + 1):
         size = _iterate(run, h)
         run.contraction = ratio = size / previous
-        if size < 0.1 * _NEWTON_TOLERANCE or (
+        small = size < 0.1 * _NEWTON_TOLERANCE or (
             iteration > 1 and ratio * size < _NEWTON_TOLERANCE * (1 - ratio)
-        ):
-            if not _creeping(run, h):
-                return iteration
+        )
+        if small and imbalance(run, h, vector(run, ERROR)) < 1:
+            return iteration
         hopeless = iteration > 2 and size * ratio ** (_MOST_ITERATIONS + 1 - iteration) > _NEWTON_TOLERANCE
         if hopeless or not ratio < 2:
             break
@@ -220,7 +224,8 @@ def _error(run: Run, h: float) -> float:
     evaluate(run, run.rates, run.t + _BETWEEN * h, vector(run, TRIAL), rate)
     _probe(1, inside, rate, -1.0, slopes, n)
     _probe(2, at_start, vector(run, STAGES), -1.0, slopes, n)
-    solve(run, _REAL, inside, at_start)
+    solve_real(run, inside, REAL)
+    solve_real(run, at_start, REAL)
     error = float(np.sqrt(square_norm(run, inside) + 0.04 * square_norm(run, at_start)) / _LENIENCE)
     if run.conditions and error <= 1:
         return max(error, min(_margin_error(run, h), error * run.rtol / (4 * EPS)))
@@ -244,7 +249,7 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
         if power == 3:
             halfway = square_norm(run, v)
     mild = square_norm(run, v) <= 1.5**8 * halfway < np.inf
-    run.votes = run.votes + 8 if mild else 0
+    run.votes = run.votes + 8 if mild and not stuck(run) else 0
 
 
 @njit
@@ -270,6 +275,20 @@ def _accept(run: Run, end: float, error: float, iterations: int) -> None:
 
 
 @njit
+def _cross_kink(run: Run, end: float, shortest: bool) -> bool:
+    h = end - run.t
+    error = backward_step(run, h)
+    if not (error <= 1 or (shortest and error < np.inf and run.forced < 20)):
+        return False
+    run.forced = 0 if error <= 1 else run.forced + 1
+    run.h, run.last_error = 4 * h, 0.0
+    fit_line(run, h)
+    conclude(run, end)
+    run.fresh = True
+    return True
+
+
+@njit
 def _attempt(run: Run) -> None:
     if run.longest:
         run.h = min(run.h, run.longest)
@@ -291,14 +310,17 @@ def _attempt(run: Run) -> None:
         if run.status == RUNNING and not run.fresh:
             restart(run)
         return
+    if (shortest or crawling(run, h)) and _cross_kink(run, end, shortest):
+        return
     run.last_error = np.inf
+    suspect_noise(run, h)
     if error < np.inf and not shortest:
         run.h = h * max(0.1, 0.85 * error ** (-1 / (COUNT + 1)))
     elif not shortest:
         run.h, run.stale = h * (0.4 if exact else 0.7), True
     elif not exact:
         run.stale = True
-    elif not nudge(run):
+    elif run.status == RUNNING and not nudge(run):
         run.status = STALLED
 
 
