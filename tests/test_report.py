@@ -1,5 +1,7 @@
+import base64
 import html
 import importlib
+import io
 import os
 import re
 import shutil
@@ -11,6 +13,7 @@ from xml.etree.ElementTree import fromstring
 import numpy as np
 import pytest
 import sympy as sp
+from fontTools.ttLib import TTFont
 
 import powervars as pv
 from powervars.view.report.markup import amount
@@ -254,3 +257,12 @@ def test_in_a_browser_at_the_width_of_a_phone(fitted, tmp_path):
     ]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
     assert re.search("<title>(.*?)</title>", shown)[1] == "loaded,true,0"
+
+
+def test_the_page_carries_only_the_glyphs_that_it_needs(fitted):
+    packed = base64.b64decode(re.search(r"font/woff;base64,([^)]*)", fitted.source)[1])
+    font = TTFont(io.BytesIO(packed))
+    held = set(map(chr, font.getBestCmap()))
+    assert "MATH" in font and len(packed) < 40_000
+    assert {"=", "−", "\N{MATHEMATICAL ITALIC CAPITAL J}", "\N{MATHEMATICAL ITALIC SMALL THETA}"} <= held
+    assert "Z" not in held

@@ -6,7 +6,8 @@ from typing import Any
 
 from elements.errors import PowervarsError
 from elements.files import write_text
-from powervars.analysis.compare import compare
+from powervars.analysis.compare import Each, compare
+from powervars.analysis.experiments import Hold
 from powervars.analysis.fit import fit
 from powervars.network.flat import flatten
 from powervars.network.network import Network
@@ -19,15 +20,24 @@ __all__ = ["write_report"]
 
 
 def write_report(
-    network: Network, path: str | PathLike[str], *, data: Any = None, vary: Any = None, t_span: Any = None
+    network: Network,
+    path: str | PathLike[str],
+    *,
+    data: Any = None,
+    vary: Any = None,
+    t_span: Any = None,
+    columns: Each = None,
+    hold: Hold = False,
+    t0: Any = None,
 ) -> None:
     """`data` is compared with the model. With `vary` it is fitted, and the report is of the fitted model."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise PowervarsError(f"A report is an HTML file, which {path} is not. End its name with .html.")
     if vary and data is None:
         raise PowervarsError("There is no data to fit the values to. Give data, or leave out the fit.")
-    fitted = fit(network, data, vary, Network.copy) if vary else None
-    comparison = compare(network, data) if data is not None and not fitted else None
+    reading = {"columns": columns, "hold": hold, "t0": t0}
+    fitted = fit(network, data, vary, Network.copy, **reading) if vary else None
+    comparison = compare(network, data, **reading) if data is not None and not fitted else None
     subject = Subject(fitted.model if fitted else network, t_span, list(fitted.params) if fitted else [])
     sections = {
         "Model": structure.diagrams(subject),

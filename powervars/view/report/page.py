@@ -1,9 +1,9 @@
 """The document around the sections."""
 
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
+from powervars.view.report.font import font_face
 from powervars.view.report.markup import Html, tag
 
 _HEAD = Html(
@@ -24,15 +24,7 @@ def page(
     )
     main = (tag("section", tag("h2", name), *blocks, id=anchors[name]) for name, blocks in sections.items())
     footer = tag("footer", "Made with powervars. Equations and transfer functions are in SI units.")
-    head = tag("head", _HEAD, tag("title", title), tag("style", _style()))
-    return (
-        f"<!DOCTYPE html>\n{tag('html', head, tag('body', header, tag('main', *main), footer), lang='en')}\n"
-    )
-
-
-def _style() -> Html:
-    """A browser can stretch brackets and set fractions only with a maths font, so the page carries one."""
-    folder = files(__package__)
-    font = b64encode((folder / "mathematics.woff2").read_bytes()).decode()
-    face = f"@font-face {{ font-family: Mathematics; src: url(data:font/woff2;base64,{font}); }}\n"
-    return Html(face + (folder / "style.css").read_text(encoding="utf-8"))
+    body = tag("body", header, tag("main", *main), footer)
+    style = Html(font_face(body) + files(__package__).joinpath("style.css").read_text(encoding="utf-8"))
+    head = tag("head", _HEAD, tag("title", title), tag("style", style))
+    return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
