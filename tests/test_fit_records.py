@@ -1,5 +1,7 @@
 """Fits to other people's records. The expected values were found with plain scipy."""
 
+import re
+
 import numpy as np
 import pytest
 from test_compare import charger, galvanometer
@@ -90,3 +92,49 @@ def test_the_cascaded_tanks_with_overflow(reference_data):
     fit = model.fit(data, guesses | {"upper.level": 5, "lower.level": 5}, columns=ESTIMATION, hold=True)
     assert fit.converged and fit.rms["y"] < 0.262
     assert fit.model.compare(data, columns=VALIDATION, hold=True).rms["y"] < 0.357
+
+
+def windkessel():
+    return (
+        pv.Model("artery")
+        .add(
+            pv.FlowSource("Q", "a", "0", "90 mL/s"),
+            pv.FluidResistor("R", "a", "0", "1.1 mmHg*s/mL"),
+            pv.FluidCapacitor("C", "a", "size", initial="70 mmHg"),
+        )
+        .parameter("size", 1.5, unit="mL/mmHg")
+        .output("p_aorta", "C.pressure", unit="mmHg")
+    )
+
+
+def pressures(gain=1):
+    t = np.linspace(0, 6, 61)
+    return {"t": t, "P aorta": gain * (90 * 1.3 + (80 - 90 * 1.3) * np.exp(-t / (1.3 * 1.2)))}
+
+
+def test_values_are_shown_and_saved_in_the_units_that_they_were_written_in(tmp_path):
+    fit = windkessel().fit(pressures(), vary=["R", "size", "C.pressure"])
+    assert fit.params["R"] == pytest.approx(1.3 * 133.322387e6)
+    assert all(text in repr(fit) for text in ("1.3 mmHg*s/mL", "1.2 mL/mmHg", "80 mmHg"))
+    fit.model.save(tmp_path / "fitted.toml")
+    assert all(unit in (tmp_path / "fitted.toml").read_text() for unit in ("mmHg*s/mL", "mL/mmHg"))
+    assert pv.load(tmp_path / "fitted.toml").compare(pressures()).rms["p_aorta"] < 1e-5
+    assert re.search(r"R .* 1\.1 +1\.\d+ mmHg\*s/mL", repr(windkessel().compare(pressures()).diagnose()))
+
+
+def test_a_guess_brings_its_own_unit_and_a_bare_one_is_pointed_out():
+    model = windkessel().with_params({"size": "1.2 mL/mmHg"}, {"C.pressure": "80 mmHg"})
+    assert "173.32 kPa*s/L" in repr(model.fit(pressures(), vary={"R": "150 kPa*s/L"}))
+    assert "If you meant 2 mmHg*s/mL" in repr(model.fit(pressures(), vary={"R": 2}, max_steps=2))
+    assert "If you meant" not in repr(model.fit(pressures(), vary={"R": 2e8}))
+
+
+@pytest.mark.parametrize(("gain", "cure"), [(-1, "check the sign"), (100, "check the scale")])
+def test_a_model_that_is_worse_than_a_constant_says_so_first(gain, cure):
+    data = pressures(gain)
+    for outcome in (
+        windkessel().compare(data),
+        windkessel().fit(data, ["size"], bounds={"size": (1e-8, 2e-8)}),
+    ):
+        first = repr(outcome).splitlines()[0]
+        assert first.startswith("The model does not match the data for p_aorta") and cure in first

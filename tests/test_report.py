@@ -111,7 +111,7 @@ def test_a_fit_says_what_the_data_cannot_fix(report):
     t = np.linspace(0, 3, 40)
     data = {"t": t, "C.voltage": 5 - 5 * np.exp(-t / 0.75)}
     text = report(pv.Model().add(*parts), data=data, fit=["R", "C"])["fit-to-data"]
-    assert "does not determine R and C" in text and "R*C 0.75" in text
+    assert "cannot separate R and C" in text and "R*C 0.75" in text
 
 
 @pytest.mark.parametrize("name", ["bungee", "geared_motor", "heated_room", "loudspeaker", "surge_tank"])
@@ -266,3 +266,17 @@ def test_the_page_carries_only_the_glyphs_that_it_needs(fitted):
     assert "MATH" in font and len(packed) < 40_000
     assert {"=", "−", "\N{MATHEMATICAL ITALIC CAPITAL J}", "\N{MATHEMATICAL ITALIC SMALL THETA}"} <= held
     assert "Z" not in held
+
+
+def test_a_source_that_only_the_data_drives(report):
+    model = pv.Model("lag").add(
+        pv.VoltageSource("V", "a", "0"),
+        pv.Resistor("R", "a", "b", "3 kohm"),
+        pv.Capacitor("C", "b", "0", 1e-4),
+    )
+    t = np.linspace(0, 4, 81)
+    page = report(model, data={"t": t, "V": 5 + 0 * t, "C.voltage": 5 - 5 * np.exp(-t / 0.2)}, fit=["R"])
+    assert "The response to the data's V" in page["time-response"]
+    assert "a step of 1 V in V alone" in page["time-response"]
+    assert "supplied 0.0025 J" in page["energy"]
+    assert "R 3 2 kΩ" in page["fit-to-data"]

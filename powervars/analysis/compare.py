@@ -77,7 +77,8 @@ class Comparison:
         self.points: dict[str, int] = {}
         self.gaps: dict[str, int] = {}
         measured = self.by_row([experiment.measured for experiment in experiments])
-        self.residual = {name: measured[name] - model for name, model in self.by_row(self.predicted).items()}
+        self._modelled = self.by_row(self.predicted)
+        self.residual = {name: measured[name] - model for name, model in self._modelled.items()}
         for name in self.units:
             self._measure(name, measured[name])
 
@@ -138,6 +139,27 @@ class Comparison:
         ]
         return plot_overlays(overlays, label, ax, self.experiments[0].network.name)
 
+    def faults(self) -> list[str]:
+        """A sentence for each signal that a constant would match better, with what to check."""
+        # Noise on a constant signal leaves R² about 1 / points below zero.
+        return [
+            f"The model does not match the data for {name} (R² = {r2:.3g}). {self._suspect(name)}"
+            for name, r2 in self.r2.items()
+            if r2 < -4 / self.points[name]
+        ]
+
+    def _suspect(self, name: str) -> str:
+        known = ~np.isnan(self.residual[name])
+        model = self._modelled[name][known]
+        data = model + self.residual[name][known]
+        with np.errstate(all="ignore"):
+            likeness, size = np.corrcoef(model, data)[0, 1], data.std() / model.std()
+        if likeness < -0.5:
+            return "They move in opposite directions: check the sign of the column, and the order of nodes."
+        if likeness > 0.5 and not 2 / 3 < size < 3 / 2:
+            return f"The data varies {size:.3g} times as much: check the scale and the unit of the column."
+        return "Check the column's sign, scale, unit and offset, then the start time and the model's values."
+
     def lines(self) -> list[str]:
         """The table of errors, and what there is to know about the data."""
         rows = [["signal", "RMS error", "worst error", "R²", "points"]]
@@ -155,7 +177,8 @@ class Comparison:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join([f"Comparison of {self.experiments[0].network.name!r} with data", *self.lines()])
+        title = f"Comparison of {self.experiments[0].network.name!r} with data"
+        return "\n".join([*self.faults(), title, *self.lines()])
 
 
 def _curves(experiment: Experiment, predicted: Mapping[str, Array]) -> dict[str, tuple[Array, Array]]:

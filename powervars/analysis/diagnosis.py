@@ -13,6 +13,7 @@ from powervars.analysis.report import aligned, amount
 from powervars.analysis.scaling import Point, first_point
 from powervars.analysis.search import descend
 from powervars.analysis.unknowns import MAX_UNKNOWNS, Unknown, read_unknowns
+from powervars.analysis.written import Written
 
 MOST_REFITTED = 12
 STEPS = 30
@@ -28,6 +29,7 @@ class Cause(NamedTuple):
     unit: str | None
     # If not, the share and the value come from the slope alone.
     refitted: bool
+    written: Written
 
 
 class Diagnosis(list[Cause]):
@@ -46,7 +48,13 @@ class Diagnosis(list[Cause]):
     def __repr__(self) -> str:
         rows = [["name", "explains", "now", "best value"]]
         rows += [
-            [c.name, f"{c.share:.1%}", f"{c.was:.5g}", amount(c.value, c.unit)] for c in self[:MOST_REFITTED]
+            [
+                c.name,
+                f"{c.share:.1%}",
+                f"{c.written.number(c.was):.5g}",
+                amount(c.written.number(c.value), c.written.unit),
+            ]
+            for c in self[:MOST_REFITTED]
         ]
         rest = [f"  and {len(self) - MOST_REFITTED} more"] * (len(self) > MOST_REFITTED)
         return "\n".join(
@@ -98,8 +106,8 @@ def _judged(experiments: Sequence[Experiment], each: Unknown, refit: bool) -> Ca
     if cost >= total * (1 - 1e-9) or total <= (1e3 * mismatch.precision) ** 2 * (
         mismatch.data @ mismatch.data
     ):
-        return Cause(each.name, 0.0, each.guess, each.guess, each.unit, refit)
-    return Cause(each.name, 1 - cost / total, value, each.guess, each.unit, refit)
+        return Cause(each.name, 0.0, each.guess, each.guess, each.unit, refit, each.written)
+    return Cause(each.name, 1 - cost / total, value, each.guess, each.unit, refit, each.written)
 
 
 def _refitted(mismatch: Mismatch, point: Point) -> tuple[float, float]:

@@ -168,7 +168,7 @@ def is_signal(derivation: Derivation, name: str) -> bool:
 
 
 def _match(derivation: Derivation, names: list[str], columns: Mapping[str, Any]) -> dict[str, str]:
-    """The column for each signal: as the caller says, then by name, then by name in any letter case."""
+    """The column for each signal: as the caller says, then by name, then by a loose spelling of the name."""
     matched: dict[str, str] = {}
     for column, signal in columns.items():
         if column not in names:
@@ -185,15 +185,20 @@ def _match(derivation: Derivation, names: list[str], columns: Mapping[str, Any])
     if left := [name for name in free if name not in matched]:
         spellings: dict[str, set[str]] = {}
         for signal in derivation.signals.names():
-            spellings.setdefault(signal.lower(), set()).add(signal)
-        lowered = [name.lower() for name in left]
+            spellings.setdefault(_loosely(signal), set()).add(signal)
+        lowered = list(map(_loosely, left))
         for name in left:
-            if len(meant := spellings.get(name.lower(), set())) == 1 == lowered.count(name.lower()):
+            if len(meant := spellings.get(_loosely(name), set())) == 1 == lowered.count(_loosely(name)):
                 matched.setdefault(min(meant), name)
     outputs = derivation.flat.own_outputs
     if not matched and len(names) == len(free) == len(outputs) == 1 and _UNNAMED.fullmatch(names[0]):
         return {outputs[0]: names[0]}
     return matched
+
+
+def _loosely(name: str) -> str:
+    """In any letter case, and with spaces as underscores."""
+    return "_".join(name.lower().split())
 
 
 def _nothing_to_compare(derivation: Derivation, names: list[str]) -> PowervarsError:

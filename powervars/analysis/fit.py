@@ -103,7 +103,9 @@ def _fitted(
 ) -> Network:
     """The network with the values, given or fitted, that all tables share."""
     shared = [
-        pair for pair in zip(mismatch.unknowns, solution.point.values.tolist()) if pair[0].table is None
+        (each, each.written.value(value))
+        for each, value in zip(mismatch.unknowns, solution.point.values.tolist())
+        if each.table is None
     ]
     values = {each.target: value for each, value in shared if each.kind in (Kind.PARAMETER, Kind.SOURCE)}
     starts = {each.target: value for each, value in shared if each.kind is Kind.INITIAL}
@@ -131,6 +133,7 @@ class Fit(Generic[M]):
         self.params: dict[str, float] = dict(zip(names, values))
         self.stderr: dict[str, float] = dict(zip(names, (uncertainty.errors * abs(point.sizes)).tolist()))
         self.units = {each.name: each.unit for each in unknowns}
+        self.written = {each.name: each.written for each in unknowns}
         self.undetermined = [name for name, lost in zip(names, uncertainty.undetermined) if lost]
         self.at_bounds = [name for name, pinned in zip(names, solution.pinned) if pinned]
         self.offsets = {
@@ -199,25 +202,38 @@ class Fit(Generic[M]):
         title = f"Fit of {self._mismatch.experiments[0].network.name!r} to data"
         if not self.converged:
             title += ": NOT CONVERGED. Try better guesses, bounds, more starts or a higher max_steps."
-        return "\n".join(
-            [title, *self._table(), *self._limits(), "", *self.comparison.lines(), *self._verdict()]
+        formulas = (
+            [[text, f"{value:.5g}", f"± {error:.2g}"] for text, (value, error) in self.combinations.items()]
+            if self.undetermined
+            else []
         )
+        lines = [*self.comparison.faults(), title, *self._table(), *self.cautions()]
+        lines += ["Determined, in SI:", *aligned(formulas)] * bool(formulas)
+        return "\n".join([*lines, "", *self.comparison.lines(), self.verdict()])
 
     def _table(self) -> list[str]:
         rows = [["name", "value", "standard error", "95% interval", "guess"]]
-        for each, (low, high) in zip(self._mismatch.unknowns, self.intervals().values()):
-            name = each.name
+        for each, ends in zip(self._mismatch.unknowns, self.intervals().values()):
+            name, written = each.name, each.written
+            value, guess, low, high = map(written.number, (self.params[name], each.guess, *ends))
             errors = (
                 ["undetermined", ""]
                 if name in self.undetermined
-                else [f"{self.stderr[name]:.2g}", f"{low:.5g} to {high:.5g}"]
+                else [f"{self.stderr[name] / written.scale:.2g}", f"{low:.5g} to {high:.5g}"]
             )
             label = f"initial {name}" if each.kind is Kind.INITIAL else name
-            rows.append([label, amount(self.params[name], each.unit), *errors, f"{each.guess:.5g}"])
+            rows.append([label, amount(value, written.unit), *errors, f"{guess:.5g}"])
         return aligned(rows)
 
-    def _limits(self) -> list[str]:
-        lines = self._undetermined() if self.undetermined else []
+    def cautions(self) -> list[str]:
+        """What limits the trust in the values, as sentences."""
+        lines = [
+            f"The guess for {each.name} has no unit, so it was read in SI, far from the model's value. "
+            f"If you meant {amount(each.guess, each.written.unit)}, write that."
+            for each in self._mismatch.unknowns
+            if each.misread
+        ]
+        lines += [self._undetermined()] if self.undetermined else []
         if self.at_bounds:
             lines.append(
                 f"Held back by a bound, so the standard error is only a guide: {listing(self.at_bounds)}."
@@ -233,25 +249,23 @@ class Fit(Generic[M]):
         ]
         return lines + [f"Strongly correlated: {listing(strong, 5)}."] * bool(strong)
 
-    def _undetermined(self) -> list[str]:
+    def _undetermined(self) -> str:
         names, count = listing(self.undetermined), self.rank - len(self.params) + len(self.undetermined)
         if count <= 0:
-            return [f"At these values the data says nothing of {names}. Try another guess, or measure more."]
-        rows = [
-            [text, f"{value:.5g}", f"± {error:.2g}"] for text, (value, error) in self.combinations.items()
-        ]
+            return f"At these values the data says nothing of {names}. Try another guess, or measure more."
         amounts = "1 combination of them is" if count == 1 else f"{count} combinations of them are"
-        lines = [f"The data cannot separate {names}: only {amounts} determined.", *aligned(rows)]
-        lines += [f"  and {count - len(rows)} with no simple formula"] * (0 < len(rows) < count)
-        return [
-            *lines,
-            f"Leave {len(self.undetermined) - count} of them out of vary, or measure another signal.",
-        ]
+        nameless = count - len(self.combinations)
+        return (
+            f"The data cannot separate {names}: only {amounts} determined"
+            + f", {nameless} with no simple formula" * (0 < nameless < count)
+            + f". Leave {len(self.undetermined) - count} of them out of vary, or measure another signal."
+        )
 
-    def _verdict(self) -> list[str]:
+    def verdict(self) -> str:
+        """Whether the residuals are noise alone, as a sentence."""
         if not self.structured:
-            return ["The residuals show no structure."]
-        return [
+            return "The residuals show no structure."
+        return (
             f"The residuals of {listing(self.structured)} show structure: the model misses something, "
             "or the noise is not white. The standard errors are then too small."
-        ]
+        )

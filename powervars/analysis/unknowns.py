@@ -13,6 +13,7 @@ from elements.errors import PowervarsError, unknown
 from elements.units import conversion
 from elements.values import read_number, split_quantity
 from powervars.analysis.experiments import Experiment, is_signal
+from powervars.analysis.written import Written, written, written_parameter
 from powervars.network.parameters import as_mapping
 from powervars.solve.givens import read_givens
 
@@ -40,6 +41,9 @@ class Unknown:
     guess: float = math.nan
     low: float = -math.inf
     high: float = math.inf
+    written: Written = Written(None)
+    # Whether the guess is a bare number that seems to be meant in the written unit.
+    misread: bool = False
 
 
 def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = None) -> list[Unknown]:
@@ -64,8 +68,27 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
     for place in sorted(range(len(found)), key=lambda place: found[place].kind is Kind.INITIAL):
         if math.isnan((each := found[place]).guess):
             found[place] = replace(each, guess=_own_guess(experiments, each, found))
+    found = [_as_written(experiments[each.table or 0], each, guesses.get(each.name)) for each in found]
     parts = experiments[0].derivation.flat.parts
     return [_passive(each, limits.get(each.name)) if each.target in parts else each for each in found]
+
+
+def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
+    derivation, name = experiment.derivation, each.target
+    flat = derivation.flat
+    if each.kind is Kind.OFFSET:
+        return replace(each, written=written([guess], each.unit)._replace(zero=0.0))
+    if each.kind is Kind.INITIAL:
+        is_store = name in derivation.by_shown_name
+        values = [guess, *(t.get(name) for t in (experiment.initial, flat.initial, flat.element_initial))]
+        found = written([*values, is_store and flat.element_initial.get(name.rpartition(".")[0])], each.unit)
+        # Any other signal may be a difference, for which a unit's zero does not count.
+        return replace(each, written=found if is_store or not found.zero else Written(each.unit))
+    found = written_parameter(experiment.network, name, guess, _given(experiment, name))
+    level, bare = flat.parameters.levels().get(name), split_quantity(guess) == (each.guess, None)
+    if bare and level and each.guess / level > 0 and (shown := found.number(level)) / level > 0:
+        each = replace(each, misread=abs(math.log(each.guess / shown)) < abs(math.log(each.guess / level)))
+    return replace(each, written=found)
 
 
 def _passive(each: Unknown, pair: Any) -> Unknown:

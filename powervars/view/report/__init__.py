@@ -38,7 +38,10 @@ def write_report(
     reading = {"columns": columns, "hold": hold, "t0": t0}
     fitted = fit(network, data, vary, Network.copy, **reading) if vary else None
     comparison = compare(network, data, **reading) if data is not None and not fitted else None
-    subject = Subject(fitted.model if fitted else network, t_span, list(fitted.params) if fitted else [])
+    against = fitted.comparison if fitted else comparison
+    subject = Subject(
+        fitted.model if fitted else network, t_span, list(fitted.params) if fitted else [], against
+    )
     sections = {
         "Model": structure.diagrams(subject),
         "Parameters": structure.parameters(subject),

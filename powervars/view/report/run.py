@@ -2,7 +2,7 @@
 
 import math
 
-from elements.errors import PowervarsError
+from elements.errors import PowervarsError, listing
 from elements.pieces import Array
 from powervars.analysis.step import StepMetrics, step_metrics
 from powervars.plot.labels import heading, pretty_unit
@@ -18,7 +18,12 @@ def response(subject: Subject) -> Blocks:
         raise PowervarsError("The run has nothing to plot.")
     chosen = "" if subject.span_is_given else " It gives no time span, so one was chosen for it."
     yield tag("p", f"The model runs from {amount(result.t[0], 's')} to {amount(result.t[-1], 's')}.{chosen}")
-    yield plot(result.plot(*names), "The response to the model's own sources and initial values.")
+    driver = (
+        f"the data's {listing(subject.data_driven)}"
+        if subject.data_driven
+        else "the model's own sources and initial values"
+    )
+    yield plot(result.plot(*names), f"The response to {driver}.")
     yield from map(note, result.notes)
     rows = [
         [heading(name, pretty_unit(result.unit(name))), *_extremes(y)]
@@ -43,6 +48,7 @@ def _step(subject: Subject) -> Blocks:
         raise PowervarsError("The model has no states, so it follows a step at once.")
     values = subject.flat.parameters.nominal
     restless = [name for name, each in values.drives.items() if each.final(values.numbers) is None]
+    restless += [name for name in subject.sources if name not in values.drives]
     at_rest = subject.network.defaults.get("start") == "steady"
     source = restless[0] if restless else subject.channels()[0][0] if at_rest else None
     network = subject.linear() if source else subject.network
@@ -60,7 +66,7 @@ def _step(subject: Subject) -> Blocks:
     if rows:
         run = "the model's own run, followed until it settles"
         if source:
-            height = values.drives[source].final(values.numbers) or 1.0
+            height = (source in values.drives and values.drives[source].final(values.numbers)) or 1.0
             size = amount(height, subject.flat.parameters.specs[source].unit)
             run = f"a step of {size} in {source} alone{', linearised' * bool(subject.nonlinear)}"
         heads = ["Metric", "Steady value", "Overshoot", "Peak", "Peak time", "Rise time", "Settling time"]

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from elements.errors import PowervarsError, listing
+from powervars.analysis.compare import Comparison
 from powervars.analysis.linear import nonlinear_parts
 from powervars.analysis.operating import linearize
 from powervars.analysis.studies import for_operating_point
@@ -24,7 +25,9 @@ MOST_CHANNELS = 3
 class Subject:
     """Making one raises any fault in the wiring or in `t_span`. Sections add their `highlights`."""
 
-    def __init__(self, network: Network, t_span: Any, fitted: list[str]) -> None:
+    def __init__(
+        self, network: Network, t_span: Any, fitted: list[str], comparison: Comparison | None
+    ) -> None:
         self.network, self.fitted = network, fitted
         self.derivation = for_views(network, False)[0]
         self.flat = self.derivation.flat
@@ -33,7 +36,19 @@ class Subject:
         self.sources = list(self.derivation.system.inputs)
         self.highlights: dict[str, str] = {}
         self.span_is_given = t_span is not None or bool(network.defaults.keys() & {"t_span", "t_eval"})
-        self._asked = None if t_span is None else simulate(network, t_span=t_span)
+        driven = comparison.experiments[0].driven if comparison else []
+        # The sources that have no values but the data's. The run is then the comparison's.
+        self.data_driven = [name for name in driven if self.flat.parameters.given.get(name) is None]
+        self._asked: Result | None = None
+        if comparison and self.data_driven:
+            if t_span is not None:
+                raise PowervarsError(
+                    f"Only the data gives {listing(self.data_driven)}, so the run covers the data's times. "
+                    "Leave out the time span."
+                )
+            self._asked, self.span_is_given = comparison.results[0], True
+        elif t_span is not None:
+            self._asked = simulate(network, t_span=t_span)
 
     @cached_property
     def signals(self) -> list[str]:
