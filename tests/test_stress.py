@@ -1,0 +1,202 @@
+"""Extreme values, zeros, odd names, threads, copies and malformed input, through the public interface."""
+
+import copy
+import gc
+import math
+import os
+import pickle
+import random
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import nodal
+import numpy as np
+import pytest
+from scipy.linalg import expm
+
+import powervars as pv
+
+CHARGED = 5 * (1 - math.exp(-0.5))
+
+
+def charger(resistor="R", node="b", initial=None):
+    return pv.Model().add(
+        pv.VoltageSource("V", "a", "0", 5),
+        pv.Resistor(resistor, "a", node, 4),
+        pv.Capacitor("C", node, "0", 0.5, initial=initial),
+    )
+
+
+def reloaded(model, folder):
+    model.save(folder / "model.toml")
+    return pv.load(folder / "model.toml")
+
+
+def pickled(thing):
+    return pickle.loads(pickle.dumps(thing))
+
+
+def calm_networks(seeds):
+    """Those whose oscillations are slow enough for the reference's inversion."""
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        branches = nodal.random_network(rng)
+        if nodal.well_posed(branches) and max(abs(nodal.as_model(branches).poles()), default=0) < 6:
+            yield rng, branches
+
+
+def test_scaling_impedance_and_time_leaves_the_voltages_alone():
+    networks = list(calm_networks(range(40)))
+    for rng, branches in networks:
+        ohm, second = 10 ** rng.uniform(-3, 9), 10 ** rng.uniform(-9, 3)
+        scales = {"R": ohm, "G": ohm, "L": ohm * second, "C": second / ohm, "I": 1 / ohm, "V": 1, "T": 1}
+        scaled = [(name, ports, value * scales[name[0]]) for name, ports, value in branches]
+        result = nodal.as_model(scaled).simulate(t_eval=[0.7 * second])
+        for name, expected in nodal.step_response(branches, 0.7).items():
+            if name.startswith("v("):
+                assert result[name][0] == pytest.approx(expected, rel=1e-5, abs=1e-5), scaled
+    assert len(networks) > 15
+
+
+def test_a_zero_is_a_short_or_an_open_circuit():
+    count = 0
+    for rng, branches in calm_networks(range(60)):
+        zeros = {name: 0 for name, _, _ in branches if name[0] in "RLC" and rng.random() < 0.3}
+        plain = [
+            ("VI"[name[0] == "C"] + name, ports, 0) if name in zeros else (name, ports, value)
+            for name, ports, value in branches
+        ]
+        model = nodal.as_model(branches)
+        if not nodal.well_posed(plain):
+            with pytest.raises(pv.PowervarsError):
+                model.simulate(0.7, params=zeros)
+        elif zeros and max(abs(model.with_params(zeros).poles()), default=0) < 6:
+            count += 1
+            expected = {n: v for n, v in nodal.step_response(plain, 0.7).items() if n.startswith("v(")}
+            result = model.simulate(0.7, params=zeros)
+            swept = model.sweep({name: [0] for name in zeros}, outputs=list(expected), t_eval=[0.7])
+            for name, value in expected.items():
+                assert [result[name][-1], swept[name].item()] == pytest.approx([value] * 2, abs=1e-5)
+    assert count > 8
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_masses_released_from_given_positions(seed):
+    rng = np.random.default_rng(seed)
+    count = int(rng.integers(2, 6))
+    masses, extra = rng.uniform(1.1, 3, (2, count))
+    model, stiffness, damping = pv.Model(), *np.zeros((2, count + 1, count + 1))
+    for k in range(count):
+        model.add(pv.Mass(f"m{k}", k + 1, masses[k]), pv.Mass(f"rider{k}", k + 1, extra[k]))
+    for k in range(2 * count):
+        ends, value = rng.choice(count + 1, 2, replace=False), rng.uniform(1.1, 3)
+        kind, matrix = (pv.Spring, stiffness) if rng.random() < 0.6 else (pv.Damper, damping)
+        model.add(kind(f"link{k}", *ends, value))
+        matrix[np.ix_(ends, ends)] += value * np.array([[1, -1], [-1, 1]])
+    given = rng.uniform(-1, 1, count) * (np.arange(count) % 2 == 0)
+    forces = -np.hstack([stiffness[1:, 1:], damping[1:, 1:]]) / (masses + extra)[:, None]
+    expected = expm(2 * np.vstack([np.eye(count, 2 * count, count), forces]))[:count, :count] @ given
+    result = model.simulate(2, initial={f"m{k}.position": x for k, x in enumerate(given) if x})
+    assert [result[f"rider{k}.position"][-1] for k in range(count)] == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "name", ["R 1", "λ", "lambda", "if", "a-b", "1e3", "s", "der", "when1", 'a"b', "a\\b"]
+)
+def test_odd_names_survive_a_file(name, tmp_path):
+    result = reloaded(charger(name, name), tmp_path).simulate(1)
+    assert result[f"v({name})"][-1] == pytest.approx(CHARGED)
+    assert result[f"{name}.current"][0] == pytest.approx(1.25)
+
+
+@pytest.mark.parametrize("span", [0, -1, (2, 2), (2, 1), [], math.nan, (-1e308, 1e308), "3 m"])
+def test_impossible_spans_are_refused(span):
+    with pytest.raises(pv.PowervarsError, match="t_span"):
+        charger().simulate(span)
+
+
+@pytest.mark.parametrize(("span", "end"), [((-2, -1), CHARGED), ((1e9, 1e9 + 1), CHARGED), (1e300, 5)])
+def test_far_spans(span, end):
+    assert charger().simulate(span)["C.voltage"][-1] == pytest.approx(end)
+
+
+def test_too_many_points_are_refused():
+    with pytest.raises(pv.PowervarsError, match="too many"):
+        charger().simulate(1, dt=1e-12)
+
+
+def test_a_result_outlives_edits_to_its_model_and_its_arrays():
+    model = charger()
+    result = model.simulate(1)
+    result["C.voltage"][:] = 0
+    model.remove("R").add(pv.Resistor("R", "a", "b", 9)).simulate(1)
+    assert result["C.voltage"][-1] == pytest.approx(CHARGED)
+    assert result["R.charge"][-1] == pytest.approx(CHARGED / 2)
+
+
+@pytest.mark.parametrize("duplicate", [pickled, copy.deepcopy])
+def test_copies_of_models_results_and_errors(duplicate):
+    model = charger().remove("R").add(pv.Law("R", "a", "b", "through = abs(across)/4"))
+    result = model.simulate(1)
+    for twin in duplicate(result), duplicate(model).simulate(1):
+        assert twin["R.charge"][-1] == pytest.approx(CHARGED / 2, rel=1e-5)
+    with pytest.raises(pv.SimulationError) as caught:
+        charger().simulate(1e4, params={"R": -4})
+    error = duplicate(caught.value)
+    assert str(error) == str(caught.value) and error.partial.t[-1] == caught.value.partial.t[-1]
+
+
+@pytest.mark.parametrize("law", ["through = across/r", "through = abs(across)/r"])
+def test_threads_share_a_model_from_its_first_call(law):
+    model = charger().remove("R").add(pv.Law("R", "a", "b", law)).parameter("r", 4)
+    resistances, together = np.arange(2.0, 8), threading.Barrier(6)
+
+    def charge(resistance):
+        together.wait()
+        return model.simulate(1, params={"r": resistance})["R.charge"][-1]
+
+    with ThreadPoolExecutor(6) as pool:
+        charges = list(pool.map(charge, resistances))
+    assert charges == pytest.approx(2.5 * (1 - np.exp(-2 / resistances)), rel=1e-5)
+
+
+def test_nothing_keeps_a_finished_model_alive():
+    references = []
+    for k in range(100):
+        model = charger(f"R{k}")
+        model.simulate(1)["C.energy"]
+        references.append(weakref.ref(model.network))
+    del model
+    gc.collect()
+    assert not any(reference() for reference in references)
+
+
+def test_an_interrupted_save_leaves_the_old_file(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    path = tmp_path / "model.toml"
+    charger().save(path)
+    monkeypatch.setattr(os, "replace", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        charger("other").save(path)
+    assert list(tmp_path.iterdir()) == [path] and pv.load(path).params["R"] == 4
+
+
+def test_a_long_chain_of_parameters():
+    model = charger().parameter("p0", 4 - 1999)
+    for k in range(1, 2000):
+        model.parameter(f"p{k}", f"p{k - 1} + 1")
+    assert model.with_params({"R": "p1999"}).simulate(1)["C.voltage"][-1] == pytest.approx(CHARGED)
+
+
+def test_random_text_is_a_value_or_is_refused():
+    rng, accepted = random.Random(0), 0
+    words = "2 0 1e308 .5 R pi + - * / ** % ( ) ( ) , < == if else not sin( sqrt( max( floor( log( ohm"
+    for _ in range(3000):
+        with suppress(pv.PowervarsError):
+            pv.Resistor("X", "a", "b", " ".join(rng.choices(words.split(), k=rng.randint(1, 6))))
+            accepted += 1
+    assert 50 < accepted < 1500
