@@ -4,7 +4,7 @@ import argparse
 import time
 from importlib import import_module
 
-from benchmarks.processes import call_afresh
+from benchmarks.processes import ONE_THREAD, call_afresh
 from benchmarks.table import HEADER, PAGE, Row, rewrite, setting, tally
 
 GROUPS = ("derive", "linear", "chain", "stiff", "size", "shapes", "studies", "lamprey", "start", "threads")
@@ -33,8 +33,8 @@ def main() -> None:
         parser.error("--write takes no groups, as the table comes from one whole run.")
     sections, rows = [], []
     for name in options.groups or GROUPS:
-        began = time.perf_counter()
-        section, measured = call_afresh(measure, name).value
+        began, environment = time.perf_counter(), {} if name in ("start", "threads") else ONE_THREAD
+        section, measured = call_afresh(measure, name, environment=environment).value
         print(f"\n({time.perf_counter() - began:.0f} s)\n", flush=True)
         sections.append(section)
         rows += measured

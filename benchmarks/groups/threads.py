@@ -9,12 +9,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmarks.groups.studies import Fitting
-from benchmarks.processes import call_afresh
+from benchmarks.processes import ONE_THREAD, call_afresh
 from benchmarks.table import Figure, Row
 from benchmarks.timing import Run
 from benchmarks.workloads import galvanometer, ladder
-
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
 
 
 def _simulation(sections: int | None) -> Run:
