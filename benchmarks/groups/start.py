@@ -1,6 +1,6 @@
 """Starting up.
 
-The first four rows time whole processes. Each of the others is the first run of a small model,
+The first four rows time whole processes. Each of the others is the first run of a model,
 imports included, with an empty cache of compiled code. That wait comes once for each installation.
 """
 
@@ -12,11 +12,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.circuits import rectifier
+from benchmarks.circuits import amplifier
 from benchmarks.processes import call_afresh, run_python
 from benchmarks.table import Figure, Row
 from benchmarks.timing import timed
-from benchmarks.workloads import chain
+from benchmarks.workloads import chain, ladder
 
 
 def _processes(*commands: list[str]) -> list[Figure]:
@@ -44,8 +44,10 @@ def _process_rows(plot: str) -> Iterator[Row]:
 def _compiling(build: Any, options: dict[str, Any]) -> Figure:
     work = build()
     with redirect_stderr(io.StringIO()) as said:
-        seconds = timed(lambda: work.model.simulate(t_eval=work.times, **options)).seconds
-    return Figure(seconds, "announced" if "compiling" in said.getvalue() else "not announced")
+        seconds = timed(
+            lambda: work.model.simulate(t_eval=work.times, initial=work.initial, **options)
+        ).seconds
+    return Figure(seconds, "announced") if "compiling" in said.getvalue() else Figure(None, "not announced")
 
 
 def _compile_row(title: str, cache: Path, build: Any, **options: Any) -> Row:
@@ -57,7 +59,8 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder, small = Path(name), partial(chain, 2)
         yield from _process_rows(str(folder / "plot.png"))
+        yield _compile_row("the exact stepper of large models", folder / "exact", partial(ladder, 100))
         yield _compile_row("the adaptive stepper", folder / "adaptive", small)
-        yield _compile_row("the stiff stepper, after the adaptive one", folder / "adaptive", rectifier)
+        yield _compile_row("the stiff stepper, after the adaptive one", folder / "adaptive", amplifier)
         yield _compile_row("the explicit fixed steps", folder / "explicit", small, method="rk4", dt=0.01)
         yield _compile_row("the implicit fixed steps", folder / "implicit", small, method="leapfrog", dt=0.01)
