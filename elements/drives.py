@@ -52,6 +52,10 @@ class Drive(ABC):
     def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> "Drive":
         """The same input with its parameters renamed or replaced."""
 
+    def units_needed(self, si_unit: str | None) -> dict[str, str | None]:
+        """The SI unit for each parameter whose place tells it."""
+        return {}
+
     def _numbers(self, values: Values) -> list[float]:
         try:
             return [values[name] for name in self.parameters]
@@ -106,6 +110,9 @@ class _Shape(Drive):
 
     def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Drive:
         return _Shape(self.waveform._mapped(lambda value: _replaced(value, mapping)), self.owner)
+
+    def units_needed(self, si_unit: str | None) -> dict[str, str | None]:
+        return self.waveform.units_needed(si_unit)
 
     def _numeric(self, values: Values) -> Waveform:
         return self.lowered._numeric(

@@ -15,6 +15,8 @@ from elements.errors import PowervarsError, unknown
 MAX_LENGTH = 20_000
 MAX_DEPTH = 40
 MAX_EXPONENT = 1000
+MAX_WRITTEN_OUT = 20_000
+MAX_WRITTEN_DEPTH = 130
 
 t = sp.Symbol("t")
 s = sp.Symbol("s")
@@ -49,6 +51,36 @@ def renamed(expression: sp.Expr, names: Mapping[str, str | sp.Expr]) -> sp.Expr:
     return expression.func(*parts, evaluate=not expression.is_Function)
 
 
+@lru_cache(maxsize=4096)
+def _extent(expression: Any) -> tuple[int, int]:
+    """An expression's terms and levels once it is written out, with each switch as its branches."""
+    if not expression.args:
+        return 1, 0
+    sizes, depths = zip(*map(_extent, expression.args))
+    size = 1 + sum(sizes)
+    if isinstance(expression, sp.Abs | sp.sign | sp.Max | sp.Min):
+        size *= max(len(sizes), 2 + isinstance(expression, sp.Abs))
+    elif expression.is_Pow and expression.exp.is_Integer:
+        size += abs(int(expression.exp))
+    return size, 1 + max(depths)
+
+
+def require_modest(expression: Any, most: int = MAX_WRITTEN_OUT) -> None:
+    size, depth = _extent(expression)
+    if size > most or depth > MAX_WRITTEN_DEPTH:
+        raise PowervarsError("written out, it is too long or too deep. Name its parts as parameters.")
+
+
+def _exp(exponent: sp.Expr) -> sp.Expr:
+    """sympy turns exp(n*log(x)) into a power, and would work that out in full."""
+    if any(
+        term.has(sp.log) and abs(term.as_coeff_Mul(rational=True)[0]) > MAX_EXPONENT
+        for term in sp.Add.make_args(exponent)
+    ):
+        exponent = exponent.evalf()
+    return sp.exp(exponent)
+
+
 def _largest(*values: sp.Expr) -> sp.Expr:
     return sp.Max(*values, evaluate=False) if any(v.free_symbols for v in values) else sp.Max(*values)
 
@@ -57,9 +89,10 @@ def _smallest(*values: sp.Expr) -> sp.Expr:
     return sp.Min(*values, evaluate=False) if any(v.free_symbols for v in values) else sp.Min(*values)
 
 
-_SMOOTH = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp log sqrt erf"
+_SMOOTH = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh log sqrt erf"
 FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     **{name: getattr(sp, name) for name in _SMOOTH.split()},
+    "exp": _exp,
     "log10": lambda x: sp.log(x) / sp.log(10),
     # Our symbols carry no assumptions, so sympy would expand these over the complex numbers.
     "abs": lambda x: sp.Abs(x, evaluate=x.is_number),
@@ -73,7 +106,9 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
 }
 _COMPARISONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge, ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
 _NAME = re.compile(r"(?<![\w.])(?:[vV]\s*\(([^()]*)\)|[iI]\s*\(\s*([^(),]+?)\s*\)|[^\W\d]\w*(?:\.\w+)*)")
-_KEYWORD_AFTER_NUMBER = re.compile(r"(\b\d[\d.]*(?:[eE]\d+)?)(?=if|else|and|or|not|in|is|for)")
+_KEYWORD_AFTER_NUMBER = re.compile(
+    r"(\b[vViI]\s*\([^()]*\))|(\b\d[\d.]*(?:[eE]\d+)?)(?=if|else|and|or|not|in|is|for)"
+)
 _GRAMMAR = {"if", "else", "and", "or", "not"}
 
 
@@ -82,7 +117,7 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self.names: list[re.Match[str]] = []
-        spaced = _KEYWORD_AFTER_NUMBER.sub(r"\1 ", text)
+        spaced = _KEYWORD_AFTER_NUMBER.sub(lambda match: match[1] or match[2] + " ", text)
         self.source = " ".join(_NAME.sub(self.mask, spaced).replace("^", "**").split())
 
     def mask(self, match: re.Match[str]) -> str:
@@ -106,6 +141,7 @@ class _Reader:
         if depth > MAX_DEPTH:
             raise PowervarsError(f"it nests deeper than {MAX_DEPTH} levels. Name its parts as parameters.")
         value = self.build(node, depth + 1)
+        require_modest(value)
         if isinstance(value, sp.Expr):
             constant = value if value.is_number else value.as_coeff_Mul()[0]
             if value.has(sp.zoo, sp.nan, sp.I) or not math.isfinite(float(constant)):
@@ -203,7 +239,7 @@ def parse(text: str) -> sp.Expr:
         cause = str(error)
     except (SyntaxError, ValueError, IndexError):
         cause = "it is not a valid expression. Write products with '*', and a unit after a space: '2 m'."
-    except (OverflowError, TypeError, ZeroDivisionError):
+    except (ArithmeticError, TypeError):
         cause = "part of it is not a finite real number. Check its powers, roots and divisions."
     except (RecursionError, MemoryError):
         cause = "it is too long or too deeply nested. Name its parts as parameters."

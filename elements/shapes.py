@@ -104,6 +104,14 @@ class Waveform(ABC):
         """A copy whose fields are floats in SI, or sympy expressions."""
         return self._with({name: self._read(name, value, si_unit) for name, value in self._given().items()})
 
+    def units_needed(self, si_unit: str | None) -> dict[str, str | None]:
+        """For a waveform in SI, the unit of each parameter that stands alone in a field."""
+        return {
+            str(value): _UNITS.get(name, si_unit)
+            for name, value in vars(self).items()
+            if isinstance(value, sp.Symbol) and name != "slope"
+        }
+
     def _formulas(self) -> list[sp.Expr]:
         """The expressions among the fields."""
         return [value for value in vars(self).values() if isinstance(value, sp.Expr)]

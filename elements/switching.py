@@ -3,7 +3,7 @@
 A flag is an expression worth 1 or 0. `Above` and `AtLeast` make flags, and `Select` uses one.
 """
 
-from functools import reduce
+from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
@@ -88,12 +88,18 @@ def lowered(expression: sp.Expr) -> sp.Expr:
     if isinstance(expression, sp.sign):
         return Select(Above(parts[0]), 1, Select(Above(-parts[0]), -1, 0))
     if isinstance(expression, sp.Max):
-        return reduce(lambda a, b: Select(Above(b - a), b, a), parts)
+        return _paired(lambda a, b: Select(Above(b - a), b, a), parts)
     if isinstance(expression, sp.Min):
-        return reduce(lambda a, b: Select(Above(a - b), b, a), parts)
+        return _paired(lambda a, b: Select(Above(a - b), b, a), parts)
     if isinstance(expression, sp.floor):
         return Floor(parts[0])
     return expression if parts == list(expression.args) else expression.func(*parts)
+
+
+def _paired(choose: Callable[[sp.Expr, sp.Expr], sp.Expr], parts: list[sp.Expr]) -> sp.Expr:
+    """Choose by halves. Each choice names its sides twice, so a chain of them would double at every link."""
+    half = (len(parts) + 1) // 2
+    return choose(_paired(choose, parts[:half]), _paired(choose, parts[half:])) if parts[1:] else parts[0]
 
 
 def _truth(flag: sp.Expr) -> Any:

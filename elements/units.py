@@ -118,9 +118,17 @@ def conversion(unit: str, si_unit: str | None) -> tuple[float, float]:
     return given.scale * math.tau**turns, given.offset
 
 
+def miscounts_turns(unit: str, si_unit: str) -> bool:
+    """Whether an SI number in one would be out by 2 pi in the other, as Hz is in rad/s."""
+    given, needed = read_unit(unit), read_unit(si_unit)
+    return bool(given.hertz and needed.radians and not given.radians or given.radians and needed.hertz)
+
+
 def si_equivalent(unit: str) -> str:
     """A unit of the same dimension in which SI numbers need no scaling: "m" for "mm"."""
     found = read_unit(unit)
+    if found.hertz == 1 and found.base == "1/s":
+        return "Hz"
     return unit if math.isclose(found.scale, 1, rel_tol=1e-12) and not found.offset else found.base
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError
@@ -20,6 +21,10 @@ _QUANTITY = re.compile(
 
 def split_quantity(value: object) -> tuple[float, str | None] | None:
     """The number and unit of a number, of text such as "4.7 kohm" or of a pint quantity. Otherwise None."""
+    if isinstance(value, np.timedelta64):
+        return float(value / np.timedelta64(1, "s")), "s"
+    if isinstance(value, int) and value.bit_length() > 1023:
+        return math.inf, None
     if isinstance(value, float | int | Real):
         return float(value), None
     if isinstance(value, str):

@@ -279,11 +279,14 @@ class Model:
 
         return explore(self.network, t_span, **_known(options, explore))
 
-    def report(self, path: Path, *, data: Any = None, fit: Names = None, t_span: Any = None) -> None:
-        """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit."""
+    def report(self, path: Path, *, data: Any = None, fit: Names = None, **options: Any) -> None:
+        """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit.
+
+        Options: t_span, and columns, hold and t0 as for `compare`.
+        """
         from powervars.view.report import write_report
 
-        write_report(self.network, path, data=_tables(data), vary=fit, t_span=t_span)
+        write_report(self.network, path, data=_tables(data), vary=fit, **_known(options, write_report))
 
     # Files and other tools
 

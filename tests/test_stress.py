@@ -14,6 +14,7 @@ from contextlib import suppress
 import nodal
 import numpy as np
 import pytest
+import sympy as sp
 from scipy.linalg import expm
 
 import powervars as pv
@@ -200,3 +201,138 @@ def test_random_text_is_a_value_or_is_refused():
             pv.Resistor("X", "a", "b", " ".join(rng.choices(words.split(), k=rng.randint(1, 6))))
             accepted += 1
     assert 50 < accepted < 1500
+
+
+def divider(source, *lower):
+    return pv.Model().add(pv.VoltageSource("V", "a", "0", source), pv.Capacitor("C", "a", "b", 2), *lower)
+
+
+@pytest.mark.parametrize("source", [5, pv.Step(5, at=0.5)])
+@pytest.mark.parametrize(
+    ("current", "charge"),
+    [
+        ("der(1e-3*(exp(10*across) - 1) + 0.1*across)", lambda v: 1e-3 * math.expm1(10 * v) + 0.1 * v),
+        ("der(across + 9*max(across - 1, 0))", lambda v: v + 9 * max(v - 1, 0)),
+        ("(1 + 3*across**2)*der(across)", lambda v: v + v**3),
+    ],
+)
+def test_a_step_conserves_charge_on_a_nonlinear_capacitor(source, current, charge):
+    voltage = divider(source, pv.Law("D", "b", "0", f"through = {current}")).simulate(1)["v(b)"][-1]
+    assert charge(voltage) == pytest.approx(2 * (5 - voltage), rel=1e-6)
+
+
+@pytest.mark.parametrize("level", [5, pv.Step(5, at=0.5)])
+@pytest.mark.parametrize(("source", "top"), [("min(u, 2)", 2), ("u if u > 1 else 0", 5)])
+def test_a_step_passes_through_a_switching_source(level, source, top):
+    model = divider(source, pv.Capacitor("D", "b", "0", 3))
+    model.add(pv.VoltageSource("u", "c", "0", level), pv.Resistor("R", "c", "0", 4))
+    assert model.simulate(1)["v(b)"][-1] == pytest.approx(0.4 * top, rel=1e-6)
+
+
+def test_a_switch_that_forces_a_jump_is_refused():
+    model = divider("5 if H.voltage > 2 else 0", pv.Capacitor("D", "b", "0", 3))
+    model.add(pv.CurrentSource("I", "c", "0", 8), pv.Capacitor("H", "c", "0", 2))
+    with pytest.raises(pv.SimulationError, match=r"t = 0.5 s, V switches"):
+        model.simulate(1)
+
+
+@pytest.mark.parametrize("initial", [{"J.angle": 0.3}, {"K.angle": 0.1}, {"scaled": 30}])
+def test_positions_pass_through_a_gear(initial):
+    model = pv.Model().add(
+        pv.Inertia("J", "a", 2),
+        pv.Gear("g", ("a", "0"), ("b", "0"), 3),
+        pv.Inertia("load", "b", 5),
+        pv.TorsionSpring("K", "b", "0", 7),
+    )
+    result = model.output("scaled", "100*J.angle").simulate(1, initial=initial)
+    assert result["J.angle"] == pytest.approx(0.3 * np.cos(math.sqrt(7 / 23) * result.t))
+
+
+def test_free_positions_agree_with_a_spring_that_jumps():
+    model = pv.Model().add(
+        pv.ForceSource("F", "a", "0", 6), pv.Spring("k", "a", "b", 3), pv.Mass("m", "b", 4)
+    )
+    result = model.simulate(1)
+    assert result["m.position"] == pytest.approx(0.75 * result.t**2)
+    assert result["F.position"] == pytest.approx(0.75 * result.t**2 + 2)
+
+
+@pytest.mark.parametrize("initial", [{"C.charge": 1}, {"R.current": 0.75}])
+def test_any_signal_overrides_an_elements_initial_value(initial):
+    assert charger(initial=3).simulate(1, initial=initial)["C.voltage"][0] == pytest.approx(2)
+
+
+def test_a_temperature_difference_has_no_offset():
+    model = pv.Model().add(
+        pv.HeatCapacity("H", "a", 20),
+        pv.ThermalResistor("R", "a", "b", 2),
+        pv.TemperatureSource("T", "b", "0", "20 degC"),
+    )
+    expected = {"v(a, b)": 60, "R.temperature": 60, "H.temperature - T": 60, "v(a)": 80, "v(a, b) + T": 80}
+    for k, signal in enumerate(expected):
+        model.output(f"out{k}", signal, unit="degC")
+    result = model.simulate(1, initial={"v(a, b)": "60 degC"})
+    assert [result[name][0] for name in model.outputs] == pytest.approx(list(expected.values()))
+    assert model.linearize().simulate(1, initial={"out3": 2})["H.temperature"][0] == pytest.approx(2)
+
+
+def test_a_parameter_in_turns_is_not_read_as_radians():
+    with pytest.raises(pv.PowervarsError, match=r"f/\(2\*pi\)"):
+        charger().parameter("f", "60 rpm").simulate(1, inputs={"V": pv.Sine(2, "f")})
+    model = pv.Model().add(pv.SpeedSource("w", "a", "0", "f"), pv.RotaryDamper("b", "a", "0", 2))
+    with pytest.raises(pv.PowervarsError, match=r"2\*pi\*f"):
+        model.parameter("f", "5 kHz").simulate(1)
+
+
+def test_arithmetic_is_in_its_parameters_unit(tmp_path):
+    model = charger().parameter("gap", "2*3", unit="mm")
+    assert model.params["gap"] == pytest.approx(0.006)
+    assert reloaded(model.with_params({"gap": "1/4"}), tmp_path).params["gap"] == 0.25
+
+
+def test_times_as_timedeltas_and_times_that_are_edited():
+    result = charger().simulate(t_eval=np.array([0, 500], "timedelta64[ms]"), inputs={"V": "3*t"})
+    result.t *= 1000
+    assert result["V"] == pytest.approx([0, 1.5])
+
+
+def test_a_subsystems_initial_values_stay_inside_it():
+    inner = charger(initial=sp.Symbol("x")).remove("V").parameter("x", 3)
+    outer = charger().parameter("x", 7)
+    result = copy.copy(outer).add(pv.Subsystem("s", inner, {"a": "a"})).simulate(1)
+    assert result["s.C.voltage"][0] == 3
+    with pytest.raises(pv.PowervarsError, match="no element or output 'V'"):
+        outer.add(pv.Subsystem("s", inner, {"a": "a"}, initial={"V.current": 2})).simulate(1)
+    with pytest.raises(pv.PowervarsError, match="linearised"):
+        pv.Subsystem("s", charger().linearize(), {"a": "a"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "9**9**9**9",
+        "exp(10**9*log(2))",
+        "abs(" * 35 + "t" + ")" * 35,
+        "t" + "%0.3" * 30,
+        "(" * 999 + "t" + ")" * 999,
+    ],
+    ids=range(5),
+)
+def test_expressions_that_explode_are_refused(text):
+    with pytest.raises(pv.PowervarsError, match="Cannot read"):
+        charger().simulate(1, inputs={"V": text})
+
+
+def test_the_largest_of_many_terms():
+    tangents = ", ".join(f"{2 * k}*t - {k * k}" for k in range(30))
+    times = np.arange(30.0)
+    assert charger().simulate(t_eval=times, inputs={"V": f"max({tangents})"})["V"] == pytest.approx(times**2)
+
+
+@pytest.mark.parametrize("formula", ["sin(@) + cos(@)", "(2*@)**1000", "sin(sin(sin(sin(sin(sin(@))))))"])
+def test_outputs_that_explode_are_refused(formula):
+    model = charger().output("y0", "C.voltage")
+    for k in range(1, 90):
+        model.output(f"y{k}", formula.replace("@", f"y{k - 1}"))
+    with pytest.raises(pv.PowervarsError, match="too long or too deep"):
+        model.simulate(1)

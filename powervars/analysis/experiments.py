@@ -231,10 +231,15 @@ def _to_si(record: Record, column: str, name: str, si_unit: str | None) -> tuple
         raise PowervarsError(f"The column {column!r} stands for {name}, but {error}") from None
 
 
+def _column_to_si(derivation: Derivation, record: Record, column: str, name: str) -> tuple[float, float]:
+    scale, offset = _to_si(record, column, name, derivation.signals.si_unit(name))
+    return scale, 0.0 if offset and derivation.signals.is_difference(name) else offset
+
+
 def _drive(derivation: Derivation, record: Record, column: str, name: str, hold: bool) -> Table:
     values = record.numbers(column)
     if column in record.units:
-        scale, offset = _to_si(record, column, name, derivation.signals.si_unit(name))
+        scale, offset = _column_to_si(derivation, record, column, name)
         values = values * scale + offset
     known = ~np.isnan(values + record.t)
     if not known.any():
@@ -252,7 +257,7 @@ def _measured(
     if column in record.units and record.units[column] != own.unit:
         _, to_si, zero = derivation.unit(name)
         _to_si(record, column, name, own.unit)
-        scale, offset = _to_si(record, column, name, derivation.signals.si_unit(name))
+        scale, offset = _column_to_si(derivation, record, column, name)
         own = Scale(record.units[column], to_si / scale, (zero - offset) / scale)
     first, values = scales.setdefault(name, own), record.numbers(column)
     return values if own == first else (values - own.shift) / own.gain * first.gain + first.shift

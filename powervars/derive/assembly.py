@@ -1,5 +1,6 @@
 """Write down a network's equations: every element's law, compatibility and continuity."""
 
+import re
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from powervars.network.flat import Flat
 from powervars.network.parts import Part, Vocabulary
 
 MECHANICAL = (TRANSLATIONAL, ROTATIONAL, ANY)
+_RESERVED = re.compile(r"(when|count|content)[1-9]\d*")
 _NO_PORTS = Vocabulary((), ())
 
 
@@ -217,6 +219,10 @@ class Assembly:
     def _add(self, statement: Statement, names: dict[str, str], prefix: str, origin: str) -> Law:
         """Add a law's rows under the model's names. `names` gains those of the law's own variables."""
         variant, outer = self.variant, set(names)
+        if taken := sorted(filter(_RESERVED.fullmatch, outer)):
+            raise PowervarsError(
+                f"{origin} reads {taken[0]}, a name that laws keep for their own use. Rename it."
+            )
         constants = frozenset(local for local, name in names.items() if self.is_constant(name))
         zeros = frozenset(local for local, name in names.items() if name in variant.zeros)
         soft = frozenset(

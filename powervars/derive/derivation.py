@@ -63,9 +63,14 @@ class Derivation:
         si_unit = self.signals.si_unit(name)
         chosen = self.flat.outputs[name].unit if name in self.flat.outputs else None
         try:
-            return (si_unit, 1.0, 0.0) if chosen is None else (chosen, *conversion(chosen, si_unit))
+            scale, offset = (1.0, 0.0) if chosen is None else conversion(chosen, si_unit)
         except PowervarsError as error:
             raise PowervarsError(f"Output {name}: {error}") from None
+        return (
+            si_unit if chosen is None else chosen,
+            scale,
+            0.0 if offset and self.signals.is_difference(name) else offset,
+        )
 
     def reported(self, name: str) -> sp.Expr:
         """What a result gives for a name, kept for the next time."""

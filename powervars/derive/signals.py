@@ -9,7 +9,7 @@ import sympy as sp
 
 from elements.domains import THERMAL
 from elements.errors import PowervarsError, unknown
-from elements.expressions import der, node_across, parse, renamed, t
+from elements.expressions import MAX_WRITTEN_OUT, der, node_across, parse, renamed, require_modest, t
 from elements.switching import lowered
 from powervars.derive.assembly import MECHANICAL, Assembly, port_variable
 from powervars.derive.laws import ACROSS, POSITION, THROUGH
@@ -22,6 +22,8 @@ from powervars.network.parts import Part
 _THROUGH = re.compile(r"[iI]\(\s*([^(),]+?)\s*\)")
 _NODES = re.compile(r"[vV]\(\s*([^(),]+?)\s*(?:,\s*([^(),]+?)\s*)?\)")
 _PLAIN_NAME = re.compile(r"(?!\d)[\w.]*")
+MAX_CHAIN = 100
+KELVIN = ("K", "kelvin")
 
 
 class Integral(NamedTuple):
@@ -59,7 +61,11 @@ class Signals:
 
     def exact(self, name: str, within: tuple[str, ...] = ()) -> sp.Expr:
         assembly, flat = self.assembly, self.flat
-        if name in within or len(within) > 100:
+        if len(within) > MAX_CHAIN:
+            raise PowervarsError(
+                f"Outputs read each other more than {MAX_CHAIN} deep. Define them from signals."
+            )
+        if name in within:
             raise PowervarsError(f"The output {name} is defined by way of itself. Define it from signals.")
         if (
             name in assembly.variables
@@ -69,7 +75,11 @@ class Signals:
         ):
             return sp.Symbol(name)
         if name in flat.outputs:
-            return self._resolved(flat.outputs[name].expression, (*within, name))
+            stated = flat.outputs[name].expression
+            found = self._resolved(stated, (*within, name))
+            if not stated.is_Symbol and any(symbol.name in flat.outputs for symbol in stated.free_symbols):
+                require_modest(found, MAX_WRITTEN_OUT * 10)
+            return found
         if match := _NODES.fullmatch(name):
             first, second = (self._node(node or "0", name) for node in match.groups())
             return node_across(first) - node_across(second)
@@ -189,6 +199,29 @@ class Signals:
             port, role = part.vocabulary.meaning[word]
             return part.domains[port].units[role]
         return part.unit(part.element.units.get(word, {"power": "W", "energy": "J", "work": "J"}.get(word)))
+
+    def is_difference(self, name: str) -> bool:
+        """Whether a temperature is a difference or a deviation, in which degC has no offset."""
+        if self.flat.operating_point is not None:
+            return True
+        expression = self.exact(name)
+        levels = {
+            s: self._levels_in(s.name) for s in expression.free_symbols if self.si_unit(s.name) in KELVIN
+        }
+        return (
+            bool(levels)
+            and sp.S(expression.xreplace(levels) - expression.xreplace(dict.fromkeys(levels, ZERO))).is_zero
+            is True
+        )
+
+    def _levels_in(self, name: str) -> sp.Expr:
+        """How many absolute temperatures a variable holds: none if it lies between two nodes."""
+        owner, _, word = name.rpartition(".")
+        part = self.flat.parts.get(owner or name)
+        if part and (word in part.vocabulary.meaning if owner else part.element.source):
+            first, second = part.nodes[part.vocabulary.meaning[word][0] if owner else 0]
+            return sp.Integer((first != "0") - (second != "0"))
+        return sp.S.One
 
     def _unit_of_term(self, term: sp.Expr) -> str | None:
         symbol = -term if term.could_extract_minus_sign() else term

@@ -5,7 +5,7 @@ from typing import Any
 
 from elements.base import Element, Parameter
 from elements.domains import ANY, DOMAINS
-from elements.errors import PowervarsError
+from elements.errors import PowervarsError, unknown
 from powervars.formats.entries import chosen, table, write_entry
 
 _TEXTS = ("law", "variables", "inputs", "massless_law", "kicked", "positions")
@@ -39,6 +39,9 @@ def read_type(name: str, stated: Any) -> type[Element]:
             raise PowervarsError(
                 f"{owner}: {key} = {str(value)[:40]} is not of the right kind. See the file format."
             )
+    for key in attributes.get("inputs", ()):
+        if key not in attributes.get("parameters", {}):
+            raise unknown("parameter", key, attributes.get("parameters", {}), f"{owner}.inputs")
     domains = DOMAINS | {ANY.name: ANY}
     attributes["ports"] = tuple(
         chosen(word, domains, "domain", owner) for word in attributes.get("ports", ["any"])

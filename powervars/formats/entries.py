@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError, unknown
+from elements.expressions import parse
 from elements.values import split_quantity
 from elements.waveforms import WAVEFORMS, Waveform
 from powervars.derive.printing import source_text
@@ -58,7 +59,7 @@ def write_entry(value: Any, owner: str) -> Any:
     if isinstance(value, str | bool):
         return value
     if isinstance(value, sp.Expr):
-        return source_text(value)
+        return _readable(value, owner)
     if isinstance(value, Real):
         return int(value) if isinstance(value, Integral) else float(value)
     if isinstance(value, Waveform):
@@ -74,6 +75,19 @@ def write_entry(value: Any, owner: str) -> Any:
     raise PowervarsError(
         f"{owner} cannot be saved, because a model file holds no Python objects such as {str(value)[:50]}. "
         "Give it as a number, an expression or a waveform such as pv.Table."
+    )
+
+
+def _readable(expression: sp.Expr, owner: str) -> str:
+    """A sympy expression may hold functions and names that text cannot."""
+    text = source_text(expression)
+    try:
+        if set(map(str, parse(text).free_symbols)) <= set(map(str, expression.free_symbols)):
+            return text
+    except PowervarsError:
+        pass
+    raise PowervarsError(
+        f"{owner} cannot be saved, because {text[:80]!r} would not read back. Give it as text."
     )
 
 

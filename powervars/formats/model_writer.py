@@ -6,12 +6,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import sympy as sp
 import tomli_w
 
 from elements.base import ELEMENTS, Element
 from elements.errors import PowervarsError
 from elements.files import write_text
-from elements.values import split_quantity
+from elements.values import read_value, split_quantity
 from powervars.formats.bond_file import bond_table
 from powervars.formats.element_types import write_type
 from powervars.formats.entries import write_entry
@@ -121,9 +122,12 @@ def _parameter(network: Network, name: str, overrides: dict[str, Any]) -> Any:
     declared = network.parameters[name]
     value, unit = overrides.pop(name, declared.value), declared.unit
     if name in network.overrides:
+        if isinstance(value, str | sp.Expr) and not split_quantity(value):
+            read = read_value(value, None, name)
+            value = read if isinstance(read, float) else value
         si_unit, quantity = declared.spec()[0].unit, split_quantity(value)
         # An override is in SI, where a bare number in the file is in the declared unit.
-        unit = si_unit if quantity is None or quantity[1] is None else unit or si_unit
+        unit = si_unit if quantity is None or quantity[1] is None else unit
     return {"value": value, "unit": unit} if unit is not None or value is None else value
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from elements.errors import PowervarsError
+from elements.errors import PowervarsError, unknown
 from elements.expressions import parse
 from elements.values import split_quantity
 from powervars.network import wiring
@@ -68,6 +68,9 @@ class Flat:
 
     def _add_initial(self, values: Mapping[str, Any], target: Scope, context: Scope) -> None:
         for name, value in values.items():
+            if target.outer and "(" not in name and not target.name(name).startswith(target.prefix):
+                known = [*target.network.elements, *target.network.outputs]
+                raise unknown("element or output", name.partition(".")[0], known, target.prefix[:-1])
             self.initial[target.name(name)] = _scoped(value, context)
 
     def names_read(self) -> set[str]:
@@ -87,7 +90,7 @@ def _signal(text: str, scope: Scope) -> sp.Expr:
 def _scoped(value: Any, scope: Scope) -> Any:
     if scope.outer and isinstance(value, str) and not split_quantity(value):
         return scope.expression(parse(value))
-    return value
+    return scope.expression(value) if isinstance(value, sp.Expr) else value
 
 
 def flatten(network: Network) -> Flat:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import sympy as sp
+
 from elements.base import Element, Parameter, checked_name, checked_node
 from elements.errors import PowervarsError, unknown
 from elements.expressions import parse
 from elements.units import read_unit, si_equivalent
-from elements.values import split_quantity
+from elements.values import read_value, split_quantity
 
 MAX_ELEMENTS = 500_000
 MAX_NESTING = 50
@@ -29,6 +31,9 @@ class Declared(NamedTuple):
     def spec(self) -> tuple[Parameter, Any]:
         """Its SI unit, and its value with the unit attached."""
         number, own_unit = split_quantity(self.value) or (None, None)
+        if number is None and self.unit and isinstance(self.value, str | sp.Expr):
+            read = read_value(self.value, None, "A parameter")
+            number = read if isinstance(read, float) else None
         unit = self.unit if own_unit is None or self.unit is not None else own_unit
         value = f"{number!r} {unit}" if unit and number is not None and own_unit is None else self.value
         return Parameter(unit and si_equivalent(unit)), value
@@ -175,6 +180,10 @@ class Subsystem:
         ):
             raise PowervarsError(
                 f"{name}: write Subsystem(name, model, {{inner node: outer node}}, params={{...}})."
+            )
+        if inner.operating_point is not None:
+            raise PowervarsError(
+                f"{name}: a linearised model cannot be a subsystem. Add the full one, then linearise."
             )
         self.network: Network = inner.copy()
         self.nodes = {checked_node(key, name): checked_node(node, name) for key, node in nodes.items()}

@@ -12,7 +12,7 @@ from elements.base import Element, Parameter, as_expression
 from elements.errors import PowervarsError, listing, unknown
 from elements.expressions import der, t
 from elements.switching import Above, Floor, lowered
-from elements.units import si_equivalent
+from elements.units import miscounts_turns, read_unit, si_equivalent
 from elements.values import evaluate, split_quantity
 from elements.waveforms import Drive, Waveform, drive
 from powervars.network.parts import Part, Scope
@@ -39,7 +39,7 @@ class Parameters:
     def __init__(self, scopes: list[Scope], parts: Mapping[str, Part]) -> None:
         self.specs: dict[str, Parameter] = {}
         self.given: dict[str, Any] = {}
-        self._sources: set[str] = set()
+        self.sources: set[str] = set()
         self._signals = {scope.prefix + name for scope in scopes for name in scope.network.outputs}
         self._parts = parts
         for part in parts.values():
@@ -57,8 +57,10 @@ class Parameters:
             if scope.subsystem and scope.outer:
                 self._override(scope.subsystem.params, scope, scope.outer)
         self._classify()
+        for name, value in self.given.items():
+            self._check_turns(name, value)
         self._checked = [part for part in parts.values() if type(part.element).check is not Element.check]
-        constants = {n: v for n, v in self.given.items() if isinstance(v, float) and n not in self._sources}
+        constants = {n: v for n, v in self.given.items() if isinstance(v, float) and n not in self.sources}
         zeros = frozenset(name for name, number in constants.items() if number == 0)
         self._given_only = Setting(constants, self._drives(), zeros)
         self.nominal = self._completed(self._given_only, {}, {})
@@ -76,7 +78,7 @@ class Parameters:
             self.specs[part.parameters[key]] = Parameter(part.unit(element.units.get(key)))
             names = {sp.Symbol(local): sp.Symbol(name) for local, name in part.parameters.items()}
             self.given[part.parameters[key]] = as_expression(formula).xreplace(names)
-        self._sources.update(part.parameters[key] for key in element.inputs)
+        self.sources.update(part.parameters[key] for key in element.inputs)
 
     def _give(self, name: str, value: Any, scope: Scope) -> None:
         self.given[name] = self._scoped(name, self.specs[name].read(value, name), scope)
@@ -126,7 +128,7 @@ class Parameters:
             ) from None
         self.definitions: dict[str, sp.Expr] = {}
         self.modulated: dict[str, sp.Expr] = {}
-        varying = set(self._sources)
+        varying = set(self.sources)
         for name in order:
             value = self.given[name]
             moving = [other for other in reads[name] if other in varying or other not in self.specs]
@@ -150,6 +152,16 @@ class Parameters:
             varying.add(name)
         self.inputs = tuple(name for name in self.given if name in varying and name not in self.modulated)
         self.varying = frozenset(varying)
+
+    def _check_turns(self, name: str, value: Any) -> None:
+        """A quantity in Hz is converted for a speed, but a parameter is one number wherever it is read."""
+        unit = self.specs[name].unit
+        needs = {value.name: unit} if isinstance(value, sp.Symbol) else {}
+        for other, needed in (value.units_needed(unit) if isinstance(value, Drive) else needs).items():
+            own = self.specs[other].unit if other in self.specs else None
+            if own and needed and own != needed and miscounts_turns(own, needed):
+                cure = f"{other}/(2*pi)" if read_unit(own).radians else f"2*pi*{other}"
+                raise PowervarsError(f"{name} needs {needed}, but {other} is in {own}. Write {cure!r}.")
 
     def _drives(self) -> dict[str, Drive]:
         given = [name for name in self.inputs if self.given[name] is not None]
@@ -193,6 +205,7 @@ class Parameters:
                 numbers[name] = value
             elif name in self.varying and name not in self.modulated and value is not None:
                 drives[name] = drive(value, spec.unit, name)
+                self._check_turns(name, drives[name] if isinstance(value, Waveform) else value)
             else:
                 raise PowervarsError(
                     f"{name} cannot take {str(given)[:60]!r} for one run, because that changes the equations. "

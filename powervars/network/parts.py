@@ -33,7 +33,7 @@ class Scope:
         if local.startswith("i("):
             return f"i({self.name(local[2:-1])})"
         if local.startswith("v("):
-            return f"v({self.node(local[2:-1])})"
+            return f"v({', '.join(self.node(node.strip()) for node in local[2:-1].split(','))})"
         head, network = local.partition(".")[0], self.network
         if head in network.elements or head in network.parameters or head in network.outputs:
             return self.prefix + local

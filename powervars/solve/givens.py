@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from elements.errors import PowervarsError, listing, unknown
+from elements.expressions import der
 from elements.switching import lowered
 from elements.units import read_unit
 from elements.values import evaluate, read_value, split_quantity
 from powervars.derive.assembly import Kind, Store, port_variable
 from powervars.derive.derivation import Derivation
 from powervars.derive.laws import ACROSS, POSITION, THROUGH
+from powervars.derive.rows import as_row
 from powervars.network.parts import Part
 
 
@@ -68,16 +70,38 @@ def _read(
         raise type(error)(f"Initial values: {error}") from None
     number = read_value(value, signals.si_unit(name), f"The initial value of {name}")
     if not isinstance(number, float):
+        if number.has(der):
+            raise PowervarsError(f"The initial value of {name} reads a rate. Give a number or parameters.")
         try:
             number = evaluate(lowered(number), numbers)
         except KeyError as error:
             raise unknown(
                 "parameter with a value named", error.args[0], numbers, f"The initial value of {name}"
             ) from None
-    elif name in flat.outputs and (split_quantity(value) or (0, None))[1] is None:
+    elif unit := (split_quantity(value) or (0, None))[1]:
+        offset = read_unit(unit).offset
+        number -= offset if offset and signals.is_difference(name) else 0.0
+    elif name in flat.outputs:
         _, scale, offset = derivation.unit(name)
         number = number * scale + offset
-    return Given(name, expression, number, weak)
+    elif not signals.is_name(name):
+        expression = derivation.reported(name)
+    return _solved(derivation, numbers, Given(name, expression, number, weak))
+
+
+def _solved(derivation: Derivation, numbers: Mapping[str, float], given: Given) -> Given:
+    """A value of an output such as `100*m.position` is a value of that position."""
+    output = derivation.flat.outputs.get(given.name)
+    if output is None or output.expression.is_Symbol or derivation.flat.operating_point is not None:
+        return given
+    row = as_row(lowered(output.expression), numbers.__contains__, (), "")
+    if len(row.terms) != 1 or any(symbol.name not in numbers for symbol in row.rest.free_symbols):
+        return given
+    [(name, factor)] = row.terms.items()
+    if not derivation.signals.position_of(name) or not (slope := evaluate(factor, numbers)):
+        return given
+    value = (given.value - evaluate(row.rest, numbers)) / slope
+    return Given(name, derivation.signals.expression(name), value, given.weak)
 
 
 def _own_signal(derivation: Derivation, part: Part, value: Any) -> str | None:

@@ -58,7 +58,7 @@ def for_linear(matrix: Any, inputs: list[Pieces], t0: float, t1: float) -> Array
     resolved = math.tau * POINTS / POINTS_A_CYCLE / span
     rates = [rate for pieces in inputs for rate in pieces.exponents.tolist()]
     # No mode turns faster than the root of the sum of these products, which is cheaper to find.
-    if isinstance(matrix, np.ndarray) and np.abs(matrix * matrix.T).sum() > resolved**2:
+    if isinstance(matrix, np.ndarray) and np.abs(matrix * matrix.T).sum() > resolved * resolved:
         rates += np.linalg.eigvals(matrix).tolist()
     fastest = max((abs(rate.imag) for rate in rates if -rate.real * span < POINTS), default=0.0)
     thousands = min(math.ceil(fastest / resolved), MOST_NUMBERS // (POINTS * max(states, 1)))

@@ -36,7 +36,7 @@ def initial_state(problem: Problem, probe: Probe, t0: float, start: str | None) 
     for name in before.keys() & places.keys():
         x[places[name]] = before[name]
     if problem.system.slips:
-        x = onto_constraints(probe, t0, x, probe.settle(t0, x), before)
+        x = onto_constraints(probe, t0, x, before, problem.derivation.flat.parameters.sources)
     held = [*givens.stores.values(), *givens.others.values()]
     if start == "steady":
         from powervars.solve.steady import steady_point
@@ -49,7 +49,13 @@ def initial_state(problem: Problem, probe: Probe, t0: float, start: str | None) 
         settled = {given.name for given in givens.stores.values()}
         held = [given for given in givens.others.values() if given.name not in settled]
     if held and (problem.system.slips or givens.others or not places.keys() >= givens.stores.keys()):
-        x = _upholding(problem, probe, t0, x, held)
+        try:
+            x = _upholding(problem, probe, t0, x, held)
+        except PowervarsError:
+            # An element's own value yields to another signal that fixes the same state.
+            if all(given.weak for given in givens.others.values()):
+                raise
+            x = _upholding(problem, probe, t0, x, [given for given in held if not given.weak])
     return x
 
 

@@ -1,14 +1,16 @@
 """What an instant does to the states, where stores are tied together: charge and momentum are conserved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 import numpy as np
 import sympy as sp
 
+from elements.errors import PowervarsError, listing
 from elements.pieces import Array
+from powervars.derive.system import rate
 from powervars.solve.probe import Probe
 
-NONLINEAR_STEPS = 32
+RTOL = 1e-10
 
 
 def jump_times(probe: Probe, t0: float, t1: float) -> list[float]:
@@ -37,39 +39,91 @@ def across_input_jump(probe: Probe, t: float, x: Array, flags: Array) -> Array:
             pieces.at([t], order - 1) - pieces.at([t], order - 1, before=True)
         )[0]
     before, after = probe.levels(t, before=True), probe.levels(t)
-    return _along(lambda share: probe.with_inputs(before + share * (after - before)), t, x, flags, seeds)
+    return _following(probe, before, after, t, x, flags, seeds)
 
 
-def onto_constraints(probe: Probe, t: float, x: Array, flags: Array, dependent: dict[str, float]) -> Array:
-    """The states once the dependent stores, which hold these values, have been brought into line."""
+def _following(
+    probe: Probe, before: Array, after: Array, t: float, x: Array, flags: Array, seeds: Array
+) -> Array:
+    """The states once the inputs have gone, in an instant, between these levels."""
+
+    def probe_at(share: float) -> Probe:
+        return probe.with_inputs(before + share * (after - before))
+
     system = probe.system
-    stores = list(system.slips)
-    gaps = probe.at(list(map(sp.Symbol, stores)), t, x, flags) - [dependent.get(name, 0.0) for name in stores]
-    seeds = np.zeros(len(system.knowns))
-    seeds[len(seeds) - len(stores) :] = gaps
+    if system.linear or not system.flags:
+        return _along(probe_at, t, x, flags, seeds)
+    # A switch on the way may move a dependent store further than its rate tells. That gap is closed last.
+    start = _gaps(probe_at(0.0), t, x, {})
+    end = _along(probe_at, t, np.append(x, start), flags, seeds)
+    x, reached = end[: len(x)], end[len(x) :]
+    gaps = _gaps(probe_at(1.0), t, x, {}) - reached
+    gaps[np.abs(gaps) <= 1e-6 * (np.abs(start) + np.abs(reached))] = 0.0
+    return _closing(probe_at(1.0), t, x, flags, gaps)
+
+
+def _closing(probe: Probe, t: float, x: Array, flags: Array, gaps: Array) -> Array:
+    seeds = np.append(np.zeros(len(probe.system.knowns) - len(gaps)), gaps)
     return _along(lambda share: probe, t, x, flags, seeds) if gaps.any() else x
 
 
+def onto_constraints(
+    probe: Probe, t: float, x: Array, dependent: dict[str, float], sources: Container[str]
+) -> Array:
+    """The states once the dependent stores, which hold these values, have been brought into line."""
+    system, levels, flags = probe.system, probe.levels(t), probe.settle(t, x)
+    seeds = np.zeros(len(system.knowns))
+    if not system.linear and all(order == 1 for _, order in system.input_rates.values()):
+        # A nonlinear law must be followed all the way up, so the sources rise from zero where they can.
+        rise = levels * [name in sources for name in system.inputs]
+        idle = probe.with_inputs(levels - rise)
+        if not _gaps(idle, t, x, dependent).any():
+            for name, (source, _) in system.input_rates.items():
+                seeds[system.knowns.index(name)] = rise[system.inputs.index(source)]
+            return _following(probe, levels - rise, levels, t, x, flags, seeds)
+    return _closing(probe, t, x, flags, _gaps(probe, t, x, dependent))
+
+
+def _gaps(probe: Probe, t: float, x: Array, dependent: dict[str, float]) -> Array:
+    stores = list(probe.system.slips)
+    tied = probe.at(list(map(sp.Symbol, stores)), t, x, probe.settle(t, x))
+    gaps: Array = tied - [dependent.get(name, 0.0) for name in stores]
+    return gaps
+
+
 def _along(probe_at: Callable[[float], Probe], t: float, x: Array, flags: Array, seeds: Array) -> Array:
-    """Follow the impulse that `seeds` gives, in shares from 0 to 1, by Runge-Kutta steps."""
+    """Follow the impulse that `seeds` gives, from share 0 to 1. x may end with the dependent stores."""
     system = probe_at(0.0).system
-    # No contact holds against an impulse, and friction is released by any mode but 0.
-    released = flags.copy()
-    released[len(system.conditions) :] += released[len(system.conditions) :] == 0
+    rates = [*system.rates, *map(rate, system.slips)][: len(x)]
+    first_mode, branches = len(system.conditions), set()
 
     def slope(share: float, point: Array) -> Array:
-        return probe_at(share).response(system.rates, t, point, released, seeds[:, None])[:, 0]
+        probe, point = probe_at(share), point[: len(system.states)]
+        now = probe.settle(t, point, flags).copy()
+        # No contact holds against an impulse, and friction is released by any mode but 0.
+        now[first_mode:] = flags[first_mode:] + (flags[first_mode:] == 0)
+        branches.add(now.tobytes())
+        return probe.response(rates, t, point, now, seeds[:, None])[:, 0]
 
     first = slope(0.0, x)
     if system.linear:
         return x + first
-    middle = slope(0.5, x + first / 2)
-    if np.allclose(first + slope(1.0, x + middle), 2 * middle, rtol=1e-12, atol=0):
-        return x + middle
-    h = 1 / NONLINEAR_STEPS
-    for share in np.arange(NONLINEAR_STEPS) * h:
-        k1 = slope(share, x)
-        k2 = slope(share + h / 2, x + h / 2 * k1)
-        k3 = slope(share + h / 2, x + h / 2 * k2)
-        x = x + h / 6 * (k1 + 2 * k2 + 2 * k3 + slope(share + h, x + h * k3))
-    return x
+    later = np.array([slope(share, x + share * first) for share in (0.4, 1.0)])
+    if len(branches) == 1 and np.allclose(later, first, rtol=1e-12, atol=0):
+        return x + first
+    from scipy.integrate import solve_ivp
+
+    sizes = np.abs(x) + np.fmax.reduce(np.abs([first, *later]))
+    atol = RTOL / 1000 * np.where(sizes > 0, sizes, sizes.max() or 1.0)
+    path = (
+        solve_ivp(slope, (0, 1), x, rtol=RTOL, atol=atol, max_step=1 / 16)
+        if np.isfinite(first).all()
+        else None
+    )
+    if path is None or not path.success:
+        raise PowervarsError(
+            f"At t = {t:.6g} s, {listing(system.slips)} must jump, and the laws give no way to. "
+            "Add a small resistance or damper, or let the source rise gradually."
+        )
+    end: Array = path.y[:, -1]
+    return end

@@ -1,7 +1,7 @@
 """Where the mechanical nodes are at the start, from the positions and deflections that were given.
 
-If a body's position is given, the other bodies start at zero. Otherwise the other springs start relaxed,
-or as nearly so as the given ones allow.
+Gears, levers and wheels carry them on. If a body's position is given, the other bodies start at zero.
+Otherwise the other springs start relaxed, or as nearly so as the given ones allow.
 """
 
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ from elements.values import evaluate
 from powervars.derive.assembly import MECHANICAL, Kind, offset, port_variable
 from powervars.derive.derivation import Derivation
 from powervars.derive.laws import ACROSS
+from powervars.derive.rows import ZERO
 from powervars.solve.givens import Givens, conflict
 
 
@@ -32,6 +33,9 @@ class Places:
             distance += self._from_leader[passed][1]
             self._from_leader[passed] = node, distance
         return node, distance
+
+    def joined(self, first: str, second: str) -> bool:
+        return self.find(first)[0] == self.find(second)[0]
 
     def difference(self, first: str, second: str) -> float:
         return self.find(first)[1] - self.find(second)[1]
@@ -71,6 +75,7 @@ def place_nodes(derivation: Derivation, numbers: Mapping[str, float], givens: Gi
     for name, given in givens.positions.items():
         if name not in bodies and (gap := places.place(*nodes[name], given.value)):
             placement.offsets[offset(name)] = gap
+    _follow_gears(derivation, numbers, places)
     _place_the_rest(derivation, numbers, places, bodies_at_zero=bool(bodies))
     for name, ends in springs.items():
         if name in derivation.stores:
@@ -103,6 +108,49 @@ def _place_mechanisms(
                 s.variable not in known for s in coordinates
             ):
                 givens.others[given.expression] = givens.positions.pop(name)
+
+
+def _follow_gears(derivation: Derivation, numbers: Mapping[str, float], places: Places) -> None:
+    """Where one side of a gear, a lever or a wheel has been placed, the other follows by its ratio."""
+    ports = {
+        port_variable(part, port, ACROSS): nodes
+        for part in derivation.flat.parts.values()
+        for port, nodes in enumerate(part.nodes)
+        if len(part.nodes) == 2 and part.domains[port] in MECHANICAL
+    }
+    gears = [
+        [(ports[name], evaluate(factor, numbers)) for name, factor in row.terms.items()]
+        for row in derivation.assembly.laws
+        if len(row.terms) == 2 and row.rest is ZERO and row.terms.keys() <= ports.keys()
+    ]
+    ways = [*gears, *(gear[::-1] for gear in reversed(gears))]
+    moved = True
+    while moved:
+        moved = False
+        for (near, factor), (far, other) in ways:
+            if other and places.joined(*near) and not places.joined(*far):
+                places.place(*far, -factor / other * places.difference(*near))
+                moved = True
+
+
+def after_start(
+    derivation: Derivation, placement: Placement, givens: Givens, deflections: Mapping[str, float]
+) -> Places:
+    """The places once the springs have these deflections, which a jump or a steady start gave them.
+
+    Given positions stay, and then the bodies and the dampers' ends, as far as the springs allow.
+    """
+    places, springs = Places(), derivation.assembly.deflections
+    for name, deflection in deflections.items():
+        places.place(*springs[name], deflection - placement.offsets.get(offset(name), 0.0))
+    given = [found[1] for name in givens.positions if (found := derivation.signals.position_of(name))]
+    parts = sorted(
+        derivation.flat.parts.values(),
+        key=lambda part: (not part.element.grounded, part.element.source or part.element.lossless),
+    )
+    for ends in [*given, *((node, "0") for part in parts for port in part.nodes for node in port)]:
+        places.place(*ends, placement.places.difference(*ends))
+    return places
 
 
 def _place_the_rest(

@@ -1,10 +1,12 @@
 """A model with everything that one call overrides: the System that those values select, and the values."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from elements.pieces import Pieces
+import sympy as sp
+
+from elements.pieces import Array, Pieces
 from elements.waveforms import Drive
 from powervars.derive.assembly import Variant
 from powervars.derive.derivation import Derivation, derive
@@ -13,7 +15,7 @@ from powervars.network.flat import flatten, with_inputs
 from powervars.network.network import Network
 from powervars.network.parameters import Setting, as_mapping
 from powervars.solve.givens import Givens, read_givens
-from powervars.solve.placement import Placement, place_nodes
+from powervars.solve.placement import Placement, after_start, place_nodes
 from powervars.solve.probe import Probe
 
 Overrides = Mapping[str, Any] | None
@@ -39,6 +41,15 @@ class Problem:
     def probe(self, t0: float, t1: float) -> Probe:
         """The system with its inputs over a span of time."""
         return Probe(self.system, self.numbers, self.pieces(t0, t1))
+
+    def started(self, probe: Probe, t0: float, x0: Array) -> "Problem":
+        """The same problem, with its nodes placed to agree with the springs just after the start."""
+        springs = [name for name in self.derivation.assembly.deflections if name in self.derivation.stores]
+        if not springs or self.derivation.assembly.geometry:
+            return self
+        values = probe.at(list(map(sp.Symbol, springs)), t0, x0, probe.settle(t0, x0))
+        places = after_start(self.derivation, self.placement, self.givens, dict(zip(springs, values)))
+        return replace(self, placement=replace(self.placement, places=places))
 
     def integral_start(self, name: str) -> float:
         """The starting value of a signal that no state determines."""

@@ -67,10 +67,14 @@ def _positive(value: Any, unit: str | None, name: str) -> float | None:
 
 
 def _read_times(t_eval: Any) -> Array:
+    if isinstance(t_eval, list | tuple) and t_eval and isinstance(t_eval[0], np.timedelta64):
+        t_eval = np.array(t_eval)
+    if getattr(getattr(t_eval, "dtype", None), "kind", "") == "m":
+        t_eval = t_eval / np.timedelta64(1, "s")
     scale = conversion(format(t_eval.units, "D"), "s")[0] if hasattr(t_eval, "magnitude") else 1.0
     try:
         times = np.array(getattr(t_eval, "magnitude", t_eval), dtype=float, ndmin=1)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise PowervarsError("t_eval must hold times in seconds, such as [0, 0.1, 0.2].") from None
     if times.ndim != 1 or not times.size:
         raise PowervarsError("t_eval must be a flat list of at least one time, such as [0, 0.1, 0.2].")

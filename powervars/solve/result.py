@@ -44,7 +44,12 @@ class Result:
     def __init__(
         self, problem: Problem, request: Request, probe: Probe, x0: Array, samples: Samples, notes: list[str]
     ) -> None:
-        self.t, self.method, self.notes, self.stopped = samples.t, samples.method, notes, samples.stopped
+        self.t, self.method, self.notes, self.stopped = (
+            samples.t.copy(),
+            samples.method,
+            notes,
+            samples.stopped,
+        )
         self._problem, self._request, self._probe, self._x0, self._samples = (
             problem,
             request,
@@ -67,7 +72,7 @@ class Result:
         return samples.probe.signals(expressions, samples.t, samples.x, samples.flags)
 
     def _with_integrals(self, expressions: list[sp.Expr], needed: tuple[str, ...]) -> list[Array]:
-        again, own = self._again(needed, self.t), self._samples
+        again, own = self._again(needed, self._samples.t), self._samples
         late = [bool(integrals_in(self._problem.derivation, [expression])) for expression in expressions]
         return [
             (s := again if is_late else own).probe.signals([e], s.t, s.x, s.flags)[0]
@@ -99,7 +104,7 @@ class Result:
 
     def at(self, times: Any) -> "Result":
         """The same run at other times within its span, solved again rather than interpolated."""
-        end = float(self.t[-1]) if self.stopped else self._request.t1
+        end = float(self._samples.t[-1]) if self.stopped else self._request.t1
         samples = self._again((), read_request((self._request.t0, end), np.ravel(times).tolist()).t_eval)
         return Result(self._problem, self._request, self._probe, self._x0, samples, self.notes)
 
@@ -147,7 +152,7 @@ class Result:
         """Where the energy has gone: supplied = stored + dissipated + lost in jumps + the solver's error."""
         from powervars.solve.energy import account
 
-        times = np.append(self._request.t0, self.t)
+        times = np.append(self._request.t0, self._samples.t)
         return account(
             self._problem, self._request, self._probe, lambda integrals: self._again(integrals, times)
         )
@@ -163,7 +168,7 @@ class Result:
         import pandas as pd
 
         chosen = _flattened(names) or self._main_signals() or list(self._problem.system.inputs)
-        table = pd.DataFrame({"t": self.t, **dict(zip(chosen, self.values(chosen)))})
+        table = pd.DataFrame({"t": self._samples.t, **dict(zip(chosen, self.values(chosen)))})
         table.attrs["units"] = {"t": "s"} | {name: unit for name in chosen if (unit := self.unit(name))}
         return table
 
@@ -188,14 +193,18 @@ class Result:
         traces = [
             Trace(name, self.unit(name), values, label) for name, values in zip(chosen, self.values(chosen))
         ]
-        return plot_traces(self.t, traces, ax=ax, title=self._problem.derivation.flat.name)
+        return plot_traces(self._samples.t, traces, ax=ax, title=self._problem.derivation.flat.name)
 
     def summary(self, *names: str) -> str:
         """The first, last, least and greatest value of the outputs and states, as a table."""
         chosen = _flattened(names) or self._main_signals()[:MOST_LISTED] or list(self._problem.system.inputs)
         labels = [heading(name, self.unit(name)) for name in chosen]
         width = max(map(len, labels), default=0)
-        titles = (f"at {self.t[0]:g} s", f"at {self.t[-1]:g} s", "least", "greatest") if len(self.t) else ()
+        titles = (
+            (f"at {self._samples.t[0]:g} s", f"at {self._samples.t[-1]:g} s", "least", "greatest")
+            if len(self._samples.t)
+            else ()
+        )
         lines = [" " * width + "".join(f"{title:>15}" for title in titles)]
         for label, values in zip(labels, self.values(chosen) if titles else ()):
             figures = values[0], values[-1], values.min(), values.max()
@@ -203,10 +212,9 @@ class Result:
         return _Text("\n".join(lines))
 
     def __repr__(self) -> str:
-        span = f" from {self.t[0]:g} to {self.t[-1]:g} s" if len(self.t) else ""
-        return (
-            f"<Result of {self._problem.derivation.flat.name!r}: {len(self.t)} points{span}, {self.method}>"
-        )
+        t = self._samples.t
+        span = f" from {t[0]:g} to {t[-1]:g} s" if len(t) else ""
+        return f"<Result of {self._problem.derivation.flat.name!r}: {len(t)} points{span}, {self.method}>"
 
 
 def _flattened(names: Sequence[Any]) -> list[str]:

@@ -51,6 +51,7 @@ def run(
             raise PowervarsError(
                 f"No value is given for {listing(absent)}. Give one in the model, or with params=."
             )
+        problem = problem.started(probe, request.t0, x0) if len(system.states) > len(x0) else problem
         probe = Probe(system, probe.numbers, probe.inputs)
         x0 = np.append(x0, [problem.integral_start(name) for name in system.states[len(x0) :]])
     if system.linear and request.method in (None, EXACT):

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from elements.errors import SimulationError
 from elements.pieces import Array
@@ -21,6 +22,8 @@ from powervars.solve.steppers import FIXED
 # How far a root's argument may stray below zero, as a share of its range.
 ROOT_SLACK = 1e-6
 MOST_MODES_CHECKED = 8
+# A store that changes by more than this share of its range, as a flag changes, has jumped.
+GAP = 1e-4
 
 
 def simulate(
@@ -56,6 +59,8 @@ def solve(problem: Problem, request: Request, warn: bool = True, after: Result |
         _check_roots(problem, probe, request.t0, x0, samples)
     if request.method in FIXED and not request.allow_unstable and samples.flags.size:
         _check_step_in_each_mode(request, samples)
+    if problem.system.slips and samples.flags.size and request.method not in FIXED:
+        _check_switches(samples)
     result = Result(problem, request, probe, x0, samples, notes)
     if samples.failure and not (request.allow_unstable and request.method in FIXED and len(samples.t) > 1):
         error = SimulationError(samples.failure)
@@ -117,3 +122,30 @@ def _check_roots(problem: Problem, probe: Probe, t0: float, x0: Array, samples: 
             )
             samples.t, samples.x, samples.flags = samples.t[:keep], samples.x[:keep], samples.flags[:keep]
             return
+
+
+def _check_switches(samples: Samples) -> None:
+    """If a switch makes a dependent store jump, the states should jump too, and no stepper does that."""
+    probe, crossings = samples.probe, samples.crossings
+    read = probe.system.reads(probe.system.rates)
+    stores = [sp.Symbol(name) for name, slip in probe.system.slips.items() if slip in read]
+    if not stores or crossings is None or not len(crossings.time):
+        return
+    undone = crossings.flags.copy()
+    undone[np.arange(len(undone)), crossings.flag] = crossings.value == 0
+    after, before = (
+        np.array(probe.signals(stores, crossings.time, crossings.x, flags))
+        for flags in (crossings.flags, undone)
+    )
+    sizes = np.abs(
+        np.hstack([after, before, probe.signals(stores, samples.t, samples.x, samples.flags)])
+    ).max(axis=1)
+    if (sudden := (np.abs(after - before) > GAP * sizes[:, None]).any(axis=0)).any():
+        time, flag = crossings.time[sudden][0], probe.system.flags[crossings.flag[sudden][0]]
+        origin = flag.rpartition(".")[0].removesuffix(".value")
+        samples.failure = (
+            f"At t = {time:.6g} s, {origin} switches and forces stores that are tied to it to jump. "
+            "Put a small resistance or a damper between them."
+        )
+        keep = int(samples.t.searchsorted(time))
+        samples.t, samples.x, samples.flags = samples.t[:keep], samples.x[:keep], samples.flags[:keep]
