@@ -81,7 +81,7 @@ def amplifier() -> Workload:
     for k, (a, b) in enumerate(capacitors, 1):
         model.add(pv.Capacitor(f"C{k}", a, b, k * 1e-6))
         lines.append(f"C{k} {a} {b} {k}u")
-    for base, emitter, collector in (2, 3, 4), (5, 6, 7):
+    for base, emitter, collector in ("2", "3", "4"), ("5", "6", "7"):
         for node, share in (base, 0.01), (collector, 0.99):
             current = f"{share}*1e-6*(exp(v({base},{emitter})/0.026) - 1)"
             model.add(pv.Law(f"Q{node}", node, emitter, f"current = {current}"))

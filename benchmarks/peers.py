@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def casadi_integrator(work: Workload, plugin: str, options: dict[str, Any], rtol
     balance = work.balance if plugin == "idas" else None
     rows = ca.cse(ca.vertcat(*(balance or work.rates)(t, ca.vertsplit(x), p, ca)))
     n = len(work.start) - (work.algebraic if balance else 0)
-    equations = {"t": t, "p": p, "x": x[:n], "ode": rows[:n]} | (
+    equations: dict[str, Any] = {"t": t, "p": p, "x": x[:n], "ode": rows[:n]} | (
         {"z": x[n:], "alg": rows[n:]} if balance else {}
     )
     quiet = {"disable_internal_warnings": True, "show_eval_warnings": False, "max_num_steps": 100_000}
@@ -74,7 +75,7 @@ def casadi(work: Workload, stiff: bool = False) -> Settings:
 
 
 def heyoka_integrator(rates: Rates, states: int, tolerance: float, compact: bool) -> Any:
-    import heyoka as hy
+    hy = import_module("heyoka")
 
     x = [hy.expression(f"x{k}") for k in range(states)]
     system = list(zip(x, rates(hy.time, x, hy.par, hy)))

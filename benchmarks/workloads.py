@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -27,7 +27,7 @@ class Workload:
     rates: Rates
     start: Sequence[float]
     watched: int
-    initial: dict[str, float] | None = None
+    initial: Mapping[str, float] | None = None
     reference_options: dict[str, Any] = field(default_factory=lambda: {"method": "DOP853", "rtol": 1e-13})
     # The same equations as a DAE: the rates, then one residual for each of the last `algebraic` states.
     balance: Rates | None = None

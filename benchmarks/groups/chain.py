@@ -4,6 +4,7 @@ The target error is 1e-7. For a new model, heyoka compiles in its compact mode, 
 """
 
 from collections.abc import Iterator
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -22,9 +23,7 @@ def new_by_powervars(states: int, rtol: float) -> Any:
 
 
 def load_heyoka() -> None:
-    import heyoka as hy
-
-    hy.llvm_state.set_diskcache_enabled(False)
+    import_module("heyoka").llvm_state.set_diskcache_enabled(False)
     peers.heyoka_integrator(lambda t, x, p, functions: [2 - functions.tanh(x[0])], 1, 1e-9, True)
 
 
