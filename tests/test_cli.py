@@ -121,3 +121,44 @@ def test_every_package_is_shipped():
     assert {".".join(path.parts) for path in found} | {"powervars.examples"} == set(
         settings["options"]["packages"].split()
     )
+
+
+def refusal(*words):
+    with pytest.raises(pv.PowervarsError) as caught:
+        run(*words)
+    return str(caught.value)
+
+
+def test_cures_name_options():
+    Path("scope.csv").write_text("t,CH 1,CH 2\n5,0,0\n5.1,1,1\n")
+    Path("bare.csv").write_text("theta\n3\n1\n2\n")
+    assert "pair them with --column 'CH 1=theta'." in refusal("simulate", "g.toml", "--data", "scope.csv")
+    assert "--t0 moves the start" in run(
+        "simulate", "g.toml", "--data", "scope.csv", "--column", "CH 1=theta"
+    )
+    assert "--read dt= with" in refusal("simulate", "g.toml", "--data", "bare.csv")
+    assert refusal("simulate", "g.toml", "--data", "bare.csv", "--read", "dt=1,5").startswith(
+        "--read dt=1,5:"
+    )
+    assert "such as --dt " in refusal("simulate", "g.toml", "--method", "rk4")
+    assert "--set x=..." in refusal("simulate", "g.toml", "--set", "R=2*x")
+
+
+def test_t0_moves_the_start():
+    run("simulate", "g.toml", "--csv", "run.csv", "-s", "theta")
+    t, theta = np.loadtxt("run.csv", delimiter=",", skiprows=1).T
+    np.savetxt("late.csv", np.c_[t + 3, theta], delimiter=",", header="t,CH1", comments="")
+    pairing = "g.toml", "--data", "late.csv", "--column", "CH1=theta"
+    assert "does not match" in run("simulate", *pairing)
+    assert "does not match" not in run("simulate", *pairing, "--t0", "3 s")
+    run("report", *pairing, "--t0", "3")
+    assert "RMS error of theta" in Path("g.html").read_text(encoding="utf-8")
+
+
+def test_derive_linearises():
+    parts = pv.ForceSource("F", "a", "0", 12), pv.Mass("m", "a", 5)
+    pv.Model().add(*parts, pv.Law("drag", "a", "0", "force = 3*velocity*abs(velocity)")).save("drag.toml")
+    assert "Use --linearize," in refusal("derive", "drag.toml", "--poles")
+    printed = run("derive", "drag.toml", "--linearize", "--transfer", "F", "m.velocity", "--numeric")
+    assert "0.2/(s + 2.4)" in printed and "\n-2.4 " in printed
+    assert "\n-6 " in run("derive", "drag.toml", "--at", "start", "--initial", "m.velocity=5")

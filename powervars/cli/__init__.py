@@ -8,6 +8,7 @@ import typer
 from elements.errors import PowervarsError
 from powervars.cli.models import derive, draw, elements, examples, export, simulate
 from powervars.cli.studies import explore, fit, report, sweep
+from powervars.cli.wording import with_reworded_errors
 
 app = typer.Typer(
     help="Model physical systems by their power variables.",
@@ -17,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in report, derive, simulate, fit, sweep, draw, explore, export, elements, examples:
-    app.command()(command)
+    app.command()(with_reworded_errors(command))
 
 
 def main() -> None:

@@ -3,12 +3,14 @@
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from textwrap import indent
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from elements.errors import PowervarsError
 from powervars.cli import options
+from powervars.cli.wording import reworded
 
 
 def derive(
@@ -19,13 +21,24 @@ def derive(
     transfer: Annotated[
         tuple[str, str] | None, Option(metavar="SOURCE OUTPUT", help="Show a transfer function.")
     ] = None,
+    poles: Annotated[bool, Option("--poles", help="Show the poles, with frequencies and damping.")] = False,
+    linearize: Annotated[
+        bool, Option("--linearize", help="Take small deviations from an operating point, and show the poles.")
+    ] = False,
+    at: Annotated[
+        str | None, Option(metavar="POINT", help="Where to linearise: steady (the default) or start.")
+    ] = None,
+    initial: options.Initial = None,
     numeric: Annotated[bool, Option("--numeric", help="Put in the values.")] = False,
     latex: Annotated[bool, Option("--latex", help="Print LaTeX.")] = False,
 ) -> None:
     """Print the state equations."""
     from powervars.derive import printing
 
-    loaded = options.load(model, settings)
+    loaded = options.load(model, settings, initial)
+    if linearize or at:
+        loaded = loaded.linearize(at or "steady")
+        poles = poles or None not in loaded.params.values()
     views: list[Any] = [loaded.explain() if explain else loaded.equations(numeric=numeric)]
     views += [loaded.state_space(numeric=numeric)] if state_space else []
     print("\n\n".join(view.latex() if latex else str(view) for view in views))
@@ -35,6 +48,9 @@ def derive(
             "\n"
             + (printing.latex(ratio) if latex else f"{transfer[1]}/{transfer[0]} = {printing.text(ratio)}")
         )
+    if poles:
+        # The table is plain text, which LaTeX must pass over.
+        print("\n" + indent(str(loaded.modes()), "% " * latex))
 
 
 def simulate(
@@ -52,6 +68,7 @@ def simulate(
     reading: options.Reading = None,
     columns: options.Columns = None,
     hold: options.Hold = False,
+    t0: options.Origin = None,
     plot: options.PlotFile = None,
     csv: options.CsvFile = None,
     energy: Annotated[bool, Option("--energy", help="Print the energy account.")] = False,
@@ -67,11 +84,19 @@ def simulate(
                 "With --data, the run covers the data's times and must be stable. Leave out --t-span and --allow-unstable."
             )
         comparison = loaded.compare(
-            options.read(data, names, reading), columns=options.pairs(columns, "--column"), hold=hold, **how
+            options.read(data, names, reading),
+            columns=options.pairs(columns, "--column"),
+            hold=hold,
+            t0=t0,
+            **how,
         )
         result: Any = comparison.result
         draw: Any = comparison.plot
-        print(comparison)
+        print(reworded(comparison, simulate))
+    elif t0:
+        raise PowervarsError(
+            "--t0 places the model on the clock of --data. Without data, use --t-span START,END."
+        )
     else:
         result = loaded.simulate(options.span(t_span), allow_unstable=allow_unstable or None, **how)
         draw = partial(result.plot, *shown)
@@ -115,7 +140,7 @@ def draw(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Default: MODEL.svg here.")
     ] = None,
-    kind: Annotated[str, Option(help="linear, or bond for the bond graph.")] = "linear",
+    kind: Annotated[str, Option(metavar="KIND", help="linear, or bond for the bond graph.")] = "linear",
 ) -> None:
     """Draw the linear graph with its normal tree, or the bond graph."""
     loaded, path = options.load(model, None), output or Path(f"{model.stem}.svg")

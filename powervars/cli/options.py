@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import powervars as pv
 from elements.errors import PowervarsError, unknown
+from powervars.cli.wording import respelt
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,7 +21,13 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", hel
 Initial = Annotated[list[str] | None, Option(metavar="SIGNAL=VALUE", help="An initial value: K.angle=0.1.")]
 Span = Annotated[str | None, Option("--t-span", metavar="TIME", help="The end time, or START,END.")]
 Signals = Annotated[
-    list[str] | None, Option("--signal", "-s", help="A signal to report. Default: the outputs.")
+    list[str] | None,
+    Option(
+        "--signal",
+        "-s",
+        metavar="SIGNAL",
+        help="A signal to report, in place of the outputs and states. Repeat it, or use commas.",
+    ),
 ]
 DataFile = Annotated[
     Path | None, Option("--data", metavar="FILE", help="A table whose first column is time.")
@@ -39,9 +46,12 @@ Varied = Annotated[
 Hold = Annotated[
     bool, Option("--hold", help="Hold each measured input until the next, rather than interpolating.")
 ]
-Method = Annotated[str | None, Option(help="Such as euler, leapfrog, rk4 or Radau.")]
+Origin = Annotated[
+    str | None, Option("--t0", metavar="TIME", help="When the model starts, on the data's clock. Default: 0.")
+]
+Method = Annotated[str | None, Option(metavar="NAME", help="Such as euler, leapfrog, rk4 or Radau.")]
 Step = Annotated[str | None, Option(metavar="TIME", help="The fixed step, or the spacing of samples.")]
-Start = Annotated[str | None, Option(help="rest, steady or conserve.")]
+Start = Annotated[str | None, Option(metavar="HOW", help="How to start: rest, steady or conserve.")]
 PlotFile = Annotated[Path | None, Option("--plot", metavar="FILE", help="Save a plot: .png, .svg or .pdf.")]
 CsvFile = Annotated[Path | None, Option("--csv", metavar="FILE", help="Save the signals as a table.")]
 
@@ -98,7 +108,11 @@ def read(path: Path, names: str | None, reading: list[str] | None) -> "pd.DataFr
             raise PowervarsError(
                 f"--read {key}={text}: that value does not fit. See the help on reading data."
             ) from None
-    return pv.read_data(path, names=listed([names]) if names else None, **options)
+    try:
+        return pv.read_data(path, names=listed([names]) if names else None, **options)
+    except PowervarsError as error:
+        spellings = {key: f"--read {key}=" for key in _READING} | {"names": "--names"}
+        raise PowervarsError(respelt(error, spellings)) from None
 
 
 def protect(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:

@@ -7,6 +7,7 @@ from typer import Option
 
 from elements.errors import PowervarsError
 from powervars.cli import options
+from powervars.cli.wording import reworded
 
 
 def fit(
@@ -18,8 +19,10 @@ def fit(
     bounds: Annotated[
         list[str] | None, Option("--bounds", metavar="NAME=LOW:HIGH", help="Either may be empty.")
     ] = None,
-    loss: Annotated[str, Option(help="linear, soft_l1, huber or cauchy.")] = "linear",
-    starts: Annotated[int, Option(help="How many starting points to try.")] = 1,
+    loss: Annotated[
+        str, Option(metavar="NAME", help="linear, or to resist outliers soft_l1, huber or cauchy.")
+    ] = "linear",
+    starts: Annotated[int, Option(metavar="COUNT", help="How many starting points to try.")] = 1,
     settings: options.Settings = None,
     initial: options.Initial = None,
     start: options.Start = None,
@@ -27,6 +30,7 @@ def fit(
     reading: options.Reading = None,
     columns: options.Columns = None,
     hold: options.Hold = False,
+    t0: options.Origin = None,
     plot: options.PlotFile = None,
     save: Annotated[Path | None, Option(metavar="FILE", help="Save the fitted model: .toml.")] = None,
 ) -> None:
@@ -35,12 +39,17 @@ def fit(
     options.protect([*loaded.network.files, *data], [plot, save])
     tables = [options.read(path, names, reading) for path in data]
     measured = tables if len(tables) > 1 else tables[0]
-    how: dict[str, Any] = {"columns": options.pairs(columns, "--column"), "hold": hold, "start": start}
+    how: dict[str, Any] = {
+        "columns": options.pairs(columns, "--column"),
+        "hold": hold,
+        "t0": t0,
+        "start": start,
+    }
     if not vary:
         if save:
             raise PowervarsError("There is no fitted model to save. Name the values to fit, as in --vary b.")
         comparison = loaded.compare(measured, **how)
-        print(comparison, comparison.diagnose(), sep="\n\n")
+        print(reworded(comparison, fit), comparison.diagnose(), sep="\n\n")
         options.save_plot(comparison.plot, plot)
         return
     limits = {
@@ -48,7 +57,7 @@ def fit(
         for name, ends in options.pairs(bounds, "--bounds").items()
     }
     found = loaded.fit(measured, options.listed(vary), bounds=limits, loss=loss, starts=starts, **how)
-    print(found)
+    print(reworded(found, fit))
     if save and found.converged:
         found.model.save(save)
         print(f"Wrote {save}")
@@ -64,8 +73,10 @@ def sweep(
         Option("--vary", metavar="NAME=VALUES", help="R=2,4,8 or R=LOW:HIGH:COUNT. Several make a grid."),
     ] = None,
     tolerances: Annotated[list[str] | None, Option("--tolerance", metavar="NAME=SHARE", help="R=5%.")] = None,
-    runs: Annotated[int | None, Option(help="How many random draws to make. Default: 200.")] = None,
-    seed: Annotated[int, Option(help="The seed of the draws.")] = 0,
+    runs: Annotated[
+        int | None, Option(metavar="COUNT", help="How many random draws to make. Default: 200.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="NUMBER", help="The seed of the draws.")] = 0,
     t_span: options.Span = None,
     settings: options.Settings = None,
     initial: options.Initial = None,
@@ -163,10 +174,21 @@ def report(
     initial: options.Initial = None,
     names: options.Names = None,
     reading: options.Reading = None,
+    columns: options.Columns = None,
+    hold: options.Hold = False,
+    t0: options.Origin = None,
 ) -> None:
     """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit."""
     loaded, path = options.load(model, settings, initial), output or Path(f"{model.stem}.html")
     options.protect([*loaded.network.files, data], [path])
     table = options.read(data, names, reading) if data else None
-    loaded.report(path, data=table, fit=options.listed(fit) or None, t_span=options.span(t_span))
+    loaded.report(
+        path,
+        data=table,
+        fit=options.listed(fit) or None,
+        t_span=options.span(t_span),
+        columns=options.pairs(columns, "--column"),
+        hold=hold,
+        t0=t0,
+    )
     print(f"Wrote {path}")
