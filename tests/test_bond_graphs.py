@@ -188,3 +188,13 @@ def test_faults_in_files(tmp_path, old, new, message):
 def test_errors_speak_of_bonds_and_junctions(change, message):
     with pytest.raises(pv.PowervarsError, match=message):
         model_of(change(galvanometer()))
+
+
+@pytest.mark.parametrize(
+    ("domain", "units"),
+    [("electrical", ["V/A", "V*s/A", "A*s/V"]), ("rotational", ["N*m*s/rad", "N*m*s**2/rad", "rad/(N*m)"])],
+)
+def test_units_are_tidy(domain, units):
+    from powervars.network.bonds.letters import DOMAINS, _unit
+
+    assert [_unit(kind, [DOMAINS[domain]]) for kind in "RIC"] == units

@@ -8,6 +8,7 @@ import sympy as sp
 
 from elements.base import Element, Formula, Parameter, Port, residuals
 from elements.domains import ANY, DOMAINS, ROLES, ROTATIONAL, THERMAL, TRANSLATIONAL, Domain
+from elements.expressions import parse
 from elements.units import is_unit, read_unit
 from elements.values import split_quantity
 from powervars.network.parts import Vocabulary
@@ -76,7 +77,11 @@ def _unit(kind: str, domains: Sequence[Domain]) -> str | None:
     for number, domain in enumerate(domains, 1):
         role = effort_role(domain)
         units |= {f"effort{number}": domain.units[role], f"flow{number}": domain.units[1 - role]}
-    return None if None in units.values() else _UNITS[kind].format(**units)
+    if None in units.values():
+        return None
+    # As a formula, the unit loses its brackets and whatever cancels.
+    unit = parse(_UNITS[kind].format(**units))
+    return "" if unit == 1 else str(unit)
 
 
 def name_bond_variables(element: Element, signs: Sequence[int], taken: Sequence[str] = ()) -> None:
