@@ -218,3 +218,25 @@ def test_every_view_of_a_random_circuit_agrees_with_nodal_analysis(seed):
     assert all(
         abs(impedance(z + 1e-7 * abs(z))) < 0.01 * abs(impedance(z + 1e-4 * abs(z))) for z in zeros if z
     )
+
+
+@pytest.mark.parametrize("omega", [None, np.geomspace(1e-7, 1, 120)])
+def test_the_phase_of_a_long_ladder_keeps_falling(omega):
+    bode = ladder(300).frequency_response(omega=omega)
+    k = np.arange(1, 301)
+    expected = -np.arctan(bode.omega[:, None] / (4 * np.sin((2 * k - 1) * np.pi / 1202) ** 2)).sum(axis=1)
+    known = ~np.isnan(bode.phase)
+    assert bode.phase[known] == approx(expected[known], abs=1e-6)
+    assert bode.phase[known][-1] < -150 and (bode.magnitude[~known] < 1e-299).all()
+
+
+def test_a_large_mesh_of_resistors_is_not_solved_in_fractions():
+    size, rng = 20, np.random.default_rng(3)
+    mesh = model(pv.CurrentSource("I", "0_0", "0", 2), pv.Resistor("R", "0_0", "0", 7))
+    for i, j in np.ndindex(size, size - 1):
+        mesh.add(pv.Resistor(f"a{i}_{j}", f"{i}_{j}", f"{i}_{j + 1}", rng.uniform(5, 9)))
+        mesh.add(pv.Resistor(f"b{i}_{j}", f"{j}_{i}", f"{j + 1}_{i}", rng.uniform(5, 9)))
+    mesh.add(pv.Capacitor("C1", "19_19", "0", 0.2), pv.Capacitor("C2", "3_19", "0", 0.3))
+    (zero,), (slow, fast) = mesh.zeros("I", "C1.voltage"), mesh.poles()
+    expected = 7 * (1 - 2j / zero) / (1 - 2j / slow) / (1 - 2j / fast)
+    assert mesh.frequency_response("I", "C1.voltage", [2]).response[0] == approx(expected)

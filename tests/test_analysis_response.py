@@ -151,3 +151,18 @@ def test_what_has_no_step_metrics_is_refused():
         oscillator(force=0).step_metrics()
     with pytest.raises(pv.PowervarsError, match="band"):
         oscillator().step_metrics(band=2)
+
+
+def test_a_long_decimal_stays_a_decimal():
+    formula = model(pv.ForceSource("F", "a", "0", pv.Ramp(98.0665)), pv.Mass("m", "a", 2)).response(
+        "m.velocity"
+    )
+    assert str(formula) == "49.03325*t**2/m"
+
+
+def test_step_metrics_start_as_the_model_does():
+    source = pv.VoltageSource("V", "a", "0", pv.Step(3, at=0.5, offset=4))
+    lag = model(source, pv.Resistor("R", "a", "b", 2), pv.Capacitor("C", "b", "0", 0.3))
+    lag.network.defaults["start"] = "steady"
+    metrics = lag.step_metrics()
+    assert (metrics.rise_time, metrics.settling_time) == approx((0.6 * np.log(9), 0.5 + 0.6 * np.log(50)))

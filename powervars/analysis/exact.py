@@ -15,6 +15,15 @@ from powervars.derive.system import Assignment, Row
 
 # A variable, as its coefficient on each of the system's knowns.
 Combination = dict[int, Any]
+MAX_STATES = 24
+# Of the cubes of the loops' sizes. Fractions lengthen as a loop is solved, so a large one takes minutes.
+MAX_LOOP_WORK = 60**3
+
+
+def is_small(view: LinearView) -> bool:
+    """Whether exact fractions are quick."""
+    work = sum(len(block.rows) ** 3 for block in view.system.blocks if not isinstance(block, Assignment))
+    return len(view.states) <= MAX_STATES and work <= MAX_LOOP_WORK
 
 
 def _fractions(view: LinearView) -> Callable[[sp.Expr], Any]:

@@ -10,7 +10,7 @@ from elements.pieces import Array
 from elements.units import conversion
 from elements.values import read_number
 from powervars.analysis.linear import Matrices, channel
-from powervars.analysis.poles import MAX_EXACT_STATES, Complex, eigenvalues, poles, zeros
+from powervars.analysis.poles import Complex, eigenvalues, poles, zeros
 from powervars.network.network import Network
 
 MAX_FREQUENCIES = 1_000_000
@@ -20,11 +20,15 @@ MOST_IN_RESONANCES = 3000
 SHARPEST = 1e-4
 # Frequencies lie this far right of the axis, so that the phase turns the right way at an undamped pole.
 NUDGE = 1e-14
+# A smaller response is lost to underflow.
+TINY = 1e-300
+# Up to this many states, the zeros are found too, and the phase cannot turn far between points.
+FEW_STATES = 24
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FrequencyResponse:
-    """output / source in SI, at each `omega` in rad/s. `phase` is in radians, unwrapped."""
+    """output / source in SI, at each `omega` in rad/s. `phase` is in radians and unwrapped, or NaN past underflow."""
 
     omega: Array
     response: Complex
@@ -59,8 +63,8 @@ def frequency_response(
 ) -> FrequencyResponse:
     view, source = channel(network, source, output, numeric=True)
     model = view.matrices()
+    small = len(model.states) <= FEW_STATES
     if omega is None:
-        small = len(model.states) <= MAX_EXACT_STATES
         points = _covering(np.append(poles(network), zeros(network, source, output) if small else []))
     else:
         points = _read_frequencies(omega)
@@ -70,11 +74,35 @@ def frequency_response(
         response[points == 0] = _at_zero(model, column)
     phase, order = np.zeros(len(points)), points.argsort()
     phase[order] = np.unwrap(np.angle(response[order]))
-    if omega is None and response[:2].all():
+    if not small and response.any():
+        known = order[(points[order] > 0) & (np.abs(response[order]) > TINY)]
+        phase[known[1:]] += _missed_turns(model, column, points[known], phase[known]).cumsum()
+        phase[(points > 0) & (np.abs(response) <= TINY)] = np.nan
+    if omega is None and (np.abs(response[:2]) > TINY).all():
         # Below every corner, each integrator lags by a quarter turn.
         slope = np.log(abs(response[1] / response[0])) / np.log(points[1] / points[0])
         phase += 2 * np.pi * np.round((slope * np.pi / 2 - phase[0]) / (2 * np.pi) + 0.1)
     return FrequencyResponse(points, response, phase, source, view.outputs[0])
+
+
+def _missed_turns(model: Matrices, column: int, omega: Array, phase: Array) -> Array:
+    """What unwrapping loses in each interval, along a long chain whose phase falls fast but evenly."""
+
+    def at(points: Array) -> Complex:
+        return _evaluated(model, column, points * np.complex128(NUDGE, 1))
+
+    def slopes(points: Array) -> Array:
+        return np.asarray(np.angle(at(points * (1 + 1e-6)) * np.exp(-1j * np.angle(at(points)))) / 1e-6)
+
+    ends, missed = slopes(omega), np.zeros_like(omega[1:])
+    widths = np.diff(np.log(omega))
+    steep = np.flatnonzero(np.minimum(np.abs(ends[:-1]), np.abs(ends[1:])) * widths > 2)
+    first, middle, last = ends[steep], slopes(np.sqrt(omega[steep] * omega[steep + 1])), ends[steep + 1]
+    turned = (first + 4 * middle + last) / 6 * widths[steep]
+    # A resonance is steep too, but only at one point.
+    even = np.abs(first - 2 * middle + last) < 0.3 * np.abs(middle)
+    missed[steep] = even * 2 * np.pi * np.round((turned - np.diff(phase)[steep]) / (2 * np.pi))
+    return missed
 
 
 def _read_frequencies(omega: Any) -> Array:

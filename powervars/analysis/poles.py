@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from elements.errors import PowervarsError
 from elements.pieces import EPSILON, Array
-from powervars.analysis.exact import characteristic, exact_transfer
+from powervars.analysis.exact import characteristic, exact_transfer, is_small
 from powervars.analysis.linear import Matrices, channel, linear_view
 from powervars.analysis.tables import table
 from powervars.network.network import Network
 from powervars.solve.problem import Overrides
 
 Complex = NDArray[np.complex128]
-MAX_EXACT_STATES = 24
 MAX_STATES = 5000
 # Eigenvalues closer than this to zero or to each other, as a share of the largest, have lost digits.
 RESOLVED = 1e-5
@@ -26,7 +25,7 @@ def poles(network: Network, params: Overrides = None) -> Complex:
     """The eigenvalues of A in rad/s, slowest first."""
     view = linear_view(network, [], numeric=True, params=params)
     found = eigenvalues(view.matrices().A)
-    if 1 < len(found) <= MAX_EXACT_STATES:
+    if len(found) > 1 and is_small(view):
         gaps = np.abs(found[:, None] - found + np.diag(found))
         if gaps.min() <= RESOLVED * np.abs(found).max():
             return roots(characteristic(view))
@@ -96,11 +95,10 @@ def _simple_roots(polynomial: sp.Poly) -> list[complex]:
 def zeros(network: Network, source: str | None = None, output: str | None = None) -> Complex:
     """The roots of the transfer function's numerator, once common factors are cancelled."""
     view, source = channel(network, source, output, numeric=True)
-    model = view.matrices()
-    if len(model.states) <= MAX_EXACT_STATES:
+    if is_small(view):
         above = exact_transfer(view, source)[0]
         return roots(above) if above else np.zeros(0, complex)
-    return factored(model, source)[0]
+    return factored(view.matrices(), source)[0]
 
 
 def factored(model: Matrices, source: str) -> tuple[Complex, Complex, sp.Float]:

@@ -28,6 +28,7 @@ MAX_TERMS = 24
 MAX_SYMBOLS = 10
 MAX_INPUT_DEGREE = 4
 MAX_FACTORED = 150
+LONGEST_FRACTION = 99
 
 Values = dict[sp.Symbol, sp.Expr]
 
@@ -94,6 +95,8 @@ def _summed(terms: dict[sp.Expr, sp.Expr], delay: sp.Expr, numeric: bool) -> sp.
     total = sp.Add(*(tidied(size) * shape for shape, size in terms.items()))
     if numeric:
         total, delay = _in_decimals(total), delay if delay.is_Integer else _in_decimals(delay)
+    else:
+        total, delay = _without_long_fractions(total), _without_long_fractions(delay)
     if delay == 0 or total == 0:
         return total
     since = t - delay
@@ -101,6 +104,12 @@ def _summed(terms: dict[sp.Expr, sp.Expr], delay: sp.Expr, numeric: bool) -> sp.
     with sp.evaluate(False):
         total = total.xreplace({t: since})
     return total * sp.Heaviside(since, 1)
+
+
+def _without_long_fractions(expression: sp.Expr) -> sp.Expr:
+    """Decimals were made exact for the algebra, but 98.0665 reads better than 196133/2000."""
+    long = [n for n in expression.atoms(sp.Rational) if n.q > 1 and max(abs(n.p), n.q) > LONGEST_FRACTION]
+    return expression.xreplace({number: number.evalf(15) for number in long})
 
 
 def _in_decimals(expression: sp.Expr) -> sp.Expr:

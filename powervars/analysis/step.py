@@ -91,7 +91,7 @@ def step_metrics(
     band: float = 0.02,
     params: Overrides = None,
 ) -> StepMetrics:
-    """With no `source`, of the model's own run from its initial values.
+    """With no `source`, of the model's own run, which starts as `simulate` would start it.
 
     With one, of the change that a step of it alone makes: from zero to its final value, or to 1 if it has
     none but zero. The output has settled once it stays within `band` of the step from its steady value.
@@ -119,7 +119,8 @@ def _own_run(problem: Problem, output: str) -> _Experiment:
             f"Name a source to step, as in source={restless[0]!r}."
         )
     probe = problem.probe(0.0, HORIZON)
-    return _Experiment(problem, probe, initial_state(problem, probe, 0.0, None), inputs_end(problem), output)
+    x0 = initial_state(problem, probe, 0.0, problem.derivation.flat.defaults.get("start"))
+    return _Experiment(problem, probe, x0, inputs_end(problem), output)
 
 
 def _step_of(problem: Problem, output: str, source: str) -> _Experiment:
