@@ -177,3 +177,16 @@ def test_a_short_burst_at_the_start_of_a_long_run():
     times = np.linspace(0, 1e-5, 50)
     expected = solve_ivp(rate, (0, 1e-5), [0], "DOP853", t_eval=times, max_step=5e-8, **TIGHT).y[0]
     assert_agrees(model.simulate(1e3, t_eval=times)["v(a)"], expected)
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-4])
+def test_a_loose_tolerance_does_not_admit_a_wild_step(rtol):
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", pv.Sine(10, 50)),
+        pv.Diode("D", "in", "out"),
+        pv.Capacitor("C", "out", "0", 1e-4),
+        pv.Resistor("R", "out", "0", 1e3),
+    )
+    for load in np.linspace(900, 1100, 40):
+        voltage = model.simulate(0.2, dt=2e-4, params={"R": load}, rtol=rtol)["v(out)"][25:]
+        assert 7 < voltage.min() < voltage.max() < 10

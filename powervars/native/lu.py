@@ -29,16 +29,19 @@ _AGREE = 1e-9
 
 
 def _minimum_degree(indptr: Indices, indices: Indices) -> tuple[list[int], int]:
-    """An order of elimination for A + A', and the entries in its factors if all pivots are diagonal."""
+    """An order of elimination for A + A', and the entries in its factors if all pivots are diagonal.
+
+    Ties go to the longest waiting, so that successive steps are independent and the processor overlaps them.
+    """
     size, rows, bounds = len(indptr) - 1, indices.tolist(), indptr.tolist()
     near = [set(rows[bounds[k] : bounds[k + 1]]) - {k} for k in range(size)]
     for column in range(size):
         for row in near[column]:
             near[row].add(column)
-    queue = sorted((len(others), k) for k, others in enumerate(near))
+    queue = sorted((len(others), 0, k) for k, others in enumerate(near))
     left, order, entries = set(range(size)), [], 0
     while left:
-        degree, k = heapq.heappop(queue)
+        degree, _, k = heapq.heappop(queue)
         if k not in left or degree != len(near[k]):
             continue
         if degree == len(left) - 1:
@@ -49,7 +52,7 @@ def _minimum_degree(indptr: Indices, indices: Indices) -> tuple[list[int], int]:
         for other in near[k]:
             near[other] |= near[k]
             near[other] -= {k, other}
-            heapq.heappush(queue, (len(near[other]), other))
+            heapq.heappush(queue, (len(near[other]), len(order), other))
     return order + sorted(left), entries + len(left) ** 2
 
 

@@ -222,7 +222,27 @@ def _converge(problem: Problem) -> int:
     return DIVERGED
 
 
+@njit
+def _follow(problem: Problem) -> bool:
+    """Plain Newton steps for a single unknown, from its last value. Most calls need no more."""
+    rows, t, x, work, memory, plan = problem
+    z, last_good, previous = _vector(memory, plan, UNKNOWNS), _vector(memory, plan, LAST_GOOD), np.inf
+    z[0] = last_good[0]
+    while True:
+        call(rows, t, x, memory, work)
+        residual = _vector(memory, plan, RESIDUALS)[0]
+        if abs(residual) <= _ROUNDING * _vector(memory, plan, SIZES)[0] + _NEGLIGIBLE < np.inf:
+            last_good[0], memory[OUTCOME] = z[0], SOLVED
+            return True
+        if not abs(residual) < 0.35 * previous:
+            return False
+        z[0] -= residual / _vector(memory, plan, VECTORS)[0]
+        previous = abs(residual)
+
+
 def nonlinear(memory: Pointer, plan: Pointer, rows: int, t: float, x: Pointer, work: Pointer) -> None:
+    if plan[lu.SIZE] == 1 and _follow((rows, t, x, work, memory, plan)):
+        return
     z, last_good = _vector(memory, plan, UNKNOWNS), _vector(memory, plan, LAST_GOOD)
     failure = NOT_FINITE
     for attempt in range(-2, len(_GUESSES)):

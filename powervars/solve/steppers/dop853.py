@@ -45,6 +45,8 @@ _stage = combination("dop853_stage", WEIGHTS)
 _estimate = combination("dop853_estimate", ERRORS)
 _term = combination("dop853_term", DENSE)
 _FIRST, _LAST, _EXTRA, _ALL = np.array([1, 12, 13, 16])
+# The polynomial's last term is absurd beyond this multiple of the states' sizes.
+_WILD = 30.0
 
 
 @njit
@@ -67,7 +69,8 @@ def _error(run: Run, h: float) -> float:
     third = square_norm(run, error)
     if not (third < np.inf and finite(vector(run, STAGES + _LAST), run.n)):
         return np.inf
-    return fifth * (fifth / (fifth + 0.01 * third)) if fifth else 0.0
+    # The blend rewards a large third-order estimate, which a step that has gone wild also has.
+    return max(fifth * (fifth / (fifth + 0.01 * third)), fifth * run.rtol) if fifth else 0.0
 
 
 @njit
@@ -111,7 +114,9 @@ def _attempt(run: Run) -> None:
             _vote_on_stiffness(run, h)
         if needs_polynomial(run, end):
             _fit_polynomial(run, h)
-            error = error if finite(vector(run, POLYNOMIAL + 7), run.n) else np.inf
+            # The extra stages may have met a steep law that the others passed by.
+            tame = square_norm(run, vector(run, POLYNOMIAL + 7)) * run.rtol**2 < _WILD**2
+            error = error if tame else np.inf
     factor = 0.85 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(error))))
     if error <= 1:
         resize_step(run, h, min(factor, 1.0 if run.last_error > 1 else 10.0))

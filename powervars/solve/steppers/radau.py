@@ -260,7 +260,7 @@ def _accept(run: Run, end: float, error: float, iterations: int) -> None:
         # Gustafsson's rule: expect the trend of the error to go on.
         trend = h / run.width * (max(run.last_error, 0.01) / max(error, 0.01)) ** (1 / (COUNT + 1))
         factor *= min(trend, 1.0) if h > 0.9 * run.h else 1.0
-    factor = min(max(factor, 0.2), 1.0 if run.last_error > 1 else 8.0)
+    factor = min(max(factor, 0.2), 1.0 if run.last_error > 1 else 8.0 if iterations < 3 else 1.5)
     # Only a fast contraction shows that the Jacobian is still good, and one iteration shows none.
     run.stale = iterations == 1 or run.contraction > 0.003
     resize_step(run, h, 1.0 if 0.95 < factor < 1.2 and not run.stale else factor)

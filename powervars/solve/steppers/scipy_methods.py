@@ -1,5 +1,6 @@
 """scipy's solvers take the steps, and the compiled code handles what lies between them."""
 
+import threading
 import warnings
 from typing import Any
 
@@ -18,6 +19,8 @@ RTOL = {"RK45": 3e-10, "DOP853": 3e-10, "Radau": 1e-7, "BDF": 1e-11, "LSODA": 1e
 _NODES = (1 - np.cos(np.pi * np.arange(1, 8) / 7)) / 2
 _TERMS = terms_from_values(_NODES)
 _DENSE_UP_TO = 60
+# The filters of warnings belong to the whole process, so threads take turns to change them.
+_filtering = threading.Lock()
 
 
 class ScipyStepper:
@@ -28,7 +31,7 @@ class ScipyStepper:
     def __call__(self, boxed: Boxed) -> None:
         run = boxed[0]
         # A trial step may overflow or leave a law's domain. The solver then retries, or the run stalls.
-        with np.errstate(all="ignore"), warnings.catch_warnings():
+        with np.errstate(all="ignore"), _filtering, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="scipy")
             while ready(run):
                 run["budget"] -= 20

@@ -1,10 +1,11 @@
 """Python's turn between slices of a long run: pacing, the progress bar, and giving up in good time."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
-from typing import Any
 
+from powervars.solve.progress import progress
 from powervars.solve.steppers import HALT
 from powervars.solve.steppers.memory import Run
 
@@ -19,7 +20,7 @@ class Watch(ExitStack):
         super().__init__()
         self.run, self.budget = run, budget
         self.began = self.sliced = time.perf_counter()
-        self.bar: Any = None
+        self.show: Callable[[float], None] | None = None
         self.last = float(run["t"]), int(run["events"])
         self.work = 0
         self.steps_ahead = self.events_ahead = 0.0
@@ -47,16 +48,6 @@ class Watch(ExitStack):
         return self.steps_ahead > MOST_STEPS or self.events_ahead > MOST_EVENTS
 
     def _show_progress(self) -> None:
-        from rich.console import Console
-        from rich.progress import Progress
-
-        run = self.run
-        if self.bar is None:
-            console = Console(stderr=True)
-            self.bar = Progress(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
-            self.bar.add_task("Simulating", total=run["t1"] - run["t0"])
-            if console.is_terminal or console.is_jupyter:
-                self.enter_context(self.bar)
-        self.bar.update(self.bar.task_ids[0], completed=run["t"] - run["t0"])
-        if self.bar.live.is_started:
-            self.bar.refresh()
+        t0, t, t1 = (float(self.run[name]) for name in ("t0", "t", "t1"))
+        self.show = self.show or self.enter_context(progress("Simulating", t1 - t0))
+        self.show(t - t0)
