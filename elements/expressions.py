@@ -28,6 +28,14 @@ def node_across(node: str) -> sp.Expr:
     return sp.S.Zero if node == "0" else sp.Symbol(f"v({node})")
 
 
+@lru_cache(maxsize=4096)
+def symbol_names(expression: sp.Expr) -> frozenset[str]:
+    """The names in an expression. sympy's `free_symbols` walks all of it on each call."""
+    if expression.is_Symbol:
+        return frozenset([expression.name])
+    return frozenset().union(*map(symbol_names, expression.args))
+
+
 def negated(expression: sp.Expr) -> sp.Expr:
     """-expression. Large models change many signs, and sympy's general product is ten times slower."""
     if expression.is_Symbol or expression.is_Pow and expression.base.is_Symbol:

@@ -6,6 +6,7 @@ from functools import cached_property
 import sympy as sp
 
 from elements.base import as_expression
+from elements.collector import collector_paused
 from elements.errors import PowervarsError, listing
 from elements.switching import lowered
 from elements.units import conversion
@@ -25,6 +26,7 @@ KEPT_VARIANTS = 64
 class Derivation:
     """A System, with what it takes to speak of it in the user's terms."""
 
+    @collector_paused()
     def __init__(self, flat: Flat, variant: Variant) -> None:
         self.flat, self.variant = flat, variant
         self.assembly = Assembly(flat, variant)

@@ -8,7 +8,7 @@ import sympy as sp
 
 from elements.base import Formula, as_expression
 from elements.errors import PowervarsError
-from elements.expressions import der, renamed, t
+from elements.expressions import der, renamed, symbol_names, t
 from elements.switching import Above, AtLeast, Floor, Select, lowered, raised
 from powervars.derive.rows import ONE, ZERO, as_row
 from powervars.derive.system import Condition, Mode, Row, flag_names, rate
@@ -79,7 +79,7 @@ class _Reader:
         return name in self.constants or name.endswith(".width")
 
     def moves(self, expression: sp.Expr) -> bool:
-        return not all(self.is_constant(symbol.name) for symbol in expression.free_symbols)
+        return not all(map(self.is_constant, symbol_names(expression)))
 
     def prepared(self, formula: Formula) -> sp.Expr:
         expression = in_preferred_words(as_expression(formula).xreplace(self.signals), self.vocabulary)
@@ -160,7 +160,7 @@ class _Reader:
                 if stores[0] != vocabulary.word[port, role + 2]:
                     factor = -row.terms[rate(stores[0])] / row.terms[ports[0]]
                     law.integrals[port, role + 2] = factor * sp.Symbol(stores[0])
-        names = {symbol.name for expression in expressions for symbol in expression.free_symbols}
+        names = set[str]().union(*map(symbol_names, expressions))
         for (port, role), word in vocabulary.word.items():
             if role < POSITION or not names.intersection([word, rate(word)]):
                 continue

@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from elements.collector import collector_paused
 from elements.errors import PowervarsError, listing
 from elements.values import evaluate
 from powervars.derive.sparsity import colours, pattern
@@ -24,6 +25,7 @@ class _Layout:
     Blocks stand last to first. M is then block upper triangular, so no pivot is taken from outside a block.
     """
 
+    @collector_paused()
     def __init__(self, system: System) -> None:
         blocks = system.blocks[::-1]
         unknowns = [name for block in blocks for name in block.unknowns]

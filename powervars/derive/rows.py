@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 import sympy as sp
 
-from elements.expressions import negated
+from elements.expressions import negated, symbol_names
 from elements.switching import Select
 from powervars.derive.system import Row, Terms
 
@@ -65,7 +65,7 @@ def as_row(
             continue
         fixed, moving = [factor], list[sp.Expr]()
         for piece in sp.Mul.make_args(part):
-            constant = all(is_constant(symbol.name) for symbol in piece.free_symbols)
+            constant = all(map(is_constant, symbol_names(piece)))
             (fixed if constant else moving).append(piece)
         only = moving[0] if len(moving) == 1 else ZERO
         if only.is_Add:
@@ -80,7 +80,7 @@ def as_row(
 
 def linear_parts(expression: sp.Expr, names: Collection[str]) -> dict[str, sp.Expr] | None:
     """An expression as the coefficient of each of `names`, with the remainder under "". None if nonlinear."""
-    if not any(symbol.name in names for symbol in expression.free_symbols):
+    if not any(name in names for name in symbol_names(expression)):
         return {"": expression}
     if expression.is_Symbol:
         return {expression.name: ONE}

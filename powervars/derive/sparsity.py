@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from elements.collector import collector_paused
 from powervars.derive.system import System
 
 Indices = NDArray[np.int64]
 _NOTHING: frozenset[int] = frozenset()
 
 
+@collector_paused()
 def pattern(
     system: System, names: Sequence[str], knowns: Sequence[str], *, diagonal: bool = False
 ) -> tuple[Indices, Indices]:

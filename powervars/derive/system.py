@@ -11,6 +11,8 @@ from typing import Any
 
 import sympy as sp
 
+from elements.expressions import symbol_names
+
 Terms = dict[str, sp.Expr]
 
 
@@ -42,7 +44,7 @@ class Row:
         """Every name that the row reads, except the parameters in its coefficients."""
         if self.rest is sp.S.Zero:
             return list(self.terms)
-        return list(dict.fromkeys([*self.terms, *sorted(symbol.name for symbol in self.rest.free_symbols)]))
+        return list(dict.fromkeys([*self.terms, *sorted(symbol_names(self.rest))]))
 
     def expression(self) -> sp.Expr:
         return sp.Add(*(factor * sp.Symbol(name) for name, factor in self.terms.items()), self.rest)

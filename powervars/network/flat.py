@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from elements.collector import collector_paused
 from elements.errors import PowervarsError, unknown
 from elements.expressions import parse
 from elements.values import split_quantity
@@ -22,6 +23,7 @@ class FlatOutput(NamedTuple):
 class Flat:
     """Nothing here changes after it is made, so results and threads can share it."""
 
+    @collector_paused()
     def __init__(self, network: Network) -> None:
         network = network.copy()
         if not network.elements:

@@ -1,13 +1,14 @@
 """The numbers of a System at any point: by matrices if it is linear, and by machine code if not."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
+from elements.expressions import symbol_names
 from elements.pieces import Array, Pieces
 from elements.sampling import sample
 from powervars.derive.matrices import LinearModel, linear_model
@@ -91,14 +92,16 @@ class Probe:
         return values
 
     def _moving(self, expressions: Sequence[sp.Expr]) -> list[str]:
-        names = {name: None for expression in expressions for name in _names_in(expression)}
-        return [name for name in names if name not in self.numbers]
+        names = set[str]().union(*map(symbol_names, expressions))
+        return sorted(name for name in names if name not in self.numbers and name != "t")
 
     def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, flags: Array) -> list[Array]:
         """The values of expressions of variables and parameters, at many points."""
         values: dict[str, Any] = self.variables(self._moving(expressions), t, x, flags)
         for expression in expressions:
-            values.update((name, self.numbers[name]) for name in _names_in(expression) if name not in values)
+            values.update(
+                (name, self.numbers[name]) for name in symbol_names(expression) if name in self.numbers
+            )
         return [sample(expression, t, values) for expression in expressions]
 
     def at(self, expressions: Sequence[sp.Expr], t: float, x: Array, flags: Array) -> Array:
@@ -139,11 +142,6 @@ class Probe:
         instance.work[instance.clock_at] = t
         indptr, indices = instance.pattern
         return csc_array((instance.jacobian(t, x), indices, indptr), shape=(len(x), len(x)))
-
-
-@lru_cache(maxsize=4096)
-def _names_in(expression: sp.Expr) -> list[str]:
-    return sorted(symbol.name for symbol in expression.free_symbols if symbol.name != "t")
 
 
 @cache
