@@ -240,3 +240,12 @@ def test_a_large_mesh_of_resistors_is_not_solved_in_fractions():
     (zero,), (slow, fast) = mesh.zeros("I", "C1.voltage"), mesh.poles()
     expected = 7 * (1 - 2j / zero) / (1 - 2j / slow) / (1 - 2j / fast)
     assert mesh.frequency_response("I", "C1.voltage", [2]).response[0] == approx(expected)
+
+
+def test_a_free_chain_has_no_poles_of_round_off():
+    from powervars.examples.lamprey import STUDY, lamprey
+
+    swimmer = lamprey(11, **STUDY).linearize()
+    # It can move and turn without a force in each of its three directions.
+    assert (swimmer.poles() == 0).sum() == 6
+    assert swimmer.frequency_response("muscle1.drive", "theta1").omega[0] >= 0.01

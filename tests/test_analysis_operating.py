@@ -154,3 +154,41 @@ def test_a_level_can_be_chosen():
     assert linear.simulate(t_eval=[0.5])["Q"] == approx([np.sin(0.5)])
     with pytest.raises(pv.PowervarsError, match="steady"):
         tank(3).linearize("stedy")
+
+
+@pytest.mark.parametrize("leak", [2e9, 2e15, 2e21])
+def test_time_constants_far_apart(leak):
+    slow = model(
+        pv.VoltageSource("V", "a", "0", 5),
+        pv.Resistor("R1", "a", "b", leak),
+        pv.Resistor("R2", "b", "0", 4 * leak),
+        pv.Capacitor("C1", "b", "0", 3e-9),
+        pv.Resistor("r", "b", "c", 2),
+        pv.Capacitor("C2", "c", "d", 3e-9),
+        pv.Resistor("q", "d", "e", 7),
+        pv.Capacitor("C3", "e", "0", 9e-9),
+    )
+    state = slow.steady_state()
+    assert [state[f"C{n}.voltage"] for n in "123"] == approx([4, 3, 1], rel=1e-12)
+
+
+def coasting(law, *others):
+    return model(pv.Mass("m", "a", 2, initial=3), pv.Law("n", "a", "0", f"force = {law}"), *others)
+
+
+def test_a_law_of_dry_friction_that_comes_to_rest():
+    block = coasting("4*sign(velocity) + 5*velocity")
+    assert block.steady_state()["m.velocity"] == 0
+    assert block.step_metrics().settling_time == approx(0.4 * np.log(3.8 / 0.86), rel=1e-5)
+    assert block.linearize().poles() == approx([-2.5])
+
+
+def test_a_law_of_dry_friction_under_load_has_metrics_but_no_known_force():
+    pushed = coasting("4*sign(velocity)", pv.ForceSource("F", "a", "0", 1.5))
+    assert pushed.step_metrics().rise_time == approx(0.8 * 3 / 1.25, rel=1e-5)
+    sprung = coasting("4*sign(velocity)", pv.Spring("k", "a", "0", 30))
+    # The first swing reaches sqrt(4**2 + 2*30*9) - 4, and each of the next two ends 8 nearer.
+    assert sprung.step_metrics("k.force").steady_value == approx(np.sqrt(556) - 20, rel=1e-4)
+    for stuck in pushed, sprung:
+        with pytest.raises(pv.PowervarsError, match="jump in the law of n.*Use a Friction"):
+            stuck.steady_state()

@@ -28,7 +28,10 @@ FEW_STATES = 24
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FrequencyResponse:
-    """output / source in SI, at each `omega` in rad/s. `phase` is in radians and unwrapped, or NaN past underflow."""
+    """output / source in SI, at each `omega` in rad/s.
+
+    `phase` is in radians and unwrapped. It is NaN where the response underflows.
+    """
 
     omega: Array
     response: Complex

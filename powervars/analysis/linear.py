@@ -12,8 +12,8 @@ from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.derivation import Derivation
 from powervars.derive.matrices import by_order, linear_model
-from powervars.derive.rows import ONE, ZERO, as_row
-from powervars.derive.system import Assignment, Loop, Row, System, rate
+from powervars.derive.rows import ZERO, as_row
+from powervars.derive.system import Assignment, Loop, Row, System
 from powervars.network.network import Network
 from powervars.solve.problem import Overrides, for_views, pose
 
@@ -168,10 +168,6 @@ def _require_values(derivation: Derivation, rows: list[Row], numbers: dict[str, 
     if absent := sorted(read - numbers.keys()):
         parameters = derivation.flat.parameters
         raise parameters.missing(absent, parameters.nominal)
-
-
-def rate_rows(system: System) -> list[Row]:
-    return [Row({rate(name): ONE}) for name in system.states]
 
 
 def chosen_source(derivation: Derivation, source: str | None) -> str:

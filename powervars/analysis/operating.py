@@ -54,7 +54,10 @@ class SteadyState(Mapping[str, float]):
         for samples in longer_runs(
             problem, problem.probe(0.0, HORIZON), x0, 0.0, inputs_end(problem), (name,)
         ):
-            if not samples.failure and at_rest(samples.t, samples.x[:, [*range(len(x0)), place]]).all():
+            if (
+                not samples.failure
+                and at_rest(problem, samples, samples.x[:, [*range(len(x0)), place]]).all()
+            ):
                 return float(samples.x[-1, place])
         raise NoSteadyState(
             f"{name} does not come to rest in a run. Add damping, or simulate to a chosen time."

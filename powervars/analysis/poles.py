@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from elements.errors import PowervarsError
 from elements.pieces import EPSILON, Array
-from powervars.analysis.exact import characteristic, exact_transfer, is_small
+from powervars.analysis.exact import characteristic, exact_transfer
 from powervars.analysis.linear import Matrices, channel, linear_view
 from powervars.analysis.tables import table
 from powervars.network.network import Network
+from powervars.solve.fractions import is_small
 from powervars.solve.problem import Overrides
 
 Complex = NDArray[np.complex128]
@@ -25,7 +26,7 @@ def poles(network: Network, params: Overrides = None) -> Complex:
     """The eigenvalues of A in rad/s, slowest first."""
     view = linear_view(network, [], numeric=True, params=params)
     found = eigenvalues(view.matrices().A)
-    if len(found) > 1 and is_small(view):
+    if len(found) > 1 and is_small(view.system):
         gaps = np.abs(found[:, None] - found + np.diag(found))
         if gaps.min() <= RESOLVED * np.abs(found).max():
             return roots(characteristic(view))
@@ -33,7 +34,15 @@ def poles(network: Network, params: Overrides = None) -> Complex:
 
 
 def eigenvalues(A: Any) -> Complex:
-    return _in_order(_without_noise(np.linalg.eigvals(_dense(A))))
+    matrix = _dense(A)
+    found = _without_noise(np.linalg.eigvals(matrix))
+    # Round-off splits a double pole at zero into a pair ±d, which moves if the matrix is rounded afresh.
+    tiny = np.flatnonzero((found != 0) & (np.abs(found) < 1e-6 * np.abs(found).max(initial=0)))
+    pairs = [k for k in tiny if np.abs(found[tiny] + found[k]).min() < 1e-3 * abs(found[k])]
+    if pairs:
+        again = np.linalg.eigvals(matrix * np.random.default_rng(0).normal(1, 64 * EPSILON, matrix.shape))
+        found[[k for k in pairs if np.abs(again - found[k]).min() > 0.05 * abs(found[k])]] = 0
+    return _in_order(found)
 
 
 def _dense(A: Any) -> Array:
@@ -95,7 +104,7 @@ def _simple_roots(polynomial: sp.Poly) -> list[complex]:
 def zeros(network: Network, source: str | None = None, output: str | None = None) -> Complex:
     """The roots of the transfer function's numerator, once common factors are cancelled."""
     view, source = channel(network, source, output, numeric=True)
-    if is_small(view):
+    if is_small(view.system):
         above = exact_transfer(view, source)[0]
         return roots(above) if above else np.zeros(0, complex)
     return factored(view.matrices(), source)[0]

@@ -152,12 +152,14 @@ def _until_settled(e: _Experiment, modes: Complex | None) -> tuple[Array, Array]
         runs = _linear_runs(e, modes)
     for samples in runs:
         y = e.values(samples)
-        still = at_rest(samples.t, y)
+        still = at_rest(e.problem, samples, y)
         if still and quiet == 0:
             first = samples.t, y
         quiet = quiet + 1 if still else 0
         if still and (
-            linear or at_rest(samples.t, samples.x[:, : len(e.x0)]).all() or (quiet > 2 and np.ptp(y))
+            linear
+            or at_rest(e.problem, samples, samples.x[:, : len(e.x0)]).all()
+            or (quiet > 2 and np.ptp(y))
         ):
             break
     if not quiet:

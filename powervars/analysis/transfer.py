@@ -5,12 +5,13 @@ import sympy as sp
 
 from elements.errors import PowervarsError
 from elements.expressions import s, t
-from powervars.analysis.exact import exact_transfer, is_small
+from powervars.analysis.exact import exact_transfer
 from powervars.analysis.linear import LinearView, channel
 from powervars.analysis.poles import Complex, factored
 from powervars.analysis.state_space import symbolic_matrices
 from powervars.analysis.symbolic import symbolic_transfer
 from powervars.network.network import Network
+from powervars.solve.fractions import is_small
 
 MAX_NUMERIC_STATES = 300
 MAX_FACTORED_TERMS = 12
@@ -55,7 +56,7 @@ def _coefficients(view: LinearView, source: str) -> tuple[list[sp.Expr], list[sp
             f"{MAX_NUMERIC_STATES}. Use poles(), zeros() or frequency_response()."
         )
     model = view.matrices()
-    if not is_small(view):
+    if not is_small(view.system):
         zeros, poles, gain = factored(model, source)
         return [gain * c for c in _with_roots(zeros)], _with_roots(poles if gain else poles[:0])
     above, below = ([decimal(c) for c in side.all_coeffs()[::-1]] for side in exact_transfer(view, source))

@@ -81,7 +81,8 @@ def simulate(
     if data:
         if t_span or allow_unstable:
             raise PowervarsError(
-                "With --data, the run covers the data's times and must be stable. Leave out --t-span and --allow-unstable."
+                "With --data, the run covers the data's times and must be stable. "
+                "Leave out --t-span and --allow-unstable."
             )
         comparison = loaded.compare(
             options.read(data, names, reading),

@@ -11,12 +11,15 @@ from powervars.derive.rows import linear_parts
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import Request
-from powervars.solve.running import Samples, run
+from powervars.solve.running import Samples
+from powervars.solve.softening import run_through_chatter
 
 # Inputs are searched for changes up to this time.
 HORIZON = 1e9
 RTOL = 1e-10
 AT_REST = 1e-7
+# A law that was softened to get through its chatter lets the states creep.
+AT_REST_SLIDING = 1e-5
 MAX_RUNS = 24
 MAX_SAMPLES = 30_000
 
@@ -62,7 +65,14 @@ def closely(
     times: Array | None = None,
 ) -> Samples:
     """A run at a tight tolerance."""
-    return run(problem, Request(*span, times, None, None, None, (), RTOL, None, False), probe, x0, integrals)
+    request = Request(*span, times, None, None, None, (), RTOL, None, False)
+    return run_through_chatter(problem, request, probe, x0, integrals)[2]
+
+
+def sliding(problem: Problem, samples: Samples) -> list[str]:
+    """The elements whose laws were softened for a run. Each brings a number of its own: its width."""
+    added = samples.probe.numbers.keys() - problem.numbers.keys()
+    return [each.origin for each in problem.system.conditions if f"{each.name}.width" in added]
 
 
 def longer_runs(
@@ -77,7 +87,8 @@ def longer_runs(
         span *= 4
 
 
-def at_rest(t: Array, values: Array) -> Any:
+def at_rest(problem: Problem, samples: Samples, values: Array) -> Any:
     """Whether each column has stayed put over the second half of a run."""
+    t, share = samples.t, AT_REST_SLIDING if sliding(problem, samples) else AT_REST
     late = values[t >= (t[0] + t[-1]) / 2]
-    return np.ptp(late, axis=0) <= AT_REST * np.ptp(values, axis=0) + 10 * RTOL * np.abs(values[-1])
+    return np.ptp(late, axis=0) <= share * np.ptp(values, axis=0) + 10 * RTOL * np.abs(values[-1])

@@ -16,16 +16,19 @@ from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.assembly import Store
 from powervars.derive.matrices import DENSE_STATES
+from powervars.solve.fractions import exact_rest, in_fractions, is_small
 from powervars.solve.givens import conflict
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
-from powervars.solve.settling import at_rest, fastest_rate, longer_runs
+from powervars.solve.settling import AT_REST_SLIDING, at_rest, fastest_rate, longer_runs, sliding
 
 MAX_STEPS = 600
 # Rates are zero below this share of the terms that they are made of.
 SETTLED = 1e-11
 # The slowest motion that is followed, as a share of the fastest.
 SLOWEST = 1e-24
+# A motion slower than this share of the fastest loses digits.
+RESOLVED = 1e-6
 # Keeps the pace off the round numbers at which an unstable pole is likely to lie.
 _ASKEW = 1.2345
 
@@ -55,6 +58,8 @@ def steady_point(problem: Problem, probe: Probe, t: float, x: Array, held: Held)
     flow = _Flow(problem, probe, t, held)
     with np.errstate(all="ignore"):
         start = flow.at(x, flags)
+        if probe.system.linear and not held and (rest := _in_fractions(flow, start)) is not None:
+            return rest, flags
         end, moving = _settle_linear(flow, start) if probe.system.linear else _settle_nonlinear(flow, start)
     if moving.any():
         shown = {store.variable: store.shown for store in problem.derivation.states}
@@ -65,6 +70,18 @@ def steady_point(problem: Problem, probe: Probe, t: float, x: Array, held: Held)
         )
     flow.require_held(end)
     return end.x, end.flags
+
+
+def _in_fractions(flow: "_Flow", start: _Point) -> Array | None:
+    """Where time constants lie far apart, round-off in the fast ones hides the slow ones."""
+    system, problem = flow.probe.system, flow.problem
+    if not is_small(system) or not np.isfinite(start.rates).all():
+        return None
+    sizes = np.abs(np.linalg.eigvals(start.jacobian))
+    if sizes.min() > RESOLVED * sizes.max():
+        return None
+    rates = in_fractions(system, problem.numbers, problem.derivation.flat.parameters.definitions, [])[0]
+    return exact_rest(rates, start.x, flow.probe.levels(flow.t))
 
 
 class _Flow:
@@ -215,12 +232,26 @@ def _run_to_rest(flow: _Flow, x: Array) -> tuple[_Point, Array] | None:
     """Where a true run ends up, and how large each state gets on the way."""
     for samples in longer_runs(flow.problem, flow.probe, x, flow.t, flow.t):
         states = samples.x[:, : len(x)]
-        if not samples.failure and at_rest(samples.t, states).all():
+        if not samples.failure and at_rest(flow.problem, samples, states).all():
             scales = np.abs(states).max(axis=0)
+            if culprits := sliding(flow.problem, samples):
+                return _on_the_jump(flow, states[-1], scales, culprits), scales
             end = np.where(np.abs(states[-1]) > 1e-9 * scales, states[-1], 0.0)
             flags = dict(zip(samples.probe.system.flags, samples.flags[-1]))
             return flow.at(end, np.array([flags[name] for name in flow.probe.system.flags])), scales
     return None
+
+
+def _on_the_jump(flow: _Flow, x: Array, scales: Array, culprits: list[str]) -> _Point:
+    """The rest of a softened run, which counts only if the true laws hold the states there too."""
+    x = np.where(np.abs(x) > AT_REST_SLIDING * scales, x, 0.0)
+    point = flow.at(x, flow.probe.settle(flow.t, x))
+    if _moving(point, scales).any():
+        raise NoSteadyState(
+            f"The model comes to rest on a jump in the law of {listing(culprits)}, where that law gives no "
+            "value that holds it. Use a Friction, which sticks, or a steep slope in place of the jump."
+        )
+    return point
 
 
 def _continued(flow: _Flow, point: _Point, scales: Array, stable: bool) -> tuple[_Point, Any]:
