@@ -4,6 +4,8 @@ The target error is 1e-4. ngspice's time is the analysis time that it reports, w
 """
 
 from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 
 from benchmarks import peers
 from benchmarks.circuits import amplifier, diode_ladder, rectifier
@@ -22,5 +24,8 @@ def rows() -> Iterator[Row]:
     for title, work in circuits.items():
         goal = work.reference, TARGET
         ours = fastest({"": work.by_powervars}, *goal)
-        yield Row(title, ours, "CasADi", fastest(peers.casadi(work, stiff=True), *goal), faster=3)
+        # CasADi prints its inputs whenever a tolerance proves too loose.
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            casadi = fastest(peers.casadi(work, stiff=True), *goal)
+        yield Row(title, ours, "CasADi", casadi, faster=3)
         yield Row(title, ours, "ngspice", fastest(peers.ngspice(work), *goal), faster=10)
