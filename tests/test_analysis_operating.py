@@ -185,6 +185,7 @@ def test_a_law_of_dry_friction_that_comes_to_rest():
 
 def test_a_law_of_dry_friction_under_load_has_metrics_but_no_known_force():
     pushed = coasting("4*sign(velocity)", pv.ForceSource("F", "a", "0", 1.5))
+    assert pushed.step_metrics().steady_value == 0
     assert pushed.step_metrics().rise_time == approx(0.8 * 3 / 1.25, rel=1e-5)
     sprung = coasting("4*sign(velocity)", pv.Spring("k", "a", "0", 30))
     # The first swing reaches sqrt(4**2 + 2*30*9) - 4, and each of the next two ends 8 nearer.

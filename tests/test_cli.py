@@ -162,3 +162,8 @@ def test_derive_linearises():
     printed = run("derive", "drag.toml", "--linearize", "--transfer", "F", "m.velocity", "--numeric")
     assert "0.2/(s + 2.4)" in printed and "\n-2.4 " in printed
     assert "\n-6 " in run("derive", "drag.toml", "--at", "start", "--initial", "m.velocity=5")
+
+
+def test_a_sweeps_table_has_units():
+    heads = run("sweep", "g.toml", "--vary", "R=2,4").splitlines()[1]
+    assert heads.split() == ["run", "R", "[ohm]", "final", "theta", "[deg]"]

@@ -138,3 +138,16 @@ def test_a_model_that_is_worse_than_a_constant_says_so_first(gain, cure):
     ):
         first = repr(outcome).splitlines()[0]
         assert first.startswith("The model does not match the data for p_aorta") and cure in first
+
+
+@pytest.mark.parametrize(
+    ("name", "guess", "shown"), [("v(a, b)", "50 degC", "60"), ("C.temperature", "70 degC", "80")]
+)
+def test_a_fitted_temperature_or_difference_in_celsius(name, guess, shown):
+    parts = pv.HeatCapacity("C", "a", 3, initial="75 degC"), pv.ThermalResistor("R", "a", "b", 2)
+    cup = pv.Model().add(*parts, pv.TemperatureSource("room", "b", "0", "20 degC"))
+    t = np.linspace(0, 9, 30)
+    data = {"t": t, "R.heat_flow": 30 * np.exp(-t / 6)}
+    fit = cup.fit(data, vary={name: guess})
+    assert re.search(rf" {shown} degC .* {guess[:2]}\n", repr(fit))
+    assert fit.model.compare(data).rms["R.heat_flow"] < 1e-6

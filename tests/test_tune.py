@@ -1,3 +1,6 @@
+import math
+import re
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -167,3 +170,19 @@ def test_first_order():
 def test_what_cannot_be_done(galvo, vary, options, message):
     with pytest.raises(pv.PowervarsError, match=message):
         galvo.tune(vary, **options)
+
+
+def test_a_value_keeps_the_unit_that_it_was_written_in():
+    parts = pv.Resistor("R", "a", "b", "3 kohm"), pv.Capacitor("C", "b", "0", "20 uF")
+    lag = (
+        pv.Model()
+        .add(pv.VoltageSource("V", "a", "0", 5), *parts)
+        .output("out", "v(b)")
+        .output("i", "R.current")
+    )
+    tuned = lag.tune("R", rise_time=0.04 * math.log(9), output="out")
+    assert tuned.params["R"] == pytest.approx(2000, rel=1e-4)
+    assert re.search(r"R = (2|2\.0000\d|1\.9999\d) kohm", repr(tuned))
+    assert tuned.model.network.overrides["R"].endswith(" kohm")
+    with pytest.raises(pv.PowervarsError, match="^Name the output.*output='out'"):
+        lag.tune("R", rise_time=0.1)

@@ -187,7 +187,10 @@ def chosen_output(derivation: Derivation, output: str | None) -> str:
         return output
     names = derivation.flat.own_outputs or [store.shown for store in derivation.states]
     if len(names) != 1:
-        raise PowervarsError(f"Name the output: {listing([*names[:6], 'any other signal'])} will do.")
+        raise PowervarsError(
+            f"Name the output: {listing([*names[:6], 'any other signal'])} will do."
+            + (f" For example, pass output={names[0]!r}." if names else "")
+        )
     return names[0]
 
 

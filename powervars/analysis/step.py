@@ -21,7 +21,16 @@ from powervars.solve.jumps import across_input_jump
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Overrides, Problem, pose
 from powervars.solve.running import Samples
-from powervars.solve.settling import AT_REST, HORIZON, at_rest, closely, inputs_end, longer_runs
+from powervars.solve.settling import (
+    AT_REST,
+    AT_REST_SLIDING,
+    HORIZON,
+    at_rest,
+    closely,
+    inputs_end,
+    longer_runs,
+    sliding,
+)
 
 RISE = (0.1, 0.9)
 # A mode has died away after this many time constants.
@@ -104,8 +113,9 @@ def step_metrics(
     problem = pose(network, params, driven=source is None)
     output = chosen_output(problem.derivation, output)
     experiment = _own_run(problem, output) if source is None else _step_of(problem, output, source)
-    t, y = _until_settled(experiment, poles(network, params) if problem.system.linear else None)
-    curve = _Curve(t, y, y[0] if source is None else 0.0, band)
+    samples, y = _until_settled(experiment, poles(network, params) if problem.system.linear else None)
+    t, noise = samples.t, AT_REST_SLIDING if sliding(problem, samples) else 1e-9
+    curve = _Curve(t, y, y[0] if source is None else 0.0, band, noise)
     for _ in range(ZOOMS):
         if len(times := curve.closer_look()):
             curve.add(times, experiment.values(experiment.run(t[-1], times)))
@@ -143,7 +153,7 @@ def _step_of(problem: Problem, output: str, source: str) -> _Experiment:
     return _Experiment(problem, probe, x0, 0.0, output, rest.value(expression, starts))
 
 
-def _until_settled(e: _Experiment, modes: Complex | None) -> tuple[Array, Array]:
+def _until_settled(e: _Experiment, modes: Complex | None) -> tuple[Samples, Array]:
     """In a nonlinear model, states that still move can wake an output, so it is watched for longer."""
     quiet, linear = 0, modes is not None
     if modes is None:
@@ -154,7 +164,7 @@ def _until_settled(e: _Experiment, modes: Complex | None) -> tuple[Array, Array]
         y = e.values(samples)
         still = at_rest(e.problem, samples, y)
         if still and quiet == 0:
-            first = samples.t, y
+            first = samples, y
         quiet = quiet + 1 if still else 0
         if still and (
             linear
@@ -212,9 +222,9 @@ def _rings() -> PowervarsError:
 class _Curve:
     """A response as `share`: 0 at its start, and 1 at its steady value or, if it returns, at its peak."""
 
-    def __init__(self, t: Array, y: Array, start: float, band: float) -> None:
+    def __init__(self, t: Array, y: Array, start: float, band: float, noise: float) -> None:
         self.t, self.y, self.start, self.final, self.band = t, y, start, float(y[-1]), band
-        if abs(self.final) <= 1e-9 * np.abs(y).max():
+        if abs(self.final) <= noise * np.abs(y).max():
             self.final = 0.0
         self.returns = abs(self.final - start) <= 10 * AT_REST * np.ptp(y)
         if self.returns:

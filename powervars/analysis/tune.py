@@ -9,6 +9,7 @@ import numpy as np
 
 from elements.errors import PowervarsError, listing, unknown
 from elements.values import read_number
+from powervars.analysis.linear import chosen_output
 from powervars.analysis.nearest import REACH, Axis, Requirements, Space
 from powervars.analysis.report import aligned, amount
 from powervars.analysis.requirements import (
@@ -20,13 +21,15 @@ from powervars.analysis.requirements import (
     read_requirements,
     requirement,
 )
+from powervars.analysis.written import Written, written_parameter
 from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
-from powervars.solve.problem import Overrides
+from powervars.solve.problem import Overrides, pose
 
 M = TypeVar("M")
 MOST_TOGETHER = 20
+_OF_AN_OUTPUT = ("overshoot", "rise_time", "settling_time", "steady_value")
 _COSTS = ("overshoot", "rise_time", "settling_time", "damping_ratio", "steady_value")
 
 
@@ -88,6 +91,8 @@ def tune(
     )
     axes = _axes(network, _names(vary, "vary"), as_mapping(bounds, "bounds"), alone)
     now = Trial(Experiment(network, output, source, band), {})
+    if any(stated[metric] is not None or metric in _names(hold, "hold") for metric in _OF_AN_OUTPUT):
+        chosen_output(pose(network, driven=False).derivation, output)
     goals = [
         each for m, value in stated.items() if value is not None for each in read_requirements(m, value, now)
     ]
@@ -168,13 +173,23 @@ def _metrics(trial: Trial) -> dict[str, float]:
 
 def _choice(trial: Trial, wrap: Callable[[Network], M]) -> Choice[M]:
     network = trial.experiment.network.copy()
-    network.update(overrides=trial.params)
+    network.update(
+        overrides={name: _written(trial, name).value(value) for name, value in trial.params.items()}
+    )
     return Choice(trial.params, wrap(network), _metrics(trial))
 
 
+def _written(trial: Trial, name: str) -> Written:
+    return written_parameter(trial.experiment.network, name)
+
+
+def _value(trial: Trial, name: str) -> str:
+    written = _written(trial, name)
+    return f"{name} = {amount(written.number(trial.params[name]), written.unit, 6)}"
+
+
 def _values(trial: Trial) -> str:
-    specs = flatten(trial.experiment.network).parameters.specs
-    return listing(f"{name} = {amount(value, specs[name].unit, 6)}" for name, value in trial.params.items())
+    return listing(_value(trial, name) for name in trial.params)
 
 
 def _verdict(space: Space, wanted: Requirements) -> str:
@@ -197,7 +212,10 @@ def _verdict(space: Space, wanted: Requirements) -> str:
     missed = [
         f"{each.words} {amount(trial[each.metric], each.unit)}" for each in goals if each.shortfall(trial)
     ]
-    tried = {name: [each.params[name] for each in space.trials.values()] for name in trial.params}
+    tried = {
+        name: [_written(trial, name).number(each.params[name]) for each in space.trials.values()]
+        for name in trial.params
+    }
     ranges = listing(f"{name} from {min(values):.3g} to {max(values):.3g}" for name, values in tried.items())
     return f"with {ranges}, the best is {listing(missed) or 'unstable'}, at {_values(trial)}."
 
@@ -224,12 +242,13 @@ def _report(wanted: Requirements, now: Trial, trials: list[Trial], refused: dict
     def row(label: str, trial: Trial) -> list[str]:
         return [label, *("none" if math.isnan(trial[m]) else amount(trial[m], units[m], 4) for m in shown)]
 
-    def change(name: str, value: float) -> str:
-        return f"{name} = {value:.6g} " + (f"(× {value / old:.4g})" if (old := levels[name]) else "(from 0)")
+    def change(trial: Trial, name: str) -> str:
+        ratio = f"× {trial.params[name] / old:.4g}" if (old := levels[name]) else "from 0"
+        return f"{name} = {_written(trial, name).number(trial.params[name]):.6g} ({ratio})"
 
     rows = [["", *(metric.replace("_", " ") for metric in shown)], row("as it is", now)]
     for trial in trials:
-        *others, last = (change(name, value) for name, value in trial.params.items())
+        *others, last = (change(trial, name) for name in trial.params)
         rows += [*([other] + [""] * len(shown) for other in others), row(last, trial)]
     lines = [f"For {listing(wanted)}, the smallest change is {_values(trials[0])}.", *aligned(rows)]
     return "\n".join(lines + ["These cannot do it alone:"] * bool(refused) + _reasons(refused))

@@ -42,6 +42,8 @@ class Unknown:
     low: float = -math.inf
     high: float = math.inf
     written: Written = Written(None)
+    # Whether it is a difference, for which a unit's zero, as in degC, does not count.
+    relative: bool = False
     # Whether the guess is a bare number that seems to be meant in the written unit.
     misread: bool = False
 
@@ -76,14 +78,13 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
 def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
     derivation, name = experiment.derivation, each.target
     flat = derivation.flat
-    if each.kind is Kind.OFFSET:
-        return replace(each, written=written([guess], each.unit)._replace(zero=0.0))
-    if each.kind is Kind.INITIAL:
-        is_store = name in derivation.by_shown_name
-        values = [guess, *(t.get(name) for t in (experiment.initial, flat.initial, flat.element_initial))]
-        found = written([*values, is_store and flat.element_initial.get(name.rpartition(".")[0])], each.unit)
-        # Any other signal may be a difference, for which a unit's zero does not count.
-        return replace(each, written=found if is_store or not found.zero else Written(each.unit))
+    if each.kind in (Kind.OFFSET, Kind.INITIAL):
+        values = [guess]
+        if each.kind is Kind.INITIAL:
+            values += [table.get(name) for table in (experiment.initial, flat.initial, flat.element_initial)]
+            values += [flat.element_initial.get(name.rpartition(".")[0])] * (name in derivation.by_shown_name)
+        found = written(values, each.unit)
+        return replace(each, written=found._replace(zero=0.0) if each.relative else found)
     found = written_parameter(experiment.network, name, guess, _given(experiment, name))
     level, bare = flat.parameters.levels().get(name), split_quantity(guess) == (each.guess, None)
     if bare and level and each.guess / level > 0 and (shown := found.number(level)) / level > 0:
@@ -111,7 +112,9 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
         measured = [signal for experiment in having for signal in experiment.measured]
         if match[1] not in measured:
             raise unknown("measured signal", match[1], measured, name)
-        return Unknown(name, match[1], Kind.OFFSET, table, experiments[0].scales[match[1]].unit)
+        return Unknown(
+            name, match[1], Kind.OFFSET, table, experiments[0].scales[match[1]].unit, relative=True
+        )
     if target in parameters.specs:
         if target in parameters.varying and not all(_is_level(each, target) for each in having):
             raise PowervarsError(
@@ -131,7 +134,8 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
             math.inf if spec.maximum is None else spec.maximum,
         )
     if is_signal(derivation, target):
-        return Unknown(name, target, Kind.INITIAL, table, derivation.unit(target)[0])
+        relative = derivation.signals.is_difference(target)
+        return Unknown(name, target, Kind.INITIAL, table, derivation.unit(target)[0], relative=relative)
     known = [*parameters.levels(), *(store.shown for store in derivation.states)]
     known += [f"offset({signal})" for signal in experiments[0].scales]
     raise unknown("parameter, initial value or offset", target, known, "vary")
@@ -147,13 +151,13 @@ def _is_level(experiment: Experiment, name: str) -> bool:
 
 
 def _number(each: Unknown, value: Any, role: str) -> float:
-    """A bare number is in the unknown's own unit. An offset is a difference, so its unit has no zero."""
+    """A bare number is in the unknown's own unit."""
     owner, (number, unit) = f"{role} {each.name}", split_quantity(value) or (None, None)
     if number is None or unit is None or each.unit is None or each.kind in (Kind.PARAMETER, Kind.SOURCE):
         return read_number(value, each.unit, owner)
     read_number(value, each.unit, owner)
     (scale, zero), (own_scale, own_zero) = conversion(unit, None), conversion(each.unit, None)
-    return (number * scale + (zero - own_zero) * (each.kind is Kind.INITIAL)) / own_scale
+    return (number * scale + (zero - own_zero) * (not each.relative)) / own_scale
 
 
 def _bounded(each: Unknown, pair: Any) -> Unknown:

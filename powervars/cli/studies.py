@@ -8,6 +8,7 @@ from typer import Option
 from elements.errors import PowervarsError
 from powervars.cli import options
 from powervars.cli.wording import reworded
+from powervars.plot.labels import heading
 
 
 def fit(
@@ -102,9 +103,9 @@ def sweep(
         start=start,
     )
     print(f"{len(family):,} runs of {family.name}, at t = {family.t[-1]:g} s:")
-    print(
-        family.runs.assign(**{f"final {name}": family[name][:, -1] for name in family}).to_string(max_rows=40)
-    )
+    table = family.runs.rename(columns=lambda name: heading(name, family.value_units[name]))
+    finals = {heading(f"final {name}", family.signal_units[name]): family[name][:, -1] for name in family}
+    print(table.assign(**finals).reset_index().to_string(max_rows=40, index=False))
     if csv:
         family.to_csv(csv)
         print(f"Wrote {csv}")

@@ -41,9 +41,11 @@ def plot_overlays(overlays: Sequence[Overlay], label: str, ax: Any = None, title
             axes[place + 1].axhline(0, color="0.2", linewidth=0.8)
             axes[place + 1].set_ylabel(axis_label("residual", overlay.unit))
     crowded = sum(len(overlay.t) for overlay in overlays) > MOST_MARKERS
-    for panel in axes[::step]:
+    for panel in axes[::step] if several else axes[:1]:
         panel.legend(loc="upper right" if crowded else "best")
     axes[-1].set_xlabel("time [s]")
+    if ax is None:
+        axes[0].figure.align_ylabels(axes)
     return axes[0] if shared or len(axes) == 1 else axes
 
 

@@ -9,8 +9,8 @@ from powervars.plot.labels import axis_label, literal, pretty_unit
 
 _QUANTITIES = {
     "V": "voltage", "A": "current", "m/s": "velocity", "N": "force", "m": "position", "rad/s": "speed",
-    "N*m": "torque", "rad": "angle", "deg": "angle", "Pa": "pressure", "m**3/s": "flow", "K": "temperature",
-    "degC": "temperature", "W": "power", "J": "energy",
+    "N·m": "torque", "rad": "angle", "deg": "angle", "Pa": "pressure", "m³/s": "flow", "K": "temperature",
+    "°C": "temperature", "W": "power", "J": "energy",
 }  # fmt: skip
 
 
@@ -25,7 +25,7 @@ def plot_traces(t: Array, traces: Sequence[Trace], ax: Any = None, title: str | 
     """One panel for each unit. Returns the Axes, or a list of them if there are several."""
     groups: dict[str | None, list[Trace]] = {}
     for trace in traces:
-        groups.setdefault(trace.unit, []).append(trace)
+        groups.setdefault(pretty_unit(trace.unit), []).append(trace)
     axes = panels(len(groups), title, ax)
     shared = len(set(map(id, axes))) < len(axes)
     for panel, (unit, members) in zip(axes, groups.items()):
@@ -38,7 +38,7 @@ def plot_traces(t: Array, traces: Sequence[Trace], ax: Any = None, title: str | 
             panel.set_ylabel(axis_label(members[0].name, unit))
         elif not shared:
             quantity = _QUANTITIES.get(unit or "")
-            panel.set_ylabel(axis_label(quantity, unit) if quantity else literal(pretty_unit(unit) or ""))
+            panel.set_ylabel(axis_label(quantity, unit) if quantity else literal(unit or ""))
         if len(panel.get_legend_handles_labels()[0]) > 1 or members[0].label:
             panel.legend(loc="best" if len(t) < 20_000 else "upper right")
     axes[-1].set_xlabel("time [s]")
