@@ -67,7 +67,8 @@ def test_a_fault_is_one_line_and_a_failing_exit():
 
 
 def test_heavy_libraries_wait_until_they_are_used():
-    heavy = "print(*sorted({'sympy', 'pandas', 'numba', 'llvmlite', 'scipy', 'matplotlib', 'networkx', 'pint'} & set(sys.modules)))"
+    libraries = {"sympy", "pandas", "numba", "llvmlite", "scipy", "matplotlib", "networkx", "pint"}
+    heavy = f"print(*sorted({libraries} & set(sys.modules)))"
     code = f"import sys, powervars.cli; {heavy}; powervars.load('g.toml').simulate()['theta']; {heavy}"
     pv.load("g.toml").simulate()  # After this, its units are known without pint.
     assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == ["", "sympy"]

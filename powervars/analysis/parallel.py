@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from threading import Event
 from typing import Any
 
+from powervars.solve.progress import progress
 from powervars.solve.steppers import HALT
 
 _TURN_SECONDS, _QUIET_SECONDS = 0.1, 1.0
-_BLANK = {"text/plain": ""}
 
 
 def cores() -> int:
@@ -48,39 +47,5 @@ def carry_out(
                 done += len(pending[future])
                 collect(pending.pop(future), future)
             if pending and time.perf_counter() - began > _QUIET_SECONDS:
-                show = show or stack.enter_context(_progress(total))
+                show = show or stack.enter_context(progress("Sweeping", total))
                 show(done)
-
-
-@contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    # In a notebook, rich's own live display needs ipywidgets, and IPython's does not.
-    cell = (
-        import_module("IPython.display").display(_BLANK, raw=True, display_id=True)
-        if console.is_jupyter
-        else None
-    )
-    bar = Progress(
-        *Progress.get_default_columns(),
-        MofNCompleteColumn(),
-        console=console,
-        transient=True,
-        auto_refresh=False,
-        redirect_stdout=False,
-        disable=console.is_jupyter or not console.is_terminal,
-    )
-    task = bar.add_task("Sweeping", total=total)
-
-    def show(done: int) -> None:
-        bar.update(task, completed=done, refresh=True)
-        if cell:
-            cell.update(bar.make_tasks_table(bar.tasks))
-
-    with bar:
-        yield show
-    if cell:
-        cell.update(_BLANK, raw=True)

@@ -15,7 +15,7 @@ from powervars.solve.problem import pose
 
 
 def for_operating_point(network: Network) -> Network:
-    """Where a file gives its sources separate levels for the operating point: the network at those, left free."""
+    """The network, left free, at any levels that its file gives the sources for the operating point."""
     if "steady_state" not in network.studies:
         return network
     if "operating" not in network.cache:
@@ -30,7 +30,7 @@ def for_operating_point(network: Network) -> Network:
 def small_signal_response(
     network: Network, source: str | None, output: str | None, omega: Any
 ) -> FrequencyResponse:
-    """A file that asks for a frequency response gives the defaults, and is linearised at its operating point."""
+    """A file that asks for this study gives the defaults, and is linearised at its operating point."""
     study = network.studies.get("frequency_response", {})
     if study and not pose(network, driven=False).system.linear:
         network = linearize(for_operating_point(network), "steady", None)
