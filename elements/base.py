@@ -63,7 +63,8 @@ def checked_name(name: object) -> str:
     """The name of an element, a parameter or an output."""
     if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise PowervarsError(
-            f"{str(name)[:60]!r} cannot be a name. Use text such as 'R1', with no dots, commas, quotes or brackets."
+            f"{str(name)[:60]!r} cannot be a name. Use text such as 'R1', with no dots, commas, "
+            "quotes or brackets."
         )
     if name in ("t", "pi"):
         raise PowervarsError(

@@ -20,7 +20,10 @@ def cache_folder() -> Path:
 
 
 class Memo:
-    """Entries made under another `edition` are forgotten. Losing the file, or failing to write it, costs only time."""
+    """Entries made under another `edition` are forgotten.
+
+    Losing the file, or failing to write it, costs only time.
+    """
 
     def __init__(self, name: str, edition: object) -> None:
         self._path, self._edition = cache_folder() / f"{name}.json", edition

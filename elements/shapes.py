@@ -90,8 +90,8 @@ class Waveform(ABC):
             scale, zero = conversion(quantity[1], unit)
             if zero and getattr(self, "offset", None) == 0:
                 raise PowervarsError(
-                    f"{owner} of {value} is a change, which would start from absolute zero. Say where it starts, "
-                    "as in offset='20 degC', or give a difference in K."
+                    f"{owner} of {value} is a change, which would start from absolute zero. Say where it "
+                    "starts, as in offset='20 degC', or give a difference in K."
                 )
             return quantity[0] * scale
         if isinstance(result, sp.Expr) and t in result.free_symbols:

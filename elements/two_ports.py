@@ -35,7 +35,10 @@ class Gyrator(_TwoPort):
 
 
 class Motor(_TwoPort):
-    """voltage = kt speed, and the shaft is driven by kt current: torque = -kt current. It stores no energy."""
+    """voltage = kt speed, and the shaft is driven by kt current: torque = -kt current.
+
+    It stores no energy.
+    """
 
     ports = (ELECTRICAL, ROTATIONAL)
     parameters = {"kt": "V*s/rad"}
@@ -43,7 +46,10 @@ class Motor(_TwoPort):
 
 
 class VoiceCoil(_TwoPort):
-    """voltage = Bl velocity, and the coil is driven by Bl current: force = -Bl current. It stores no energy."""
+    """voltage = Bl velocity, and the coil is driven by Bl current: force = -Bl current.
+
+    It stores no energy.
+    """
 
     ports = (ELECTRICAL, TRANSLATIONAL)
     parameters = {"Bl": "N/A"}

@@ -57,7 +57,7 @@ def _memo() -> Memo:
 
 @lru_cache(maxsize=1024)
 def read_unit(text: str) -> Unit:
-    """Read a unit such as "kohm", "Nm/rad" or "degC". pint takes 0.3 s to start, so its answers are remembered."""
+    """Read a unit such as "kohm" or "Nm/rad". pint takes 0.3 s to start, so its answers are remembered."""
     if known := _memo().entries.get(text):
         return Unit(*known)._replace(dimension=frozenset(map(tuple, known[2])))
     unit = _parse(text)
@@ -70,7 +70,8 @@ def _parse(text: str) -> Unit:
     for pattern, replacement in _SPELLINGS:
         spelt = re.sub(pattern, replacement, spelt)
     refusal = PowervarsError(
-        f"{text[:80]!r} is not a unit. Write one such as 'kohm', 'N*m/rad' or 'degC'. An expression holds no units: give a quantity a name with model.parameter."
+        f"{text[:80]!r} is not a unit. Write one such as 'kohm', 'N*m/rad' or 'degC'. "
+        "An expression holds no units: give a quantity a name with model.parameter."
     )
     if len(text) > 80 or not _PLAIN.fullmatch(spelt.replace("^", "**").replace("**", "^")):
         raise refusal

@@ -54,7 +54,8 @@ def read_value(value: object, si_unit: str | None, owner: str) -> float | sp.Exp
             number = evaluate(lowered(expression), {})
         else:
             raise PowervarsError(
-                f"{str(value)[:60]} is not a value. Give a number, a quantity such as '4.7 kohm' or an expression."
+                f"{str(value)[:60]} is not a value. Give a number, "
+                "a quantity such as '4.7 kohm' or an expression."
             )
     except OverflowError:
         number = math.inf

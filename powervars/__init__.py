@@ -1,4 +1,4 @@
-"""Model physical systems by their power variables: derive their equations, simulate them, check them against data.
+"""Model physical systems by their power variables: derive, simulate and check against data.
 
 `_public.py` lists the public names. Each is imported when it is first used, so that programs start quickly.
 """

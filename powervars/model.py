@@ -133,7 +133,7 @@ class Model:
         return state_equations(*for_views(self.network, numeric))
 
     def explain(self) -> "Explanation":
-        """The derivation as a textbook sets it out: tree, elemental, continuity and compatibility equations."""
+        """The derivation as a textbook sets it out: tree, elements, continuity and compatibility."""
         from powervars.derive.explanation import explain
 
         return explain(for_views(self.network, False)[0])
@@ -208,7 +208,7 @@ class Model:
         return steady_state(for_operating_point(self.network), params, inputs, initial)
 
     def linearize(self, at: Overrides | str = "steady", *, inputs: Overrides = None) -> Self:
-        """The linear model of small deviations from the steady state, the "start", or these values of signals."""
+        """The model of small deviations from the steady state, the "start", or these values of signals."""
         from powervars.analysis.operating import linearize
         from powervars.analysis.studies import for_operating_point
 

@@ -13,7 +13,10 @@ CLASSES = {
 
 
 def random_network(rng):
-    """Branches as (name, ports, value). Every node has two terminals or more, and most reach the reference."""
+    """Branches as (name, ports, value).
+
+    Every node has two terminals or more, and most reach the reference.
+    """
     nodes = [str(n) for n in range(rng.integers(2, 7))]
     branches = []
 

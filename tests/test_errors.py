@@ -12,12 +12,27 @@ def run(*elements, **options):
 
 
 FAULTS = {
-    "floating part": (lambda: run(pv.Resistor("R", "a", "b", 2), pv.Capacitor("C", "a", "b", 3)), "R and C is floating.*'a' and 'b'.*Connect"),
-    "loose end": (lambda: run(V, R, C, pv.Resistor("R2", "b", "bb", 2)), "'bb' is a loose end: only R2.*Connect"),
-    "across loop": (lambda: run(V, pv.VoltageSource("W", "a", "0", 3)), "loop of across sources.*V and W.*Remove one"),
+    "floating part": (
+        lambda: run(pv.Resistor("R", "a", "b", 2), pv.Capacitor("C", "a", "b", 3)),
+        "R and C is floating.*'a' and 'b'.*Connect",
+    ),
+    "loose end": (
+        lambda: run(V, R, C, pv.Resistor("R2", "b", "bb", 2)),
+        "'bb' is a loose end: only R2.*Connect",
+    ),
+    "across loop": (
+        lambda: run(V, pv.VoltageSource("W", "a", "0", 3)),
+        "loop of across sources.*V and W.*Remove one",
+    ),
     "short circuit": (lambda: run(V, pv.Resistor("R", "a", "0", 0)), "R at zero.*V and R"),
-    "cut set": (lambda: run(pv.ForceSource("F", "a", "0", 2), pv.ForceSource("G", "a", "0", 3)), "cut set.*F and G.*'a'.*Remove one"),
-    "mixed domains": (lambda: run(V, pv.Mass("m", "a", 2)), "'a' mixes domains: V is electrical and m is translational.*two-port"),
+    "cut set": (
+        lambda: run(pv.ForceSource("F", "a", "0", 2), pv.ForceSource("G", "a", "0", 3)),
+        "cut set.*F and G.*'a'.*Remove one",
+    ),
+    "mixed domains": (
+        lambda: run(V, pv.Mass("m", "a", 2)),
+        "'a' mixes domains: V is electrical and m is translational.*two-port",
+    ),
     "repeated name": (lambda: run(V, R, pv.Capacitor("R", "b", "0", 3)), "named 'R'. Rename"),
     "wrong unit": (lambda: pv.Resistor("R", "a", "b", "4 kg"), "R: .*'kg'.*ohm"),
     "no such unit": (lambda: pv.Resistor("R", "a", "b", "4 omh"), "R: 'omh' is not a unit"),
@@ -28,9 +43,18 @@ FAULTS = {
     "missing value": (lambda: run(V, pv.Resistor("R", "a", "b"), C), "No value is given for R.*params="),
     "missing source": (lambda: run(pv.VoltageSource("V", "a", "0"), R, C), "No value is given for V"),
     "missing name": (lambda: run(V, pv.Resistor("R", "a", "b", "2*rho"), C), "No value is given for rho"),
-    "circle": (lambda: run(V, pv.Resistor("R", "a", "b", "2*C"), pv.Capacitor("C", "b", "0", "3*R")), "circle"),
-    "fixed by a source": (lambda: run(V, pv.Capacitor("C", "a", "0", 3, initial=2)), "C.voltage conflicts.*Leave it out"),
-    "no temperature": (lambda: run(pv.HeatSource("Q", "a", "0", 2), pv.HeatCapacity("C", "a", 3)), "C .*initial temperature"),
+    "circle": (
+        lambda: run(V, pv.Resistor("R", "a", "b", "2*C"), pv.Capacitor("C", "b", "0", "3*R")),
+        "circle",
+    ),
+    "fixed by a source": (
+        lambda: run(V, pv.Capacitor("C", "a", "0", 3, initial=2)),
+        "C.voltage conflicts.*Leave it out",
+    ),
+    "no temperature": (
+        lambda: run(pv.HeatSource("Q", "a", "0", 2), pv.HeatCapacity("C", "a", 3)),
+        "C .*initial temperature",
+    ),
     "stateless initial": (lambda: run(V, pv.Resistor("R", "a", "b", 2, initial=3), C), "R has no states"),
     "misspelt parameter": (lambda: run(V, R, C, params={"r": 2}), "no parameter 'r'. Did you mean 'R'"),
     "misspelt input": (lambda: run(V, R, C, inputs={"v": 2}), "no input 'v'. Did you mean 'V'"),
@@ -39,7 +63,10 @@ FAULTS = {
     "misspelt node": (lambda: run(V, R, C)["v(c)"], "no node 'c'"),
     "misspelt keyword": (lambda: pv.Capacitor("C", "a", "0", 2, intial=3), "C: .*Did you mean 'initial'"),
     "misspelt method": (lambda: run(V, R, C, method="eular"), "Did you mean 'euler'"),
-    "misspelt in a law": (lambda: run(V, pv.Law("X", "a", "0", "through = V.curent")), "X reads V.curent.*'V.current'"),
+    "misspelt in a law": (
+        lambda: run(V, pv.Law("X", "a", "0", "through = V.curent")),
+        "X reads V.curent.*'V.current'",
+    ),
     "too few nodes": (lambda: pv.Resistor("R", "a"), r"Resistor\(name, node, node, R\)"),
     "value for a node": (lambda: pv.Resistor("R", "a", 4.5), "4.5' cannot be a node"),
     "both ends": (lambda: pv.Resistor("R", "a", "a", 2), "both ends"),
@@ -52,17 +79,31 @@ FAULTS = {
     "times outside": (lambda: run(V, R, C, t_eval=[3]), "outside t_span"),
     "no elements": (lambda: run(), "no elements"),
     "cancelling gain": (lambda: run(V, R, pv.Resistor("N", "b", "0", -2)), "no single solution"),
-    "wrong output unit": (lambda: pv.Model().add(V, R, C).output("y", "C.voltage", "m").states, "Output y: .*'m'"),
+    "wrong output unit": (
+        lambda: pv.Model().add(V, R, C).output("y", "C.voltage", "m").states,
+        "Output y: .*'m'",
+    ),
     "wrong expression": (
-        lambda: pv.Model().add(V, pv.Resistor("R", "a", "0", "L/A")).parameter("L", "2 m").parameter("A", "3 m**2").states,
+        lambda: (
+            pv.Model()
+            .add(V, pv.Resistor("R", "a", "0", "L/A"))
+            .parameter("L", "2 m")
+            .parameter("A", "3 m**2")
+            .states
+        ),
         "R: L/A has the wrong dimension",
     ),
     "wrong law": (
         lambda: pv.Model().add(V, pv.Law("X", "a", "0", "through = k*across")).parameter("k", "2 kg").states,
         "X: .*different dimensions",
     ),
-    "root of a negative": (lambda: run(pv.VoltageSource("V", "a", "0", "1 - t"), pv.Law("X", "a", "0", "through = sqrt(across)")), "X takes a root"),
-}  # fmt: skip
+    "root of a negative": (
+        lambda: run(
+            pv.VoltageSource("V", "a", "0", "1 - t"), pv.Law("X", "a", "0", "through = sqrt(across)")
+        ),
+        "X takes a root",
+    ),
+}
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -73,7 +73,8 @@ def test_everything_survives_a_round_trip(tmp_path):
 
 def test_dotted_keys_and_a_subsystem_in_another_file(tmp_path):
     (tmp_path / "meter.toml").write_text(TEXT)
-    text = '[elements]\ng = { type = "Subsystem", model = "meter.toml" }\n[values]\ng.Vs = 0\n[initial]\ng.K.angle = "30 deg"'
+    text = '[elements]\ng = { type = "Subsystem", model = "meter.toml" }\n'
+    text += '[values]\ng.Vs = 0\n[initial]\ng.K.angle = "30 deg"'
     assert loaded(tmp_path, text).simulate(1)["g.theta"][[0, -1]] == pytest.approx([30, 0], abs=0.2)
 
 
@@ -127,9 +128,46 @@ def test_a_failed_save_leaves_the_old_file(galvo, tmp_path, monkeypatch):
 
 def test_any_file_gives_a_result_or_a_message(tmp_path):
     rng = random.Random(8)
-    junk = [0, -1, 2.5, 1e308, float("inf"), True, "", "x", "0", "t", "K.angle", "3 V", "v(in)", "der(t)", [], [1, 2], [[]],
-            ["in", "0"], {}, {"type": "Step"}, {"type": "Sine", "amplitude": 2, "frequency": "b"}, {"a": {"b": 1}}]  # fmt: skip
-    keys = ["initial", "value", "parameters", "values", "types", "models", "operating_point", "dt", "method", "start", "events", "t_eval", "unit", "law"]  # fmt: skip
+    junk = [
+        0,
+        -1,
+        2.5,
+        1e308,
+        float("inf"),
+        True,
+        "",
+        "x",
+        "0",
+        "t",
+        "K.angle",
+        "3 V",
+        "v(in)",
+        "der(t)",
+        [],
+        [1, 2],
+        [[]],
+        ["in", "0"],
+        {},
+        {"type": "Step"},
+        {"type": "Sine", "amplitude": 2, "frequency": "b"},
+        {"a": {"b": 1}},
+    ]
+    keys = [
+        "initial",
+        "value",
+        "parameters",
+        "values",
+        "types",
+        "models",
+        "operating_point",
+        "dt",
+        "method",
+        "start",
+        "events",
+        "t_eval",
+        "unit",
+        "law",
+    ]
     simulated = 0
     for _ in range(400):
         content = place = tomllib.loads(TEXT)

@@ -336,3 +336,12 @@ def test_outputs_that_explode_are_refused(formula):
         model.output(f"y{k}", formula.replace("@", f"y{k - 1}"))
     with pytest.raises(pv.PowervarsError, match="too long or too deep"):
         model.simulate(1)
+
+
+def test_a_fixed_step_that_a_hardening_spring_outgrows_is_refused():
+    spring = pv.Law("k", "a", "0", "force = 2*position + 50*position**3")
+    pushed = pv.Model().add(
+        pv.ForceSource("F", "a", "0", "40*t"), pv.Mass("m", "a", 0.5), pv.Damper("b", "a", "0", 3), spring
+    )
+    with pytest.raises(pv.PowervarsError, match="allow_unstable"):
+        pushed.simulate(3, method="euler", dt=0.02)

@@ -50,9 +50,26 @@ def test_a_parameters_number_is_in_its_declared_unit():
 
 @pytest.mark.parametrize(
     "text",
-    ["__import__('os')", "a.b()", "[1][0]", "lambda: 1", "'a'", "9**9**9**9", "1/0", "exp(exp(99))", "2x", "sqrt(-4)",
-     "(" * 300 + "1" + ")" * 300, "-" * 5000 + "1", "1+" * 20_000 + "1", "sin(1, 2)", "a @ b", "((2*x)**999)**999", ""],
-)  # fmt: skip
+    [
+        "__import__('os')",
+        "a.b()",
+        "[1][0]",
+        "lambda: 1",
+        "'a'",
+        "9**9**9**9",
+        "1/0",
+        "exp(exp(99))",
+        "2x",
+        "sqrt(-4)",
+        "(" * 300 + "1" + ")" * 300,
+        "-" * 5000 + "1",
+        "1+" * 20_000 + "1",
+        "sin(1, 2)",
+        "a @ b",
+        "((2*x)**999)**999",
+        "",
+    ],
+)
 def test_text_that_is_not_mathematics_is_refused(text):
     with pytest.raises(pv.PowervarsError):
         parse(text)
@@ -62,8 +79,19 @@ def random_formula(rng, depth):
     if depth == 0:
         return rng.choice(["x", "y", "2", "0.37", "3"])
     a, b, c = (random_formula(rng, depth - 1) for _ in range(3))
-    forms = ["{}+{}", "{}-{}", "{}*{}", "-{}", "max({},{})", "min({},{})", "abs({})", "sin({})", "{} if {} > {} else x",
-             "{} if {} <= y or not {} < x else y", "{} % 1.3"]  # fmt: skip
+    forms = [
+        "{}+{}",
+        "{}-{}",
+        "{}*{}",
+        "-{}",
+        "max({},{})",
+        "min({},{})",
+        "abs({})",
+        "sin({})",
+        "{} if {} > {} else x",
+        "{} if {} <= y or not {} < x else y",
+        "{} % 1.3",
+    ]
     return "(" + rng.choice(forms).format(a, b, c) + ")"
 
 

@@ -175,8 +175,8 @@ class Assembly:
         for symbol in (symbol for equation in part.element.equations() for symbol in equation.free_symbols):
             if symbol.name in part.vocabulary.meaning and symbol.name in part.scope.network.parameters:
                 raise PowervarsError(
-                    f"{part.name}: in a law, {symbol.name!r} is the element's own signal, but the model also has "
-                    "a parameter of that name. Rename the parameter."
+                    f"{part.name}: in a law, {symbol.name!r} is the element's own signal, but the model also "
+                    "has a parameter of that name. Rename the parameter."
                 )
 
     def _add_integral(self, part: Part, port: int, role: int, rows: list[Row]) -> None:

@@ -1,4 +1,7 @@
-"""Closed forms: variables written in the states and inputs alone. They are a view, and no run waits on them."""
+"""Closed forms: variables written in the states and inputs alone.
+
+They are a view, and no run waits on them.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping

@@ -115,7 +115,10 @@ class Derivation:
                 assembly.define(name, value, reader)
 
     def check_dimensions(self, units: Mapping[str, str]) -> None:
-        """Refuse a value or a law of the wrong dimension. `units` are those of names that have none of their own."""
+        """Refuse a value or a law of the wrong dimension.
+
+        `units` are those of names that have none of their own.
+        """
         parameters = self.flat.parameters
 
         def si_unit(name: str) -> str | None:
@@ -203,13 +206,14 @@ class Derivation:
         given = f" (with {listing(zeros)} at zero)" if zeros else ""
         if any(len(part.nodes) > 1 or part.foreign_names() for part in parts) or len(parts) < len(names):
             return PowervarsError(
-                f"The equations of {listing(names)}{given} repeat or contradict each other, so the model has no "
-                "single solution. Remove one of them, or add a resistance or a store between them."
+                f"The equations of {listing(names)}{given} repeat or contradict each other, so the model has "
+                "no single solution. Remove one of them, or add a resistance or a store between them."
             )
         if nodes:
             return PowervarsError(
-                f"A cut set of through sources{given}: only {listing(names)} can carry anything to or from node "
-                f"{listing(nodes)}, and each fixes what it carries. Remove one, or add an element in parallel."
+                f"A cut set of through sources{given}: only {listing(names)} can carry anything to or from "
+                f"node {listing(nodes)}, and each fixes what it carries. Remove one, or add an element in "
+                "parallel."
             )
         return PowervarsError(
             f"A loop of across sources{given}: each of {listing(names)} fixes its own across variable, and "

@@ -34,7 +34,8 @@ class Law:
     # The variables whose rate the rows read. `contents` are those that stand for what a der() holds.
     stores: list[str] = field(default_factory=list)
     contents: list[str] = field(default_factory=list)
-    # The integrals of port variables that the rows read, and those that the law itself gives, as (port, role).
+    # The integrals of port variables that the rows read, and those that the law itself gives, as (port,
+    # role).
     integrated: list[tuple[int, int]] = field(default_factory=list)
     integrals: dict[tuple[int, int], sp.Expr] = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
@@ -93,7 +94,10 @@ class _Reader:
         return self.frozen(without_zeros.replace(der, self.derivative))
 
     def derivative(self, inside: sp.Expr) -> sp.Expr:
-        """der() of a plain multiple of a variable makes that variable a store. Any other content is its own."""
+        """der() of a plain multiple of a variable makes that variable a store.
+
+        Any other content is its own.
+        """
         row = as_row(inside, self.is_constant, (), "")
         if all(self.is_constant(symbol.name) or symbol == t for symbol in inside.free_symbols):
             return inside.diff(t)
@@ -107,7 +111,10 @@ class _Reader:
         return factor * sp.Symbol(rate(name))
 
     def frozen(self, expression: sp.Expr, live: bool = False) -> sp.Expr:
-        """Replace comparisons by flags. Under a root they stay `live`, so that abs(x) cannot turn negative."""
+        """Replace comparisons by flags.
+
+        Under a root they stay `live`, so that abs(x) cannot turn negative.
+        """
         if not expression.args or not self.moves(expression):
             return expression
         root = expression.is_Pow and not expression.exp.is_Integer and self.moves(expression.base)
@@ -150,7 +157,10 @@ class _Reader:
         return count
 
     def find_integrals(self, expressions: list[sp.Expr]) -> None:
-        """Where a row says `through = der(x)`, x is the integral of through. Other integrals read are stores."""
+        """Where a row says `through = der(x)`, x is the integral of through.
+
+        Other integrals read are stores.
+        """
         law, vocabulary = self.law, self.vocabulary
         for row in law.rows:
             ports = [name for name in row.terms if vocabulary.meaning.get(name, (0, POSITION))[1] < POSITION]
@@ -178,5 +188,5 @@ class _Reader:
 
 @lru_cache(maxsize=1024)
 def read_law(statement: Statement, constants: Names, zeros: Names, softened: Names) -> Law:
-    """The rows of a law, given which of its names are constants, which are zero and which flags are softened."""
+    """The rows of a law, given which names are constants or zero, and which flags are softened."""
     return _Reader(statement, constants, zeros, softened).read()

@@ -73,7 +73,7 @@ def _inverse_columns(
 
 
 def determinant_terms(matrix: dict[tuple[int, int], sp.Expr], size: int) -> float:
-    """About how many terms a determinant has: in a passive network they all have one sign, so ones count them."""
+    """About how many terms a determinant has. In a passive network all have one sign, so ones count them."""
     symbols = sorted({symbol.name for entry in matrix.values() for symbol in entry.free_symbols})
     jitter = random.Random(0)
     ones = {name: jitter.uniform(0.9, 1.1) for name in symbols}
@@ -117,7 +117,7 @@ def _worth_factoring(expression: sp.Expr) -> bool:
 
 
 def _effort(expression: sp.Expr) -> float:
-    """How hard an expression is to read: its length, and much more for each further fraction bar over a sum."""
+    """How hard an expression is to read: its length, and much more for each division by a sum."""
     return float(sp.count_ops(expression) * len(_divisors(expression)) ** 1.5)
 
 
@@ -131,7 +131,7 @@ def tidy(coefficient: sp.Expr) -> sp.Expr:
 
 
 def over_common_factor(written: sp.Expr, scale: sp.Expr, row: Row) -> sp.Expr:
-    """scale * row with the factors that all its terms share taken out, if that reads better than `written`."""
+    """scale * row with its terms' common factors taken out, if that reads better than `written`."""
     if not any(map(_divisors, row.terms.values())) or not _worth_factoring(
         scale * sp.Add(*row.terms.values())
     ):

@@ -163,7 +163,7 @@ class LinearModel:
 
 
 def by_order(system: System, driven: Array) -> list[Array]:
-    """Split columns that follow the states among the knowns into one matrix for each derivative of the inputs."""
+    """Split the columns that follow the states into a matrix for each derivative of the inputs."""
     count = len(system.inputs)
     matrices = [driven[:, :count]]
     for column, (source, order) in enumerate(system.input_rates.values(), count):

@@ -21,7 +21,10 @@ Group = tuple[list[str], list[Row]]
 def peel(
     rows: list[Row], is_unknown: Callable[[str], bool]
 ) -> tuple[list[Group], list[tuple[Row, list[str]]]]:
-    """Solve each row that has one unknown left. Return those in order, and the other rows with their unknowns."""
+    """Solve each row that has one unknown left.
+
+    Return those in order, and the other rows with their unknowns.
+    """
     unknowns = [[name for name in row.names() if is_unknown(name)] for row in rows]
     readers: dict[str, list[int]] = {}
     for index, names in enumerate(unknowns):

@@ -54,7 +54,7 @@ def _signal_last(expression: sp.Expr, signals: Container[str]) -> tuple[sp.Expr,
 
 
 class _Textbook:
-    """Sums run from the highest power of s, or the highest derivative, to the lowest, and start with a plus if they can."""
+    """Sums fall from the highest power of s or derivative, and start with a plus if they can."""
 
     _print: Any
 

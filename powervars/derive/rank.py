@@ -51,7 +51,10 @@ class Generic:
 
 
 class Elimination:
-    """Reduces `rows` in place. `pivots` maps each pivot column to its row, and `left` holds the other rows."""
+    """Reduces `rows` in place.
+
+    `pivots` maps each pivot column to its row, and `left` holds the other rows.
+    """
 
     def __init__(self, rows: list[Sparse]) -> None:
         self.rows = rows

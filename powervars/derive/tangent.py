@@ -39,7 +39,17 @@ def tangent(
 def _slopes(shape: sp.Expr, values: tuple[sp.Expr, ...]) -> list[sp.Expr]:
     """The slopes by #0, #1 and so on. sympy is slow to find them, and large models repeat a few shapes."""
     there = {sp.Symbol(f"#{k}"): value for k, value in enumerate(values)}
-    return [shape.diff(place).xreplace(there) for place in there]
+    return [_at(shape.diff(place), there) for place in there]
+
+
+def _at(slope: sp.Expr, there: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """A slope such as that of x*sqrt(abs(x)) is 0/0 at zero, yet vanishes from both sides."""
+    value = slope.xreplace(there)
+    if not value.has(sp.nan):
+        return value
+    sides = [{s: v or sp.Float(side) for s, v in there.items()} for side in (1e-200, -1e-200)]
+    sizes = [term.as_coeff_Mul()[0] for side in sides for term in sp.Add.make_args(slope.xreplace(side))]
+    return sp.S.Zero if all(size.is_finite and abs(size) < 1e-30 for size in sizes) else value
 
 
 def _exactly(value: float | str) -> sp.Expr:

@@ -73,7 +73,10 @@ def _turn(edge: Edge) -> float:
 
 
 def normal_tree(derivation: Derivation) -> tuple[list[Edge], list[Edge]]:
-    """The tree's branches and its links. A transformer has one port in the tree, and a gyrator both or none."""
+    """The tree's branches and its links.
+
+    A transformer has one port in the tree, and a gyrator both or none.
+    """
     ordered = sorted(edges(derivation), key=_turn)
     groups, chosen = Groups(), set[str]()
 

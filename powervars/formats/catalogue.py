@@ -42,7 +42,10 @@ def parameters(kind: type[Element]) -> list[str]:
 
 
 def _place(kind: type[Element]) -> tuple[bool, bool, str]:
-    """The linear elements first, and SPICE's last. Within a module, the sort keeps the order of definition."""
+    """The linear elements first, and SPICE's last.
+
+    Within a module, the sort keeps the order of definition.
+    """
     module = kind.__module__.removeprefix("elements.")
     return module == "spice", module not in (*DOMAINS, "two_ports"), module
 

@@ -18,8 +18,8 @@ def write_type(kind: type[Element]) -> dict[str, Any]:
     for method in ("__init__", "equations", "check"):
         if getattr(kind, method) is not getattr(Element, method):
             raise PowervarsError(
-                f"The class {kind.__name__} cannot be saved, because it has its own {method} and a model file "
-                "holds no code. State it with ports, parameters and a law alone, or as a pv.Law."
+                f"The class {kind.__name__} cannot be saved, because it has its own {method} and a model "
+                "file holds no code. State it with ports, parameters and a law alone, or as a pv.Law."
             )
     stated = {key: getattr(kind, key) for key in _KEYS if getattr(kind, key) != getattr(Element, key)}
     stated["ports"] = [domain.name for domain in kind.ports]

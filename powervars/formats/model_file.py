@@ -71,7 +71,8 @@ class _File:
             content = table(self.content, "The file", ["format", "models", "types", *_MODEL_KEYS])
             if str(content.get("format", FORMAT)) != str(FORMAT):
                 raise PowervarsError(
-                    f"its format is {content['format']!r}, and this powervars reads format {FORMAT}. Upgrade powervars."
+                    f"its format is {content['format']!r}, and this powervars reads format {FORMAT}. "
+                    "Upgrade powervars."
                 )
             if not content.keys() & {"elements", "bonds"}:
                 raise PowervarsError("it has no [elements] table. Add one, with a line for each element.")
@@ -201,4 +202,4 @@ def _toml_fault(complaint: str, text: str) -> str:
     line = f" The line reads {text.split(chr(10))[int(place[1]) - 1][:120]!r}." if place else ""
     if re.search("overwrite|twice|immutable", complaint):
         return f"{complaint}.{line} A name is repeated there: rename one of the two."
-    return f'{complaint}.{line} Write key = value, with text and quantities in plain quotes, as in value = "4 ohm".'
+    return f'{complaint}.{line} Put text and quantities in plain quotes, as in value = "4 ohm".'

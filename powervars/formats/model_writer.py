@@ -32,7 +32,7 @@ def write_model(network: Network, path: str | PathLike[str]) -> None:
 
 
 def _lines(model: dict[str, Any], prefix: str) -> Iterator[str]:
-    """A line for each element, as a person writes it. tomli_w alone would give each node a line of its own."""
+    """A line for each element, as a person writes it. tomli_w alone gives each node a line."""
     yield from (_pair(key, value) for key, value in model.items() if not isinstance(value, dict))
     for title, entries in model.items():
         if title in ("models", "types"):

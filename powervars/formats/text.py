@@ -26,7 +26,7 @@ def check_size(size: int, most: int) -> None:
 
 
 def as_utf8(content: bytes) -> bytes:
-    """Text stays bytes here, because on a large table each copy costs a good part of what the parsing does."""
+    """Text stays bytes here, because on a large table each copy costs nearly as much as the parsing."""
     from charset_normalizer import from_bytes
 
     # LTspice writes UTF-16 with no byte order mark, which would also pass for UTF-8.

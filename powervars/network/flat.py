@@ -103,7 +103,7 @@ def flatten(network: Network) -> Flat:
 
 
 def with_inputs(network: Network, names: Iterable[object]) -> Network:
-    """The network in which each of these names that has no value, such as u in a source of "0.03*u", is an input."""
+    """The network in which each of these names with no value, such as u in "0.03*u", is an input."""
     parameters = flatten(network).parameters
     blanks = frozenset(
         n for n in map(str, names) if parameters.is_constant(n) and parameters.given[n] is None

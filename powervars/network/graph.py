@@ -22,7 +22,10 @@ def to_graph(network: Network) -> nx.MultiDiGraph:
 
 
 def from_graph(graph: nx.Graph, name: str | None) -> Network:
-    """Each edge's `element` must lie on that edge's nodes. A two-port may stand on one of its edges, or on both."""
+    """Each edge's `element` must lie on that edge's nodes.
+
+    A two-port may stand on one of its edges, or on both.
+    """
     if not isinstance(graph, nx.Graph):
         raise PowervarsError("from_graph takes a networkx graph whose edges carry an `element`.")
     elements: dict[int, Element] = {}
@@ -32,8 +35,8 @@ def from_graph(graph: nx.Graph, name: str | None) -> Network:
         element, ends = data.get("element"), {str(first), str(second)}
         if not isinstance(element, Element):
             raise PowervarsError(
-                f"The edge from {first!r} to {second!r} has no element. "
-                f"Add it as G.add_edge({first!r}, {second!r}, element=pv.Resistor('R', {first!r}, {second!r}, 4))."
+                f"The edge from {first!r} to {second!r} has no element. Add it as G.add_edge({first!r}, "
+                f"{second!r}, element=pv.Resistor('R', {first!r}, {second!r}, 4))."
             )
         if data.get("name", element.name) != element.name and "order" in data:
             raise PowervarsError(

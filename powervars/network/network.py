@@ -86,7 +86,8 @@ class Network:
             there = self.elements.get(element.name)
             if element.name in added or (there is not None and not _same(there, element)):
                 raise PowervarsError(
-                    f"Two elements are named {element.name!r}. Rename one. To change the first, use model.with_params, or model.remove it."
+                    f"Two elements are named {element.name!r}. Rename one. To change the first, "
+                    "use model.with_params, or model.remove it."
                 )
             self._require_free(element.name, "element")
             added[element.name] = element
@@ -196,11 +197,12 @@ class Subsystem:
         self.depth: int = 1 + max(inside, default=0)
         if self.size > MAX_ELEMENTS or self.depth > MAX_NESTING:
             raise PowervarsError(
-                f"{name} is too large: a model holds at most {MAX_ELEMENTS:,} elements, nested {MAX_NESTING} deep."
+                f"{name} is too large: a model holds at most {MAX_ELEMENTS:,} elements, "
+                f"nested {MAX_NESTING} deep."
             )
 
     def __repr__(self) -> str:
-        return f"Subsystem({self.name!r}, {self.network.name!r}, {self.nodes!r}, {self.params!r}, {self.initial!r})"
+        return f"Subsystem{(self.name, self.network.name, self.nodes, self.params, self.initial)}"
 
 
 def _same(first: Element | Subsystem, second: Element | Subsystem) -> bool:

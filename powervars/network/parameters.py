@@ -109,8 +109,9 @@ class Parameters:
             name = target.prefix + local
             if name not in self.specs and target.outer and target.name(local) in self.specs:
                 raise PowervarsError(
-                    f"{target.prefix[:-1]} does not declare {local!r}, so it shares it with the model around it. "
-                    f"To give it a value of its own, declare it in the inner model with parameter({local!r})."
+                    f"{target.prefix[:-1]} does not declare {local!r}, so it shares it with the model around "
+                    "it. To give it a value of its own, declare it in the inner model with "
+                    f"parameter({local!r})."
                 )
             self.require(name)
             self._give(name, value, context)
@@ -208,7 +209,8 @@ class Parameters:
                 self._check_turns(name, drives[name] if isinstance(value, Waveform) else value)
             else:
                 raise PowervarsError(
-                    f"{name} cannot take {str(given)[:60]!r} for one run, because that changes the equations. "
+                    f"{name} cannot take {str(given)[:60]!r} for one run, "
+                    "because that changes the equations. "
                     f"Use model.with_params({{{name!r}: ...}})."
                 )
         setting = self._completed(self._given_only, numbers, drives)

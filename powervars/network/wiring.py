@@ -69,7 +69,8 @@ def settle_domains(parts: Collection[Part], nodes: Iterable[str]) -> dict[str, D
 
 def _cure(part: Part) -> str:
     if len(set(part.element.ports)) > 1:
-        return f"Check the order of {part.name}'s ports: {', then '.join(domain.name for domain in part.element.ports)}."
+        order = ", then ".join(domain.name for domain in part.element.ports)
+        return f"Check the order of {part.name}'s ports: {order}."
     return "Give each domain its own nodes, and couple them with a two-port such as a Motor."
 
 
@@ -90,7 +91,7 @@ def require_reference(parts: Iterable[Part], attached: Attached) -> None:
 
 
 def require_no_loose_ends(attached: Attached, read: Collection[str]) -> None:
-    """`read` holds the node signals, and the names of the parts, that a law, an output or a start value reads."""
+    """`read` holds the node signals and the parts that a law, an output or an initial value names."""
     for node, (part, *others) in attached.items():
         if others or part.element.open_ports or f"v({node})" in read or part.name in read:
             continue

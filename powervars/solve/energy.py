@@ -170,7 +170,10 @@ def _jumps(
 
 
 def _before_start(problem: Problem, request: Request, probe: Probe, point: Callable[..., Point]) -> Point:
-    """The stores as they were before the sources came on. Nothing jumps if the given values need the sources."""
+    """The stores as they were before the sources came on.
+
+    Nothing jumps if the given values need the sources.
+    """
     if request.start == "steady":
         return {}
     if request.start == "conserve":

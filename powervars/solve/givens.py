@@ -173,6 +173,6 @@ def conflict(names: list[str]) -> PowervarsError:
             "another. Leave it out, or change the source."
         )
     return PowervarsError(
-        f"The initial values of {listing(names)} conflict, because the wiring ties them together. Leave one out, "
-        "or use start='conserve' to settle them by conserving charge and momentum."
+        f"The initial values of {listing(names)} conflict, because the wiring ties them together. Leave one "
+        "out, or use start='conserve' to settle them by conserving charge and momentum."
     )

@@ -75,7 +75,10 @@ def _require_temperatures(problem: Problem, probe: Probe, t0: float, x: Array, h
 
 
 def _upholding(problem: Problem, probe: Probe, t0: float, rest: Array, held: list[Given]) -> Array:
-    """The states nearest to `rest`, as energy measures it, at which the given values hold. By Gauss-Newton."""
+    """The states nearest to `rest`, as energy measures it, at which the given values hold.
+
+    By Gauss-Newton.
+    """
     places, derivation = problem.system.state_places, problem.derivation
     direct = {
         places[g.expression.name]: g for g in held if g.expression.is_Symbol and g.expression.name in places

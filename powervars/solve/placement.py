@@ -59,7 +59,7 @@ class Placement:
 
 
 def place_nodes(derivation: Derivation, numbers: Mapping[str, float], givens: Givens) -> Placement:
-    """Also moves each given position into `givens.stores`, `.integrals` or `.others`, where it must be upheld."""
+    """Also moves each given position to the table of `givens` in which it will be upheld."""
     assembly, placement = derivation.assembly, Placement()
     if not givens.positions and not assembly.geometry:
         return placement

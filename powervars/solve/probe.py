@@ -24,7 +24,10 @@ _FEW = 8
 
 
 class Probe:
-    """A system with its values and its inputs. `t`, `x` and `flags` are one point, or a row for each of many."""
+    """A system with its values and its inputs.
+
+    `t`, `x` and `flags` are one point, or a row for each of many.
+    """
 
     def __init__(self, system: System, numbers: Mapping[str, float], inputs: Sequence[Pieces]) -> None:
         self.system, self.numbers, self.inputs = system, numbers, inputs

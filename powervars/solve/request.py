@@ -102,7 +102,8 @@ def _read_span(t_span: Any, times: Array | None) -> tuple[float, float]:
     rounding = 1e-12 * max(abs(t0), abs(t1))
     if times[0] < t0 - rounding or times[-1] > t1 + rounding:
         raise PowervarsError(
-            f"t_eval runs from {times[0]:g} to {times[-1]:g} s, outside t_span ({t0:g} to {t1:g} s). Widen t_span."
+            f"t_eval runs from {times[0]:g} to {times[-1]:g} s, outside t_span ({t0:g} to {t1:g} s). "
+            "Widen t_span."
         )
     return min(t0, float(times[0])), max(t1, float(times[-1]))
 

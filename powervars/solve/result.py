@@ -95,7 +95,10 @@ class Result:
         )
 
     def hand_over(self, problem: Problem) -> Array:
-        """The states with which `problem` carries on from the last sample. It is given the flags and integrals."""
+        """The states with which `problem` carries on from the last sample.
+
+        It is given the flags and integrals.
+        """
         states, integrals = problem.system.states, list(problem.derivation.signals.integrals)
         last = [values[-1] for values in self.values([*states, *integrals])]
         problem.givens.integrals.update(zip(integrals, last[len(states) :]))
@@ -126,7 +129,10 @@ class Result:
 
     @property
     def events(self) -> dict[str, "Result"]:
-        """The moments of each event, as a result of their own. An element that switches is listed by its name."""
+        """The moments of each event, as a result of their own.
+
+        An element that switches is listed by its name.
+        """
         system, own = self._samples.probe.system, self._problem.system
         crossings, first = self._samples.crossings, len(own.conditions)
         if crossings is None:
@@ -178,7 +184,7 @@ class Result:
         write_table(path, [heading(name, self.unit(name)) for name in chosen], self.values(chosen))
 
     def plot(self, *names: str, ax: Any = None, label: str | None = None) -> Any:
-        """Plot signals against time: by default the outputs, or else the states. Each unit gets its own panel.
+        """Plot signals against time, a panel for each unit: by default the outputs, or else the states.
 
         Returns the Axes, or a list of them for several panels, and does not show the figure.
         """

@@ -1,0 +1,87 @@
+"""See that a run can be trusted. A fault that is found afterwards cuts the samples short there."""
+
+import numpy as np
+import sympy as sp
+
+from elements.pieces import Array
+from elements.switching import raised
+from powervars.solve.probe import Probe
+from powervars.solve.problem import Problem
+from powervars.solve.request import Request
+from powervars.solve.running import Samples
+from powervars.solve.steppers import FIXED
+
+# How far a root's argument may stray below zero, as a share of its range.
+ROOT_SLACK = 1e-6
+MOST_MODES_CHECKED = 8
+# A store has jumped if a switch changes it by more than this share of its range. Fixed steps overshoot.
+GAP, FIXED_GAP = 1e-4, 0.1
+
+
+def step_note(request: Request, probe: Probe, t: float, x: Array, flags: Array) -> str | None:
+    """Refuse a fixed step that is unstable at this point. If no step would be stable, say so."""
+    from powervars.solve.steppers.stability import check_step
+
+    if not len(x):
+        return None
+    kicked = np.array([name in probe.system.kicked for name in probe.system.states])
+    return check_step(str(request.method), request.dt or 0.0, probe.jacobian(t, x, flags), kicked)
+
+
+def check_later_steps(problem: Problem, request: Request, samples: Samples) -> None:
+    """A contact, a diode or a hardening spring can make a model stiffer than it was at the start."""
+    changes = np.flatnonzero((samples.flags[1:] != samples.flags[:-1]).any(axis=1)) + 1
+    _, firsts = np.unique(samples.flags[changes], axis=0, return_index=True)
+    rows = np.sort(changes[firsts])[:MOST_MODES_CHECKED].tolist()
+    # Near zero, a root's slope is as steep as you like, and the steps there do no harm.
+    if samples.x.size and not problem.derivation.assembly.radicands:
+        rows += sorted(set(np.abs(np.nan_to_num(samples.x)).argmax(axis=0).tolist()))[:MOST_MODES_CHECKED]
+    for row in rows:
+        if np.abs(samples.x[row]).max(initial=0) < 1e30:
+            step_note(request, samples.probe, samples.t[row], samples.x[row], samples.flags[row])
+
+
+def check_roots(problem: Problem, probe: Probe, t0: float, x0: Array, samples: Samples) -> None:
+    """A root of a negative number is taken as zero, within rounding, so that a tank can run empty."""
+    origins, radicands = zip(*problem.derivation.assembly.radicands)
+    at_start = probe.at(radicands, t0, x0, probe.settle(t0, x0))
+    history = samples.probe.signals(radicands, samples.t, samples.x, samples.flags)
+    for origin, radicand, first, values in zip(origins, radicands, at_start, history):
+        wrong = values < -ROOT_SLACK * np.abs(values).max(initial=abs(first))
+        if wrong.any():
+            row = int(wrong.argmax())
+            reason = (
+                f"By t = {samples.t[row]:.6g} s, {origin} takes a root of {raised(radicand)}, which is "
+                f"{values[row]:.3g}. Write sign(x)*sqrt(abs(x)) for a flow both ways, or sqrt(max(x, 0))."
+            )
+            _fail(samples, row, reason)
+            return
+
+
+def check_switches(samples: Samples) -> None:
+    """If a switch makes a dependent store jump, the states should jump too, and no stepper does that."""
+    probe, crossings = samples.probe, samples.crossings
+    read = probe.system.reads(probe.system.rates)
+    stores = [sp.Symbol(name) for name, slip in probe.system.slips.items() if slip in read]
+    if not stores or crossings is None or not len(crossings.time):
+        return
+    undone = crossings.flags.copy()
+    undone[np.arange(len(undone)), crossings.flag] = crossings.value == 0
+    after = np.array(probe.signals(stores, crossings.time, crossings.x, crossings.flags))
+    before = np.array(probe.signals(stores, crossings.time, crossings.x, undone))
+    history = probe.signals(stores, samples.t, samples.x, samples.flags)
+    sizes = np.abs(np.hstack([after, before, history])).max(axis=1, keepdims=True)
+    sudden = (np.abs(after - before) > (FIXED_GAP if samples.method in FIXED else GAP) * sizes).any(axis=0)
+    if sudden.any():
+        time, flag = crossings.time[sudden][0], probe.system.flags[crossings.flag[sudden][0]]
+        origin = flag.rpartition(".")[0].removesuffix(".value")
+        reason = (
+            f"At t = {time:.6g} s, {origin} switches and forces stores that are tied to it to jump. "
+            "Put a small resistance or a damper between them."
+        )
+        _fail(samples, int(samples.t.searchsorted(time)), reason)
+
+
+def _fail(samples: Samples, row: int, reason: str) -> None:
+    samples.t, samples.x, samples.flags = samples.t[:row], samples.x[:row], samples.flags[:row]
+    samples.failure = reason
