@@ -190,3 +190,14 @@ def test_a_loose_tolerance_does_not_admit_a_wild_step(rtol):
     for load in np.linspace(900, 1100, 40):
         voltage = model.simulate(0.2, dt=2e-4, params={"R": load}, rtol=rtol)["v(out)"][25:]
         assert 7 < voltage.min() < voltage.max() < 10
+
+
+def test_a_comparator_under_negative_feedback_follows_its_input_between_the_rails():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", pv.Sine(10, 50)),
+        pv.Law("comparator", "out", "0", "voltage = 8*sign(v(in) - v(out))"),
+        pv.Resistor("R", "out", "c", 1e4),
+        pv.Capacitor("C", "c", "0", 1e-6),
+    )
+    result = model.simulate(0.1, dt=1e-3)
+    assert_agrees(result["v(out)"], np.clip(10 * np.sin(MAINS * result.t), -8, 8))

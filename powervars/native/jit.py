@@ -42,7 +42,10 @@ def njit(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """For a one-line helper, which `njit` would compile anew for each constant that it is given."""
+    """For a one-line helper, which `njit` would compile anew for each constant that it is given.
+
+    Also for a function with one caller: at each level of calls, `njit` compiles again all that lies below.
+    """
     return cast(Function, numba.njit(inline="always")(function))
 
 

@@ -55,12 +55,12 @@ def _switched(system: System) -> set[str]:
 class Scope:
     """Turns expressions into nodes, given a node for each name."""
 
-    def __init__(self, graph: Graph, names: MutableMapping[str, int]) -> None:
-        self.graph, self.names = graph, names
+    def __init__(self, graph: Graph, names: MutableMapping[str, int], in_loop: bool = False) -> None:
+        self.graph, self.names, self.in_loop = graph, names, in_loop
         self._seen: dict[sp.Expr, int] = {}
 
     def given(self, names: Iterable[str], nodes: Iterable[int]) -> "Scope":
-        return Scope(self.graph, ChainMap(dict(zip(names, nodes)), self.names))
+        return Scope(self.graph, ChainMap(dict(zip(names, nodes)), self.names), in_loop=True)
 
     def row(self, row: Row) -> int:
         terms = [
@@ -82,6 +82,8 @@ class Scope:
             return graph.constant(float(expression) if expression.is_extended_real else float("nan"))
         if kind is sp.Mul:
             return self._quotient(expression.args)
+        if kind is sp.Add and self.in_loop and (paired := self._with_expm1(expression)) is not None:
+            return paired
         arguments = [self.value(argument) for argument in expression.args]
         if kind is sp.Add:
             return graph.total(arguments)
@@ -96,6 +98,16 @@ class Scope:
                 f"Cannot compute {expression}: write it without the function {kind.__name__}."
             )
         return graph.apply(_OPERATIONS[kind], *arguments)
+
+    def _with_expm1(self, total: sp.Expr) -> int | None:
+        """A sum that holds a exp(x) - a, as a diode's law does. A loop would magnify the digits lost near 0."""
+        for term in total.args:
+            for factor in sp.Mul.make_args(term):
+                if isinstance(factor, sp.exp) and -(scale := term / factor) in total.args:
+                    rise = self.graph.expm1(self.value(factor.args[0]))
+                    rest = self.value(total - term + scale)
+                    return self.graph.add(rest, self.graph.multiply(self.value(scale), rise))
+        return None
 
     def _quotient(self, factors: Iterable[sp.Expr]) -> int:
         graph = self.graph

@@ -17,7 +17,7 @@ from powervars.native.jit import Pointer, c_function, call, inlined, njit, point
 
 # The header of a loop's memory, and the vectors that follow it.
 OUTCOME, NOISE, FACTORED, STATUS, WORKSPACE = range(5)
-UNKNOWNS, RESIDUALS, SIZES, TANGENTS, STEP, ORIGIN, WEIGHTS, LAST_GOOD, VECTORS = range(9)
+UNKNOWNS, RESIDUALS, SIZES, TANGENTS, STEP, ORIGIN, WEIGHTS, LAST_GOOD, REMAINDERS, VECTORS = range(10)
 SOLVED, SINGULAR, DIVERGED, NOT_FINITE = range(4)
 
 _ROUNDING = 1e-15
@@ -114,6 +114,7 @@ def _evaluate(problem: Problem) -> int:
     for k in range(plan[lu.SIZE]):
         if not math.isfinite(residuals[k]):
             return -1
+        _vector(memory, plan, REMAINDERS)[k] = residuals[k]
         if abs(residuals[k]) <= _ROUNDING * sizes[k] + _NEGLIGIBLE < np.inf:
             residuals[k] = 0.0
         else:
@@ -222,6 +223,20 @@ def _converge(problem: Problem) -> int:
     return DIVERGED
 
 
+@inlined
+def _polished(value: float, excess: float) -> float:
+    """Take a last step. Else an unknown would stick while its residual grows, and its rates climb in stairs."""
+    return value - excess if abs(excess) < 0.01 * abs(value) else value
+
+
+@njit
+def _polish(memory: Pointer, plan: Pointer) -> None:
+    z, excess = _vector(memory, plan, UNKNOWNS), _vector(memory, plan, REMAINDERS)
+    if _solve(memory, plan, excess):
+        for k in range(plan[lu.SIZE]):
+            z[k] = _polished(z[k], excess[k])
+
+
 @njit
 def _follow(problem: Problem) -> bool:
     """Plain Newton steps for a single unknown, from its last value. Most calls need no more."""
@@ -232,6 +247,7 @@ def _follow(problem: Problem) -> bool:
         call(rows, t, x, memory, work)
         residual = _vector(memory, plan, RESIDUALS)[0]
         if abs(residual) <= _ROUNDING * _vector(memory, plan, SIZES)[0] + _NEGLIGIBLE < np.inf:
+            z[0] = _polished(z[0], residual / _vector(memory, plan, VECTORS)[0])
             last_good[0], memory[OUTCOME] = z[0], SOLVED
             return True
         if not abs(residual) < 0.35 * previous:
@@ -250,6 +266,7 @@ def nonlinear(memory: Pointer, plan: Pointer, rows: int, t: float, x: Pointer, w
             z[k] = last_good[k] if attempt == -2 else 0.0 if attempt == -1 else _GUESSES[attempt] * _uneven(k)
         outcome = _converge((rows, t, x, work, memory, plan))
         if outcome == SOLVED:
+            _polish(memory, plan)
             for k in range(plan[lu.SIZE]):
                 last_good[k] = z[k]
             memory[OUTCOME] = SOLVED

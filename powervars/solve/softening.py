@@ -15,7 +15,7 @@ from powervars.solve.steppers import FIXED
 MOST_SOFTENINGS = 64
 # The width of the step, as a share of the range of its margin.
 WIDTH = 1e-7
-NARROWING, MOST_NARROWINGS, TOLERANCE = 10.0, 6, 1e-6
+NARROWING, MOST_NARROWINGS, TOLERANCE = 10.0, 12, 1e-6
 UNSETTLED = (
     "A law switches back and forth without end, and the result depends on how sharp the switch is. "
     "Give it some hysteresis, or a steep slope in place of the jump."
@@ -75,7 +75,9 @@ def _softened(problem: Problem, samples: Samples, flag: int) -> Problem | None:
     if any(mode.origin == culprit.origin for mode in system.modes):
         return None
     margins = samples.probe.signals([culprit.margin], samples.t, samples.x, samples.flags)
-    width = WIDTH * float(np.abs(margins).max(initial=WIDTH / 10))
+    # A margin that chatters from the start has shown no range. Too wide a step is narrowed later.
+    seen = float(np.abs(margins).max(initial=0))
+    width = WIDTH * (seen if seen > 1e-12 else 1.0)
     mirrored = culprit.margin, -culprit.margin
     alike = [
         other.name

@@ -3,7 +3,7 @@
 import numpy as np
 
 from elements.pieces import Array
-from powervars.native.jit import njit
+from powervars.native.jit import inlined, njit
 from powervars.solve.steppers.accuracy import FIRST_STEP, measure_noise, take_new_state
 from powervars.solve.steppers.crossing import any_crossed, clearances, scan
 from powervars.solve.steppers.flags import (
@@ -146,7 +146,7 @@ def needs_polynomial(run: Run, end: float) -> bool:
     return bool(run.conditions or sample_due(run, end))
 
 
-@njit
+@inlined
 def _land(run: Run, t: float, end: float) -> float:
     """Settle the flags at t, or a little later if round-off in the margins leaves them no fixed point."""
     first, gap, point = t, max(EPS * abs(t), EPS * run.width), vector(run, TRIAL)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from powervars.native.jit import njit
+from powervars.native.jit import inlined, njit
 from powervars.solve.steppers.accuracy import set_weights, square_norm
 from powervars.solve.steppers.combination import combination
 from powervars.solve.steppers.course import (
@@ -73,7 +73,7 @@ def _error(run: Run, h: float) -> float:
     return max(fifth * (fifth / (fifth + 0.01 * third)), fifth * run.rtol) if fifth else 0.0
 
 
-@njit
+@inlined
 def _fit_polynomial(run: Run, h: float) -> None:
     _stages(run, h, _EXTRA, _ALL)
     fit_cubic(run, h, vector(run, STAGES), vector(run, STAGES + _LAST))
@@ -103,7 +103,7 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
         run.votes = max(run.votes - 2, 0)
 
 
-@njit
+@inlined
 def _attempt(run: Run) -> None:
     end = step_end(run)
     h = end - run.t

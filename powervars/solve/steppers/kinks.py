@@ -6,7 +6,7 @@ over that range at any step. One step of backward Euler, by Newton's method with
 
 import numpy as np
 
-from powervars.native.jit import njit
+from powervars.native.jit import inlined, njit
 from powervars.solve.steppers.accuracy import set_weights, square_norm
 from powervars.solve.steppers.matrices import REAL, factorize_real, imbalance, solve_real, update_jacobian
 from powervars.solve.steppers.memory import (
@@ -46,7 +46,7 @@ def _try(run: Run, h: float, share: float) -> float:
     return along / whole
 
 
-@njit
+@inlined
 def _search(run: Run, h: float) -> None:
     """Take Newton's step, or bisect for the point at which it begins to overshoot."""
     low, high, share = 0.0, 1.0, 1.0

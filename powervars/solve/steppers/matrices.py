@@ -11,6 +11,8 @@ from powervars.solve.steppers.memory import (
     FACTORS_FULL,
     NEW,
     NOISE,
+    QUIET,
+    STEEPNESS,
     TRIAL,
     WEIGHT,
     Row,
@@ -24,7 +26,7 @@ from powervars.solve.steppers.memory import (
 
 # The slot of the real factors, for a method that has one set of them.
 REAL = np.int64(0)
-_LARGE_RESIDUAL = 1e3
+_LARGE_RESIDUAL = 300.0
 
 
 def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> object:
@@ -101,6 +103,20 @@ def solve_real(run: Run, b: Pointer, slot: Row) -> None:
 
 
 @njit
+def weigh_noise(run: Run, h: float) -> None:
+    """Set the share of each rate's round-off that its state gathers: little, if it relaxes within the step.
+
+    Round-off that came of a steep slope, as in a blocked diode, is forgotten as the slope eases.
+    """
+    noise, quiet, steepness = vector(run, NOISE), vector(run, QUIET), vector(run, STEEPNESS)
+    for i in range(run.n):
+        slope = abs(doubles(run.slopes)[integers(run.diagonal)[i]])
+        if steepness[i] > 2 * (slope + 1 / h):
+            noise[i] *= (slope + 1 / h) / steepness[i]
+        quiet[i], steepness[i] = 1 / (1 + h * slope), slope
+
+
+@njit
 def imbalance(run: Run, h: float, residual: Pointer) -> float:
     """Above 1 if the rates near NEW miss their equations by far more than the tolerance and round-off.
 
@@ -114,10 +130,10 @@ def imbalance(run: Run, h: float, residual: Pointer) -> float:
         return 0.0
     new, allowed, indptr, worst = vector(run, NEW), vector(run, TRIAL), integers(run.indptr), 0.0
     for i in range(run.n):
-        allowed[i] = _LARGE_RESIDUAL / (h * weight[i]) + 4 * vector(run, NOISE)[i]
+        allowed[i] = _LARGE_RESIDUAL / (h * weight[i]) + vector(run, NOISE)[i]
     for column in range(run.n):
         for p in range(indptr[column], indptr[column + 1]):
-            allowed[integers(run.indices)[p]] += 16 * EPS * abs(doubles(run.slopes)[p] * new[column])
+            allowed[integers(run.indices)[p]] += 4 * EPS * abs(doubles(run.slopes)[p] * new[column])
     for i in range(run.n):
         worst = max(worst, abs(residual[i]) / allowed[i])
     return worst

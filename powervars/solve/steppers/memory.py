@@ -44,7 +44,8 @@ RUNNING, FINISHED, STOPPED, OUTPUT_FULL, FACTORS_FULL, SWAP, STALLED, CHATTER = 
 
 # Row numbers are numpy integers because numba compiles a function anew for each literal Python one.
 # Rows with an entry for each state. The step's polynomial and the stages take several.
-X, NEW, TRIAL, ZERO, ERROR, SPARE, WEIGHT, ATOL, PEAK, BORN, NOISE, QUIET, KICKED, POLYNOMIAL = np.arange(14)
+X, NEW, TRIAL, ZERO, ERROR, SPARE, WEIGHT, ATOL, PEAK, BORN, NOISE, QUIET, KICKED = np.arange(13)
+STEEPNESS, POLYNOMIAL = np.arange(13, 15)
 STAGES = POLYNOMIAL + 8
 VECTORS = int(STAGES) + 22
 # Rows with an entry for each flag. HELD has the flags of the current step, and NODES takes five rows.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial import Legendre, Polynomial
 
 from elements.pieces import Array
-from powervars.native.jit import njit
+from powervars.native.jit import inlined, njit
 from powervars.solve.steppers.accuracy import DUST, set_weights, square_norm
 from powervars.solve.steppers.combination import combination
 from powervars.solve.steppers.course import (
@@ -31,6 +31,7 @@ from powervars.solve.steppers.matrices import (
     solve_complex,
     solve_real,
     update_jacobian,
+    weigh_noise,
 )
 from powervars.solve.steppers.memory import (
     BAND,
@@ -111,7 +112,7 @@ def _refresh_jacobian(run: Run, h: float) -> None:
     run.stale, run.factored[0] = False, 0.0
 
 
-@njit
+@inlined
 def _prepare(run: Run, h: float) -> bool:
     """Factor for this step, unless the last factors will do."""
     if abs(run.factored[0] - h) < 1e-3 * h:
@@ -122,10 +123,7 @@ def _prepare(run: Run, h: float) -> bool:
     for k in range(1, SYSTEMS):
         if not factorize_complex(run, _SHIFTS[k] * (1 / h), k):
             return False
-    # A state that relaxes within the step gathers less of its rate's round-off.
-    quiet = vector(run, QUIET)
-    for i in range(run.n):
-        quiet[i] = 1 / (1 + h * abs(doubles(run.slopes)[integers(run.diagonal)[i]]))
+    weigh_noise(run, h)
     run.factored[0] = h
     return True
 
@@ -142,9 +140,19 @@ def _predict(run: Run, h: float) -> None:
             slope[i] = (slope[i] - x[i]) / h if usable else 0.0
 
 
-@njit
+@inlined
+def _keep_worst_residual(run: Run) -> None:
+    """Put in ERROR how far each state misses its equation, at the node where that is most."""
+    worst, residual = vector(run, ERROR), vector(run, TRIAL)
+    for k in range(COUNT):
+        _correction(k, residual, vector(run, ZERO), 1.0, vector(run, _MODES), run.n)
+        for i in range(run.n):
+            worst[i] = max(worst[i] if k else 0.0, abs(residual[i]))
+
+
+@inlined
 def _iterate(run: Run, h: float) -> float:
-    """Take one simplified Newton step, and return its size. The residual before it is left in ERROR."""
+    """Take one simplified Newton step, and return its size."""
     x, trial, zero, n = vector(run, X), vector(run, TRIAL), vector(run, ZERO), run.n
     for k in range(COUNT):
         slope = vector(run, _SLOPES + k)
@@ -153,7 +161,7 @@ def _iterate(run: Run, h: float) -> float:
         evaluate(run, run.rates, run.t + _NODES[k] * h, trial, vector(run, _RATES + k))
     for k in range(COUNT):
         _residual(k, vector(run, _MODES + k), zero, 1.0, vector(run, _RATES), n)
-    copy(vector(run, _MODES), vector(run, ERROR), n)
+    _keep_worst_residual(run)
     solve_real(run, vector(run, _MODES), REAL)
     for k in range(1, SYSTEMS):
         solve_complex(run, vector(run, _MODES + 2 * k - 1), vector(run, _MODES + 2 * k), k)
@@ -177,7 +185,7 @@ def _iterate(run: Run, h: float) -> float:
     return float(np.sqrt(total / COUNT))
 
 
-@njit
+@inlined
 def _collocate(run: Run, h: float) -> int:
     """Solve for the slopes. Return the number of iterations, or 0 if they do not converge."""
     previous = np.inf
@@ -252,7 +260,7 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
     run.votes = run.votes + 8 if mild and not stuck(run) else 0
 
 
-@njit
+@inlined
 def _accept(run: Run, end: float, error: float, iterations: int) -> None:
     h = end - run.t
     factor = 0.9 * max(error, 1e-10) ** (-1 / (COUNT + 1)) * min(1.0, 1.3 - 0.06 * iterations)
@@ -274,7 +282,7 @@ def _accept(run: Run, end: float, error: float, iterations: int) -> None:
     conclude(run, end)
 
 
-@njit
+@inlined
 def _cross_kink(run: Run, end: float, shortest: bool) -> bool:
     h = end - run.t
     error = backward_step(run, h)
@@ -288,7 +296,7 @@ def _cross_kink(run: Run, end: float, shortest: bool) -> bool:
     return True
 
 
-@njit
+@inlined
 def _attempt(run: Run) -> None:
     if run.longest:
         run.h = min(run.h, run.longest)
