@@ -100,7 +100,7 @@ class Scope:
         return graph.apply(_OPERATIONS[kind], *arguments)
 
     def _with_expm1(self, total: sp.Expr) -> int | None:
-        """A sum that holds a exp(x) - a, as a diode's law does. A loop would magnify the digits lost near 0."""
+        """A sum that holds a exp(x) - a, as a diode's law does. A loop magnifies digits lost near 0."""
         for term in total.args:
             for factor in sp.Mul.make_args(term):
                 if isinstance(factor, sp.exp) and -(scale := term / factor) in total.args:

@@ -225,7 +225,7 @@ def _converge(problem: Problem) -> int:
 
 @inlined
 def _polished(value: float, excess: float) -> float:
-    """Take a last step. Else an unknown would stick while its residual grows, and its rates climb in stairs."""
+    """Take a last step. Else an unknown sticks while its residual grows, and the rates climb in stairs."""
     return value - excess if abs(excess) < 0.01 * abs(value) else value
 
 

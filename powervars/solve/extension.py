@@ -1,4 +1,4 @@
-"""A model's System with what a run adds to it: integrals that were asked for, the user's events, and lookouts."""
+"""A System with what a run adds to it: integrals that were asked for, the user's events, and lookouts."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ def integrals_in(derivation: Derivation, expressions: list[sp.Expr]) -> tuple[st
 
 
 def extended(derivation: Derivation, integrals: tuple[str, ...], events: tuple[Event, ...]) -> System:
-    """The integrals follow the states, and the events follow the conditions. Outputs' integrals are always there."""
+    """Integrals follow the states, and events the conditions. Outputs' integrals are always there."""
     kept = derivation.system.cache.setdefault("extensions", {})
     if (system := kept.get((integrals, events))) is None:
         if len(kept) >= KEPT_EXTENSIONS:

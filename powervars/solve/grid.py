@@ -53,7 +53,7 @@ def longest_step(inputs: Sequence[Pieces]) -> float:
 
 
 def for_linear(matrix: Any, inputs: list[Pieces], t0: float, t1: float) -> Array:
-    """An even grid that is fine enough to draw the lasting oscillations, with any corners that it would hide."""
+    """An even grid fine enough to draw the lasting oscillations, with any corners that it would hide."""
     span, states = t1 - t0, matrix.shape[0]
     resolved = math.tau * POINTS / POINTS_A_CYCLE / span
     rates = [rate for pieces in inputs for rate in pieces.exponents.tolist()]

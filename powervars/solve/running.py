@@ -44,7 +44,7 @@ class Samples:
 def run(
     problem: Problem, request: Request, probe: Probe, x0: Array, integrals: tuple[str, ...] = ()
 ) -> Samples:
-    """`probe` and `x0` are those of the model's own system. The samples also hold the integrals, as states."""
+    """`probe` and `x0` are those of the model's own system. The samples also hold integrals, as states."""
     system = extended(problem.derivation, integrals, request.events)
     if system is not probe.system:
         if absent := [name for name in system.parameters if name not in problem.numbers]:
@@ -82,8 +82,9 @@ def _exactly(probe: Probe, request: Request, x0: Array) -> Samples:
         first = int(lost.any(axis=1).argmax())
         samples.t, samples.x, samples.flags = times[:first], x[:first], samples.flags[:first]
         samples.failure = (
-            f"By t = {times[first]:.6g} s, {probe.system.states[lost[first].argmax()]} has grown past any number: "
-            "the model is unstable. Check the signs of its values and gains, or shorten the run."
+            f"By t = {times[first]:.6g} s, {probe.system.states[lost[first].argmax()]} has grown "
+            "past any number: the model is unstable. Check the signs of its values and gains, or shorten "
+            "the run."
         )
     return samples
 

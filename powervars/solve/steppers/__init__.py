@@ -6,5 +6,5 @@ from threading import Event
 FIXED = ("euler", "midpoint", "rk4", "backward_euler", "symplectic_euler", "leapfrog")
 SCIPY = ("RK45", "DOP853", "Radau", "BDF", "LSODA")
 METHODS = (*FIXED, *SCIPY)
-# Ctrl-C reaches only the main thread. A run in another ends when this is set, and shows no progress of its own.
+# Ctrl-C reaches only the main thread. A run in another ends when this is set, and shows no progress.
 HALT: ContextVar[Event | None] = ContextVar("halt", default=None)
