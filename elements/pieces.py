@@ -56,6 +56,9 @@ class Pieces:
             corners[1:] |= (slopes[1:] != 0) | (slopes[:-1] != 0)
         return cls.polynomials(x[kept], rows, corners)
 
+    def is_constant(self, since: float) -> bool:
+        return self.polynomial.shape[1] == 1 and not self.exponents.size and self.starts[-1] <= since
+
     def index(self, times: ArrayLike, before: bool = False) -> Indices:
         """The piece that holds at each time, or just before it."""
         return self.starts[1:].searchsorted(np.asarray(times, float), "left" if before else "right")

@@ -17,7 +17,8 @@ MOST_NUMBERS = 2_000_000
 def even(t0: float, t1: float, count: int = POINTS) -> Array:
     times = np.arange(count, dtype=float)
     times *= (t1 - t0) / (count - 1)
-    times += t0
+    if t0:
+        times += t0
     times[-1] = t1
     return times
 

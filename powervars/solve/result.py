@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -44,12 +45,7 @@ class Result:
     def __init__(
         self, problem: Problem, request: Request, probe: Probe, x0: Array, samples: Samples, notes: list[str]
     ) -> None:
-        self.t, self.method, self.notes, self.stopped = (
-            samples.t.copy(),
-            samples.method,
-            notes,
-            samples.stopped,
-        )
+        self.method, self.notes, self.stopped = samples.method, notes, samples.stopped
         self._problem, self._request, self._probe, self._x0, self._samples = (
             problem,
             request,
@@ -57,6 +53,11 @@ class Result:
             x0,
             samples,
         )
+
+    @cached_property
+    def t(self) -> Array:
+        """The times, in seconds. They are the caller's own copy."""
+        return self._samples.t.copy()
 
     def __getitem__(self, name: str) -> Array:
         return self.values([name])[0]

@@ -13,9 +13,13 @@ from powervars.solve.extension import extended
 from powervars.solve.jumps import across_input_jump, jump_times
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
+from powervars.solve.repeating import repeated_steps
 from powervars.solve.request import EXACT, Request, check_size
 from powervars.solve.steppers import FIXED
 from powervars.solve.steppers.trajectory import Crossings, Trajectory
+
+# Rounding costs a slow mode about 1e-16 times the ratio of its time constant to the fastest.
+SAFE_STIFFNESS = 1e9
 
 
 class Jump(NamedTuple):
@@ -55,10 +59,31 @@ def run(
         probe = Probe(system, probe.numbers, probe.inputs)
         x0 = np.append(x0, [problem.integral_start(name) for name in system.states[len(x0) :]])
     if system.linear and request.method in (None, EXACT):
+        if request.method is None and _hides_slow_modes(probe, request):
+            stepped = _by_steps(problem, request, probe, x0)
+            if not stepped.failure:
+                return stepped
         return _exactly(probe, request, x0)
     if request.method == EXACT:
         raise PowervarsError("The method 'exact' needs a linear model and no events. Leave the method out.")
+    if request.method in FIXED and (repeated := repeated_steps(probe, request, x0)):
+        return Samples(probe, *repeated, np.empty((len(repeated[0]), 0)), request.method)
     return _by_steps(problem, request, probe, x0)
+
+
+def _hides_slow_modes(probe: Probe, request: Request) -> bool:
+    """Whether rounding A would spoil a slow mode, such as a leak beside a wire. Stepping keeps it."""
+    matrix, span = probe.linear.A, request.t1 - request.t0
+    fastest = -min(matrix.diagonal().tolist(), default=0.0)
+    if fastest * span < SAFE_STIFFNESS or not isinstance(matrix, np.ndarray):
+        return False
+    modes = np.linalg.eigvals(matrix)
+    lasting = [
+        *modes[-modes.real * span < 30],
+        *(rate for pieces in probe.inputs for rate in pieces.exponents),
+    ]
+    hidden = np.abs(modes).min() * SAFE_STIFFNESS < fastest
+    return bool(hidden and max((abs(rate.imag) for rate in lasting), default=0) * span < 1e5)
 
 
 def _chosen_times(request: Request, states: int) -> Array | None:

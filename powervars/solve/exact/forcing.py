@@ -25,7 +25,7 @@ class Forcing(NamedTuple):
         """The forcing B u from t0 to t1. All the inputs that are constant share the first entry of w."""
         levels, varying = np.zeros(len(drives)), {}
         for column, pieces in enumerate(drives):
-            if pieces.polynomial.shape[1] == 1 and not pieces.exponents.size and pieces.starts[-1] <= t0:
+            if pieces.is_constant(t0):
                 levels[column] = pieces.polynomial[-1, 0]
             else:
                 varying[column] = pieces
