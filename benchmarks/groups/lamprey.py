@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
+import powervars as pv
 from benchmarks.processes import call_afresh
 from benchmarks.table import Figure, Row
-from benchmarks.timing import Run, Solver, error, fastest, timed
+from benchmarks.timing import Run, Solver, error, fastest, first_call, load_libraries, timed
 from benchmarks.workloads import galvanometer
 
 TARGET = 1e-5
@@ -92,6 +93,25 @@ def from_nothing(tool: Any, rods: int, rtol: float) -> Any:
     return tool(rods)(rtol)()
 
 
+def _warm_up() -> None:
+    """Load the stiff stepper and the solver of loops, on a model that shares no law with the lamprey."""
+    load_libraries()
+    import_module("powervars.examples.lamprey")
+    pendulum = pv.Lagrangian(
+        "p",
+        coordinates=["a", "b"],
+        kinetic="der(a)**2 + der(b)**2 + cos(b)*der(a)*der(b)",
+        potential="a**2",
+        ports={"n": "b"},
+        initial={"a": 0.5},
+    )
+    pv.Model().add(pendulum, pv.RotaryDamper("stiff", "n", "0", 1e6)).simulate(10)
+
+
+def _warm_up_kane() -> None:
+    from_nothing(by_kane, 2, 1e-3)
+
+
 def _whole_process(tool: Any, rods: int, rtol: float | None, reference: Any, repeats: int) -> Figure:
     runs = [call_afresh(from_nothing, tool, rods, rtol) for _ in range(repeats)]
     return Figure(min(run.seconds for run in runs), f"error {error(runs[0].value, reference):.0e}")
@@ -105,6 +125,19 @@ def _rod_rows(rods: int) -> Iterator[Row]:
     if rods == 100:
         yield Row("100 rods from nothing, whole process", whole, under=10)
     else:
+        new = first_call(
+            from_nothing, by_powervars, rods, ours.tolerance, prepare=_warm_up, reference=reference
+        )
+        theirs = first_call(
+            from_nothing,
+            by_kane,
+            rods,
+            by_hand.tolerance,
+            prepare=_warm_up_kane,
+            reference=reference,
+            repeats=1,
+        )
+        yield Row(f"{rods} rods, new model to first answer", new, "Kane + lambdify", theirs, faster=20)
         kane = _whole_process(by_kane, rods, by_hand.tolerance, reference, 1)
         yield Row(f"{rods} rods from nothing, whole process", whole, "Kane + lambdify", kane, faster=20)
 
