@@ -162,6 +162,12 @@ class _Latex(_Textbook, LatexPrinter):  # type: ignore[misc]
                 rf"\left({self._print(parts[0])}\right)" if parts[0].is_Add else self._print(parts[0])
             )
             return rf"{'- ' * negative}{coefficient} \, {self._print(parts[1])}"
+        sums = [
+            f for f in sp.Mul.make_args(positive) if f.is_Add and any(sp.denom(term) != 1 for term in f.args)
+        ]
+        outside = sp.Mul(*(factor for factor in sp.Mul.make_args(positive) if factor not in sums))
+        if len(sums) == 1 and sp.denom(outside) != 1:  # A fraction of fractions is hard to read.
+            return rf"{'- ' * negative}{self._print(outside)} \left({self._print(sums[0])}\right)"
         return str(super()._print_Mul(product))
 
 
