@@ -11,6 +11,8 @@ from elements.errors import PowervarsError
 from elements.memo import Memo
 
 Dimension = frozenset[tuple[str, float]]
+# Kelvins, in a place where 10 degC means 10 K.
+TEMPERATURE_DIFFERENCE = "delta_degC"
 
 # pint would read Nm as a yarn count, and has no Ohm or m2.
 _SPELLINGS = [
@@ -116,7 +118,7 @@ def conversion(unit: str, si_unit: str | None) -> tuple[float, float]:
         turns = given.hertz
     elif needed.hertz:
         turns = -given.radians
-    return given.scale * math.tau**turns, given.offset
+    return given.scale * math.tau**turns, 0.0 if si_unit == TEMPERATURE_DIFFERENCE else given.offset
 
 
 def miscounts_turns(unit: str, si_unit: str) -> bool:

@@ -365,3 +365,22 @@ def test_very_many_fixed_steps_agree_with_taking_them_one_by_one(galvo, method):
     some = galvo.simulate((1, 1.6), t_eval=every.t[::20_000], **options)
     assert len(every.t) == 60_001
     assert every["theta"][::20_000] == pytest.approx(some["theta"], rel=1e-9)
+
+
+def test_a_temperature_source_between_two_nodes_is_a_difference():
+    lifted = pv.Model().add(
+        pv.TemperatureSource("air", "a", "0", "20 degC"),
+        pv.TemperatureSource("lift", "b", "a", "10 degC"),
+        pv.ThermalResistor("R", "b", "a", 4),
+    )
+    assert lifted.simulate(2)["v(b)"][0] == pytest.approx(303.15)
+    assert lifted.simulate(2, inputs={"lift": "15 degC"})["R.heat_flow"][0] == pytest.approx(3.75)
+
+
+def test_parameters_that_double_in_length_keep_their_names():
+    decay = (
+        pv.Model().add(pv.Capacitor("C", "a", "0", 2), pv.Resistor("R", "a", "0", "p40")).parameter("p0", 0.3)
+    )
+    for n in range(40):
+        decay.parameter(f"p{n + 1}", f"sin(p{n}) + cos(p{n})")
+    assert len(str(decay.equations())) < 2000

@@ -177,12 +177,14 @@ class ClosedForms:
 def _replacements(
     derivation: Derivation, numbers: Mapping[str, sp.Expr | float] | None
 ) -> dict[sp.Symbol, sp.Expr]:
-    """Each parameter's number or, in symbols, the expression that defines it."""
+    """Each parameter's number or, in symbols, the expression that defines it, unless that is long."""
     if numbers is not None:
         return {sp.Symbol(name): _as_written(value) for name, value in numbers.items()}
     values = {sp.Symbol(name): ZERO for name in derivation.variant.zeros}
     for name, definition in derivation.flat.parameters.definitions.items():
-        values.setdefault(sp.Symbol(name), definition.xreplace(values))
+        written = definition.xreplace(values)
+        if _size(written) <= MAX_OPERATIONS:
+            values.setdefault(sp.Symbol(name), written)
     return values
 
 

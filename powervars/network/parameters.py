@@ -12,7 +12,7 @@ from elements.base import Element, Parameter, as_expression
 from elements.errors import PowervarsError, listing, unknown
 from elements.expressions import der, t
 from elements.switching import Above, Floor, lowered
-from elements.units import miscounts_turns, read_unit, si_equivalent
+from elements.units import TEMPERATURE_DIFFERENCE, miscounts_turns, read_unit, si_equivalent
 from elements.values import evaluate, split_quantity
 from elements.waveforms import Drive, Waveform, drive
 from powervars.network.parts import Part, Scope
@@ -69,8 +69,11 @@ class Parameters:
         element = part.element
         for key, spec in element.specs.items():
             name, value = part.parameters[key], element.values[key]
-            if spec.unit and "{" in spec.unit:
-                spec = replace(spec, unit=part.unit(spec.unit))
+            between_nodes = (
+                spec.unit == "K" and key in element.inputs and "0" not in (part.nodes or [("0",)])[0]
+            )
+            if between_nodes or "{" in (spec.unit or ""):
+                spec = replace(spec, unit=TEMPERATURE_DIFFERENCE if between_nodes else part.unit(spec.unit))
                 value = spec.read(element.given.get(key, spec.default), name)
             self.specs[name] = spec
             self.given[name] = self._scoped(name, value, part.scope)
