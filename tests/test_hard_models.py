@@ -8,6 +8,8 @@ from scipy.optimize import brentq
 from test_nonlinear_devices import TIGHT, assert_agrees, bridge, by_phases
 
 import powervars as pv
+from benchmarks import circuits
+from benchmarks.timing import error
 
 MAINS = 100 * np.pi
 
@@ -201,3 +203,44 @@ def test_a_comparator_under_negative_feedback_follows_its_input_between_the_rail
     )
     result = model.simulate(0.1, dt=1e-3)
     assert_agrees(result["v(out)"], np.clip(10 * np.sin(MAINS * result.t), -8, 8))
+
+
+def test_a_blocked_diode_leaks_with_all_its_digits():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", -3),
+        pv.Resistor("R", "in", "a", 0.2),
+        pv.Diode("D", "a", "out"),
+        pv.Capacitor("C", "out", "0", 2e-7, initial=9),
+    )
+    times = np.linspace(0, 3e5, 7)
+    result = model.simulate(t_eval=times)
+    # Blocked, the diode passes -1e-12 (1 + 3 + v), and so v relaxes towards -4 V.
+    excess = 13 * np.exp(-1e-12 / 2e-7 * times)
+    assert result["v(out)"] == approx(excess - 4, abs=1e-7)
+    assert result["D.current"] == approx(-1e-12 * excess, rel=1e-7, abs=0)
+
+
+def test_a_blocked_current_is_not_lost_beside_a_freewheeling_one():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", 40),
+        pv.Inductor("Ls", "in", "a", 3e-4),
+        pv.Diode("D1", "b", "a"),
+        pv.Inductor("L", "b", "c", 2e-2, initial=-70),
+        pv.Diode("free", "a", "c"),
+        pv.Diode("D2", "0", "c"),
+    )
+    result = model.simulate(0.05, t_eval=[0.01, 0.05])
+    slowing = solve_ivp(lambda t, i: -2 * diode_drop(i) / 2e-2, (0, 0.05), [70], t_eval=result.t, rtol=1e-11)
+    assert -result["L.current"] == approx(slowing.y[0], rel=1e-7)
+    leak = 1e-12 * (1 + 40 - diode_drop(slowing.y[0]))
+    assert result["Ls.current"] == approx(leak, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("rtol", [1e-2, 1e-3, 1e-4, 1e-5, 1e-6])
+def test_a_loose_tolerance_holds_at_the_output_of_an_amplifier(rtol, amplifier):
+    assert error(amplifier.by_powervars(rtol)(), amplifier.reference) < 10 * rtol
+
+
+@pytest.fixture(scope="module")
+def amplifier():
+    return circuits.amplifier()

@@ -135,12 +135,37 @@ def _substitute(
     return readers
 
 
+def _by_their_laws(rows: list[Row], following: list[Assignment], kept: Collection[str]) -> list[Assignment]:
+    """Take from its law each flow that an exponential of the kept unknowns gives, and those equal to it.
+
+    As a difference of large numbers, such as (V - vD - vC) / R, a blocked diode's current has few digits.
+    """
+    waiting = {assignment.target: assignment for assignment in following}
+    equalities: dict[str, list[Row]] = {}
+    pending = []
+    for row in rows:
+        if any(symbol.name in kept for call in row.rest.atoms(sp.exp) for symbol in call.free_symbols):
+            pending.append(row)
+        elif row.rest is ZERO and len(row.terms) == 2:
+            for name in row.terms:
+                equalities.setdefault(name, []).append(row)
+    first = []
+    for row in pending:
+        missing = [name for name in row.terms if name in waiting]
+        if len(missing) == 1 and row.terms[name := missing[0]].is_Rational:
+            del waiting[name]
+            first.append(Assignment(name, isolated(row, name)))
+            pending += equalities.get(name, [])
+    return [*first, *waiting.values()]
+
+
 def as_blocks(groups: list[Group], rates: Collection[str]) -> Iterator[Block]:
     linear_model = all(row.rest is ZERO for _, rows in groups for row in rows)
     for unknowns, rows in groups:
         following: list[Assignment] = []
         if len(rows) > 1 and (len(rows) <= SHRINK_UP_TO or not linear_model):
-            (unknowns, rows), following = shrink(unknowns, rows, rates)
+            (unknowns, left), following = shrink(unknowns, rows, rates)
+            rows, following = left, _by_their_laws(rows, following, set(unknowns))
         if len(rows) == 1 and (value := solved(rows[0], unknowns[0])) is not None:
             yield Assignment(unknowns[0], value)
         else:

@@ -1,5 +1,7 @@
 """LLVM text to machine code that lives as long as the object which holds it."""
 
+import ctypes
+import platform
 from functools import cache
 
 import llvmlite.binding as llvm
@@ -13,6 +15,13 @@ def _target_machine() -> llvm.TargetMachine:
 
 
 _compiler = cache(_target_machine)
+_GLIBC = ctypes.CDLL("libm.so.6") if platform.libc_ver()[0] == "glibc" else None
+
+
+def _prefer_plain_exp() -> None:
+    """Numba offers LLVM an old entry to glibc's exp, whose checks take as long as the function."""
+    if _GLIBC:
+        llvm.add_symbol("exp", ctypes.cast(_GLIBC.exp, ctypes.c_void_p).value)
 
 
 class Code:
@@ -23,6 +32,7 @@ class Code:
             compiled = _compiler().emit_object(module)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(compiled))
+        _prefer_plain_exp()
         self._engine.finalize_object()
 
     def address(self, name: str) -> int:

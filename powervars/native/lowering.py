@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import sympy as sp
 
 from elements.errors import PowervarsError
+from elements.expressions import symbol_names
 from elements.switching import Above, AtLeast, Floor, Select
 from powervars.derive.system import Assignment, Loop, Row, System
 from powervars.native.derivatives import SLOPES, Gradients, sizes
 from powervars.native.graph import CALL, ONE, SETUP, TANGENT, TRIAL, ZERO, Graph, Place
 from powervars.native.routines import routine
+from powervars.native.sums import Sums
 
 if TYPE_CHECKING:
     from powervars.native.loops import LoopLayout
@@ -55,16 +57,18 @@ def _switched(system: System) -> set[str]:
 class Scope:
     """Turns expressions into nodes, given a node for each name."""
 
-    def __init__(self, graph: Graph, names: MutableMapping[str, int], in_loop: bool = False) -> None:
-        self.graph, self.names, self.in_loop = graph, names, in_loop
+    def __init__(
+        self, graph: Graph, names: MutableMapping[str, int], sums: Sums, in_loop: bool = False
+    ) -> None:
+        self.graph, self.names, self.sums, self.in_loop = graph, names, sums, in_loop
         self._seen: dict[sp.Expr, int] = {}
 
     def given(self, names: Iterable[str], nodes: Iterable[int]) -> "Scope":
-        return Scope(self.graph, ChainMap(dict(zip(names, nodes)), self.names), in_loop=True)
+        return Scope(self.graph, ChainMap(dict(zip(names, nodes)), self.names), self.sums, in_loop=True)
 
     def row(self, row: Row) -> int:
         terms = [
-            self.graph.multiply(self.value(factor), self.names[name]) for name, factor in row.terms.items()
+            self.graph.multiply(self.value(factor), self.names[name]) for name, factor in self.sums.terms(row)
         ]
         return self.graph.total(terms if row.rest is sp.S.Zero else [*terms, self.value(row.rest)])
 
@@ -147,14 +151,20 @@ class Lowering:
             names[name] = graph.node("drive", (), (routine("drive"), operands), CALL)
         for name in system.slips.values():
             names[name] = graph.node("fadd", (ZERO, ZERO), name, CALL) if slipping else ZERO
-        self.scope = Scope(graph, names)
+        sums, iterated, rates = Sums(), set[str](), set(system.rates)
+        self.scope = Scope(graph, names, sums)
         for block in system.blocks_for(wanted):
             if isinstance(block, Assignment):
-                names[block.target] = self.scope.row(block.row)
+                # A loop's law gives its flow after the loop as carefully as within it.
+                careful = block.target not in rates and not iterated.isdisjoint(symbol_names(block.row.rest))
+                scope = self.scope.given((), ()) if careful else self.scope
+                names[block.target] = scope.row(block.row)
+                sums.remember(block)
             elif block.linear and len(block.unknowns) == 1:
                 names[block.unknowns[0]] = self._divide_out(block)
             else:
                 names.update(zip(block.unknowns, self._solve(block)))
+                iterated.update(block.unknowns)
 
     def _linearise(self, loop: Loop, rows: list[Row], place: Place) -> tuple[list[int], list[int], Gradients]:
         """Guesses at the unknowns, the residuals there, and their slopes."""

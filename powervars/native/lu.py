@@ -95,7 +95,7 @@ def enlarged(layout: Pointer, values: NDArray[Any]) -> Factors:
 
 
 @njit
-def _tables(layout: Pointer) -> tuple[Pointer, ...]:
+def tables(layout: Pointer) -> tuple[Pointer, ...]:
     """Step k eliminates column order[k] with row pivot[k], and step[] is the inverse of pivot[].
 
     Its entries of U begin at start[k], its pivot's reciprocal is at middle[k], and its entries of L follow.
@@ -111,7 +111,7 @@ def _tables(layout: Pointer) -> tuple[Pointer, ...]:
 def _find_fill(layout: Pointer, k: int) -> None:
     """List the rows of step k: those of U in an order fit for elimination, then the candidate pivots."""
     size = layout[SIZE]
-    order, _, step, start, middle, seen, rows = _tables(layout)
+    order, _, step, start, middle, seen, rows = tables(layout)
     path, resume, found = pointer(seen, size + 1), pointer(seen, 2 * size + 2), pointer(seen, 3 * size + 3)
     indptr, indices = pointer(layout, HEADER), pointer(layout, HEADER + size + 1)
     used, free = 0, size
@@ -145,7 +145,7 @@ def _find_fill(layout: Pointer, k: int) -> None:
 @njit
 def _forget_from(layout: Pointer, k: int) -> None:
     size = layout[SIZE]
-    _, _, step, _, _, seen, _ = _tables(layout)
+    _, _, step, _, _, seen, _ = tables(layout)
     for row in range(size):
         seen[row] = -1
         if k == 0 or step[row] >= k:
@@ -159,7 +159,7 @@ def factor_into(layout: Pointer, numbers: Pointer, values: Pointer, noise: float
     A column without a pivot uses up no row, and `solve_with` sets its unknown to zero.
     """
     size = layout[SIZE]
-    order, pivot, step, start, middle, _, rows = _tables(layout)
+    order, pivot, step, start, middle, _, rows = tables(layout)
     indptr, indices = pointer(layout, HEADER), pointer(layout, HEADER + size + 1)
     scale, x, entries = numbers, pointer(numbers, size + 1), pointer(numbers, 2 * size + 2)
     for row in range(size + 1):
@@ -219,7 +219,7 @@ def factor_into(layout: Pointer, numbers: Pointer, values: Pointer, noise: float
 @njit
 def solve_with(layout: Pointer, numbers: Pointer, b: Pointer) -> None:
     size = layout[SIZE]
-    order, pivot, _, start, middle, _, rows = _tables(layout)
+    order, pivot, _, start, middle, _, rows = tables(layout)
     x, entries = pointer(numbers, size + 1), pointer(numbers, 2 * size + 2)
     for row in range(size):
         x[row] = b[row]
@@ -237,7 +237,7 @@ def solve_with(layout: Pointer, numbers: Pointer, b: Pointer) -> None:
 def consistent(layout: Pointer, numbers: Pointer, b: Pointer) -> bool:
     """Whether b satisfies the rows that a singular matrix leaves without a pivot."""
     size = layout[SIZE]
-    _, pivot, step, start, middle, _, rows = _tables(layout)
+    _, pivot, step, start, middle, _, rows = tables(layout)
     x, entries = pointer(numbers, size + 1), pointer(numbers, 2 * size + 2)
     for row in range(size):
         x[row] = b[row]

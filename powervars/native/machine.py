@@ -98,7 +98,8 @@ class Instance:
         """Variables, or lowered expressions in them, with a row for each time."""
         times = _shaped(t, -1)
         rows, size, width = len(times), len(self.system.states), FLAGS_AT + len(self.system.flags)
-        states, settings, out = _shaped(x, rows, size), np.empty((rows, width)), np.empty((rows, len(names)))
+        states = np.require(x, float, ("C", "A", "W")).reshape(rows, size)
+        settings, out = np.empty((rows, width)), np.empty((rows, len(names)))
         settings[:, CLOCK_AT], settings[:, FLAGS_AT:] = times if clock is None else clock, flags
         kernel, before = self._ready("values", tuple(names)), self.work[:width].copy()
         arrays = (

@@ -246,13 +246,16 @@ def _follow(problem: Problem) -> bool:
     while True:
         call(rows, t, x, memory, work)
         residual = _vector(memory, plan, RESIDUALS)[0]
-        if abs(residual) <= _ROUNDING * _vector(memory, plan, SIZES)[0] + _NEGLIGIBLE < np.inf:
-            z[0] = _polished(z[0], residual / _vector(memory, plan, VECTORS)[0])
+        excess, size = residual / _vector(memory, plan, VECTORS)[0], _vector(memory, plan, SIZES)[0]
+        # The digits double at each step, so the last one needs no check.
+        last = abs(excess) < 1e-9 * abs(z[0]) and abs(residual) < min(1e-9 * size, 1e-3 * previous)
+        if last or abs(residual) <= _ROUNDING * size + _NEGLIGIBLE < np.inf:
+            z[0] = _polished(z[0], excess)
             last_good[0], memory[OUTCOME] = z[0], SOLVED
             return True
         if not abs(residual) < 0.35 * previous:
             return False
-        z[0] -= residual / _vector(memory, plan, VECTORS)[0]
+        z[0] -= excess
         previous = abs(residual)
 
 

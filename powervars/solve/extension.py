@@ -63,6 +63,7 @@ def _lookouts(system: System) -> list[Condition]:
     """Conditions that stop a solver where an input takes an exponential or a tanh into its steep part.
 
     The states give no warning of that, so a long step could pass over the whole of a diode's conduction.
+    The strict ones are the exponentials, which stay steep for as long as their conditions hold.
     """
     if system.linear:
         return []
@@ -72,16 +73,17 @@ def _lookouts(system: System) -> list[Condition]:
         if any(name in driven for row in block.rows for name in row.names()):
             driven.update(block.unknowns)
             for row in block.rows:
-                found.update((call.args[0], row.origin) for call in row.rest.atoms(sp.exp, sp.tanh))
+                found.update((call, row.origin) for call in row.rest.atoms(sp.exp, sp.tanh))
     read = system.reads(system.rates) if found else set()
     steep = [
-        (argument, origin)
-        for argument, origin in sorted(found.items(), key=str)
-        if (names := {symbol.name for symbol in argument.free_symbols}) & driven & read
+        (call, origin)
+        for call, origin in sorted(found.items(), key=str)
+        if (names := {symbol.name for symbol in call.free_symbols}) & driven & read
         if not any(name.endswith(".width") for name in names)
     ]
     return [
-        Condition(f"lookout {n}", argument - 2, True, origin) for n, (argument, origin) in enumerate(steep)
+        Condition(f"lookout {n}", call.args[0] - 2, isinstance(call, sp.exp), origin)
+        for n, (call, origin) in enumerate(steep)
     ]
 
 

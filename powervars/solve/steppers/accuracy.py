@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from powervars.native.jit import Pointer, njit
+from powervars.native.jit import Pointer, inlined, njit
 from powervars.solve.steppers.memory import (
     ATOL,
     BAND,
@@ -12,11 +12,13 @@ from powervars.solve.steppers.memory import (
     NODES,
     NOISE,
     PEAK,
+    RTOL,
     STAGES,
     TRIAL,
     WEIGHT,
     Run,
     X,
+    copy,
     doubles,
     evaluate,
     mark,
@@ -31,6 +33,9 @@ FIRST_STEP = 1e-6
 _FRONT = 1e-5
 # The bounds of the error that is negligible in any state, as a share of the largest state.
 _FLOORS = 1e-25, 1e-19
+# Leverage tightens a state's tolerance by at most this factor, and never past this tolerance.
+_MOST_LEVERAGE, _TIGHT = 1e3, 1e-9
+_USUAL_EXPONENT = 10.0
 
 
 @njit
@@ -42,7 +47,7 @@ def set_weights(run: Run, h: float, noise: Pointer) -> None:
     """
     x, new, weight = vector(run, X), vector(run, NEW), vector(run, WEIGHT)
     peak, born, atol = vector(run, PEAK), vector(run, BORN), vector(run, ATOL)
-    t, rtol, share, largest, span = run.t, run.rtol, run.peak_share, run.largest, run.t1 - run.t0
+    t, rtol, share, largest, span = run.t, vector(run, RTOL), run.peak_share, run.largest, run.t1 - run.t0
     short = h <= 2 * FIRST_STEP * span
     if short:
         for i in range(run.n):
@@ -53,7 +58,7 @@ def set_weights(run: Run, h: float, noise: Pointer) -> None:
         before, after = age * age, (age + h) * (age + h)
         rising = (size * before * before >= peak[i] * after * after) & (short | (peak[i] > 0))
         size = max(max(size, abs(x[i])), max(share * peak[i], front if rising else 0.0))
-        weight[i] = 1 / (rtol * size + atol[i] + 4 * h * noise[i] + floor)
+        weight[i] = 1 / (rtol[i] * size + atol[i] + 4 * h * noise[i] + floor)
 
 
 @njit
@@ -104,6 +109,26 @@ def _roughness(run: Run, function: int, count: int, scratch: int, noise: Pointer
         noise[i] = max(0.75 * noise[i], min(first, second) if first + second < 1e300 else 0.0)
 
 
+@inlined
+def _measure_leverage(run: Run) -> None:
+    """Tighten the tolerance of states that move an exponent by much, as a transistor's bias does.
+
+    An error in an exponent is a relative error in a flow. A large model's states take turns.
+    """
+    trial, rtol, before, after = vector(run, TRIAL), vector(run, RTOL), mark(run, NODES), mark(run, NODES + 1)
+    copy(vector(run, X), trial, run.n)
+    evaluate(run, run.margins, run.t, trial, before)
+    for k in range(min(run.n, 64)):
+        i = (run.steps + k) % run.n
+        trial[i] += 1e-6 * vector(run, PEAK)[i]
+        evaluate(run, run.margins, run.t, trial, after)
+        trial[i] = vector(run, X)[i]
+        for j in range(run.conditions - run.lookouts, run.conditions):
+            leverage = min(abs(after[j] - before[j]) / (1e-6 * _USUAL_EXPONENT), _MOST_LEVERAGE)
+            if leverage > 1:
+                rtol[i] = min(rtol[i], max(run.rtol / leverage, _TIGHT))
+
+
 @njit
 def measure_noise(run: Run) -> None:
     """Measure the round-off in the rates and the margins: often at first, then now and again."""
@@ -111,6 +136,8 @@ def measure_noise(run: Run) -> None:
     if run.conditions:
         scratch = run.marks + 8 * NODES * run.flag_count
         _roughness(run, run.margins, run.flag_count, scratch, mark(run, BAND))
+    if run.lookouts and run.rtol > _TIGHT:
+        _measure_leverage(run)
     # Some round-off hides from that, like the steps in exp(v) - 1 for tiny v. It shows by making a run crawl.
     crawling = run.steps > 64 and run.t - run.probed < 1e-4 * (run.t1 - run.t0)
     run.floor = min(max(run.floor * (100 if crawling else 0.1), _FLOORS[0]), _FLOORS[1])

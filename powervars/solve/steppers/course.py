@@ -23,6 +23,7 @@ from powervars.solve.steppers.memory import (
     HELD,
     MARGINS,
     NEW,
+    RTOL,
     RUNNING,
     STAGES,
     STALLED,
@@ -93,7 +94,7 @@ def begin(boxed: Boxed) -> None:
     run.h = run.stride = FIRST_STEP * (run.t1 - run.t0)
     enter_segment(run)
     for i in range(run.n):
-        vector(run, BORN)[i] = run.t0
+        vector(run, BORN)[i], vector(run, RTOL)[i] = run.t0, run.rtol
     take_new_state(run)
     copy(mark(run, HELD), doubles(run.flags), run.flag_count)
     if run.flag_count and not settle_here(run):

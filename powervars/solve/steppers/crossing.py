@@ -6,7 +6,7 @@ windows, each short enough for a quartic to follow every clearance, so the margi
 
 import numpy as np
 
-from powervars.native.jit import Pointer, njit
+from powervars.native.jit import Pointer, inlined, njit
 from powervars.solve.steppers.accuracy import DUST
 from powervars.solve.steppers.memory import (
     BAND,
@@ -160,7 +160,9 @@ def _locate(run: Run, start: float, end: float) -> float:
     for j in range(count):
         clear = _crossed(run, j, high[j] + band[j]) and not _crossed(run, j, low[j])
         slack[j] = 0.0 if clear else band[j]
-    bias, streak, finest = 1.0, 0, 1e-3 * EPS * (end - start)
+    # A lookout changes no equation, so its time need not be exact.
+    finest = (end - start) * (1e-3 * EPS if count > run.lookouts else 1e-4)
+    bias, streak = 1.0, 0
     for _ in range(200):
         share = _secant(run, bias)
         middle = start + (end - start) / 2
@@ -184,9 +186,22 @@ def _locate(run: Run, start: float, end: float) -> float:
     return end
 
 
+@inlined
+def _in_plain_sight(run: Run, step_end: float) -> bool:
+    """Whether the only conditions are lookouts whose exponentials are steep at both ends of the step."""
+    steep = run.conditions == run.lookouts
+    for j in range(run.conditions):
+        steep &= mark(run, HELD)[j] == mark(run, STRICT)[j] == 1
+    if steep:
+        clearances(run, step_end, mark(run, NODES))
+    return bool(steep and not any_crossed(run, mark(run, NODES), mark(run, BAND)))
+
+
 @njit
 def scan(run: Run, step_end: float) -> tuple[float, bool]:
     """How far the step may go, and whether a condition changes there."""
+    if _in_plain_sight(run, step_end):
+        return step_end, False
     start, span = run.t, run.t1 - run.t0
     clearances(run, start, mark(run, NODES))
     for _ in range(_MOST_WINDOWS):

@@ -1,7 +1,12 @@
 """The explicit method of order 8, which hands over when the model turns stiff."""
 
-import numpy as np
+from itertools import accumulate
+from operator import mul
 
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from elements.pieces import Array
 from powervars.native.jit import inlined, njit
 from powervars.solve.steppers.accuracy import set_weights, square_norm
 from powervars.solve.steppers.combination import combination
@@ -44,6 +49,20 @@ _TIMES = np.array(TIMES)
 _stage = combination("dop853_stage", WEIGHTS)
 _estimate = combination("dop853_estimate", ERRORS)
 _term = combination("dop853_term", DENSE)
+_PROBED = 0.3
+
+
+def _probe_weights() -> Array:
+    """The weights of the stages in the polynomial's rise and in its slope, at one point within the step."""
+    first, last = np.eye(16)[[0, 12]]
+    rise = np.pad(WEIGHTS[12], (0, 16 - len(WEIGHTS[12])))
+    terms = np.array([rise, first - rise, 2 * rise - first - last, *DENSE])
+    shapes = list(accumulate((Polynomial([1, -1] if k % 2 else [0, 1]) for k in range(7)), mul))
+    weights: Array = [[shape.deriv(order)(_PROBED) for shape in shapes] for order in (0, 1)] @ terms
+    return weights
+
+
+_probe = combination("dop853_probe", _probe_weights())
 _FIRST, _LAST, _EXTRA, _ALL = np.array([1, 12, 13, 16])
 # The polynomial's last term is absurd beyond this multiple of the states' sizes.
 _WILD = 30.0
@@ -82,6 +101,19 @@ def _fit_polynomial(run: Run, h: float) -> None:
     run.terms = 7
 
 
+@inlined
+def _error_within(run: Run, h: float) -> float:
+    """The squared error of the polynomial, from how far it misses the equations.
+
+    Near the limit of stability it is many times that at the end of the step.
+    """
+    trial, rate, defect = vector(run, TRIAL), vector(run, SPARE), vector(run, ERROR)
+    _probe(0, trial, vector(run, X), h, vector(run, STAGES), run.n)
+    evaluate(run, run.rates, run.t + _PROBED * h, trial, rate)
+    _probe(1, defect, rate, -1.0, vector(run, STAGES), run.n)
+    return square_norm(run, defect) * (h / 2) ** 2
+
+
 @njit
 def _just_switched(run: Run) -> bool:
     """A stiff switch can cut every step short before the steps have grown enough to show the stiffness."""
@@ -117,6 +149,8 @@ def _attempt(run: Run) -> None:
             # The extra stages may have met a steep law that the others passed by.
             tame = square_norm(run, vector(run, POLYNOMIAL + 7)) * run.rtol**2 < _WILD**2
             error = error if tame else np.inf
+            if run.lookouts and tame:
+                error = max(error, _error_within(run, h))
     factor = 0.85 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(error))))
     if error <= 1:
         resize_step(run, h, min(factor, 1.0 if run.last_error > 1 else 10.0))

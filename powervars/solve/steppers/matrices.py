@@ -17,7 +17,6 @@ from powervars.solve.steppers.memory import (
     WEIGHT,
     Row,
     Run,
-    complexes,
     doubles,
     evaluate,
     integers,
@@ -39,7 +38,12 @@ def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> obj
         cache[key] = (indptr, indices, np.flatnonzero(indices == columns)), layout, lu.numbers_needed(layout)
     pattern, layout, numbers = cache[key]
     entries = len(pattern[1])
-    room = layout[None].repeat(count, 0), np.zeros((count, numbers), complex), np.zeros((2, entries), complex)
+    room = (
+        layout[None].repeat(count, 0),
+        np.zeros((count, numbers)),
+        np.zeros(entries),
+        np.zeros((numbers + 1, 8)),
+    )
     slopes = np.zeros(entries)
     _attach(run, instance.address("jacobian"), pattern, room, slopes)
     # Another thread may replace the cached pattern, so this run holds on to its own.
@@ -50,13 +54,14 @@ def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> obj
 def _attach(
     run: Run, jacobian: int, pattern: tuple[Array, ...], room: tuple[Array, ...], slopes: Array
 ) -> None:
-    layouts, factors, scratch = room
+    layouts, factors, matrix, cells = room
     run.jacobian, run.slopes = jacobian, slopes.ctypes.data
     run.indptr, run.indices = pattern[0].ctypes.data, pattern[1].ctypes.data
     run.diagonal = pattern[2].ctypes.data
     run.layouts, run.layout_size = layouts.ctypes.data, layouts.strides[0]
     run.factors, run.factor_size = factors.ctypes.data, factors.strides[0]
-    run.matrix, run.rhs = scratch[0].ctypes.data, scratch[1].ctypes.data
+    # The cells of `shifted` begin on a cache line.
+    run.matrix, run.cells = matrix.ctypes.data, (np.int64(cells.ctypes.data) + 63) & -64
     run.stale, run.factored[0], run.factored[1] = True, 0.0, 0.0
 
 
@@ -71,7 +76,8 @@ def update_jacobian(run: Run, t: float, x: Pointer) -> None:
 
 
 @njit
-def _factorize(run: Run, slot: Row, shift: complex, matrix: Pointer, factors: Pointer) -> bool:
+def factorize_real(run: Run, shift: float, slot: Row) -> bool:
+    matrix, factors = doubles(run.matrix), doubles(run.factors + slot * run.factor_size)
     slopes, diagonal = doubles(run.slopes), integers(run.diagonal)
     for p in range(integers(run.indptr)[run.n]):
         matrix[p] = -slopes[p]
@@ -82,18 +88,6 @@ def _factorize(run: Run, slot: Row, shift: complex, matrix: Pointer, factors: Po
     if outcome == lu.FULL:
         run.status = FACTORS_FULL
     return outcome == lu.REGULAR
-
-
-@njit
-def factorize_real(run: Run, shift: float, slot: Row) -> bool:
-    factors = doubles(run.factors + slot * run.factor_size)
-    return _factorize(run, slot, shift, doubles(run.matrix), factors)
-
-
-@njit
-def factorize_complex(run: Run, shift: complex, slot: Row) -> bool:
-    factors = complexes(run.factors + slot * run.factor_size)
-    return _factorize(run, slot, shift, complexes(run.matrix), factors)
 
 
 @njit
@@ -137,15 +131,3 @@ def imbalance(run: Run, h: float, residual: Pointer) -> float:
     for i in range(run.n):
         worst = max(worst, abs(residual[i]) / allowed[i])
     return worst
-
-
-@njit
-def solve_complex(run: Run, real: Pointer, imaginary: Pointer, slot: Row) -> None:
-    """Solve in place, for a right-hand side given as its two parts."""
-    rhs = complexes(run.rhs)
-    for i in range(run.n):
-        rhs[i] = complex(real[i], imaginary[i])
-    layout = integers(run.layouts + slot * run.layout_size)
-    lu.solve_with(layout, complexes(run.factors + slot * run.factor_size), rhs)
-    for i in range(run.n):
-        real[i], imaginary[i] = rhs[i].real, rhs[i].imag

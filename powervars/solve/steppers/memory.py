@@ -27,7 +27,7 @@ _FIELDS: dict[Any, list[str]] = {
         # Step control, the choice between explicit and implicit, and the place on a fixed grid.
         "forced votes patience stale scheme tick",
         # The Jacobian and the factors of the matrices made from it.
-        "indptr indices diagonal slopes matrix rhs layouts layout_size factors factor_size",
+        "indptr indices diagonal slopes matrix cells layouts layout_size factors factor_size",
     ],
     np.float64: [
         # The current segment lies between two corners. `latest` is just before its end.
@@ -45,7 +45,7 @@ RUNNING, FINISHED, STOPPED, OUTPUT_FULL, FACTORS_FULL, SWAP, STALLED, CHATTER = 
 # Row numbers are numpy integers because numba compiles a function anew for each literal Python one.
 # Rows with an entry for each state. The step's polynomial and the stages take several.
 X, NEW, TRIAL, ZERO, ERROR, SPARE, WEIGHT, ATOL, PEAK, BORN, NOISE, QUIET, KICKED = np.arange(13)
-STEEPNESS, POLYNOMIAL = np.arange(13, 15)
+STEEPNESS, RTOL, POLYNOMIAL = np.arange(13, 16)
 STAGES = POLYNOMIAL + 8
 VECTORS = int(STAGES) + 22
 # Rows with an entry for each flag. HELD has the flags of the current step, and NODES takes five rows.
@@ -63,7 +63,7 @@ def _caster(kind: Any) -> Any:
     return intrinsic(cast)
 
 
-doubles, integers, complexes = map(_caster, (types.float64, types.int64, types.complex128))
+doubles, integers = map(_caster, (types.float64, types.int64))
 
 
 @njit

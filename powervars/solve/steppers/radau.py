@@ -8,7 +8,7 @@ import numpy as np
 from numpy.polynomial import Legendre, Polynomial
 
 from elements.pieces import Array
-from powervars.native.jit import inlined, njit
+from powervars.native.jit import Pointer, inlined, njit
 from powervars.solve.steppers.accuracy import DUST, set_weights, square_norm
 from powervars.solve.steppers.combination import combination
 from powervars.solve.steppers.course import (
@@ -25,10 +25,8 @@ from powervars.solve.steppers.course import (
 from powervars.solve.steppers.kinks import backward_step
 from powervars.solve.steppers.matrices import (
     REAL,
-    factorize_complex,
     factorize_real,
     imbalance,
-    solve_complex,
     solve_real,
     update_jacobian,
     weigh_noise,
@@ -61,10 +59,10 @@ from powervars.solve.steppers.memory import (
     vector,
 )
 from powervars.solve.steppers.output import fit_line, interpolate, ready, terms_from_values
+from powervars.solve.steppers.shifted import LANES, factorize_shifted, shifts, solve_shifted
 
-# Five nodes give order 9, with one real and two complex systems to solve.
-COUNT = 5
-SYSTEMS = (COUNT + 1) // 2
+# Five nodes give order 9, with one real and two complex systems to solve. Only the real one is pivoted.
+COUNT, SYSTEMS = 5, 1
 _NODES = (1 + np.array((Legendre.basis(COUNT) - Legendre.basis(COUNT - 1)).roots(), float)) / 2
 _NODES[-1] = 1.0
 _BETWEEN = (_NODES[COUNT // 2 - 1] + _NODES[COUNT // 2]) / 2
@@ -87,16 +85,17 @@ def _decouple() -> tuple[Array, Array, Array]:
 
 
 _SHIFTS, _FORTH, _BACK = _decouple()
+_SHIFT_CELL = np.concatenate([np.resize(part, LANES) for part in (_SHIFTS.real, _SHIFTS.imag)])
 _residual = combination("radau_residual", _FORTH)
 _correction = combination("radau_correction", _BACK)
 _term = combination("radau_term", terms_from_values(_NODES))
 _probe = combination(
     "radau_probe", [[shape(_BETWEEN) for shape in _SHAPES], _slopes_at(_BETWEEN), _slopes_at(0.0)]
 )
-_RATES, _SLOPES, _MODES = STAGES + 1 + COUNT * np.arange(3)
+_RATES, _SLOPES, _MODES, _MOVES = STAGES + 1 + COUNT * np.arange(4)
 # The error estimate is of order 5 and the method of order 9, so the estimate may exceed the tolerance.
 _LENIENCE = 100.0
-_NEWTON_TOLERANCE = 0.3
+_NEWTON_TOLERANCE = 0.1
 _MARGIN_TOLERANCE = 1e-4
 _MOST_ITERATIONS = 10
 
@@ -118,11 +117,11 @@ def _prepare(run: Run, h: float) -> bool:
     if abs(run.factored[0] - h) < 1e-3 * h:
         return True
     run.factored[0] = 0.0
-    if not factorize_real(run, _SHIFTS[0].real / h, REAL):
+    if not factorize_real(run, _SHIFT_CELL[0] / h, REAL):
         return False
-    for k in range(1, SYSTEMS):
-        if not factorize_complex(run, _SHIFTS[k] * (1 / h), k):
-            return False
+    for k in range(2 * LANES):
+        shifts(run)[k] = _SHIFT_CELL[k] / h
+    factorize_shifted(run)
     weigh_noise(run, h)
     run.factored[0] = h
     return True
@@ -137,17 +136,18 @@ def _predict(run: Run, h: float) -> None:
         if usable:
             interpolate(run, run.t + _NODES[k] * h, slope)
         for i in range(run.n):
-            slope[i] = (slope[i] - x[i]) / h if usable else 0.0
+            slope[i] = (slope[i] - x[i]) * (1 / h) if usable else 0.0
 
 
 @inlined
-def _keep_worst_residual(run: Run) -> None:
-    """Put in ERROR how far each state misses its equation, at the node where that is most."""
+def _worst_residual(run: Run) -> Pointer:
+    """How far each state missed its equation, at the node where that was most."""
     worst, residual = vector(run, ERROR), vector(run, TRIAL)
     for k in range(COUNT):
         _correction(k, residual, vector(run, ZERO), 1.0, vector(run, _MODES), run.n)
         for i in range(run.n):
             worst[i] = max(worst[i] if k else 0.0, abs(residual[i]))
+    return worst
 
 
 @inlined
@@ -161,15 +161,12 @@ def _iterate(run: Run, h: float) -> float:
         evaluate(run, run.rates, run.t + _NODES[k] * h, trial, vector(run, _RATES + k))
     for k in range(COUNT):
         _residual(k, vector(run, _MODES + k), zero, 1.0, vector(run, _RATES), n)
-    _keep_worst_residual(run)
-    solve_real(run, vector(run, _MODES), REAL)
-    for k in range(1, SYSTEMS):
-        solve_complex(run, vector(run, _MODES + 2 * k - 1), vector(run, _MODES + 2 * k), k)
+    solve_shifted(run, vector(run, _MODES), vector(run, _MOVES))
     for k in range(COUNT):
         change, slope = vector(run, _RATES + k), vector(run, _SLOPES + k)
-        _correction(k, change, zero, 1.0, vector(run, _MODES), n)
+        _correction(k, change, zero, 1.0, vector(run, _MOVES), n)
         for i in range(n):
-            slope[i] += change[i] / h
+            slope[i] += change[i] * (1 / h)
     new, noise, quiet, last = (
         vector(run, NEW),
         vector(run, NOISE),
@@ -195,7 +192,7 @@ def _collocate(run: Run, h: float) -> int:
         small = size < 0.1 * _NEWTON_TOLERANCE or (
             iteration > 1 and ratio * size < _NEWTON_TOLERANCE * (1 - ratio)
         )
-        if small and imbalance(run, h, vector(run, ERROR)) < 1:
+        if small and imbalance(run, h, _worst_residual(run)) < 1:
             return iteration
         hopeless = iteration > 2 and size * ratio ** (_MOST_ITERATIONS + 1 - iteration) > _NEWTON_TOLERANCE
         if hopeless or not ratio < 2:
@@ -235,7 +232,7 @@ def _error(run: Run, h: float) -> float:
     solve_real(run, inside, REAL)
     solve_real(run, at_start, REAL)
     error = float(np.sqrt(square_norm(run, inside) + 0.04 * square_norm(run, at_start)) / _LENIENCE)
-    if run.conditions and error <= 1:
+    if run.conditions > run.lookouts and error <= 1:
         return max(error, min(_margin_error(run, h), error * run.rtol / (4 * EPS)))
     return error
 
