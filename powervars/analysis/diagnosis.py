@@ -100,7 +100,7 @@ def _candidates(experiments: Sequence[Experiment]) -> list[str]:
 
 def _judged(experiments: Sequence[Experiment], each: Unknown, refit: bool) -> Cause:
     mismatch = Mismatch(experiments, [each])
-    before, point = mismatch.at(np.array([each.guess])), first_point(mismatch)
+    before, point = mismatch.at(np.array([each.guess])), first_point(mismatch, thorough=refit)
     value, cost = _refitted(mismatch, point) if refit else _extrapolated(mismatch, point)
     total = float(before @ before)
     if cost >= total * (1 - 1e-9) or total <= (1e3 * mismatch.precision) ** 2 * (

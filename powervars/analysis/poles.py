@@ -23,7 +23,15 @@ RESOLVED = 1e-5
 
 
 def poles(network: Network, params: Overrides = None) -> Complex:
-    """The eigenvalues of A in rad/s, slowest first."""
+    """The eigenvalues of A in rad/s, slowest first. The model's own are found once."""
+    if params:
+        return _poles(network, params)
+    if "poles" not in network.cache:
+        network.cache["poles"] = _poles(network, None)
+    return np.array(network.cache["poles"])
+
+
+def _poles(network: Network, params: Overrides) -> Complex:
     view = linear_view(network, [], numeric=True, params=params)
     found = eigenvalues(view.matrices().A)
     if len(found) > 1 and is_small(view.system):

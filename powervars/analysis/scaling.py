@@ -41,8 +41,11 @@ class Point:
         return np.minimum(steps.min(axis=0), 0), np.maximum(steps.max(axis=0), 0)
 
 
-def first_point(mismatch: Mismatch) -> Point:
-    """Parameters are logarithmic. One that starts at zero and cannot be negative is first moved off it."""
+def first_point(mismatch: Mismatch, thorough: bool = True) -> Point:
+    """Parameters are logarithmic. One that starts at zero and cannot be negative is first moved off it.
+
+    If `thorough`, so is a guess that is too small or too large to matter, which takes many more runs.
+    """
     guesses = np.array([each.guess for each in mismatch.unknowns])
     here = mismatch.at(guesses)
     values, scales, logarithmic = guesses.copy(), np.abs(guesses), np.zeros(len(guesses), bool)
@@ -52,6 +55,8 @@ def first_point(mismatch: Mismatch) -> Point:
             step = _telling_step(mismatch, guesses, here, place)
             scales[place] = 10 * step
             values[place] += step * logarithmic[place]
+    if not thorough:
+        return Point(values, scales, logarithmic)
     slopes = mismatch.slopes(values, np.where(logarithmic, values, scales), accurate=False).matrix
     for place in np.flatnonzero(logarithmic & (np.abs(slopes).max(axis=0) < FAINT)).tolist():
         values[place] = _off_plateau(mismatch, values, place)
