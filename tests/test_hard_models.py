@@ -10,6 +10,7 @@ from test_nonlinear_devices import TIGHT, assert_agrees, bridge, by_phases
 import powervars as pv
 from benchmarks import circuits
 from benchmarks.timing import error
+from powervars.solve.problem import pose
 
 MAINS = 100 * np.pi
 
@@ -244,3 +245,16 @@ def test_a_loose_tolerance_holds_at_the_output_of_an_amplifier(rtol, amplifier):
 @pytest.fixture(scope="module")
 def amplifier():
     return circuits.amplifier()
+
+
+def test_compiled_exponential_over_its_whole_range():
+    model = pv.Model().add(
+        pv.CurrentSource("I", "a", "0", 3),
+        pv.Capacitor("C", "a", "0", 2),
+        pv.Law("law", "a", "0", "current = exp(voltage)"),
+    )
+    instance = pose(model.network, None, None, None).probe(0, 2).instance
+    voltages = np.array([-np.inf, -800, -720, -3, 0, 1e-9, 0.7, 709, 711, np.inf, np.nan])
+    found = instance.observe(["law.current"], np.zeros(11), voltages[:, None], np.zeros((11, 0)))
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(found[:, 0], np.exp(voltages), rtol=1e-15, atol=1e-322)

@@ -16,15 +16,14 @@ def solved(factors, b):
     return x
 
 
-@pytest.mark.parametrize("unit", [1.5, 0.6 + 0.8j])
 @pytest.mark.parametrize("size", [1, 2, 3, 7, 40, 150])
-def test_new_values_on_one_pattern_with_rows_of_any_scale(size, unit):
+def test_new_values_on_one_pattern_with_rows_of_any_scale(size):
     random = np.random.default_rng(size)
     shape = np.eye(size)[random.permutation(size)] + (random.random((size, size)) < 3 / size)
-    matrix, factors = prepared(shape * unit)
+    matrix, factors = prepared(shape)
     for _ in range(20):
         scales = 10 ** random.uniform(-12, 12, size)
-        matrix.data = random.normal(size=matrix.nnz) * unit ** random.integers(4, size=matrix.nnz)
+        matrix.data = random.normal(size=matrix.nnz)
         matrix.data *= scales[matrix.indices]
         b = matrix @ random.normal(size=size)
         factors, regular = lu.factor(factors, matrix.data)

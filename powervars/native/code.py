@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from contextlib import suppress
 from functools import cache
 
 import llvmlite.binding as llvm
@@ -11,17 +12,26 @@ def _target_machine() -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(opt=1, jit=True)
+    features = ""
+    # LLVM cannot list the features of every processor.
+    with suppress(RuntimeError):
+        features = llvm.get_host_cpu_features().flatten()
+    return target.create_target_machine(features=features, opt=1, jit=True)
 
 
 _compiler = cache(_target_machine)
-_GLIBC = ctypes.CDLL("libm.so.6") if platform.libc_ver()[0] == "glibc" else None
 
 
-def _prefer_plain_exp() -> None:
-    """Numba offers LLVM an old entry to glibc's exp, whose checks take as long as the function."""
-    if _GLIBC:
-        llvm.add_symbol("exp", ctypes.cast(_GLIBC.exp, ctypes.c_void_p).value)
+@cache
+def _bare_exp() -> int | None:
+    """glibc's exp without the wrapper that sets errno, which doubles its cost. The values are the same."""
+    if platform.libc_ver()[0] != "glibc":
+        return None
+    ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
+    prototype = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p)
+    find = prototype(("dlvsym", ctypes.CDLL("libdl.so.2")))
+    address: int | None = find(None, b"__exp_finite", b"GLIBC_2.15")
+    return address
 
 
 class Code:
@@ -32,7 +42,9 @@ class Code:
             compiled = _compiler().emit_object(module)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(compiled))
-        _prefer_plain_exp()
+        # Each time, since importing numba puts its own in place.
+        if address := _bare_exp():
+            llvm.add_symbol("exp", address)
         self._engine.finalize_object()
 
     def address(self, name: str) -> int:

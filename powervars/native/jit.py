@@ -74,6 +74,16 @@ def pointer(typing: Any, memory: Any, offset: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def add_in_any_order(typing: Any, total: Any, term: Any) -> Any:
+    """add_in_any_order(total, term) lets a loop gather its sum in the lanes of a vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=("reassoc", "nsz"))
+
+    return types.float64(types.float64, types.float64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def call(typing: Any, address: Any, t: Any, x: Any, out: Any, work: Any) -> Any:
     """call(address, t, x, out, work) runs a model function on contiguous float64 arrays or pointers."""
     for memory in (x, out, work):

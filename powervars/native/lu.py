@@ -1,4 +1,4 @@
-"""Sparse LU factors of real or complex CSC matrices, for many matrices of one pattern.
+"""Sparse LU factors of CSC matrices, for many matrices of one pattern.
 
     layout = plan(indptr, indices)      # in Python, once for each pattern
     lu = allocate(layout, values)       # from here on, in Python or in compiled code
@@ -165,9 +165,9 @@ def factor_into(layout: Pointer, numbers: Pointer, values: Pointer, noise: float
     for row in range(size + 1):
         scale[row] = x[row] = 0.0
     for p in range(layout[ENTRIES]):
-        scale[indices[p]] = max(scale[indices[p]].real, abs(values[p].real) + abs(values[p].imag))
+        scale[indices[p]] = max(scale[indices[p]], abs(values[p]))
     for row in range(size):
-        scale[row] = 1.0 / scale[row].real if scale[row].real > 1e-300 else 1.0
+        scale[row] = 1.0 / scale[row] if scale[row] > 1e-300 else 1.0
     searching, status, start[0], layout[REUSABLE] = not layout[REUSABLE], REGULAR, 0, 0
     for k in range(size):
         if searching:
@@ -185,11 +185,11 @@ def factor_into(layout: Pointer, numbers: Pointer, values: Pointer, noise: float
             for q in range(first, last):
                 x[rows[q]] -= entries[q] * upper
             for q in range(first, last if noise else first):
-                if abs(x[rows[q]].real) < noise * abs((entries[q] * upper).real):
+                if abs(x[rows[q]]) < noise * abs(entries[q] * upper):
                     x[rows[q]] = 0.0
         best, largest, favourite, favoured = middle[k], 0.0, middle[k], 0.0
         for p in range(middle[k], start[k + 1]):
-            weight = (abs(x[rows[p]].real) + abs(x[rows[p]].imag)) * scale[rows[p]].real
+            weight = abs(x[rows[p]]) * scale[rows[p]]
             if weight > largest:
                 best, largest = p, weight
             if rows[p] == (order[k] if searching else pivot[k]):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from powervars.native.jit import Pointer, inlined, njit
+from powervars.native.jit import Pointer, add_in_any_order, inlined, njit
 from powervars.solve.steppers.memory import (
     ATOL,
     BAND,
@@ -66,7 +66,7 @@ def square_norm(run: Run, values: Pointer) -> float:
     """The weighted mean square, but not diluted by more than a few idle states."""
     weight, total = vector(run, WEIGHT), 0.0
     for i in range(run.n):
-        total += (values[i] * weight[i]) ** 2
+        total = add_in_any_order(total, (values[i] * weight[i]) ** 2)
     return float(total / max(1, min(run.n, 8)))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from powervars.native.jit import Pointer, call, njit
+from powervars.native.jit import Pointer, add_in_any_order, call, njit
 
 Run = Any
 # An array of one Run. Python hands it to compiled code much faster than it does the record itself.
@@ -86,7 +86,7 @@ def copy(source: Pointer, target: Pointer, count: int) -> None:
 def finite(values: Pointer, count: int) -> bool:
     total = 0.0
     for i in range(count):
-        total += 0.0 * values[i]
+        total = add_in_any_order(total, 0.0 * values[i])
     return total == 0.0
 
 

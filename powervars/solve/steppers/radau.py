@@ -97,15 +97,15 @@ _RATES, _SLOPES, _MODES, _MOVES = STAGES + 1 + COUNT * np.arange(4)
 _LENIENCE = 100.0
 _NEWTON_TOLERANCE = 0.1
 _MARGIN_TOLERANCE = 1e-4
-_MOST_ITERATIONS = 10
+_MOST_ITERATIONS = 20
 
 
 @njit
 def _refresh_jacobian(run: Run, h: float) -> None:
-    """The middle node suits Newton's method best, where the last step can be trusted to predict it."""
+    """The middle of the step suits Newton's method best, where the last step can be trusted to predict it."""
     t, point = run.t, vector(run, X)
     if run.terms == COUNT and run.last_error <= 1 and h < 2 * run.width:
-        t, point = run.t + _NODES[COUNT // 2] * h, vector(run, TRIAL)
+        t, point = run.t + _BETWEEN * h, vector(run, TRIAL)
         interpolate(run, t, point)
     update_jacobian(run, t, point)
     run.stale, run.factored[0] = False, 0.0
@@ -195,7 +195,7 @@ def _collocate(run: Run, h: float) -> int:
         if small and imbalance(run, h, _worst_residual(run)) < 1:
             return iteration
         hopeless = iteration > 2 and size * ratio ** (_MOST_ITERATIONS + 1 - iteration) > _NEWTON_TOLERANCE
-        if hopeless or not ratio < 2:
+        if hopeless or not ratio < 10:
             break
         previous = size
     return 0
@@ -265,7 +265,7 @@ def _accept(run: Run, end: float, error: float, iterations: int) -> None:
         # Gustafsson's rule: expect the trend of the error to go on.
         trend = h / run.width * (max(run.last_error, 0.01) / max(error, 0.01)) ** (1 / (COUNT + 1))
         factor *= min(trend, 1.0) if h > 0.9 * run.h else 1.0
-    factor = min(max(factor, 0.2), 1.0 if run.last_error > 1 else 8.0 if iterations < 3 else 1.5)
+    factor = min(max(factor, 0.2), 1.0 if run.last_error > 1 else 8.0 if iterations < 3 else 1.2)
     # Only a fast contraction shows that the Jacobian is still good, and one iteration shows none.
     run.stale = iterations == 1 or run.contraction > 0.003
     resize_step(run, h, 1.0 if 0.95 < factor < 1.2 and not run.stale else factor)

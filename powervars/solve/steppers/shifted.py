@@ -44,8 +44,12 @@ def _times(builder: Any, _: Cell, a: Cell, b: Cell) -> Cell:
 
 
 def _less_product(builder: Any, target: Cell, a: Cell, b: Cell) -> Cell:
-    real, imag = _times(builder, target, a, b)
-    return builder.fsub(target[0], real), builder.fsub(target[1], imag)
+    both_real, one, other, neither = (builder.fmul(x, y, flags=_FUSED) for x in a for y in b)
+    real, imag = (
+        builder.fsub(target[0], both_real, flags=_FUSED),
+        builder.fsub(target[1], other, flags=_FUSED),
+    )
+    return builder.fadd(real, neither, flags=_FUSED), builder.fsub(imag, one, flags=_FUSED)
 
 
 def _inverse(builder: Any, target: Cell, a: Cell, _: Cell) -> Cell:
@@ -79,12 +83,13 @@ def factorize_shifted(run: Run) -> None:
                 cells[2 * LANES * indices[p] + lane] = -slopes[p]
         _add(cells, column, column, shift)
         for p in range(start[k], middle[k]):
-            _copy(cells, entries + p, rows[p], zero)
             for q in range(middle[step[rows[p]]] + 1, start[step[rows[p]] + 1]):
-                _subtract_product(cells, rows[q], entries + q, entries + p)
+                _subtract_product(cells, rows[q], entries + q, rows[p])
         _invert(cells, diagonal, pivot[k], zero)
-        for p in range(middle[k] + 1, start[k + 1]):
-            _multiply(cells, entries + p, rows[p], diagonal)
+        # U is divided by the pivot as well as L, so that each step of a solution waits on one product only.
+        for p in range(start[k], start[k + 1]):
+            if p != middle[k]:
+                _multiply(cells, entries + p, rows[p], diagonal)
 
 
 @njit
@@ -103,9 +108,9 @@ def solve_shifted(run: Run, b: Pointer, x: Pointer) -> None:
             _subtract_product(cells, rows[p], entries + p, known)
     for k in range(n - 1, -1, -1):
         known, i = pivot[k], order[k]
-        _multiply(cells, known, known, entries + middle[k])
         for p in range(start[k], middle[k]):
             _subtract_product(cells, rows[p], entries + p, known)
+        _multiply(cells, known, known, entries + middle[k])
         at = 2 * LANES * known
         x[i], x[n + i], x[3 * n + i] = cells[at], cells[at + 1], cells[at + 2]
         x[2 * n + i], x[4 * n + i] = cells[at + LANES + 1], cells[at + LANES + 2]
