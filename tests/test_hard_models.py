@@ -10,6 +10,7 @@ from test_nonlinear_devices import TIGHT, assert_agrees, bridge, by_phases
 import powervars as pv
 from benchmarks import circuits
 from benchmarks.timing import error
+from powervars.solve.extension import extended
 from powervars.solve.problem import pose
 
 MAINS = 100 * np.pi
@@ -258,3 +259,19 @@ def test_compiled_exponential_over_its_whole_range():
     found = instance.observe(["law.current"], np.zeros(11), voltages[:, None], np.zeros((11, 0)))
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(found[:, 0], np.exp(voltages), rtol=1e-15, atol=1e-322)
+
+
+def test_diodes_whose_currents_are_states_need_no_lookouts():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", pv.Sine(30, 50)),
+        pv.Resistor("Rs", "in", "s", 0.4),
+        pv.Inductor("Ls", "s", "a", 2e-4),
+        pv.Diode("D", "b", "a"),
+        pv.Inductor("L2", "b", "c", 3e-3),
+        pv.Diode("up", "c", "b"),
+        pv.Diode("down", "b", "c"),
+        pv.Inductor("L3", "c", "d", 5e-3),
+        pv.Resistor("R", "d", "0", 70),
+    )
+    for each, count in (model, 0), (circuits.rectifier().model, 1):
+        assert extended(pose(each.network, None, None, None).derivation, (), ()).lookouts == count

@@ -6,8 +6,9 @@ import sympy as sp
 
 from elements.errors import PowervarsError
 from powervars.derive.derivation import Derivation
+from powervars.derive.ordering import Group, strong_components
 from powervars.derive.rows import as_row
-from powervars.derive.system import Condition, System
+from powervars.derive.system import Block, Condition, System
 from powervars.solve.events import Event
 
 KEPT_EXTENSIONS = 32
@@ -59,6 +60,14 @@ def _extend(derivation: Derivation, integrals: tuple[str, ...], events: tuple[Ev
     )
 
 
+def _parts(block: Block) -> list[Group]:
+    """A loop can fall apart once its terms have cancelled, and an input may then reach only some of it."""
+    if len(block.rows) == 1:
+        return [(list(block.unknowns), list(block.rows))]
+    unknowns = set(block.unknowns)
+    return strong_components([(row, [n for n in row.names() if n in unknowns]) for row in block.rows])
+
+
 def _lookouts(system: System) -> list[Condition]:
     """Conditions that stop a solver where an input takes an exponential or a tanh into its steep part.
 
@@ -69,10 +78,10 @@ def _lookouts(system: System) -> list[Condition]:
         return []
     driven = {*system.inputs, "t"}
     found: dict[sp.Expr, str] = {}
-    for block in system.blocks:
-        if any(name in driven for row in block.rows for name in row.names()):
-            driven.update(block.unknowns)
-            for row in block.rows:
+    for unknowns, rows in (group for block in system.blocks for group in _parts(block)):
+        if any(name in driven for row in rows for name in row.names()):
+            driven.update(unknowns)
+            for row in rows:
                 found.update((call, row.origin) for call in row.rest.atoms(sp.exp, sp.tanh))
     read = system.reads(system.rates) if found else set()
     steep = [
