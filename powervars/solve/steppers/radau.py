@@ -63,7 +63,7 @@ from powervars.solve.steppers.shifted import LANES, factorize_shifted, shifts, s
 
 # Five nodes give order 9, with one real and two complex systems to solve. Only the real one is pivoted.
 COUNT, SYSTEMS = 5, 1
-_NODES = (1 + np.array((Legendre.basis(COUNT) - Legendre.basis(COUNT - 1)).roots(), float)) / 2
+_NODES = (1 + (Legendre.basis(COUNT) - Legendre.basis(COUNT - 1)).roots().real) / 2
 _NODES[-1] = 1.0
 _BETWEEN = (_NODES[COUNT // 2 - 1] + _NODES[COUNT // 2]) / 2
 _SHAPES = [Polynomial.fromroots([0, *np.delete(_NODES, k)]) for k in range(COUNT)]
