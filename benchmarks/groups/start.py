@@ -4,6 +4,7 @@ The first four rows time whole processes. Each of the others is the first run of
 imports included, with an empty cache of compiled code. That wait comes once for each installation.
 """
 
+import compileall
 import io
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.circuits import amplifier
-from benchmarks.processes import call_afresh, run_python
+from benchmarks.processes import ROOT, call_afresh, run_python
 from benchmarks.table import Figure, Row
 from benchmarks.timing import timed
 from benchmarks.workloads import chain, ladder
@@ -26,6 +27,9 @@ def _processes(*commands: list[str]) -> list[Figure]:
 
 
 def _process_rows(plot: str) -> Iterator[Row]:
+    # An installed package comes with its bytecode, as the peers do, but a checkout may have none.
+    for package in "powervars", "elements":
+        compileall.compile_dir(ROOT / package, quiet=2)
     bare, used, both, usage, sympy, command, script = _processes(
         ["-c", "import powervars"],
         ["-c", "from powervars import Model, Resistor"],

@@ -32,9 +32,14 @@ class _Notice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Notice())
 
 
-def njit(function: Function) -> Function:
+def brief(function: Function) -> Function:
+    """For a call so short that handing the GIL to another thread, and waiting for it, would cost more."""
+    return njit(function, nogil=False)
+
+
+def njit(function: Function, nogil: bool = True) -> Function:
     """Compile on first use, release the GIL, and let a division by zero give inf or NaN."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)(function)
     # Numba caches beside the source, or else in the user's folder, and raises if it can write to neither.
     with suppress(RuntimeError):
         compiled.enable_caching()

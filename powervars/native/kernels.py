@@ -19,7 +19,8 @@ from powervars.native.lowering import KINDS, Lowering, WorkLayout
 from powervars.native.routines import routine
 
 Made = TypeVar("Made")
-_Function = ctypes.CFUNCTYPE(None, ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+# These calls are short, so they keep the GIL.
+_Function = ctypes.PYFUNCTYPE(None, ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 # Up to this many entries for each state, each entry of a Jacobian has its own code.
 _SPARSE = 12
 _NO_DATA = np.zeros(0)

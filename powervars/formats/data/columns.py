@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,9 @@ class Column:
         return bool(self.values.dtype != float)
 
 
-def read_columns(text: bytes, layout: Layout, decimal_is_given: bool) -> list[Column]:
-    """The columns of numbers and of clock times. Columns of words are left out."""
-    body = _Body(text, layout)
+def read_columns(text: bytes, layout: Layout, decimal_is_given: bool, file: Path | None) -> list[Column]:
+    """The columns of numbers and of clock times, but not of words. `file` holds this same text, if given."""
+    body = _Body(text, layout, file)
     table = body.read()
     columns = []
     for position, label in enumerate(layout.labels):
@@ -52,8 +53,10 @@ def read_columns(text: bytes, layout: Layout, decimal_is_given: bool) -> list[Co
 class _Body:
     """The lines from the first row on, with the comments blanked so that each keeps its number."""
 
-    def __init__(self, text: bytes, layout: Layout) -> None:
+    def __init__(self, text: bytes, layout: Layout, file: Path | None) -> None:
         self.text, self.offset = text, after_lines(text, layout.start).tell()
+        # pandas reads a file on several cores, and a stream on one. A quote would spoil its count of lines.
+        self._stored = (text, file) if file and text.find(b'"', 0, self.offset) < 0 else (None, None)
         if any(self._has(mark) for mark in (b"#", b"%", b"`")) or (self._has(b"/") and self._has(b"//")):
             self.text, self.offset = COMMENT.sub("", text[self.offset :].decode()).encode(), 0
         self.layout = layout
@@ -108,20 +111,23 @@ class _Body:
     def _read_csv(self, dtype: object, dates: list[int]) -> Any:
         stream = io.BytesIO(self.text)
         stream.seek(self.offset)
+        text, file = self._stored
         return pd.read_csv(
-            stream,
+            file if self.text is text else stream,
+            skiprows=self.layout.start if self.text is text else 0,
+            compression=None,
             sep=r"\s+" if self.layout.separator == " " else self.layout.separator,
             decimal=self.layout.decimal,
             header=None,
             # One column to spare takes a separator at the end of a row, and shows up a cell too many.
             names=range(self.width + 1),
             dtype=dtype,
-            parse_dates=dates,
-            date_format="ISO8601",
+            parse_dates=dates or None,
+            date_format="ISO8601" if dates else None,
             na_values=GAPS,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=self._has(b" "),
         )
 
     def _broken_line(self) -> PowervarsError:

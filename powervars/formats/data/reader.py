@@ -51,11 +51,11 @@ def read_data(
     from powervars.formats.data.table import make_table
 
     try:
-        text = read_utf8(Path(path), sheet)
+        text, as_stored = read_utf8(Path(path), sheet)
         if not text or text.isspace():
             raise PowervarsError("it is empty. Save or export it again.")
         layout = find_layout(text, separator, decimal, skip)
-        columns = read_columns(text, layout, decimal is not None)
+        columns = read_columns(text, layout, decimal is not None, Path(path) if as_stored else None)
         return make_table(columns, layout.settings, names, time, dt, units or {}, dayfirst)
     except PowervarsError as error:
         message = str(error)

@@ -20,17 +20,17 @@ MAX_WORKBOOK_CELLS = 20_000_000
 MAX_SHEET_ROWS = 1_048_576
 
 
-def read_utf8(path: Path, sheet: str | None) -> bytes:
-    """The file's text. It stays bytes, because each copy costs a good part of what the parsing does."""
-    content = read_bytes(path, MAX_BYTES)
+def read_utf8(path: Path, sheet: str | None) -> tuple[bytes, bool]:
+    """The file's text, and whether that is just what the file holds."""
+    content = stored = read_bytes(path, MAX_BYTES)
     if content.startswith(b"PK\x03\x04"):
-        return _choose_sheet(_read_sheets(content, sheet), sheet).encode(errors="replace")
+        return _choose_sheet(_read_sheets(content, sheet), sheet).encode(errors="replace"), False
     if sheet is not None:
         raise PowervarsError("it is not an xlsx workbook, so it has no sheets. Leave out sheet=.")
     content = as_utf8(content)
     if re.search(rb"\r(?!\n)", content[:HEAD_BYTES]):  # pandas takes both other line ends as they are
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content
+    return content, content is stored
 
 
 def after_lines(content: bytes, count: int) -> io.BytesIO:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from elements.pieces import Array
-from powervars.native.jit import inlined, njit
+from powervars.native.jit import brief, inlined, njit
 from powervars.solve.steppers.accuracy import FIRST_STEP, measure_noise, take_new_state
 from powervars.solve.steppers.crossing import any_crossed, clearances, scan
 from powervars.solve.steppers.flags import (
@@ -59,14 +59,14 @@ def enter_segment(run: Run) -> None:
     run.fresh = True
 
 
-@njit
+@brief
 def attach_output(boxed: Boxed, t: Array, x: Array, flags: Array, crossings: Array) -> None:
     run = boxed[0]
     run.sample_t, run.sample_x, run.sample_flags = t.ctypes.data, x.ctypes.data, flags.ctypes.data
     run.sample_room, run.crossings, run.crossing_room = len(t), crossings.ctypes.data, len(crossings)
 
 
-@njit
+@brief
 def attach(
     boxed: Boxed,
     tables: tuple[Array, Array],
@@ -86,7 +86,7 @@ def attach(
     run.t0, run.t1, run.rtol, run.peak_share = settings
 
 
-@njit
+@brief
 def begin(boxed: Boxed) -> None:
     """Settle the flags in HELD at the states in NEW, and take the first sample."""
     run = boxed[0]
