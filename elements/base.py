@@ -38,10 +38,8 @@ class Parameter:
 
     def read(self, value: Any, owner: str) -> Any:
         """A value as a checked number in SI or as an expression. None and waveforms pass unchanged."""
-        if (
-            value is None
-            or isinstance(value, Waveform)
-            or (callable(value) and not isinstance(value, sp.Expr))
+        if not isinstance(value, float | sp.Expr) and (
+            value is None or callable(value) or isinstance(value, Waveform)
         ):
             return value
         result = read_value(value, None if "{" in (self.unit or "") else self.unit, owner)

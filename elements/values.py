@@ -41,6 +41,8 @@ def read_value(value: object, si_unit: str | None, owner: str) -> float | sp.Exp
 
     `si_unit` is the unit that its place needs (None for any), and `owner` is who to blame.
     """
+    if type(value) is float and math.isfinite(value):
+        return value
     try:
         if quantity := split_quantity(value):
             number, unit = quantity

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +19,10 @@ from powervars.derive.derivation import Derivation, derive
 from powervars.network.flat import flatten, with_inputs
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
+from powervars.solve.problem import pose
+from powervars.solve.request import Request
 from powervars.solve.result import Result
-from powervars.solve.simulate import simulate
+from powervars.solve.simulate import requested, solve
 
 Hold = bool | Collection[str]
 _UNNAMED = re.compile(r"y1|\d")
@@ -53,8 +55,18 @@ class Experiment:
     ignored: list[str]
     notes: list[str]
 
+    @cached_property
+    def request(self) -> Request:
+        return requested(self.network, t_eval=self.t, **self.options)
+
     def run(self) -> Result:
-        return simulate(self.network, self.params, self.inputs, self.initial, t_eval=self.t, **self.options)
+        return solve(pose(self.network, self.params, self.inputs, self.initial), self.request)
+
+    def changed(self, **values: dict[str, Any]) -> "Experiment":
+        """A copy with other params, inputs, initial values or offsets. It shares the checked request."""
+        twin = object.__new__(Experiment)
+        vars(twin).update(vars(self), request=self.request, **values)
+        return twin
 
     def predicted(self, result: Result) -> dict[str, Array]:
         """The model's value for each measurement, in the data's unit."""

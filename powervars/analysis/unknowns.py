@@ -233,7 +233,7 @@ def applied(
     for each, value in sorted(zip(unknowns, values), key=lambda pair: pair[0].table is not None):
         if each.table in (None, table):
             homes[_HOMES[each.kind]][each.target] = value
-    return replace(experiment, **homes)
+    return experiment.changed(**homes)
 
 
 _HOMES = {Kind.PARAMETER: "params", Kind.SOURCE: "inputs", Kind.INITIAL: "initial", Kind.OFFSET: "offsets"}

@@ -203,7 +203,7 @@ class Parameters:
             self.require(name)
             spec = self.specs[name]
             value = spec.read(given, name)
-            if spec.unit is None and (unit := _unit_in(given)):
+            if spec.unit is None and not isinstance(given, float) and (unit := _unit_in(given)):
                 units[name] = unit
             if name not in self.varying and isinstance(value, float):
                 numbers[name] = value

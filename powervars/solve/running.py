@@ -125,6 +125,7 @@ def _by_steps(problem: Problem, request: Request, probe: Probe, x0: Array) -> Sa
     stops = [(own_conditions + n, event.trigger()[1]) for n, event in enumerate(request.events) if event.stop]
     cuts = [t0, *jump_times(probe, t0, t1)]
     x, flags = x0, np.array([problem.flags.get(name, 0.0) for name in probe.system.flags])
+    cut = len(cuts) > 1
     legs: list[Trajectory] = []
     jumps: list[Jump] = []
     for start, end in zip(cuts, [*cuts[1:], t1]):
@@ -140,11 +141,11 @@ def _by_steps(problem: Problem, request: Request, probe: Probe, x0: Array) -> Sa
             flags,
             start,
             end,
-            t_eval=times
-            if len(cuts) == 1
-            else times[times.searchsorted(start) : times.searchsorted(end, "right")],
+            t_eval=times[times.searchsorted(start) : times.searchsorted(end, "right")] if cut else times,
             keep_steps=chosen is None,
-            corners=corners[corners.searchsorted(start, "right") : corners.searchsorted(end)],
+            corners=corners[corners.searchsorted(start, "right") : corners.searchsorted(end)]
+            if cut
+            else corners,
             method=request.method,
             dt=request.dt,
             rtol=request.rtol,
