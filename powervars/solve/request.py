@@ -15,7 +15,7 @@ from powervars.solve.steppers import FIXED, METHODS
 MAX_SAMPLES = 100_000_000
 MAX_NUMBERS = 1_000_000_000
 EXACT = "exact"
-_METHODS = (EXACT, *filter(None, METHODS))
+_METHODS = (EXACT, *METHODS)
 
 
 @dataclass(slots=True)

@@ -74,8 +74,10 @@ def run(
 def _hides_slow_modes(probe: Probe, request: Request) -> bool:
     """Whether rounding A would spoil a slow mode, such as a leak beside a wire. Stepping keeps it."""
     matrix, span = probe.linear.A, request.t1 - request.t0
+    if not isinstance(matrix, np.ndarray):
+        return False
     fastest = -min(matrix.diagonal().tolist(), default=0.0)
-    if fastest * span < SAFE_STIFFNESS or not isinstance(matrix, np.ndarray):
+    if fastest * span < SAFE_STIFFNESS:
         return False
     modes = np.linalg.eigvals(matrix)
     lasting = [
