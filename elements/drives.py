@@ -32,7 +32,7 @@ class Drive(ABC):
 
     def pieces(self, t0: float, t1: float, values: Values) -> Pieces:
         """Pieces that hold from t0 to t1. Repeated calls share them, so leave their arrays unchanged."""
-        key = (t0, t1, *self._numbers(values))
+        key = (t0, t1, *self._numbers(values)) if self.parameters else (t0, t1)
         latest = self._latest
         if latest is None or latest[0] != key:
             latest = self._latest = key, self._blamed(self._pieces, float(t0), float(t1), values)

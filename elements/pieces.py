@@ -57,7 +57,7 @@ class Pieces:
         return cls.polynomials(x[kept], rows, corners)
 
     def is_constant(self, since: float) -> bool:
-        return self.polynomial.shape[1] == 1 and not self.exponents.size and self.starts[-1] <= since
+        return self.polynomial.shape[1] == 1 and not self.exponents.size and self.starts.item(-1) <= since
 
     def index(self, times: ArrayLike, before: bool = False) -> Indices:
         """The piece that holds at each time, or just before it."""

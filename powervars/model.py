@@ -339,21 +339,11 @@ class Model:
         samples. `params`, `inputs` and `initial` override the model by name, for this call. `start` is
         "rest", "steady" or "conserve". `events` are conditions such as "v(b) > 5", or `Event`s.
         """
-        return simulate(
-            self.network,
-            params,
-            inputs,
-            initial,
-            t_span=t_span,
-            t_eval=t_eval,
-            dt=dt,
-            method=method,
-            start=start,
-            events=events,
-            rtol=rtol,
-            atol=atol,
-            allow_unstable=allow_unstable,
-        )
+        options = {
+            "t_span": t_span, "t_eval": t_eval, "dt": dt, "method": method, "start": start, "events": events,
+            "rtol": rtol, "atol": atol, "allow_unstable": allow_unstable,
+        }  # fmt: skip
+        return simulate(self.network, options, params, inputs, initial)
 
 
 def load(path: Path) -> Model:

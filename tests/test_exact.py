@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import mpmath
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import fft, linalg, sparse
 from scipy.integrate import solve_ivp
 
+from elements.errors import PowervarsError
 from elements.pieces import Pieces
 from elements.waveforms import Pulse, Ramp, Sine, Step, Table, drive
 from powervars.solve.exact import propagate
@@ -53,6 +55,34 @@ def test_exponential_matches_scipy(seed):
     step = 10 ** rng.uniform(-3, 0.5)
     expected = linalg.expm(M * step)
     assert_allclose(exponential(M, step), expected, atol=1e-12 * abs(expected).max())
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 5, 17, 1024, 1025, 70_000])
+@pytest.mark.parametrize("size", [2, 9, 14])
+def test_even_samples_match_scipy(size, count):
+    rng = np.random.default_rng(size + count)
+    A, x0 = rng.normal(size=(size, size)) - 2 * np.eye(size), rng.normal(size=size)
+    times = np.linspace(0.2, 3, count)
+    x = respond(A, [np.zeros((size, 1))], [0], x0, times)
+    for row in {0, count // 2, count - 1}:
+        assert_allclose(x[row], linalg.expm(A * times[row]) @ x0, atol=1e-11 * abs(x).max())
+
+
+def test_threads_do_not_share_scratch_memory():
+    times, rates = np.linspace(0, 2, 500), np.linspace(0.5, 3, 2000)
+    with ThreadPoolExecutor(4) as pool:
+        ends = pool.map(lambda rate: respond([[-rate]], [[[0]]], [0], [3], times)[-1, 0], rates)
+    assert_allclose(list(ends), 3 * np.exp(-2 * rates), rtol=1e-11)
+
+
+def test_times_changed_in_place_are_read_afresh(galvo):
+    times = np.linspace(0, 0.5, 11)
+    even = galvo.simulate(t_eval=times)["theta"]
+    times[1] = times[2]
+    assert galvo.simulate(t_eval=times)["theta"][1] == pytest.approx(even[2])
+    times[1] = 7
+    with pytest.raises(PowervarsError, match="rising"):
+        galvo.simulate(t_eval=times)
 
 
 @pytest.mark.parametrize("times", grids(6))

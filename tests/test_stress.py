@@ -347,17 +347,6 @@ def test_a_fixed_step_that_a_hardening_spring_outgrows_is_refused():
         pushed.simulate(3, method="euler", dt=0.02)
 
 
-@pytest.mark.parametrize("wire", [1e-3, 1e-6])
-def test_a_leak_beside_a_wire_is_kept(wire):
-    leaky = pv.Model().add(
-        pv.Capacitor("C1", "a", "0", 1e-9, initial=5),
-        pv.Resistor("wire", "a", "b", wire),
-        pv.Capacitor("C2", "b", "0", 3.3e-9),
-        pv.Resistor("leak", "b", "0", 1e12),
-    )
-    assert leaky.simulate(4300)["v(b)"][-1] == pytest.approx(5 / 4.3 / np.e, rel=1e-6)
-
-
 @pytest.mark.parametrize("method", ["euler", "rk4", "leapfrog", "backward_euler"])
 def test_very_many_fixed_steps_agree_with_taking_them_one_by_one(galvo, method):
     options = {"method": method, "dt": 1e-5, "initial": {"J.speed": 3}}

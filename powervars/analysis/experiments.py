@@ -57,7 +57,7 @@ class Experiment:
 
     @cached_property
     def request(self) -> Request:
-        return requested(self.network, t_eval=self.t, **self.options)
+        return requested(self.network, self.options | {"t_eval": self.t})
 
     def run(self) -> Result:
         return solve(pose(self.network, self.params, self.inputs, self.initial), self.request)

@@ -65,10 +65,11 @@ def sweep(
     The work goes to every core, or to any concurrent.futures `executor`. The rest is as for `simulate`.
     """
     plan = Plan(network.studies.get("sweep") if values is None else values, tolerances, runs)
-    request = requested(
-        network, t_span=t_span, t_eval=t_eval, dt=dt, method=method, start=start, events=events,
-        rtol=rtol, atol=atol, allow_unstable=allow_unstable,
-    )  # fmt: skip
+    options = {
+        "t_span": t_span, "t_eval": t_eval, "dt": dt, "method": method, "start": start, "events": events,
+        "rtol": rtol, "atol": atol, "allow_unstable": allow_unstable,
+    }  # fmt: skip
+    request = requested(network, options)
     common, starts = (
         as_mapping(params, "params") | as_mapping(inputs, "inputs"),
         as_mapping(initial, "initial"),

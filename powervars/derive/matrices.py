@@ -1,7 +1,10 @@
 """A linear System as numbers. All its rows make one sparse matrix, which is factored and never inverted."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import compress
+from operator import ne
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from elements.errors import PowervarsError, listing
 from elements.values import evaluate
 from powervars.derive.sparsity import colours, pattern
 from powervars.derive.system import Assignment, Loop, System
+from powervars.derive.tape import record
 
 Array = NDArray[np.float64]
 DENSE_VARIABLES = 160
@@ -43,73 +47,109 @@ class _Layout:
             (self.index[b.target], self.index[b.target], 0) for b in blocks if isinstance(b, Assignment)
         ]
         self.rows, self.columns, self.slots = np.array(entries, dtype=np.int64).T.copy()
-        self.flat_places = self.rows * self.width + self.columns
         self.coefficients = list(slots)
-        self.readers: dict[str, list[int]] = {}
+        readers: dict[str, list[int]] = {}
         for slot, coefficient in enumerate(self.coefficients):
             for symbol in coefficient.free_symbols:
-                self.readers.setdefault(symbol.name, []).append(slot)
+                readers.setdefault(symbol.name, []).append(slot)
+        self.readers = [readers.get(name, ()) for name in system.parameters]
+        self.tape = record(system, slots) if len(system.states) <= DENSE_STATES else None
         self.rates = np.array([self.index[name] for name in system.rates], dtype=np.int64)
         self.latest: LinearModel | None = None
+
+
+class _Factors:
+    """M z = right knowns, ready to be solved for z. A large M is sparse."""
+
+    def __init__(self, layout: _Layout, coefficients: list[float]) -> None:
+        entries, size, self._refined = np.array(coefficients)[layout.slots], layout.size, bool(layout.loops)
+        if layout.loops:
+            largest = np.zeros(size)
+            np.maximum.at(largest, layout.rows, np.abs(entries) * (layout.columns < size))
+            entries = np.ldexp(entries, -np.frexp(largest)[1][layout.rows])
+        self.dense = size <= DENSE_VARIABLES
+        whole: Any
+        if self.dense:
+            whole = np.zeros((size, layout.width))
+            whole[layout.rows, layout.columns] = entries
+        else:
+            from scipy.sparse import csc_array
+
+            whole = csc_array((entries, (layout.rows, layout.columns)), shape=(size, layout.width))
+        self.left, self.right = whole[:, :size], -whole[:, size:]
+        if not self.dense:
+            from scipy.sparse.linalg import splu
+
+            order = "COLAMD" if layout.loops else "NATURAL"
+            self._sparse = splu(self.left, permc_spec=order, relax=1, panel_size=1)
+
+    def solve(self, right: Array, transposed: bool = False) -> Array:
+        solution: Array = self._solved(right, transposed)
+        if self._refined:
+            solution += self._solved(
+                right - (self.left.T if transposed else self.left) @ solution, transposed
+            )
+        return solution
+
+    def _solved(self, right: Array, transposed: bool) -> Any:
+        if not self.dense:
+            return self._sparse.solve(right, "T" if transposed else "N")
+        if transposed:
+            # In reverse order, the transpose is block upper triangular again.
+            return np.linalg.solve(self.left.T[::-1, ::-1], right[::-1])[::-1]
+        return np.linalg.solve(self.left, right)
 
 
 class LinearModel:
     """x' = A x + B[0] u + B[1] u' + ..., at one set of values. A is sparse above DENSE_STATES."""
 
-    def __init__(self, system: System, layout: _Layout, values: Mapping[str, float]) -> None:
-        self.system, self._layout = system, layout
-        self.key = [values[name] for name in system.parameters]
+    def __init__(
+        self, system: System, layout: _Layout, values: Mapping[str, float], key: list[float]
+    ) -> None:
+        self.system, self._layout, self.key = system, layout, key
         self._coefficients = self._evaluated(values)
-        entries = self._coefficients[layout.slots]
-        if not np.isfinite(self._coefficients).all():
+        if not all(map(math.isfinite, self._coefficients)):
+            entries = np.array(self._coefficients)[layout.slots]
             raise _singular([layout.origins[row] for row in layout.rows[~np.isfinite(entries)]])
-        if layout.loops:
-            largest = np.zeros(layout.size)
-            np.maximum.at(largest, layout.rows, np.abs(entries) * (layout.columns < layout.size))
-            entries = np.ldexp(entries, -np.frexp(largest)[1][layout.rows])
-        self._solution: Array | None = None
         self.A: Any
-        try:
-            self.A, self._driven = (
-                self._dense(entries) if layout.size <= DENSE_VARIABLES else self._sparse(entries)
-            )
-        except (np.linalg.LinAlgError, RuntimeError):
-            raise _singular([row.origin for loop in layout.loops for row in loop.rows]) from None
+        if layout.tape:
+            rates, states = layout.tape.rates(self._coefficients), len(system.states)
+            self.A, driven = rates[:, :states], rates[:, states:]
+        else:
+            try:
+                self.A, driven = self._dense() if self._factors.dense else self._sparse()
+            except (np.linalg.LinAlgError, RuntimeError):
+                raise _singular([row.origin for loop in layout.loops for row in loop.rows]) from None
+        self.B = by_order(system, driven)
 
-    def _evaluated(self, values: Mapping[str, float]) -> Array:
+    def _evaluated(self, values: Mapping[str, float]) -> list[float]:
         """Only the coefficients whose parameters have changed since the last time are worked out again."""
         layout, latest = self._layout, self._layout.latest
         if latest is None:
-            return np.array([evaluate(coefficient, values) for coefficient in layout.coefficients])
+            return [evaluate(coefficient, values) for coefficient in layout.coefficients]
         numbers = latest._coefficients.copy()
-        for name, new, old in zip(self.system.parameters, self.key, latest.key):
-            if new != old:
-                for slot in layout.readers.get(name, ()):
-                    numbers[slot] = evaluate(layout.coefficients[slot], values)
+        for slots in compress(layout.readers, map(ne, self.key, latest.key)):
+            for slot in slots:
+                numbers[slot] = evaluate(layout.coefficients[slot], values)
         return numbers
 
-    def _dense(self, entries: Array) -> tuple[Array, Array]:
-        layout, states = self._layout, len(self.system.states)
-        whole = np.zeros((layout.size, layout.width))
-        whole.flat[layout.flat_places] = entries
-        left, right = whole[:, : layout.size], -whole[:, layout.size :]
-        solution: Any = np.linalg.solve(left, right)
-        self._solution = solution
-        if layout.loops:
-            solution += np.linalg.solve(left, right - left @ solution)
-        rates = solution[layout.rates]
-        return rates[:, :states].copy(), rates[:, states:]
+    @cached_property
+    def _factors(self) -> _Factors:
+        return _Factors(self._layout, self._coefficients)
 
-    def _sparse(self, entries: Array) -> tuple[Any, Array]:
+    @cached_property
+    def _solution(self) -> Array:
+        """Of a small system, every variable's coefficient on every known."""
+        return self._factors.solve(self._factors.right)
+
+    def _dense(self) -> tuple[Array, Array]:
+        rates, states = self._solution[self._layout.rates], len(self.system.states)
+        return rates[:, :states], rates[:, states:]
+
+    def _sparse(self) -> tuple[Any, Array]:
         from scipy.sparse import csc_array
-        from scipy.sparse.linalg import splu
 
         layout, system, states = self._layout, self.system, len(self.system.states)
-        whole = csc_array((entries, (layout.rows, layout.columns)), shape=(layout.size, layout.width))
-        self._left, self._right = whole[:, : layout.size], -whole[:, layout.size :]
-        self._factors = splu(
-            self._left, permc_spec="COLAMD" if layout.loops else "NATURAL", relax=1, panel_size=1
-        )
         if "columns" not in system.cache:
             indptr, indices = pattern(
                 system, system.rates, system.knowns[: len(system.knowns) - len(system.slips)]
@@ -120,25 +160,14 @@ class LinearModel:
             (np.ones(len(colour)), (np.arange(len(colour)), colour)),
             shape=(len(colour), max(colour, default=0) + 1),
         )
-        packed = self._right[:, : len(colour)] @ seeds
+        packed = self._factors.right[:, : len(colour)] @ seeds
         chunks = [packed[:, start : start + 64].toarray() for start in range(0, packed.shape[1], 64)]
-        found = np.hstack([self._solve(chunk, "N")[layout.rates] for chunk in chunks])
+        found = np.hstack([self._factors.solve(chunk)[layout.rates] for chunk in chunks])
         rates = csc_array(
             (found[indices, np.repeat(colour, np.diff(indptr))], indices, indptr), shape=(states, len(colour))
         )
         square = rates[:, :states]
         return square.tocsr() if states > DENSE_STATES else square.toarray(), rates[:, states:].toarray()
-
-    def _solve(self, right: Array, transposed: str) -> Array:
-        solution: Array = self._factors.solve(right, transposed)
-        if self._layout.loops:
-            matrix = self._left.T if transposed == "T" else self._left
-            solution += self._factors.solve(right - matrix @ solution, transposed)
-        return solution
-
-    @cached_property
-    def B(self) -> list[Array]:
-        return by_order(self.system, self._driven)
 
     def gradient(self, names: Sequence[str]) -> Array:
         """For each variable, its coefficient on each of the system's knowns."""
@@ -148,23 +177,34 @@ class LinearModel:
         for row, place in enumerate(places):
             if place >= layout.size:
                 result[row, place - layout.size] = 1.0
-            elif self._solution is not None:
+            elif self._factors.dense:
                 result[row] = self._solution[place]
             else:
-                chosen = np.zeros(layout.size)
-                chosen[place] = 1.0
-                result[row] = self._right.T @ self._solve(chosen, "T")
+                result[row] = self._summed(np.ones((1, 1)), [place])[0]
         return result
+
+    def sums_of_rates(self, weights: Array) -> Array:
+        """weights @ [A B], found through the rows, so that a flow between two states cancels exactly."""
+        return self._summed(weights, self._layout.rates)
+
+    def _summed(self, weights: Array, places: Any) -> Array:
+        chosen = np.zeros((self._layout.size, len(weights)))
+        chosen[places] = weights.T
+        sums: Array = self._factors.right.T @ self._factors.solve(chosen, transposed=True)
+        return sums.T
 
     def response(self, names: Sequence[str], knowns: Array) -> Array:
         """The variables' values, for each column of values of the system's knowns."""
-        solved = self._solve(self._right @ knowns, "N") if self._solution is None else self._solution @ knowns
+        factors = self._factors
+        solved = self._solution @ knowns if factors.dense else factors.solve(factors.right @ knowns)
         return np.vstack([solved, knowns])[[self._layout.index[name] for name in names]]
 
 
 def by_order(system: System, driven: Array) -> list[Array]:
     """Split the columns that follow the states into a matrix for each derivative of the inputs."""
     count = len(system.inputs)
+    if driven.shape[1] == count:
+        return [driven]
     matrices = [driven[:, :count]]
     for column, (source, order) in enumerate(system.input_rates.values(), count):
         matrices += [np.zeros_like(matrices[0]) for _ in range(len(matrices), order + 1)]
@@ -176,9 +216,9 @@ def linear_model(system: System, values: Mapping[str, float]) -> LinearModel:
     if "layout" not in system.cache:
         system.cache["layout"] = _Layout(system)
     layout: _Layout = system.cache["layout"]
-    latest = layout.latest
-    if latest is None or latest.key != [values[name] for name in system.parameters]:
-        latest = layout.latest = LinearModel(system, layout, values)
+    latest, key = layout.latest, [values[name] for name in system.parameters]
+    if latest is None or latest.key != key:
+        latest = layout.latest = LinearModel(system, layout, values, key)
     return latest
 
 

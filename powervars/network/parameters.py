@@ -60,10 +60,13 @@ class Parameters:
         for name, value in self.given.items():
             self._check_turns(name, value)
         self._checked = [part for part in parts.values() if type(part.element).check is not Element.check]
-        constants = {n: v for n, v in self.given.items() if isinstance(v, float) and n not in self.sources}
-        zeros = frozenset(name for name, number in constants.items() if number == 0)
-        self._given_only = Setting(constants, self._drives(), zeros)
-        self.nominal = self._completed(self._given_only, {}, {})
+        self._numbers = {
+            n: v for n, v in self.given.items() if isinstance(v, float) and n not in self.sources
+        }
+        self._zeros = frozenset(name for name, number in self._numbers.items() if number == 0)
+        given = [name for name in self.inputs if self.given[name] is not None]
+        self._drives = {name: drive(self.given[name], None, name) for name in given}
+        self.nominal = self._completed({}, {})
 
     def _gather(self, part: Part) -> None:
         element = part.element
@@ -167,10 +170,6 @@ class Parameters:
                 cure = f"{other}/(2*pi)" if read_unit(own).radians else f"2*pi*{other}"
                 raise PowervarsError(f"{name} needs {needed}, but {other} is in {own}. Write {cure!r}.")
 
-    def _drives(self) -> dict[str, Drive]:
-        given = [name for name in self.inputs if self.given[name] is not None]
-        return {name: drive(self.given[name], None, name) for name in given}
-
     def levels(self) -> dict[str, float | None]:
         """The value of each constant and of each source that is given as a number, or None if it has none."""
         return {
@@ -182,9 +181,10 @@ class Parameters:
     def is_constant(self, name: str) -> bool:
         return name in self.specs and name not in self.varying
 
-    def require(self, name: str) -> None:
+    def require(self, name: str) -> Parameter:
         if name not in self.specs:
             raise unknown("parameter", name, self.specs)
+        return self.specs[name]
 
     def setting(
         self, params: Mapping[str, Any] | None = None, inputs: Mapping[str, Any] | None = None
@@ -195,13 +195,14 @@ class Parameters:
         numbers: dict[str, float] = {}
         drives: dict[str, Drive] = {}
         units: dict[str, str] = {}
-        params, inputs = as_mapping(params, "params"), as_mapping(inputs, "inputs")
-        for name in inputs:
-            if name not in self.inputs and name not in self.modulated:
-                raise unknown("input", name, self.inputs)
-        for name, given in (params | inputs).items():
-            self.require(name)
-            spec = self.specs[name]
+        overrides = as_mapping(params, "params")
+        if inputs is not None:
+            overrides |= (inputs := as_mapping(inputs, "inputs"))
+            for name in inputs:
+                if name not in self.inputs and name not in self.modulated:
+                    raise unknown("input", name, self.inputs)
+        for name, given in overrides.items():
+            spec = self.require(name)
             value = spec.read(given, name)
             if spec.unit is None and not isinstance(given, float) and (unit := _unit_in(given)):
                 units[name] = unit
@@ -216,12 +217,11 @@ class Parameters:
                     "because that changes the equations. "
                     f"Use model.with_params({{{name!r}: ...}})."
                 )
-        setting = self._completed(self._given_only, numbers, drives)
+        setting = self._completed(numbers, drives)
         return setting._replace(units=units) if units else setting
 
-    def _completed(self, base: Setting, fixed: dict[str, float], drives: dict[str, Drive]) -> Setting:
-        numbers = base.numbers | fixed
-        changed = dict(fixed)
+    def _completed(self, fixed: dict[str, float], drives: dict[str, Drive]) -> Setting:
+        numbers, changed, zeros = self._numbers | fixed, fixed.copy(), self._zeros
         for name, definition in self.definitions.items():
             if name in fixed:
                 continue
@@ -240,8 +240,9 @@ class Parameters:
             part.element.check(
                 {key: numbers[name] for key, name in part.parameters.items() if name in numbers}
             )
-        zeros = base.zeros.difference(changed).union(name for name, number in changed.items() if number == 0)
-        return Setting(numbers, base.drives | drives, zeros)
+        if zeros or 0 in changed.values():
+            zeros = zeros.difference(changed).union(name for name, number in changed.items() if number == 0)
+        return Setting(numbers, self._drives | drives, zeros)
 
     def missing(self, names: Iterable[str], setting: Setting) -> PowervarsError:
         """The error for those of `names` that have no value, traced to the names at fault."""

@@ -13,7 +13,7 @@ from powervars.derive.sparsity import Indices
 from powervars.solve.givens import Given, conflict
 from powervars.solve.jumps import onto_constraints
 from powervars.solve.probe import Probe
-from powervars.solve.problem import Problem
+from powervars.solve.problem import NOTHING_GIVEN, Problem
 
 STARTS = ("rest", "steady", "conserve")
 AGREEMENT = 1e-8
@@ -30,9 +30,11 @@ def stores_before(problem: Problem) -> dict[str, float]:
 def initial_state(problem: Problem, probe: Probe, t0: float, start: str | None) -> Array:
     if start is not None and start not in STARTS:
         raise unknown("start", start, STARTS)
-    givens, places = problem.givens, problem.system.state_places
-    before = stores_before(problem)
+    givens, places = problem.givens, probe.system.state_places
     x = np.zeros(len(places))
+    if givens is NOTHING_GIVEN and not (start or probe.system.slips or problem.derivation.restless):
+        return x
+    before = stores_before(problem)
     for name in before.keys() & places.keys():
         x[places[name]] = before[name]
     if problem.system.slips:

@@ -100,6 +100,9 @@ class Probe:
 
     def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, flags: Array) -> list[Array]:
         """The values of expressions of variables and parameters, at many points."""
+        places = self.system.state_places
+        if len(expressions) == 1 and expressions[0].is_Symbol and expressions[0].name in places:
+            return [x[:, places[expressions[0].name]].copy()]
         values: dict[str, Any] = self.variables(self._moving(expressions), t, x, flags)
         for expression in expressions:
             values.update(

@@ -19,6 +19,7 @@ from powervars.solve.placement import Placement, after_start, place_nodes
 from powervars.solve.probe import Probe
 
 Overrides = Mapping[str, Any] | None
+_PLAIN, NOTHING_GIVEN, _UNPLACED = Variant(), Givens(), Placement()
 
 
 @dataclass(slots=True)
@@ -36,11 +37,11 @@ class Problem:
         return self.derivation.system
 
     def pieces(self, t0: float, t1: float) -> list[Pieces]:
-        return [self.drives[name].pieces(t0, t1, self.numbers) for name in self.system.inputs]
+        return [self.drives[name].pieces(t0, t1, self.numbers) for name in self.derivation.system.inputs]
 
     def probe(self, t0: float, t1: float) -> Probe:
         """The system with its inputs over a span of time."""
-        return Probe(self.system, self.numbers, self.pieces(t0, t1))
+        return Probe(self.derivation.system, self.numbers, self.pieces(t0, t1))
 
     def started(self, probe: Probe, t0: float, x0: Array) -> "Problem":
         """The same problem, with its nodes placed to agree with the springs just after the start."""
@@ -68,10 +69,12 @@ def pose(
     """Every parameter that the equations read must have a value, and if `driven`, every input too."""
     flat = flatten(with_inputs(network, as_mapping(inputs, "inputs")) if inputs else network)
     setting = flat.parameters.setting(params, inputs)
-    derivation = derive(flat, Variant(setting.zeros))
+    derivation = derive(flat, Variant(setting.zeros) if setting.zeros else _PLAIN)
     require_values(derivation, setting, driven)
     if setting.units:
         derivation.check_dimensions(setting.units)
+    if initial is None and not (flat.initial or flat.element_initial or derivation.assembly.geometry):
+        return Problem(derivation, setting.numbers, setting.drives, NOTHING_GIVEN, _UNPLACED)
     givens = read_givens(derivation, setting.numbers, as_mapping(initial, "initial"))
     placement = place_nodes(derivation, setting.numbers, givens)
     numbers = setting.numbers

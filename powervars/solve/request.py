@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from elements.errors import PowervarsError, unknown
+from elements.memo import remembering_last
 from elements.pieces import Array
 from elements.units import conversion
 from elements.values import read_number
@@ -51,7 +52,9 @@ def read_request(
         raise PowervarsError(
             f"The method {method!r} takes fixed steps. Give their size, such as dt={(t1 - t0) / 1000:.1g}."
         )
-    step, rtol, atol = _positive(dt, "s", "dt"), _positive(rtol, "", "rtol"), _positive(atol, None, "atol")
+    step = None if dt is None else _positive(dt, "s", "dt")
+    rtol = None if rtol is None else _positive(rtol, "", "rtol")
+    atol = None if atol is None else _positive(atol, None, "atol")
     if step is not None and (times is None or method in FIXED):
         check_size((t1 - t0) / step / (1 if times is None else 100), 1, f"dt = {step:g} over {t1 - t0:g} s")
     if rtol is not None and not 1e-15 <= rtol < 1:
@@ -59,28 +62,38 @@ def read_request(
     return Request(t0, t1, times, step, method, start, read_events(events), rtol, atol, bool(allow_unstable))
 
 
-def _positive(value: Any, unit: str | None, name: str) -> float | None:
-    number = None if value is None else read_number(value, unit, name)
-    if number is not None and number <= 0:
+def _positive(value: Any, unit: str | None, name: str) -> float:
+    if (number := read_number(value, unit, name)) <= 0:
         raise PowervarsError(f"{name} = {number:g} is not positive. Give a value above zero.")
     return number
 
 
 def _read_times(t_eval: Any) -> Array:
+    plain = type(t_eval) is np.ndarray and t_eval.dtype == float and t_eval.ndim
+    times: Array = t_eval.copy() if plain else _in_seconds(t_eval)
+    if times.ndim != 1 or not times.size:
+        raise PowervarsError("t_eval must be a flat list of at least one time, such as [0, 0.1, 0.2].")
+    if not _rising(times):
+        raise PowervarsError("t_eval must be finite and in rising order. Sort it, and drop any NaN.")
+    return times
+
+
+def _in_seconds(t_eval: Any) -> Array:
     if isinstance(t_eval, list | tuple) and t_eval and isinstance(t_eval[0], np.timedelta64):
         t_eval = np.array(t_eval)
     if getattr(getattr(t_eval, "dtype", None), "kind", "") == "m":
         t_eval = t_eval / np.timedelta64(1, "s")
     scale = conversion(format(t_eval.units, "D"), "s")[0] if hasattr(t_eval, "magnitude") else 1.0
     try:
-        times = np.array(getattr(t_eval, "magnitude", t_eval), dtype=float, ndmin=1)
+        times: Array = np.array(getattr(t_eval, "magnitude", t_eval), dtype=float, ndmin=1)
     except (TypeError, ValueError, OverflowError):
         raise PowervarsError("t_eval must hold times in seconds, such as [0, 0.1, 0.2].") from None
-    if times.ndim != 1 or not times.size:
-        raise PowervarsError("t_eval must be a flat list of at least one time, such as [0, 0.1, 0.2].")
-    if not ((times[1:] >= times[:-1]).all() and -np.inf < times[0] and times[-1] < np.inf):
-        raise PowervarsError("t_eval must be finite and in rising order. Sort it, and drop any NaN.")
-    return times if scale == 1 else times * scale
+    return times * scale
+
+
+@remembering_last
+def _rising(times: Array) -> bool:
+    return bool((times[1:] >= times[:-1]).all() and -np.inf < times[0] and times[-1] < np.inf)
 
 
 def _read_span(t_span: Any, times: Array | None) -> tuple[float, float]:
@@ -89,7 +102,7 @@ def _read_span(t_span: Any, times: Array | None) -> tuple[float, float]:
             "Say how long to simulate, as in simulate(0.75), or t_span under [simulate] in a file."
         )
     if t_span is None and times is not None:
-        return min(0.0, float(times[0])), float(times[-1])
+        return min(0.0, times.item(0)), times.item(-1)
     pair = isinstance(t_span, tuple | list) or getattr(t_span, "ndim", 0) > 0
     if pair and len(t_span) != 2:
         raise PowervarsError("t_span is an end time or a pair (start, end). Give a list of times as t_eval.")

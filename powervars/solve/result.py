@@ -102,7 +102,7 @@ class Result:
         """
         states, integrals = problem.system.states, list(problem.derivation.signals.integrals)
         last = [values[-1] for values in self.values([*states, *integrals])]
-        problem.givens.integrals.update(zip(integrals, last[len(states) :]))
+        problem.givens = replace(problem.givens, integrals=dict(zip(integrals, last[len(states) :])))
         problem.flags.update(zip(self._samples.probe.system.flags, self._samples.flags[-1]))
         return np.array(last[: len(states)])
 

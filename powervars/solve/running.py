@@ -1,5 +1,6 @@
 """One run of a posed problem: exactly where that is possible, and otherwise by stepping machine code."""
 
+import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 from elements.errors import PowervarsError, listing
 from elements.pieces import Array
 from powervars.solve import grid
-from powervars.solve.exact import propagate
+from powervars.solve.exact import respond
 from powervars.solve.extension import extended
 from powervars.solve.jumps import across_input_jump, jump_times
 from powervars.solve.probe import Probe
@@ -17,9 +18,6 @@ from powervars.solve.repeating import repeated_steps
 from powervars.solve.request import EXACT, Request, check_size
 from powervars.solve.steppers import FIXED
 from powervars.solve.steppers.trajectory import Crossings, Trajectory
-
-# Rounding costs a slow mode about 1e-16 times the ratio of its time constant to the fastest.
-SAFE_STIFFNESS = 1e9
 
 
 class Jump(NamedTuple):
@@ -59,33 +57,18 @@ def run(
         probe = Probe(system, probe.numbers, probe.inputs)
         x0 = np.append(x0, [problem.integral_start(name) for name in system.states[len(x0) :]])
     if system.linear and request.method in (None, EXACT):
-        if request.method is None and _hides_slow_modes(probe, request):
-            stepped = _by_steps(problem, request, probe, x0)
-            if not stepped.failure:
-                return stepped
-        return _exactly(probe, request, x0)
+        if exact := _exactly(probe, request, x0):
+            return exact
+        if request.method == EXACT:
+            raise PowervarsError(
+                f"The time constants of these {len(x0):,} states lie too far apart for the method 'exact', "
+                "which would lose the slowest. Leave the method out, or make the smallest resistances 0."
+            )
     if request.method == EXACT:
         raise PowervarsError("The method 'exact' needs a linear model and no events. Leave the method out.")
     if request.method in FIXED and (repeated := repeated_steps(probe, request, x0)):
         return Samples(probe, *repeated, np.empty((len(repeated[0]), 0)), request.method)
     return _by_steps(problem, request, probe, x0)
-
-
-def _hides_slow_modes(probe: Probe, request: Request) -> bool:
-    """Whether rounding A would spoil a slow mode, such as a leak beside a wire. Stepping keeps it."""
-    matrix, span = probe.linear.A, request.t1 - request.t0
-    if not isinstance(matrix, np.ndarray):
-        return False
-    fastest = -min(matrix.diagonal().tolist(), default=0.0)
-    if fastest * span < SAFE_STIFFNESS:
-        return False
-    modes = np.linalg.eigvals(matrix)
-    lasting = [
-        *modes[-modes.real * span < 30],
-        *(rate for pieces in probe.inputs for rate in pieces.exponents),
-    ]
-    hidden = np.abs(modes).min() * SAFE_STIFFNESS < fastest
-    return bool(hidden and max((abs(rate.imag) for rate in lasting), default=0) * span < 1e5)
 
 
 def _chosen_times(request: Request, states: int) -> Array | None:
@@ -98,13 +81,14 @@ def _chosen_times(request: Request, states: int) -> Array | None:
     return times
 
 
-def _exactly(probe: Probe, request: Request, x0: Array) -> Samples:
+def _exactly(probe: Probe, request: Request, x0: Array) -> Samples | None:
     model, times = probe.linear, _chosen_times(request, len(x0))
     if times is None:
         times = grid.for_linear(model.A, list(probe.inputs), request.t0, request.t1)
-    x = propagate(model.A, model.B, probe.inputs, x0, request.t0, times)
+    if (x := respond(model, probe.inputs, x0, request.t0, times)) is None:
+        return None
     samples = Samples(probe, times, x, np.empty((len(times), 0)), EXACT)
-    if not np.isfinite(x[-1]).all():
+    if not all(map(math.isfinite, x[-1].tolist())):
         lost = ~np.isfinite(x)
         first = int(lost.any(axis=1).argmax())
         samples.t, samples.x, samples.flags = times[:first], x[:first], samples.flags[:first]

@@ -1,6 +1,7 @@
 """Simulate a network: pose the problem, find its start, run it, and see that the run can be trusted."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 from elements.errors import SimulationError
@@ -16,21 +17,19 @@ from powervars.solve.steppers import FIXED
 
 def simulate(
     network: Network,
+    options: Mapping[str, Any],
     params: Overrides = None,
     inputs: Overrides = None,
     initial: Overrides = None,
     after: Result | None = None,
-    **options: Any,
 ) -> Result:
-    """`options` are the arguments of `read_request`. Those that are None take the model's defaults.
-
-    With `after`, the run starts from the last sample of that result, whatever the parameters are now.
-    """
-    request = requested(network, **options)
+    """With `after`, the run starts from the last sample of that result, whatever the parameters are now."""
+    request = requested(network, options)
     return solve(pose(network, params, inputs, initial), request, after=after)
 
 
-def requested(network: Network, **options: Any) -> Request:
+def requested(network: Network, options: Mapping[str, Any]) -> Request:
+    """`options` are the arguments of `read_request`. Those that are None take the model's defaults."""
     return read_request(**(_with_defaults(options, network.defaults) if network.defaults else options))
 
 
@@ -58,11 +57,12 @@ def solve(problem: Problem, request: Request, warn: bool = True, after: Result |
         error = SimulationError(samples.failure)
         error.partial = result
         raise error
-    result.notes += [samples.failure] if samples.failure else []
+    if samples.failure:
+        result.notes.append(samples.failure)
     return result
 
 
-def _with_defaults(options: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+def _with_defaults(options: Mapping[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
     given = {key: value for key, value in options.items() if value is not None}
     # Times that the caller lists replace all that the model says about which times to report.
     replaced = {"t_span", "t_eval"} if given.keys() & {"t_span", "t_eval"} else set()

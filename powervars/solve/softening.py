@@ -26,13 +26,15 @@ def run_through_chatter(
     problem: Problem, request: Request, probe: Probe, x0: Array, integrals: tuple[str, ...] = ()
 ) -> tuple[Problem, Probe, Samples]:
     """The run, with the problem and the probe that it took."""
+    first = samples = run(problem, request, probe, x0, integrals)
+    found = problem, probe, samples
+    if samples.chatter is None and not problem.derivation.variant.softened:
+        return found
 
     def attempt(posed: Problem) -> tuple[Problem, Probe, Samples]:
         fresh = Probe(posed.system, posed.numbers, probe.inputs)
         return posed, fresh, run(posed, request, fresh, x0, integrals)
 
-    first = samples = run(problem, request, probe, x0, integrals)
-    found = problem, probe, samples
     for _ in range(MOST_SOFTENINGS):
         if samples.chatter is None or (softer := _softened(found[0], samples, samples.chatter)) is None:
             break

@@ -1,8 +1,11 @@
 """Propagation by dense exponentials: in numpy where a few calls do it, and otherwise in compiled loops."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from elements.pieces import EPSILON, Array
+from elements.pieces import Array
+from powervars.solve.exact.even import even_step, evenly
 from powervars.solve.exact.exponential import TERMS, exponential, ladder, norm
 from powervars.solve.exact.forcing import Forcing
 
@@ -14,60 +17,32 @@ _FEW_UNEVEN_SAMPLES = 5000
 
 def propagate_dense(A: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
     """The states at `times`, from x0 at the forcing's first start."""
-    # States are rows from here on, so the matrix is transposed.
-    M = forcing.joined(A).T.copy()
-    step = even_step(times)
-    starts = forcing.starts
+    M, step, starts, n = forcing.joined(A), even_step(times), forcing.starts, len(x0)
     if len(starts) > _FEW_PIECES or len(M) > _FEW_STATES or (not step and len(times) > _FEW_UNEVEN_SAMPLES):
-        return _compiled(M, forcing, x0, times)
-    n = len(x0)
-    rows = np.empty((len(times), len(M)))
+        return _compiled(M.T.copy(), forcing, x0, times)
     z = np.concatenate((x0, forcing.states[0]))
-    first = 0
-    for piece, start in enumerate(starts.tolist(), 1):
-        last = times.searchsorted(starts[piece]) if piece < len(starts) else len(times)
-        if last > first and step:
-            rows[first] = z if times[first] == start else z.dot(exponential(M, times[first] - start))
-            _fill_evenly(M, step, rows[first:last])
-        elif last > first:
-            rows[first:last] = _scattered(M, z, times[first:last] - start)
-        if piece < len(starts):
-            z = z.dot(exponential(M, starts[piece] - start))
-            z[n:], first = forcing.states[piece], last
-    return rows[:, :n]
+    if len(starts) == 1:
+        return _within(M, z, starts.item(), times, step)[:, :n]
+    rows, cuts = np.empty((len(times), n)), [*times.searchsorted(starts).tolist(), len(times)]
+    for piece, (first, last) in enumerate(pairwise(cuts)):
+        if piece:
+            z = exponential(M, starts[piece] - starts[piece - 1]).dot(z)
+            z[n:] = forcing.states[piece]
+        if last > first:
+            rows[first:last] = _within(M, z, starts[piece], times[first:last], step)[:, :n]
+    return rows
 
 
-def even_step(times: Array) -> float:
-    """The spacing of times that are even to round-off, and otherwise 0."""
-    first, last = float(times[0]), float(times[-1])
-    if len(times) == 1:
-        return 1.0  # Any spacing describes one time.
-    step = (last - first) / (len(times) - 1)
-    errors = np.arange(len(times), dtype=float)
-    errors *= step
-    errors -= times
-    if first:
-        errors += first
-    np.abs(errors, errors)
-    return step if errors[errors.argmax()] <= 2 * EPSILON * max(-first, last) else 0.0
-
-
-def _fill_evenly(M: Array, step: float, rows: Array) -> None:
-    """Fill rows from the first, doubling their number with each product."""
-    done, count = 1, len(rows)
-    while done < count:
-        leap = exponential(M, step * done)
-        # Each squaring doubles the error, so a fresh exponential is taken after ten.
-        for _ in range(10):
-            if 2 * done >= count:
-                rows[: count - done].dot(leap, rows[done:])
-                return
-            rows[:done].dot(leap, rows[done : 2 * done])
-            leap, done = leap.dot(leap), 2 * done
+def _within(M: Array, z: Array, start: float, times: Array, step: float) -> Array:
+    """The samples of one piece, which has the state z at its start."""
+    if not step:
+        return _scattered(M.T, z, times - start)
+    delay = times.item(0) - start
+    return evenly(M, exponential(M, delay).dot(z) if delay else z, step, len(times))
 
 
 def _scattered(M: Array, z: Array, delays: Array) -> Array:
-    """The state after each of some sorted delays: their binary digits pick exponentials from a ladder."""
+    """z exp(M delay) for each of some sorted delays. Their binary digits pick exponentials from a ladder."""
     if not delays[-1]:
         return np.tile(z, (len(delays), 1))
     steps, increments = ladder(M, delays[-1], delays[-1])

@@ -16,8 +16,10 @@ TERMS = 16
 SMALL_NORM = 0.5
 # Far below any physical value, and its square is still clear of the slow, subnormal numbers.
 NEGLIGIBLE = 1e-150
+# Each squaring doubles the error in a conserved quantity, so more than these call for more digits.
+PLAIN_SQUARINGS = 20
 
-_COEFFICIENTS = np.array([1 / math.factorial(k) for k in range(1, TERMS + 1)]).reshape(4, 4)
+SERIES = np.array([1 / math.factorial(k) for k in range(1, TERMS + 1)])
 
 
 def norm(M: Array) -> float:
@@ -33,14 +35,13 @@ def halvings(M: Array, step: float) -> int:
 def increments(M: Array, step: float, squarings: int) -> Iterator[Array]:
     """exp(M step) - I for a small step, and then for twice the step, again and again."""
     n = len(M)
-    # Each squaring doubles the error in a conserved quantity, so many of them call for more digits.
-    X = (M.astype(np.longdouble) if squarings > 20 and n <= 40 else M) * step
+    X = (M.astype(np.longdouble) if squarings > PLAIN_SQUARINGS and n <= 40 else M) * step
     powers = np.empty((4, n, n), X.dtype)
     powers[0] = X
     square = X.dot(X, powers[1])
     square.dot(X, powers[2])
     fourth = square.dot(square, powers[3])
-    groups = _COEFFICIENTS.dot(powers.reshape(4, -1)).reshape(4, n, n)
+    groups = SERIES.reshape(4, 4).dot(powers.reshape(4, -1)).reshape(4, n, n)
     E = groups[0] + fourth.dot(groups[1] + fourth.dot(groups[2] + fourth.dot(groups[3])))
     yield E
     for _ in range(squarings):

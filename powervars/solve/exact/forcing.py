@@ -7,6 +7,8 @@ import numpy as np
 
 from elements.pieces import Array, Pieces
 
+_STILL, _ONE = np.zeros((1, 1)), np.ones((1, 1))
+
 
 class Forcing(NamedTuple):
     """B u = gain w, where w' = dynamics w, and w restarts from states[k] at the time starts[k].
@@ -23,15 +25,15 @@ class Forcing(NamedTuple):
     @classmethod
     def of(cls, B: Array, drives: Sequence[Pieces], t0: float, t1: float) -> "Forcing":
         """The forcing B u from t0 to t1. All the inputs that are constant share the first entry of w."""
-        levels, varying = np.zeros(len(drives)), {}
+        levels, varying = np.zeros((len(drives), 1)), {}
         for column, pieces in enumerate(drives):
             if pieces.is_constant(t0):
-                levels[column] = pieces.polynomial[-1, 0]
+                levels[column, 0] = pieces.polynomial.item(-1)
             else:
                 varying[column] = pieces
-        steady = B.dot(levels)[:, None]
+        steady = B.dot(levels)
         if not varying:
-            return cls(steady, np.zeros((1, 1)), np.array([t0], float), np.array([[1.0]]))
+            return cls(steady, _STILL, np.array([t0], float), _ONE)
         inner = [p.starts[p.index(t0) + 1 : p.index(t1, before=True) + 1] for p in varying.values()]
         starts = np.concatenate([[t0], *inner])
         if len(inner) > 1:
@@ -70,5 +72,7 @@ class Forcing(NamedTuple):
         """The matrix M of z' = M z, where z is x followed by w."""
         n = len(A)
         M = np.zeros((n + len(self.dynamics),) * 2)
-        M[:n, :n], M[:n, n:], M[n:, n:] = A, self.gain, self.dynamics
+        M[:n, :n], M[:n, n:] = A, self.gain
+        if self.dynamics is not _STILL:
+            M[n:, n:] = self.dynamics
         return M

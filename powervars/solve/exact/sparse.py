@@ -8,7 +8,8 @@ from scipy import sparse
 
 from elements.errors import SimulationError
 from elements.pieces import Array
-from powervars.solve.exact.dense import even_step, propagate_dense
+from powervars.solve.exact.dense import propagate_dense
+from powervars.solve.exact.even import even_step
 from powervars.solve.exact.forcing import Forcing
 
 # A Taylor step spans this many of the shortest time constant. Longer ones lose digits to cancellation.

@@ -31,11 +31,13 @@ class Runs:
         experiment: Experiment | None,
         params: Mapping[str, Any],
     ) -> None:
-        self.network, self.names, self.options, self.experiment = network, names, options, experiment
+        self.network, self.names, self.experiment = network, names, experiment
+        self.options = dict(options)
+        self._initial = self.options.pop("initial")
         self.inputs = experiment.inputs if experiment else None
         self.fault = ""
         try:
-            self._first = simulate(network, params, self.inputs, **options)
+            self._first = simulate(network, self.options, params, self.inputs, self._initial)
         except SimulationError as error:
             if error.partial is None:
                 raise
@@ -69,7 +71,8 @@ class Runs:
 
     def _append(self, params: Mapping[str, Any], options: Mapping[str, Any]) -> None:
         try:
-            result, self.fault = simulate(self.network, params, self.inputs, after=self.result, **options), ""
+            result = simulate(self.network, options, params, self.inputs, self._initial, self.result)
+            self.fault = ""
         except PowervarsError as error:
             result, self.fault = getattr(error, "partial", None), str(error)  # type: ignore[assignment]
         if result is None or not len(result.t):

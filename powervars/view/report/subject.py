@@ -48,7 +48,7 @@ class Subject:
                 )
             self._asked, self.span_is_given = comparison.results[0], True
         elif t_span is not None:
-            self._asked = simulate(network, t_span=t_span)
+            self._asked = simulate(network, {"t_span": t_span})
 
     @cached_property
     def signals(self) -> list[str]:
@@ -97,6 +97,6 @@ class Subject:
         if self._asked is not None:
             return self._asked
         if self.span_is_given:
-            return simulate(self.network)
+            return simulate(self.network, {})
         tangent = None if isinstance(self._tangent, str) else self._tangent
-        return simulate(self.network, t_span=natural_span(self.network, tangent))
+        return simulate(self.network, {"t_span": natural_span(self.network, tangent)})

@@ -1,0 +1,87 @@
+"""Linear models whose slow modes are lost when the state matrix is rounded."""
+
+import mpmath
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import powervars as pv
+
+
+def wired_row(count, wire=1e-6):
+    """Capacitors of 2 nF joined by wires, charged to 5 V, with a leak at the end."""
+    model = pv.Model().add(pv.Resistor("leak", f"n{count - 1}", "0", 3e12))
+    model.add(*(pv.Capacitor(f"C{k}", f"n{k}", "0", 2e-9, initial=5) for k in range(count)))
+    return model.add(*(pv.Resistor(f"w{k}", f"n{k}", f"n{k + 1}", wire) for k in range(count - 1)))
+
+
+@pytest.mark.parametrize(("count", "wire"), [(2, 1e-3), (2, 1e-6), (100, 1e-6), (600, 1e-3)])
+def test_a_leak_beside_wires_is_kept(count, wire):
+    constant = 3e12 * 2e-9 * count
+    result = wired_row(count, wire).simulate(constant)
+    assert_allclose(result["v(n0)"], 5 * np.exp(-result.t / constant), rtol=1e-6)
+    assert (result.method == "exact") == (count <= 500)
+
+
+def test_exact_stepping_is_refused_where_it_would_lose_the_leak():
+    with pytest.raises(pv.PowervarsError, match="too far apart"):
+        wired_row(600).simulate(1e6, method="exact")
+
+
+def test_a_leak_is_kept_beside_a_tank_that_rings_for_millions_of_cycles():
+    model = wired_row(3).add(pv.Capacitor("C", "t", "0", 4e-6, initial=2), pv.Inductor("L", "t", "0", 0.25))
+    result = model.simulate(t_eval=np.linspace(0, 18e3, 7))
+    assert_allclose(result["v(n0)"], 5 * np.exp(-result.t / 18e3), rtol=1e-7)
+    assert_allclose(result["v(t)"], 2 * np.cos(1000 * result.t), atol=1e-7)
+
+
+def test_a_faint_drag_is_kept_beside_a_stiff_joint_that_rings():
+    model = pv.Model().add(
+        pv.Mass("m1", "a", 2, initial=7),
+        pv.Mass("m2", "b", 5),
+        pv.Spring("k", "a", "b", 3e18),
+        pv.Damper("c", "a", "b", 4e7),
+        pv.Damper("drag", "b", "0", 7e-9),
+    )
+    result = model.simulate(t_eval=np.linspace(1, 2e9, 9))
+    assert_allclose(result["v(a)"], 2 * np.exp(-result.t / 1e9), rtol=1e-9)
+
+
+def test_a_source_in_the_wire_adds_no_charge():
+    model = pv.Model().add(
+        pv.Capacitor("C1", "a", "0", 3e-9),
+        pv.VoltageSource("V", "m", "a", pv.Step(7, at=100)),
+        pv.Resistor("wire", "m", "b", 7e-6),
+        pv.Capacitor("C2", "b", "0", 11e-9),
+    )
+    assert_allclose(model.simulate(t_eval=[50, 200, 1e6])["v(b)"], [0, 1.5, 1.5], atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_networks_match_sixty_digits(seed):
+    random, nodes = np.random.default_rng(seed), 5
+    capacities, start = 10 ** random.uniform(-11, -6, nodes), random.uniform(1, 5, nodes)
+    links = [(k, random.integers(k), 10 ** random.uniform(-6, 9)) for k in range(1, nodes)]
+    links += [(0, nodes - 1, 10 ** random.uniform(-6, 9)), (2, None, 10 ** random.uniform(9, 13))]
+    model = pv.Model().add(pv.Inductor("L", "n1", "n3", inductance := 10 ** random.uniform(-6, 3)))
+    model.add(*(pv.Capacitor(f"C{k}", f"n{k}", "0", capacities[k], initial=start[k]) for k in range(nodes)))
+    times = links[-1][2] * capacities.sum() * np.array([1e-3, 0.3, 2])
+    with mpmath.workdps(60):
+        A = mpmath.zeros(nodes + 1)
+        for number, (a, b, resistance) in enumerate(links):
+            model.add(pv.Resistor(f"R{number}", f"n{a}", "0" if b is None else f"n{b}", resistance))
+            for here, there in [(a, b), (b, a)][: 1 if b is None else 2]:
+                rate = 1 / (mpmath.mpf(resistance) * capacities[here])
+                A[here, here] -= rate
+                if there is not None:
+                    A[here, there] += rate
+        for node, sign in (1, 1), (3, -1):
+            A[node, nodes], A[nodes, node] = (
+                -sign / mpmath.mpf(capacities[node]),
+                sign / mpmath.mpf(inductance),
+            )
+        expected = [
+            [float(x) for x in mpmath.expm(A * t) * mpmath.matrix([*start, 0])][:nodes] for t in times
+        ]
+    found = model.simulate(t_eval=times).values([f"v(n{k})" for k in range(nodes)])
+    assert_allclose(np.transpose(found), expected, atol=1e-7)
