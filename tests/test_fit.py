@@ -25,6 +25,20 @@ def ringing(t, k, b):
     return 0.2 * np.exp(-decay * t) * (np.cos(turn * t) + decay / turn * np.sin(turn * t))
 
 
+def test_a_fit_is_unchanged_by_what_happens_to_its_model_later():
+    model = charger()
+    fit = model.fit(EXACT, {"R": 7})
+    model.add(pv.Resistor("leak", "b", "0", 2))
+    assert fit.rms["out"] < 1e-9
+
+
+def test_a_fit_is_unchanged_by_what_happens_to_a_function_later():
+    levels = [3.0]
+    fit = charger().fit(EXACT, {"R": 7}, inputs={"V": lambda t: levels[0]})
+    levels[0] = 40.0
+    assert fit.rms["out"] < 1e-7
+
+
 @pytest.mark.parametrize("bounds", [None, {"R": (0, None), "C": (0, np.inf)}])
 def test_badly_scaled_parameters(bounds):
     model = pv.Model().add(

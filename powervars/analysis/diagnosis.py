@@ -7,11 +7,11 @@ import numpy as np
 
 from elements.errors import PowervarsError
 from elements.values import split_quantity
+from powervars.analysis.descent import descend
 from powervars.analysis.experiments import Experiment
 from powervars.analysis.mismatch import Mismatch
 from powervars.analysis.report import aligned, amount
 from powervars.analysis.scaling import Point, first_point
-from powervars.analysis.search import descend
 from powervars.analysis.unknowns import MAX_UNKNOWNS, Unknown, read_unknowns
 from powervars.analysis.written import Written
 
@@ -111,7 +111,7 @@ def _judged(experiments: Sequence[Experiment], each: Unknown, refit: bool) -> Ca
 
 
 def _refitted(mismatch: Mismatch, point: Point) -> tuple[float, float]:
-    best = descend(mismatch, point, np.ones(len(mismatch.data)), STEPS)
+    best = descend(mismatch, point, None, STEPS)
     return float(best.point.values[0]), 2 * float(best.cost)
 
 

@@ -59,22 +59,32 @@ class Experiment:
     def request(self) -> Request:
         return requested(self.network, self.options | {"t_eval": self.t})
 
+    @property
+    def calls_functions(self) -> bool:
+        """Whether a source is a Python function."""
+        drives = self.derivation.flat.parameters.nominal.drives.values()
+        given = [*self.params.values(), *self.inputs.values()]
+        return any(map(callable, given)) or any(hasattr(drive, "function") for drive in drives)
+
     def run(self) -> Result:
-        return solve(pose(self.network, self.params, self.inputs, self.initial), self.request)
+        return solve(pose(self.network, self.params, self.inputs or None, self.initial or None), self.request)
 
     def changed(self, **values: dict[str, Any]) -> "Experiment":
         """A copy with other params, inputs, initial values or offsets. It shares the checked request."""
         twin = object.__new__(Experiment)
-        vars(twin).update(vars(self), request=self.request, **values)
+        twin.__dict__ = {**vars(self), "request": self.request, **values}
         return twin
 
     def predicted(self, result: Result) -> dict[str, Array]:
         """The model's value for each measurement, in the data's unit."""
         names = list(self.measured)
-        return {
-            name: values * self.scales[name].gain + (self.scales[name].shift + self.offsets.get(name, 0.0))
-            for name, values in zip(names, result.values(names))
-        }
+        predicted = dict(zip(names, result.values(names)))
+        for name, values in predicted.items():
+            _, gain, shift = self.scales[name]
+            if (shift := shift + self.offsets.get(name, 0.0)) or gain != 1:
+                values *= gain
+                values += shift
+        return predicted
 
 
 def read_experiments(network: Network, data: Any, hold: Hold, **settings: Any) -> list[Experiment]:
@@ -88,6 +98,7 @@ def read_experiments(network: Network, data: Any, hold: Hold, **settings: Any) -
                 f"{key} has {len(value)} entries for {len(tables)} tables. Give one for each, or one for all."
             )
     scales: dict[str, Scale] = {}
+    network = network.snapshot()
     experiments = []
     for place, table in enumerate(tables):
         own = {key: value[place] if isinstance(value, list) else value for key, value in settings.items()}
@@ -121,20 +132,21 @@ def _experiment(
         )
     t0 = _start_time(network, record, options.pop("t0"), 0 < len(driven) == len(flat.parameters.inputs))
     rows = record.t >= t0
+    chosen = slice(None) if rows.all() else rows
     for name in driven:
         inputs[name] = _drive(derivation, record, matched[name], name, name in _held(hold, driven))
-    measured = {name: _measured(derivation, record, matched[name], name, scales)[rows] for name in compared}
+    measured = {name: _measured(derivation, record, matched[name], name, scales)[chosen] for name in compared}
     for name, values in measured.items():
-        if np.isnan(values).all():
+        if np.isnan(values[:1]).all() and np.isnan(values).all():
             raise PowervarsError(
                 f"The column {matched[name]!r} has no numbers from t = {t0:g} s on, when the model starts. "
                 "Check the data, or give another start with t0=."
             )
-    t = record.t[rows]
+    t = record.t[chosen]
     options |= {"t_span": (t0, float(t[-1])), "events": ()}
     used = {matched[name] for name in (*driven, *compared)}
     ignored = [name for name in record.columns if name not in used]
-    notes = _notes(record, t0, {name: matched[name] for name in driven})
+    notes = _notes(record, t, t0, {name: matched[name] for name in driven})
     for name in offsets.keys() - measured.keys():
         raise unknown("measured signal", name, measured, "offsets")
     offsets = {name: read_number(value, "", f"The offset of {name}") for name, value in offsets.items()}
@@ -275,15 +287,16 @@ def _measured(
     return values if own == first else (values - own.shift) / own.gain * first.gain + first.shift
 
 
-def _notes(record: Record, t0: float, driving: Mapping[str, str]) -> list[str]:
-    notes, times = [], record.t[~np.isnan(record.t)]
-    if timeless := len(record.t) - len(times):
+def _notes(record: Record, times: Array, t0: float, driving: Mapping[str, str]) -> list[str]:
+    """`times` are those that are simulated."""
+    notes = []
+    if timeless := np.count_nonzero(np.isnan(record.t)):
         notes.append(f"Rows with no time are left out: {timeless}.")
-    if early := int((times < t0).sum()):
+    if early := len(record.t) - len(times) - timeless:
         notes.append(
             f"Rows before the model starts, at t = {t0:g} s, are left out: {early}. t0= moves the start."
         )
-    elif times[0] - t0 > (0 if driving else 2 * np.diff(times).max(initial=0)):
+    elif times[0] > t0 and (driving or times[0] - t0 > 2 * np.diff(times).max(initial=0)):
         held = f", and takes the first value of {listing(driving)} until then" if driving else ""
         notes.append(
             f"The data begins at {times[0]:g} s. The model starts at {t0:g} s{held}. t0= moves the start."

@@ -72,12 +72,12 @@ def fit(
     noise, first = _read_sigma(mismatch, sigma), first_point(mismatch)
     others = scattered(first, mismatch.low, mismatch.high, starts - 1, seed) if starts > 1 else []
     solution = search(mismatch, [first, *others], LOSSES[loss], noise, max_steps)
-    shared = [given if isinstance(given, Mapping) else {} for given in (params, initial)]
+    shared = [given if given and isinstance(given, Mapping) else {} for given in (params, initial)]
     return Fit(mismatch, solution, LOSSES[loss], wrap(_fitted(network, mismatch, solution, *shared)))
 
 
 def _require_whole(number: Any, name: str, least: int, most: int) -> None:
-    if not isinstance(number, Integral) or not least <= int(number) <= most:
+    if not isinstance(number, (int, Integral)) or not least <= int(number) <= most:
         raise PowervarsError(f"{name} is {number!r}. Give a whole number from {least} to {most:,}.")
 
 
@@ -125,24 +125,49 @@ class Fit(Generic[M]):
     """
 
     def __init__(self, mismatch: Mismatch, solution: Solution, loss: Loss, model: M) -> None:
-        self._mismatch, self._solution = mismatch, solution
-        self._uncertainty = uncertainty = Uncertainty(mismatch, solution, loss)
+        self._mismatch, self._solution, self._loss = mismatch, solution, loss
         unknowns, point = mismatch.unknowns, solution.point
         names, values = [each.name for each in unknowns], point.values.tolist()
-        self.model, self.converged, self.rank = model, solution.converged, uncertainty.rank
+        self.model, self.converged, self.rank = model, solution.converged, solution.directions.rank
         self.params: dict[str, float] = dict(zip(names, values))
-        self.stderr: dict[str, float] = dict(zip(names, (uncertainty.errors * abs(point.sizes)).tolist()))
         self.units = {each.name: each.unit for each in unknowns}
         self.written = {each.name: each.written for each in unknowns}
-        self.undetermined = [name for name, lost in zip(names, uncertainty.undetermined) if lost]
         self.at_bounds = [name for name, pinned in zip(names, solution.pinned) if pinned]
         self.offsets = {
             u.target: v for u, v in zip(unknowns, values) if u.kind is Kind.OFFSET and u.table is None
         }
-        self.comparison = Comparison(
-            [applied(each, table, unknowns, values) for table, each in enumerate(mismatch.experiments)]
-        )
-        self.rms, self.residual = self.comparison.rms, self.comparison.residual
+        if any(each.calls_functions for each in mismatch.experiments):
+            # By the time that it is asked for, a function may give other values.
+            self.comparison = self._compared()
+
+    @cached_property
+    def _uncertainty(self) -> Uncertainty:
+        return Uncertainty(self._mismatch, self._solution, self._loss)
+
+    @cached_property
+    def stderr(self) -> dict[str, float]:
+        return dict(zip(self.params, (self._uncertainty.errors * abs(self._solution.point.sizes)).tolist()))
+
+    @cached_property
+    def undetermined(self) -> list[str]:
+        return [name for name, lost in zip(self.params, self._uncertainty.undetermined) if lost]
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        return self._compared()
+
+    def _compared(self) -> Comparison:
+        mismatch, values = self._mismatch, self._solution.point.values.tolist()
+        fitted = [applied(each, n, mismatch.unknowns, values) for n, each in enumerate(mismatch.experiments)]
+        return Comparison(fitted)
+
+    @property
+    def rms(self) -> dict[str, float]:
+        return self.comparison.rms
+
+    @property
+    def residual(self) -> dict[str, Array]:
+        return self.comparison.residual
 
     @cached_property
     def combinations(self) -> dict[str, Estimate]:
@@ -159,11 +184,9 @@ class Fit(Generic[M]):
     def structured(self) -> list[str]:
         """The signals whose residuals are more than white noise or rounding."""
         mismatch, misses = self._mismatch, self._solution.misses
-        rounding = 1e3 * mismatch.precision * np.abs(mismatch.data).max() * self._solution.weights
+        rounding = 1e3 * mismatch.precision * mismatch.peak * self._solution.weights
         misses = np.where(np.abs(misses) > rounding, misses, 0)
-        return [
-            name for n, name in enumerate(mismatch.signals) if has_structure(misses[mismatch.signal_of == n])
-        ]
+        return [name for name, rows in zip(mismatch.signals, mismatch.rows_of) if has_structure(misses[rows])]
 
     def intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """The confidence interval of each value, within its bounds."""

@@ -1,5 +1,6 @@
 """What a miss costs. The robust losses are scipy's, which let outliers count for less."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -28,9 +29,9 @@ class Loss(NamedTuple):
 
     def noise(self, misses: Array) -> float:
         """The standard deviation of the misses, without the outliers if the loss is robust."""
-        return float(
-            np.median(np.abs(misses)) / _MEDIAN_DEVIATE if self.robust else np.sqrt(np.mean(misses**2))
-        )
+        if self.robust:
+            return float(np.median(np.abs(misses)) / _MEDIAN_DEVIATE)
+        return math.sqrt(misses.dot(misses) / len(misses))
 
     def scatter(self, misses: Array) -> float:
         """The sum of squares that the estimates' variance follows from (Huber, Robust Statistics, 7.6)."""

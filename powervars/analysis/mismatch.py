@@ -1,8 +1,11 @@
 """The model minus the data as one vector, and its slopes, for any values of the unknowns."""
 
-from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+import math
+import weakref
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from powervars.solve.request import EXACT
 # The relative noise of a simulation that is exact, and of one that takes steps.
 EXACT_NOISE, STEPPED_NOISE = 1e-13, 1e-9
 HUGE = 1e200
+Values = tuple[float, ...]
 
 
 class Slopes(NamedTuple):
@@ -26,87 +30,105 @@ class Slopes(NamedTuple):
 
 
 class Mismatch:
-    """The vector has an entry for each measurement, table by table, in units of its signal's spread."""
+    """The vector has an entry for each measurement, table by table, in units of its signal's spread.
+
+    `rows_of` picks each signal's entries.
+    """
 
     def __init__(self, experiments: Sequence[Experiment], unknowns: Sequence[Unknown]) -> None:
         self.experiments = [cleared(each, table, unknowns) for table, each in enumerate(experiments)]
         self.unknowns, self.signals = list(unknowns), list(experiments[0].scales)
         self.low, self.high = np.array([(each.low, each.high) for each in unknowns]).T
-        columns = [
-            (self.signals.index(name), values) for e in experiments for name, values in e.measured.items()
-        ]
-        data = np.concatenate([values for _, values in columns])
-        self.known = ~np.isnan(data)
-        self._rows = slice(None) if self.known.all() else self.known
-        self.signal_of = np.concatenate([np.full(len(values), n) for n, values in columns])[self._rows]
-        self.spreads = np.array(
-            [_spread(data[self._rows][self.signal_of == n]) for n in range(len(self.signals))]
-        )
-        self._gain = 1 / self.spreads[self.signal_of]
-        self.data = data[self._rows] * self._gain
-        self.precision = EXACT_NOISE
-        self._own = [[u for u in unknowns if u.table in (None, table)] for table in range(len(experiments))]
+        columns = [(name, values) for each in experiments for name, values in each.measured.items()]
+        self.known = ~np.isnan(data := _joined([values for _, values in columns]))
+        self._gaps = not self.known.all()
+        self._signal_of = np.zeros(1, int)
+        self.rows_of: list[Any] = [slice(None)]
+        if len(self.signals) > 1:
+            numbers = [np.full(len(values), self.signals.index(name)) for name, values in columns]
+            self._signal_of = np.concatenate(numbers)[self.known]
+            self.rows_of = [self._signal_of == number for number in range(len(self.signals))]
+        data = data[self.known] if self._gaps else data
+        self.spreads = np.array([_spread(data[rows]) for rows in self.rows_of])
+        self._gains = dict(zip(self.signals, (gains := 1 / self.spreads).tolist()))
+        self.data = data * self.by_row(gains)
+        self.peak, self.precision = float(np.abs(self.data).max()), EXACT_NOISE
+        self._own = [[u.table in (None, table) for u in unknowns] for table in range(len(experiments))]
+        # With no cycle of references, the runs' memory is freed along with this.
+        own = weakref.proxy(self)
         # A value that is one table's own leaves the others' runs as they were.
-        self._predicted = lru_cache(maxsize=4 * len(experiments))(self._predict)
+        self._runs = lru_cache(maxsize=4 * len(experiments))(partial(Mismatch._run, own))
         # The points of a forward difference serve again for a central one.
-        self._misses = lru_cache(maxsize=2 * len(unknowns) + 2)(self._miss)
+        self._misses = lru_cache(maxsize=2 * len(unknowns) + 2)(partial(Mismatch._miss, own))
+        self._slopes = lru_cache(maxsize=1)(partial(Mismatch._differences, own))
 
-    def _predict(self, table: int, values: tuple[float, ...]) -> Array:
-        experiment = applied(self.experiments[table], table, self._own[table], values)
+    def by_row(self, values: Array) -> Array:
+        """A value for each signal, repeated for each of its entries. A lone signal's is left to broadcast."""
+        return values[self._signal_of]
+
+    def _run(self, table: int, values: Values) -> Array:
+        """The misses of one table, for the values of the unknowns that it has."""
+        experiment = applied(
+            self.experiments[table], table, compress(self.unknowns, self._own[table]), values
+        )
         result = experiment.run()
         if result.method != EXACT:
             self.precision = max(experiment.options["rtol"] or STEPPED_NOISE, EXACT_NOISE)
-        return np.concatenate(list(experiment.predicted(result).values()))
+        columns = experiment.predicted(result)
+        for name, column in columns.items():
+            column -= experiment.measured[name]
+            column *= self._gains[name]
+        return _joined(list(columns.values()))
 
     def at(self, values: Array) -> Array:
         return self._misses(tuple(values.tolist()))
 
-    def _miss(self, values: tuple[float, ...]) -> Array:
-        pairs = list(zip(self.unknowns, values))
-        with np.errstate(all="ignore"):
-            tables = [
-                self._predicted(table, tuple(value for each, value in pairs if each.table in (None, table)))
-                for table in range(len(self.experiments))
-            ]
-            misses: Array = np.concatenate(tables)[self._rows]
-            misses *= self._gain
-            misses -= self.data
-            size = misses @ misses
-        if not size < HUGE:
+    @np.errstate(all="ignore")
+    def _miss(self, values: Values) -> Array:
+        if len(self._own) == 1:
+            misses = self._run(0, values)
+        else:
+            tables = enumerate(self._own)
+            misses = np.concatenate([self._runs(n, tuple(compress(values, own))) for n, own in tables])
+        misses = misses[self.known] if self._gaps else misses
+        if not misses.dot(misses) < HUGE:
             raise SimulationError(
                 "The model's response is not finite, or is far too large. Check its values."
             )
         return misses
 
-    def trial(self, values: Array) -> Array | None:
+    def trial(self, values: Values) -> Array | None:
         """None where the model cannot be run."""
         try:
-            return self.at(values)
+            return self._misses(values)
         except PowervarsError:
             return None
 
-    def moved(self, values: Array, place: int, step: float) -> Array | None:
+    def moved(self, values: Iterable[float], place: int, step: float) -> Array | None:
         """The trial with one value changed, or None if that leaves its bounds."""
-        changed = values.copy()
+        each, changed = self.unknowns[place], list(values)
         changed[place] += step
-        return self.trial(changed) if self.low[place] <= changed[place] <= self.high[place] else None
+        return self.trial(tuple(changed)) if each.low <= changed[place] <= each.high else None
 
     def slopes(self, values: Array, sizes: Array, accurate: bool) -> Slopes:
         """The change for a step of each size, by differences: central ones if `accurate`, else forward ones.
 
         The solver locates every event, so the differences include the shift of its time.
         """
-        here = self.at(values)
+        return self._slopes(tuple(values.tolist()), tuple(sizes.tolist()), accurate)
+
+    def _differences(self, values: Values, sizes: Values, accurate: bool) -> Slopes:
+        here = self._misses(values)
         share = 0.1 * self.precision ** (1 / 3)
         matrix = np.empty((len(here), len(values)), order="F")
-        for place, size in enumerate(sizes):
-            step = np.copysign(min(share * abs(size), (self.high[place] - self.low[place]) / 8), size)
+        for place, (each, value, size) in enumerate(zip(self.unknowns, values, sizes)):
+            step = math.copysign(min(share * abs(size), (each.high - each.low) / 8), size)
             # Far from zero, a small step is rounded.
-            step = (values[place] + step) - values[place] or np.spacing(values[place])
-            matrix[:, place] = self._difference(values, here, place, step, accurate) * (size / step)
+            step = (value + step) - value or math.ulp(value)
+            np.multiply(self._difference(values, here, place, step, accurate), size / step, matrix[:, place])
         return Slopes(matrix, 3000 * share**2 if accurate else 3 * share, self.precision / share)
 
-    def _difference(self, values: Array, here: Array, place: int, step: float, accurate: bool) -> Array:
+    def _difference(self, values: Values, here: Array, place: int, step: float, accurate: bool) -> Array:
         ahead = self.moved(values, place, step)
         if ahead is not None and not accurate:
             return ahead - here
@@ -119,25 +141,34 @@ class Mismatch:
                 return way * (near - here if far is None else 2 * near - 1.5 * here - far / 2)
         raise self._immovable(values, place, step)
 
-    def _immovable(self, values: Array, place: int, step: float) -> PowervarsError:
+    def _immovable(self, values: Values, place: int, step: float) -> PowervarsError:
         each, reason = self.unknowns[place], "Check its bounds."
         try:
-            self.at(values + step * (np.arange(len(values)) == place))
+            self.at(np.array(values) + step * (np.arange(len(values)) == place))
         except PowervarsError as error:
             reason = str(error)
         what = f"The initial value of {each.target}" if each.kind is Kind.INITIAL else each.name
         return PowervarsError(f"{what} cannot be varied from {values[place]:g}. {reason}")
 
 
+def _joined(columns: list[Array]) -> Array:
+    return np.concatenate(columns) if len(columns) > 1 else columns[0]
+
+
 def _spread(values: Array) -> float:
-    return float(values.std() if np.ptp(values) else abs(values[0])) or 1.0
+    """The standard deviation, or else the size of a constant."""
+    changes = values - values[0]
+    changes -= changes.sum() / len(values)
+    return math.sqrt(changes.dot(changes) / len(values)) or abs(values.item(0)) or 1.0
 
 
 def _smooth_side(forward: Array, backward: Array) -> Array:
     """The mean of two differences, or the smaller where a jump of the signal has moved across a sample."""
-    ahead, behind = np.abs(forward), np.abs(backward)
-    smaller = np.minimum(ahead, behind)
-    jumped = np.abs(ahead - behind) > smaller + smaller.max()
-    mean: Array = (forward + backward) / 2
-    mean[jumped] = np.where(ahead[jumped] < behind[jumped], forward[jumped], backward[jumped])
+    gap, mean = forward - backward, forward + backward
+    mean *= 0.5
+    if 4 * len(gap) * gap.dot(gap) > forward.dot(forward):
+        ahead, behind = np.abs(forward), np.abs(backward)
+        smaller = np.minimum(ahead, behind)
+        jumped = np.abs(ahead - behind) > smaller + smaller.max()
+        mean[jumped] = np.where(ahead[jumped] < behind[jumped], forward[jumped], backward[jumped])
     return mean

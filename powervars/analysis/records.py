@@ -70,8 +70,9 @@ def _seconds(name: str, column: Any, unit: str | None) -> Array:
         scale = conversion(unit or "s", "s")[0]
     except PowervarsError as error:
         raise PowervarsError(f"The first column of the data, {name!r}, is time, but {error}") from None
-    t = _numbers(name, column) * scale
-    if (back := t < np.fmax.accumulate(t)).any():
+    t = _numbers(name, column)
+    t *= scale
+    if not (t[1:] >= t[:-1]).all() and (back := t < np.fmax.accumulate(t)).any():
         raise PowervarsError(
             f"Time ({name!r}) goes back to {t[back.argmax()]:g} s in row {back.argmax() + 1} of the data. "
             "Sort the rows by time, or give separate runs as a list of tables."
@@ -80,8 +81,10 @@ def _seconds(name: str, column: Any, unit: str | None) -> Array:
 
 
 def _numbers(name: str, column: Any) -> Array:
+    column = getattr(column, "magnitude", column)
     try:
-        values: Array = np.ma.filled(np.ma.asarray(getattr(column, "magnitude", column), dtype=float), np.nan)
+        masked = isinstance(column, np.ma.MaskedArray)
+        values: Array = np.array(column.astype(float).filled(np.nan) if masked else column, float)
     except (TypeError, ValueError):
         raise PowervarsError(f"The column {name!r} holds more than numbers. Use NaN for a gap.") from None
     if values.ndim != 1:
@@ -92,4 +95,4 @@ def _numbers(name: str, column: Any) -> Array:
         raise PowervarsError(
             f"The column {name!r} is infinite in row {np.isinf(values).argmax() + 1}. Use NaN for a gap."
         )
-    return np.array(values)
+    return values

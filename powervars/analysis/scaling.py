@@ -1,7 +1,7 @@
 """Coordinates in which every unknown has a size near 1, be it picofarads or megapascals."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ FARTHEST = 100.0
 FAINT, NOTICEABLE = 1e-4, 3e-3
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     """Values, and the coordinates around them: logarithms, or else steps in units of `scales`."""
 
     values: Array
@@ -28,17 +27,30 @@ class Point:
         """The change of each value with its coordinate."""
         return np.where(self.logarithmic, self.values, self.scales)
 
-    def shifted(self, steps: Array) -> "Point":
-        grown = self.values * np.exp(np.clip(steps, -FARTHEST, FARTHEST))
-        return replace(self, values=np.where(self.logarithmic, grown, self.values + self.scales * steps))
+    def shifted(self, steps: Array, low: Array | None = None, high: Array | None = None) -> "Point":
+        values, scales, logarithmic = self
+        rows = zip(values.tolist(), scales.tolist(), logarithmic.tolist(), steps.tolist())
+        moved = [_moved(*row) for row in rows]
+        if low is not None and high is not None:
+            moved = list(map(min, map(max, moved, low.tolist()), high.tolist()))
+        return Point(np.array(moved), scales, logarithmic)
 
-    def room(self, low: Array, high: Array) -> tuple[Array, Array]:
-        """The least and the greatest steps that stay within the bounds."""
-        ends = np.array([low, high])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.log(np.maximum(ends / self.values, 0))
-        steps = np.where(self.logarithmic, logs, (ends - self.values) / self.scales)
-        return np.minimum(steps.min(axis=0), 0), np.maximum(steps.max(axis=0), 0)
+    def room(self, low: Array, high: Array) -> Array:
+        """A row of the least steps that stay within the bounds, and a row of the greatest."""
+        rows = zip(*(each.tolist() for each in (*self, low, high)))
+        return np.array([_room(*row) for row in rows]).T
+
+
+def _moved(value: float, scale: float, logarithmic: bool, step: float) -> float:
+    return value * math.exp(min(max(step, -FARTHEST), FARTHEST)) if logarithmic else value + scale * step
+
+
+def _room(value: float, scale: float, logarithmic: bool, *ends: float) -> tuple[float, float]:
+    if logarithmic:
+        steps = [math.log(end / value) if value and end / value > 0 else -math.inf for end in ends]
+    else:
+        steps = [(end - value) / scale for end in ends]
+    return min(*steps, 0.0), max(*steps, 0.0)
 
 
 def first_point(mismatch: Mismatch, thorough: bool = True) -> Point:
@@ -69,7 +81,7 @@ def _off_plateau(mismatch: Mismatch, values: Array, place: int) -> float:
     here, guess = mismatch.at(values), float(values[place])
     for factor in (100.0, 0.01):
         for value in guess * factor ** np.arange(1, 8):
-            if (there := mismatch.moved(values, place, value - guess)) is None:
+            if (there := mismatch.moved(values.tolist(), place, float(value - guess))) is None:
                 break
             if _change(here, there) > NOTICEABLE:
                 if there @ there < here @ here:
@@ -88,8 +100,8 @@ def _telling_step(mismatch: Mismatch, values: Array, here: Array, place: int) ->
     step = first = float(min(abs(values[place]) / 10 or 1.0, most))
     small, large = 0.0, np.inf
     for _ in range(16):
-        there = mismatch.moved(values, place, step)
-        there = mismatch.moved(values, place, -step) if there is None else there
+        there = mismatch.moved(values.tolist(), place, step)
+        there = mismatch.moved(values.tolist(), place, -step) if there is None else there
         change = _change(here, there)
         if NOTICEABLE < change < 0.3:
             return step

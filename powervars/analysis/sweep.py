@@ -185,7 +185,7 @@ def _times(request: Request, sample: Problem | None) -> Array:
     """Unless the caller chooses them, they are fine enough to draw one sample run."""
     t0, t1 = request.t0, request.t1
     if request.t_eval is not None:
-        return request.t_eval
+        return request.t_eval.copy()
     if request.dt is not None:
         return grid.spaced(t0, t1, request.dt)
     if sample is None:

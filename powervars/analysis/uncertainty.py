@@ -21,12 +21,11 @@ class Uncertainty:
         self.freedom = len(solution.misses) - seen
         left, reach = left[:, :seen], right[:seen].T / gains[:seen]
         leverage, variances = (left**2).sum(axis=1), np.empty(len(left))
-        for signal in range(len(mismatch.signals)):
-            rows = mismatch.signal_of == signal
-            freedom = rows.sum() - leverage[rows].sum()
+        for rows in mismatch.rows_of:
+            freedom = (1 - leverage[rows]).sum()
             variances[rows] = loss.scatter(solution.misses[rows]) / freedom if freedom > 1e-6 else np.nan
         self._inner = left.T @ (left * variances[:, None])
-        self._outer = left * (mismatch.spreads[mismatch.signal_of] / solution.weights)[:, None]
+        self._outer = left * (mismatch.by_row(mismatch.spreads) / solution.weights)[:, None]
         self.covariance = reach @ self._inner @ reach.T
         # Even at the highest gain that could go unseen, the blind directions would dominate these values.
         blind = (right[seen:] ** 2).sum(axis=0) > floor**2 * (reach**2).sum(axis=1)

@@ -3,9 +3,9 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from enum import Enum
-from typing import Any
+from dataclasses import replace
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,15 +22,16 @@ _OFFSET = re.compile(r"offset\((.+)\)")
 _IN_TABLE = re.compile(r"(.+)@(\d{1,6})")
 
 
-class Kind(Enum):
-    PARAMETER = "parameter"
-    SOURCE = "source"
-    INITIAL = "initial value"
-    OFFSET = "offset"
+class Kind(StrEnum):
+    """Each value is the field of an Experiment that holds that kind."""
+
+    PARAMETER = "params"
+    SOURCE = "inputs"
+    INITIAL = "initial"
+    OFFSET = "offsets"
 
 
-@dataclass(frozen=True)
-class Unknown:
+class Unknown(NamedTuple):
     """`name` is the caller's, and `target` the model's. `table` is None if all the tables share it."""
 
     name: str
@@ -60,7 +61,7 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
     found = [_bounded(_identify(experiments, name), limits.get(name)) for name in dict.fromkeys(names)]
     for place, each in enumerate(found):
         if guesses.get(each.name) is not None:
-            found[place] = each = replace(each, guess=_number(each, guesses[each.name], "The guess for"))
+            found[place] = each = each._replace(guess=_number(each, guesses[each.name], "The guess for"))
             if not each.low <= each.guess <= each.high:
                 raise PowervarsError(
                     f"The guess for {each.name}, {each.guess:g}, lies outside its range, {each.low:g} to "
@@ -69,7 +70,7 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
     # The model's initial values may depend on its parameters, so those are settled first.
     for place in sorted(range(len(found)), key=lambda place: found[place].kind is Kind.INITIAL):
         if math.isnan((each := found[place]).guess):
-            found[place] = replace(each, guess=_own_guess(experiments, each, found))
+            found[place] = each._replace(guess=_own_guess(experiments, each, found))
     found = [_as_written(experiments[each.table or 0], each, guesses.get(each.name)) for each in found]
     parts = experiments[0].derivation.flat.parts
     return [_passive(each, limits.get(each.name)) if each.target in parts else each for each in found]
@@ -84,18 +85,18 @@ def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
             values += [table.get(name) for table in (experiment.initial, flat.initial, flat.element_initial)]
             values += [flat.element_initial.get(name.rpartition(".")[0])] * (name in derivation.by_shown_name)
         found = written(values, each.unit)
-        return replace(each, written=found._replace(zero=0.0) if each.relative else found)
+        return each._replace(written=found._replace(zero=0.0) if each.relative else found)
     found = written_parameter(experiment.network, name, guess, _given(experiment, name))
     level, bare = flat.parameters.levels().get(name), split_quantity(guess) == (each.guess, None)
     if bare and level and each.guess / level > 0 and (shown := found.number(level)) / level > 0:
-        each = replace(each, misread=abs(math.log(each.guess / shown)) < abs(math.log(each.guess / level)))
-    return replace(each, written=found)
+        each = each._replace(misread=abs(math.log(each.guess / shown)) < abs(math.log(each.guess / level)))
+    return each._replace(written=found)
 
 
 def _passive(each: Unknown, pair: Any) -> Unknown:
     """An element's value, such as a friction, stays positive unless its guess or bounds say otherwise."""
     invited = each.guess < 0 or each.high <= 0 or (pair is not None and pair[0] is not None)
-    return each if invited or each.kind is not Kind.PARAMETER else replace(each, low=max(each.low, 0.0))
+    return each if invited or each.kind is not Kind.PARAMETER else each._replace(low=max(each.low, 0.0))
 
 
 def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
@@ -177,7 +178,7 @@ def _bounded(each: Unknown, pair: Any) -> Unknown:
             f"The bounds of {each.name} leave it no room: from {low:g} to {high:g}. "
             "Widen them, or leave it out of vary."
         )
-    return replace(each, low=low, high=high)
+    return each._replace(low=low, high=high)
 
 
 def _own_guess(experiments: Sequence[Experiment], each: Unknown, unknowns: list[Unknown]) -> float:
@@ -207,7 +208,9 @@ def _own_guess(experiments: Sequence[Experiment], each: Unknown, unknowns: list[
 def cleared(experiment: Experiment, table: int, unknowns: Sequence[Unknown]) -> Experiment:
     """An experiment without the initial values that the unknowns replace."""
     own = [each.target for each in unknowns if each.kind is Kind.INITIAL and each.table in (None, table)]
-    return replace(experiment, initial=other_initial(experiment, experiment.initial, own))
+    return (
+        experiment.changed(initial=other_initial(experiment, experiment.initial, own)) if own else experiment
+    )
 
 
 def other_initial(experiment: Experiment, initial: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
@@ -226,14 +229,14 @@ def other_initial(experiment: Experiment, initial: Mapping[str, Any], names: Seq
 
 
 def applied(
-    experiment: Experiment, table: int, unknowns: Sequence[Unknown], values: Iterable[float]
+    experiment: Experiment, table: int, unknowns: Iterable[Unknown], values: Iterable[float]
 ) -> Experiment:
     """An experiment with these values. One that is a table's own wins over one that all share."""
-    homes: dict[str, Any] = {key: dict(getattr(experiment, key)) for key in _HOMES.values()}
-    for each, value in sorted(zip(unknowns, values), key=lambda pair: pair[0].table is not None):
-        if each.table in (None, table):
-            homes[_HOMES[each.kind]][each.target] = value
+    homes: dict[str, Any] = {}
+    for each, value in zip(unknowns, values):
+        home = homes.setdefault(each.kind, {})
+        if each.table == table or (each.table is None and each.target not in home):
+            home[each.target] = value
+    for kind, home in homes.items():
+        homes[kind] = getattr(experiment, kind) | home
     return experiment.changed(**homes)
-
-
-_HOMES = {Kind.PARAMETER: "params", Kind.SOURCE: "inputs", Kind.INITIAL: "initial", Kind.OFFSET: "offsets"}

@@ -74,6 +74,12 @@ class Network:
         del tables["cache"]
         return replace(self, **tables)
 
+    def snapshot(self) -> "Network":
+        """A copy that later changes do not reach. It shares what has been derived so far."""
+        twin = self.copy()
+        twin.cache = self.cache
+        return twin
+
     def add(self, elements: Iterable["Element | Subsystem"]) -> None:
         """Add all of the elements, or none. Adding just what is there already changes nothing."""
         added: dict[str, Element | Subsystem] = {}

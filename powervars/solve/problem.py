@@ -73,9 +73,10 @@ def pose(
     require_values(derivation, setting, driven)
     if setting.units:
         derivation.check_dimensions(setting.units)
-    if initial is None and not (flat.initial or flat.element_initial or derivation.assembly.geometry):
+    initial = None if initial is None else as_mapping(initial, "initial")
+    if not (initial or flat.initial or flat.element_initial or derivation.assembly.geometry):
         return Problem(derivation, setting.numbers, setting.drives, NOTHING_GIVEN, _UNPLACED)
-    givens = read_givens(derivation, setting.numbers, as_mapping(initial, "initial"))
+    givens = read_givens(derivation, setting.numbers, initial or {})
     placement = place_nodes(derivation, setting.numbers, givens)
     numbers = setting.numbers
     if placement.offsets:

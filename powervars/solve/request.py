@@ -70,12 +70,10 @@ def _positive(value: Any, unit: str | None, name: str) -> float:
 
 def _read_times(t_eval: Any) -> Array:
     plain = type(t_eval) is np.ndarray and t_eval.dtype == float and t_eval.ndim
-    times: Array = t_eval.copy() if plain else _in_seconds(t_eval)
+    times = t_eval if plain else _in_seconds(t_eval)
     if times.ndim != 1 or not times.size:
         raise PowervarsError("t_eval must be a flat list of at least one time, such as [0, 0.1, 0.2].")
-    if not _rising(times):
-        raise PowervarsError("t_eval must be finite and in rising order. Sort it, and drop any NaN.")
-    return times
+    return _checked_copy(times)
 
 
 def _in_seconds(t_eval: Any) -> Array:
@@ -92,8 +90,11 @@ def _in_seconds(t_eval: Any) -> Array:
 
 
 @remembering_last
-def _rising(times: Array) -> bool:
-    return bool((times[1:] >= times[:-1]).all() and -np.inf < times[0] and times[-1] < np.inf)
+def _checked_copy(times: Array) -> Array:
+    """It is read-only, since runs at the same times share it."""
+    if not ((times[1:] >= times[:-1]).all() and -np.inf < times[0] and times[-1] < np.inf):
+        raise PowervarsError("t_eval must be finite and in rising order. Sort it, and drop any NaN.")
+    return np.frombuffer(times.tobytes())
 
 
 def _read_span(t_span: Any, times: Array | None) -> tuple[float, float]:

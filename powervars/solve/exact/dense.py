@@ -22,23 +22,23 @@ def propagate_dense(A: Array, forcing: Forcing, x0: Array, times: Array) -> Arra
         return _compiled(M.T.copy(), forcing, x0, times)
     z = np.concatenate((x0, forcing.states[0]))
     if len(starts) == 1:
-        return _within(M, z, starts.item(), times, step)[:, :n]
+        return _within(M, z, starts.item(), times, step, n)
     rows, cuts = np.empty((len(times), n)), [*times.searchsorted(starts).tolist(), len(times)]
     for piece, (first, last) in enumerate(pairwise(cuts)):
         if piece:
             z = exponential(M, starts[piece] - starts[piece - 1]).dot(z)
             z[n:] = forcing.states[piece]
         if last > first:
-            rows[first:last] = _within(M, z, starts[piece], times[first:last], step)[:, :n]
+            rows[first:last] = _within(M, z, starts[piece], times[first:last], step, n)
     return rows
 
 
-def _within(M: Array, z: Array, start: float, times: Array, step: float) -> Array:
-    """The samples of one piece, which has the state z at its start."""
+def _within(M: Array, z: Array, start: float, times: Array, step: float, n: int) -> Array:
+    """The n states over one piece, which has the state z at its start."""
     if not step:
-        return _scattered(M.T, z, times - start)
+        return _scattered(M.T, z, times - start)[:, :n]
     delay = times.item(0) - start
-    return evenly(M, exponential(M, delay).dot(z) if delay else z, step, len(times))
+    return evenly(M, exponential(M, delay).dot(z) if delay else z, step, len(times), n)
 
 
 def _scattered(M: Array, z: Array, delays: Array) -> Array:
@@ -68,5 +68,5 @@ def _compiled(M: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
     steps, increments = ladder(M, usual or span / len(denser), min(span, 16 * span / len(denser)))
     rows = np.empty((len(times), len(x0)))
     z = np.concatenate((x0, forcing.states[0]))
-    climb(M, norm(M), steps, increments, forcing.starts, forcing.states, z, times, rows)
+    climb(M, norm(M), steps, increments, forcing.starts, forcing.states, z, times.copy(), rows)
     return rows

@@ -4,23 +4,35 @@ For a few states, a numpy call costs more than its arithmetic, so the calls are 
 """
 
 import math
+import weakref
+from collections.abc import Callable
 from functools import lru_cache
 from threading import get_ident
 
 import numpy as np
 
-from elements.memo import remembering_last
 from elements.pieces import EPSILON, Array
-from powervars.solve.exact.exponential import PLAIN_SQUARINGS, SERIES, exponential, halvings
+from powervars.solve.exact.exponential import PLAIN_SQUARINGS, SERIES, TERMS, exponential
 
 _TINY = 10
+# The Taylor series is good to round-off over this many time constants.
+_REACH = 0.75
 # Each doubling doubles the error, so a fresh exponential is taken after this many.
 _DOUBLINGS = 10
+_measured: list[tuple[Callable[[], Array | None], float]] = [(lambda: None, 0.0)]
 
 
-@remembering_last
 def even_step(times: Array) -> float:
-    """The spacing of times that are even to round-off, and otherwise 0."""
+    """The spacing of times that are even to round-off, and otherwise 0. Read-only times are measured once."""
+    known, step = _measured[0]
+    if known() is not times:
+        step = _spacing(times)
+        if not times.flags.writeable:
+            _measured[0] = weakref.ref(times), step
+    return step
+
+
+def _spacing(times: Array) -> float:
     first, last = float(times[0]), float(times[-1])
     if len(times) == 1:
         return 1.0  # Any spacing describes one time.
@@ -32,10 +44,10 @@ def even_step(times: Array) -> float:
     return step if np.abs(errors, errors).max() <= 2 * EPSILON * max(-first, last) else 0.0
 
 
-def evenly(M: Array, z: Array, step: float, count: int) -> Array:
-    """The rows exp(M k step) z, for each k below `count`."""
+def evenly(M: Array, z: Array, step: float, count: int, kept: int) -> Array:
+    """The first `kept` entries of exp(M k step) z, with a row for each k below `count`."""
     if len(z) <= _TINY and 2 < count <= 4**_DOUBLINGS:
-        return _table(len(z), count, get_ident()).rows(M, z, step)
+        return _table(len(z), kept, count, get_ident()).rows(M, z, step)
     rows, done = np.empty((count, len(z))), 1
     rows[0] = z
     while done < count:
@@ -43,10 +55,10 @@ def evenly(M: Array, z: Array, step: float, count: int) -> Array:
         for _ in range(_DOUBLINGS):
             if 2 * done >= count:
                 rows[: count - done].dot(leap, rows[done:])
-                return rows
+                return rows[:, :kept]
             rows[:done].dot(leap, rows[done : 2 * done])
             leap, done = leap.dot(leap), 2 * done
-    return rows
+    return rows[:, :kept]
 
 
 class _Powers:
@@ -54,8 +66,7 @@ class _Powers:
 
     def __init__(self, size: int, highest: int) -> None:
         self.stack = stack = np.eye((highest + 1) * size, size)
-        self.base, self.last = stack[size : 2 * size], stack[-size:]
-        self.products = []
+        self.base, self.products = stack[size : 2 * size], []
         for done in (size << level for level in range((highest - 1).bit_length())):
             out = stack[size + done : size + 2 * done]
             self.products.append((stack[size : size + len(out)].dot, stack[done : done + size], out))
@@ -66,43 +77,55 @@ class _Powers:
 
 
 class _Table:
-    """Sample k = i * width + j is near[j] far[i] z, so a single product gives them all."""
+    """Sample k = i * width + j is far[i] near[j] z, so a single product gives them all."""
 
-    def __init__(self, size: int, count: int) -> None:
-        self._count, self._width = count, math.isqrt(count - 1) + 1
-        self._series = _Powers(size, len(SERIES))
-        self._terms = self._series.stack[size:].reshape(len(SERIES), -1)
-        self._near, self._far = _Powers(size, self._width), _Powers(size, (count - 1) // self._width)
-        self._identity, self._columns = self._near.stack[:size], self._near.stack[:-size].T
-        self._change, self._starts = np.empty(size * size), np.empty(len(self._far.stack))
-        self._square, self._start_rows = self._change.reshape(size, size), self._starts.reshape(-1, size)
+    def __init__(self, size: int, kept: int, count: int) -> None:
+        self._kept, self._count, self._width = kept, count, math.isqrt(count - 1) + 1
+        self._series, self._near = _Powers(size, TERMS), _Powers(size, self._width - 1)
+        self._far = _Powers(size, (count - 1) // self._width)
+        self._identity, self._terms = np.eye(size), self._series.stack[size:].reshape(TERMS, -1)
+        self._weights = np.vander(np.arange(self._width, dtype=float), TERMS + 1, increasing=True)
+        self._weights[:, 1:] *= SERIES
+        # The rows of `far`, state by state, so that each state's samples come out side by side.
+        self._order = np.arange(len(self._far.stack)).reshape(-1, size).T[:kept].flatten()
 
     def rows(self, M: Array, z: Array, step: float) -> Array:
-        self._exponential(M, step, self._near.base)
-        self._near.fill()
-        if self._count > 2**_DOUBLINGS:
-            self._exponential(M, step * self._width, self._far.base)
+        series, near, far, last = self._series, self._near, self._far, self._terms[-1]
+        np.multiply(M, step, series.base)
+        series.fill()
+        # So high a power shows the true rate, whatever the states' units (Al-Mohy and Higham, 2009).
+        rate = float(last.dot(last)) ** (0.5 / TERMS)
+        if rate * self._width < _REACH:
+            firsts = self._weights.dot(series.stack.dot(z).reshape(-1, len(z)))
         else:
-            self._far.base[...] = self._near.last
-        self._far.fill()
-        self._far.stack.dot(z, self._starts)
-        blocks: Array = self._start_rows.dot(self._columns)
-        return blocks.reshape(-1, len(z))[: self._count]
+            self._exponential(M, step, rate, 1, near.base)
+            near.fill()
+            firsts = near.stack.dot(z).reshape(-1, len(z))
+        self._exponential(M, step, rate, self._width, far.base)
+        far.fill()
+        blocks: Array = far.stack.take(self._order, 0).dot(firsts.T)
+        return blocks.reshape(self._kept, -1)[:, : self._count].T
 
-    def _exponential(self, M: Array, step: float, out: Array) -> None:
-        if (squarings := halvings(M, step)) > PLAIN_SQUARINGS:
-            out[...] = exponential(M, step)
+    def _exponential(self, M: Array, step: float, rate: float, steps: int, out: Array) -> None:
+        """Over some steps, from the powers in `_series` unless that would take many squarings."""
+        if not (reaches := rate * steps / _REACH) < 2**PLAIN_SQUARINGS:
+            out[...] = exponential(M, step * steps)
             return
-        np.multiply(M, math.ldexp(step, -squarings), self._series.base)
-        self._series.fill()
-        SERIES.dot(self._terms, self._change)
-        E = self._square
+        squarings = math.frexp(reaches)[1] if reaches > 1 else 0
+        E = _coefficients(steps / 2**squarings).dot(self._terms).reshape(M.shape)
         for _ in range(squarings):
             E = E.dot(E) + (E + E)
         np.add(E, self._identity, out)
 
 
+@lru_cache(maxsize=256)
+def _coefficients(share: float) -> Array:
+    """Of the powers of X in exp(share X) - I."""
+    coefficients: Array = SERIES * share ** np.arange(1.0, TERMS + 1)
+    return coefficients
+
+
 @lru_cache(maxsize=64)
-def _table(size: int, count: int, thread: int) -> _Table:
+def _table(size: int, kept: int, count: int, thread: int) -> _Table:
     """A table is scratch memory, so each thread has its own."""
-    return _Table(size, count)
+    return _Table(size, kept, count)

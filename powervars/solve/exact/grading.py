@@ -31,7 +31,8 @@ class Grading(NamedTuple):
 def hides_slow_modes(A: Any, span: float) -> bool:
     """Whether the rounding of A may show in a run. A sparse A is slow to grade, so it is looked into."""
     if isinstance(A, np.ndarray):
-        return math.sqrt(np.vdot(A, A)) * span > _FAST and _fastest_rate(A) * span > _FAST
+        entries = A.ravel()
+        return math.sqrt(entries.dot(entries)) * span > _FAST and _fastest_rate(A) * span > _FAST
     slow = _fastest_rate(A) / _SAFE_STIFFNESS
     return slow * span > 1 and _has_slow_mode(A, slow)
 

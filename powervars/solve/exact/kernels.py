@@ -1,4 +1,7 @@
-"""The compiled loops. z is the state followed by the forcing's own state, and each kernel fills `rows`."""
+"""The compiled loops. z is the state followed by the forcing's own state, and each kernel fills `rows`.
+
+Give them writable arrays, since numba would compile again for a read-only one.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -80,5 +80,5 @@ def _marched(A: Any, forcing: Forcing, x0: Array, times: Array, rate: float) -> 
     terms[0, : len(x0)] = x0
     rows = np.empty((len(times), len(x0)))
     pattern = M.indptr.astype(np.uint32), M.indices.astype(np.uint32)
-    march(*pattern, M.data, rate, _REACH, terms, forcing.starts, forcing.states, times, rows)
+    march(*pattern, M.data, rate, _REACH, terms, forcing.starts, forcing.states, times.copy(), rows)
     return rows
