@@ -386,3 +386,31 @@ def test_the_cascaded_tanks_need_a_step(reference_data):
     table = read_data(path, dt=4)
     assert list(table) == ["t", "uEst", "uVal", "yEst", "yVal", "Ts"]
     assert_allclose(table["t"], 4 * np.arange(1024))
+
+
+def long_log(late, encoding="utf-8"):
+    """Over 2 MB of plain rows, with one more line near the end."""
+    rows = [f"{k / 8},{k % 7}.25" for k in range(200_000)]
+    return "\n".join(["t,x", *rows[:-2], late, *rows[-2:], ""]).encode(encoding)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("late", ["", "# 20 °C", "// paused", "24999.7,–", '"24999.7", NaN'])
+def test_what_comes_late_in_a_large_file_is_read_too(read, late, encoding):
+    table = read(long_log(late, encoding)).dropna()
+    assert_allclose(table["x"], np.arange(200_000) % 7 + 0.25)
+
+
+@pytest.mark.parametrize(
+    ("late", "message"),
+    [
+        ("24999.7,2,3", "line 200000 has 3 cell"),
+        ("24999.7", "line 200000 has 1 cell"),
+        ("24999.7,2°", "line 200000 has '2°'"),
+        ('24999.7,"2', "line 200000 opens a quotation"),
+        ("24999.7\0\0\0,2", "plain text"),
+    ],
+)
+def test_a_late_flaw_in_a_large_file_is_reported(read, late, message):
+    with pytest.raises(PowervarsError, match=message):
+        read(long_log(late, "cp1252"))

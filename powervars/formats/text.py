@@ -1,21 +1,26 @@
 """A file's bytes as text."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from elements.errors import PowervarsError
 
 MAX_MODEL_BYTES = 100_000_000
 
 
-def read_bytes(path: Path, most: int) -> bytes:
+@contextmanager
+def reading(path: Path, most: int) -> Iterator[BinaryIO]:
     try:
         if path.is_dir():
             raise PowervarsError("it is a folder. Name one of the files in it.")
         if not path.is_file():
             raise PowervarsError("there is no such file. Check the name and the working folder.")
         check_size(path.stat().st_size, most)
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise PowervarsError(f"it can't be opened ({error.strerror}).") from error
 
@@ -44,7 +49,8 @@ def as_utf8(content: bytes) -> bytes:
 def read_text(path: Path) -> str:
     """The text of a model file or a netlist, with plain line ends."""
     try:
-        text = as_utf8(read_bytes(path, MAX_MODEL_BYTES)).decode()
+        with reading(path, MAX_MODEL_BYTES) as file:
+            text = as_utf8(file.read()).decode()
     except PowervarsError as error:
         raise PowervarsError(f"Cannot read {path}: {error}") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

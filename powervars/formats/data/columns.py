@@ -1,11 +1,9 @@
 """The rows of a table as columns of numbers. pandas parses them, and what it lets slip is checked."""
 
-import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,9 +14,10 @@ from elements.errors import PowervarsError
 from powervars.formats.data.cells import COMMENT, GAPS, UNIT_SUFFIX, is_clock, is_value, split
 from powervars.formats.data.labels import Label, spell_unit
 from powervars.formats.data.layout import Layout
-from powervars.formats.data.text import MAX_CELLS, after_lines
+from powervars.formats.data.text import MAX_CELLS, Text, after_lines
 
 _NUMBER_LIKE = re.compile(r"[-+−(<>~$]?\s?[.,]?\d")
+_COMMENTS = b"#", b"%", b"```", b"//"
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
@@ -34,9 +33,9 @@ class Column:
         return bool(self.values.dtype != float)
 
 
-def read_columns(text: bytes, layout: Layout, decimal_is_given: bool, file: Path | None) -> list[Column]:
-    """The columns of numbers and of clock times, but not of words. `file` holds this same text, if given."""
-    body = _Body(text, layout, file)
+def read_columns(text: Text, layout: Layout, decimal_is_given: bool) -> list[Column]:
+    """The columns of numbers and of clock times, but not of words."""
+    body = _Body(text, layout)
     table = body.read()
     columns = []
     for position, label in enumerate(layout.labels):
@@ -53,14 +52,19 @@ def read_columns(text: bytes, layout: Layout, decimal_is_given: bool, file: Path
 class _Body:
     """The lines from the first row on, with the comments blanked so that each keeps its number."""
 
-    def __init__(self, text: bytes, layout: Layout, file: Path | None) -> None:
-        self.text, self.offset = text, after_lines(text, layout.start).tell()
-        # pandas reads a file on several cores, and a stream on one. A quote would spoil its count of lines.
-        self._stored = (text, file) if file and text.find(b'"', 0, self.offset) < 0 else (None, None)
-        if any(self._has(mark) for mark in (b"#", b"%", b"`")) or (self._has(b"/") and self._has(b"//")):
-            self.text, self.offset = COMMENT.sub("", text[self.offset :].decode()).encode(), 0
-        self.layout = layout
-        self.width = len(layout.labels)
+    def __init__(self, source: Text, layout: Layout) -> None:
+        self.source, self.layout, self.width = source, layout, len(layout.labels)
+        self._edited: bytes | None = None
+        self._title = source.head[: after_lines(source.head, layout.start).tell()]
+
+    @property
+    def text(self) -> bytes:
+        """The body begins at `offset` in it, which spares a copy."""
+        return self.source.whole if self._edited is None else self._edited
+
+    @property
+    def offset(self) -> int:
+        return after_lines(self.text, self.layout.start).tell() if self._edited is None else 0
 
     def _has(self, mark: bytes) -> bool:
         return self.text.find(mark, self.offset) >= 0
@@ -76,9 +80,10 @@ class _Body:
         """A DataFrame indexed by line number, without the empty rows."""
         layout = self.layout
         self._check_size()
-        table = self._parse()
-        if self._has(b'"') and len(table) != self.text.count(b"\n", self.offset) + (self.text[-1:] != b"\n"):
-            raise self._broken_line()
+        if (table := self._plain_numbers()) is None:
+            table = self._parse()
+            if self._has(b'"') and len(table) != self._line_count():
+                raise self._broken_line()
         table.index += layout.start + 1
         missing = table.isna().to_numpy()
         empty = [line for line in table.index[missing.all(axis=1)] if self._is_empty(line, len(table))]
@@ -86,7 +91,7 @@ class _Body:
         return table.drop(index=empty) if empty else table
 
     def _check_size(self) -> None:
-        is_worth_counting = len(self.text) * self.width > 2 * MAX_CELLS
+        is_worth_counting = self.source.size * self.width > 2 * MAX_CELLS
         if is_worth_counting and self.text.count(b"\n") * self.width > MAX_CELLS:
             raise PowervarsError(f"it has more than the limit of {MAX_CELLS:,} cells. Split it.")
 
@@ -94,27 +99,41 @@ class _Body:
         is_last = line == self.layout.start + count
         return (is_last and self.text.endswith((b"\n\n", b"\n\r\n"))) or not any(self.cells(line))
 
+    def _line_count(self) -> int:
+        return self.text.count(b"\n", self.offset) + (self.text[-1:] != b"\n")
+
+    def _plain_numbers(self) -> Any:
+        """If the head holds nothing but numbers, the rest is left to pandas, unless it balks."""
+        start = self.source.head[len(self._title) :]
+        if not (self.layout.wordy or any(mark in start for mark in (*_COMMENTS, b'"'))):
+            with suppress(ValueError):
+                return self._read_csv(float, [], padded=b" " in start)
+        return None
+
     def _parse(self) -> Any:
         """Floats at pandas' full speed or, if something is amiss among them, text for a closer look."""
-        layout = self.layout
+        if any(self._has(mark[:1]) and self._has(mark) for mark in _COMMENTS):
+            self._edited = COMMENT.sub("", self.text[self.offset :].decode()).encode()
+        layout, padded = self.layout, self._has(b" ")
         undated = set(range(self.width + 1)) - layout.stamped
         kinds = {column: object if column in layout.wordy else float for column in undated}
         with suppress(ValueError):
-            return self._read_csv(kinds, sorted(layout.stamped))
+            return self._read_csv(kinds, sorted(layout.stamped), padded)
         bare_separators = rb"(?m)^[%s]++(?=\r?$)" % re.escape(layout.separator.encode())
-        self.text, self.offset = re.sub(bare_separators, b"", self.text[self.offset :]), 0
+        self._edited = re.sub(bare_separators, b"", self.text[self.offset :])
         try:
-            return self._read_csv(object, [])
+            return self._read_csv(object, [], padded)
         except pd.errors.ParserError as error:
             raise self._broken_line() from error
 
-    def _read_csv(self, dtype: object, dates: list[int]) -> Any:
-        stream = io.BytesIO(self.text)
-        stream.seek(self.offset)
-        text, file = self._stored
+    def _read_csv(self, dtype: object, dates: list[int], padded: bool) -> Any:
+        # pandas reads a file on several cores, and a stream on one. A quote would spoil its count of lines.
+        stored = self._edited is None and self.source.is_stored and b'"' not in self._title
         return pd.read_csv(
-            file if self.text is text else stream,
-            skiprows=self.layout.start if self.text is text else 0,
+            self.source.path
+            if stored
+            else after_lines(self.text, self.layout.start * (self._edited is None)),
+            skiprows=self.layout.start if stored else 0,
             compression=None,
             sep=r"\s+" if self.layout.separator == " " else self.layout.separator,
             decimal=self.layout.decimal,
@@ -127,7 +146,7 @@ class _Body:
             na_values=GAPS,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=self._has(b" "),
+            skipinitialspace=padded,
         )
 
     def _broken_line(self) -> PowervarsError:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from elements.errors import PowervarsError
 from powervars.formats.data.layout import find_layout
-from powervars.formats.data.text import read_utf8
+from powervars.formats.data.text import Text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,11 +51,11 @@ def read_data(
     from powervars.formats.data.table import make_table
 
     try:
-        text, as_stored = read_utf8(Path(path), sheet)
-        if not text or text.isspace():
+        text = Text(Path(path), sheet, skip)
+        if not text.head or (text.head.isspace() and text.whole.isspace()):
             raise PowervarsError("it is empty. Save or export it again.")
-        layout = find_layout(text, separator, decimal, skip)
-        columns = read_columns(text, layout, decimal is not None, Path(path) if as_stored else None)
+        layout = find_layout(text.head, separator, decimal, skip)
+        columns = read_columns(text, layout, decimal is not None)
         return make_table(columns, layout.settings, names, time, dt, units or {}, dayfirst)
     except PowervarsError as error:
         message = str(error)

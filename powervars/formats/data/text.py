@@ -1,17 +1,20 @@
 """A file as lines of text. A worksheet becomes tab-separated lines, one for each of its rows."""
 
 import io
+import mmap
+import os
 import re
 import warnings
 import zipfile
 from collections import deque
 from datetime import timedelta
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from elements.errors import PowervarsError, listing, unknown
-from powervars.formats.text import as_utf8, check_size, read_bytes
+from powervars.formats.text import as_utf8, check_size, reading
 
 MAX_BYTES = 500_000_000
 HEAD_BYTES = 500_000
@@ -20,17 +23,42 @@ MAX_WORKBOOK_CELLS = 20_000_000
 MAX_SHEET_ROWS = 1_048_576
 
 
-def read_utf8(path: Path, sheet: str | None) -> tuple[bytes, bool]:
-    """The file's text, and whether that is just what the file holds."""
-    content = stored = read_bytes(path, MAX_BYTES)
-    if content.startswith(b"PK\x03\x04"):
-        return _choose_sheet(_read_sheets(content, sheet), sheet).encode(errors="replace"), False
-    if sheet is not None:
-        raise PowervarsError("it is not an xlsx workbook, so it has no sheets. Leave out sheet=.")
-    content = as_utf8(content)
-    if re.search(rb"\r(?!\n)", content[:HEAD_BYTES]):  # pandas takes both other line ends as they are
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content, content is stored
+class Text:
+    """A file as UTF-8. Of a large one only `head` is read at first, since pandas may need no more from us.
+
+    `is_stored` says whether all that has been read so far is just what the file holds.
+    """
+
+    def __init__(self, path: Path, sheet: str | None, skip: int) -> None:
+        self.path, self._sheet, self.is_stored = path, sheet, True
+        with reading(path, MAX_BYTES) as file:
+            size = os.fstat(file.fileno()).st_size
+            head = _first_lines(file) if size > 4 * HEAD_BYTES and not skip else b""
+        self.head = self._converted(head) if head else self.whole
+        self.size = max(size, len(self.head))
+
+    @cached_property
+    def whole(self) -> bytes:
+        with reading(self.path, MAX_BYTES) as file:
+            return self._converted(file.read())
+
+    def _converted(self, stored: bytes) -> bytes:
+        if stored.startswith(b"PK\x03\x04"):
+            content = _choose_sheet(_read_sheets(stored, self._sheet), self._sheet).encode(errors="replace")
+        elif self._sheet is not None:
+            raise PowervarsError("it is not an xlsx workbook, so it has no sheets. Leave out sheet=.")
+        else:
+            content = as_utf8(stored)
+            if re.search(rb"\r(?!\n)", content[:HEAD_BYTES]):  # pandas takes both other line ends as they are
+                content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        self.is_stored &= content is stored
+        return content
+
+
+def _first_lines(file: BinaryIO) -> bytes:
+    """Nothing if the file has a zero byte, at which pandas would end a cell without a word."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        return b"" if mapped.find(b"\0") >= 0 else mapped[: mapped.find(b"\n", 2 * HEAD_BYTES) + 1]
 
 
 def after_lines(content: bytes, count: int) -> io.BytesIO:

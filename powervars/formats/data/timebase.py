@@ -109,7 +109,7 @@ def to_seconds(column: Column, dayfirst: bool | None) -> Any:
         scale == DAY and _within(first, _SPREADSHEET_DAYS)
     )
     values = column.values - first if is_date else column.values
-    return values * scale if scale >= 1 else values / round(1 / scale)
+    return values if scale == 1 else values * scale if scale > 1 else values / round(1 / scale)
 
 
 def _doubt_about_unit(column: Column) -> str | None:
