@@ -105,6 +105,21 @@ def test_chain(masses):
         np.testing.assert_allclose(dense(instance, 0.7, [*stretch, *v]), expected, rtol=1e-13)
 
 
+def test_many_alike_laws_wired_at_random():
+    random = np.random.default_rng(4)
+    count, gains = 300, random.uniform(2, 3, 300)
+    partners = (np.arange(count) + random.integers(1, count, count)) % count
+    names, symbols = [f"x{k}" for k in range(count)], sp.symbols(f"x:{count}")
+    laws = [sp.Symbol(f"g{k}") * sp.tanh(symbols[other]) * symbols[k] for k, other in enumerate(partners)]
+    blocks = tuple(Assignment(f"{name}'", Row({}, law)) for name, law in zip(names, laws))
+    system = System(tuple(names), (), tuple(f"g{k}" for k in range(count)), blocks)
+    instance, state = bind(system, dict(zip(system.parameters, gains)), []), random.normal(size=count)
+    assert instance.rates(0, state) == pytest.approx(gains * np.tanh(state[partners]) * state)
+    expected = np.diag(gains * np.tanh(state[partners]))
+    expected[range(count), partners] = gains * state / np.cosh(state[partners]) ** 2
+    np.testing.assert_allclose(dense(instance, 0, state), expected, rtol=1e-11)
+
+
 def test_dense_jacobian():
     names = [f"x{k}" for k in range(20)]
     blocks = [Assignment("sum", Row(dict.fromkeys(names, sp.Integer(2))))]

@@ -1,16 +1,13 @@
 """A graph as the text of an LLVM module, with a function `stageN` for each stage that has work to do."""
 
 import struct
-from collections import defaultdict
 from collections.abc import Iterable
 
 from powervars.native.derivatives import SLOPES
 from powervars.native.graph import Graph, Place
+from powervars.native.schedule import Nodes, schedule
 
 PARAMETERS = "(double %t, ptr %x, ptr %out, ptr %work)"
-# LLVM's time grows faster than the length of a function, so long ones are cut into parts.
-_PART_LENGTH = 200
-_READ_ANYWHERE = {"constant", "time", "load"}
 _TO_DOUBLE = "\n%v{0} = select i1 %c{0}, double 1.0, double 0.0"
 _LIBRARY = {name: name for name in SLOPES if name != "fneg"}
 _LIBRARY |= {name: f"llvm.{name}.f64" for name in ("sqrt", "fabs", "floor")}
@@ -84,52 +81,107 @@ class _Part:
             self.store(node, self.shared[node])
 
 
-def _schedule(graph: Graph, effects: Iterable[int]) -> dict[int, list[int]]:
-    """The nodes that the effects need, by stage. Each store comes straight after its value."""
-    nodes, live = graph.nodes, set(effects)
-    for node in range(len(nodes) - 1, -1, -1):
-        if node in live:
-            live.update(nodes[node][1])
-    stages = defaultdict(list)
-    for node in sorted(live, key=lambda k: (nodes[k][1][0] if nodes[k][0] == "store" else k, k)):
-        if nodes[node][0] not in _READ_ANYWHERE:
-            stages[graph.stages[node]].append(node)
-    return stages
+class _Loop(_Part):
+    """The body of a function that computes alike trees, one in each turn. Tables say where each one reads."""
+
+    def __init__(self, graph: Graph, shared: dict[int, Place], name: str, trees: list[Nodes]) -> None:
+        super().__init__(graph, shared)
+        self.name, self.tables = name, list[str]()
+        self._entry: list[str] = []
+        self._values: dict[tuple[int, ...], str] = {}
+        for column in zip(*trees):
+            self._compute_each(column)
+        self.lines = [
+            "entry:", *self._entry, "br label %turn",
+            "turn:", "%i = phi i64 [0, %entry], [%next, %turn]", *self.lines, "%next = add i64 %i, 1",
+            f"%more = icmp ult i64 %next, {len(trees)}", "br i1 %more, label %turn, label %done",
+            "done:",
+        ]  # fmt: skip
+
+    def _address_each(self, places: list[Place]) -> str:
+        (base, first), name = places[0], f"%p{len(self.lines)}"
+        if base not in self.bases:
+            self._entry += [
+                f"%w{base} = getelementptr double, ptr %work, i64 {base}",
+                f"%m{base} = load ptr, ptr %w{base}",
+            ]
+            self.bases[base] = f"%m{base}"
+        offsets, stride = [place.offset for place in places], places[1].offset - first
+        if offsets == [first + stride * k for k in range(len(offsets))]:
+            self.lines += [f"{name}s = mul i64 %i, {stride}", f"{name}o = add i64 {name}s, {first}"]
+        else:
+            table, listed = f"@{self.name}.{len(self.tables)}", ", i32 ".join(map(str, offsets))
+            self.tables.append(f"{table} = private constant [{len(offsets)} x i32] [i32 {listed}]")
+            self.lines += [
+                f"{name}t = getelementptr i32, ptr {table}, i64 %i",
+                f"{name}s = load i32, ptr {name}t",
+                f"{name}o = zext i32 {name}s to i64",
+            ]
+        self.lines.append(f"{name} = getelementptr double, ptr {self.bases[base]}, i64 {name}o")
+        return name
+
+    def _value_each(self, column: tuple[int, ...]) -> str:
+        operation, nodes = self.graph.nodes[column[0]][0], self.graph.nodes
+        if operation in ("constant", "time"):
+            return self.value(column[0])
+        if column not in self._values:
+            address = self._address_each(
+                [nodes[k][2][0] if operation == "load" else self.shared[k] for k in column]
+            )
+            self.lines.append(f"{address}v = load double, ptr {address}")
+            self._values[column] = f"{address}v"
+        return self._values[column]
+
+    def _compute_each(self, column: tuple[int, ...]) -> None:
+        operations, arguments, details = zip(*(self.graph.nodes[node] for node in column))
+        values = [self._value_each(each) for each in zip(*arguments)]
+        if operations[0] == "store":
+            self.lines.append(f"store double {values[0]}, ptr {self._address_each(list(details))}")
+            return
+        self.lines.append(_INSTRUCTIONS[operations[0]].format(column[0], *values))
+        self._values[column] = value = f"%v{column[0]}"
+        if column[0] in self.shared:
+            self.lines.append(
+                f"store double {value}, ptr {self._address_each([self.shared[k] for k in column])}"
+            )
 
 
-def _shared(graph: Graph, parts: Iterable[list[int]], scratch: Place) -> dict[int, Place]:
+def _shared(graph: Graph, parts: list[list[Nodes]], scratch: Place) -> dict[int, Place]:
     """A place for each value that is computed in one part and used in another."""
     crossing: set[int] = set()
     for part in parts:
-        used = {k for node in part if graph.nodes[node][0] != "call" for k in graph.nodes[node][1]}
-        crossing |= used.difference(part)
-    computed = sorted(node for node in crossing if graph.nodes[node][0] not in _READ_ANYWHERE)
-    return {node: scratch.plus(k) for k, node in enumerate(computed)}
+        nodes = [node for tree in part for node in tree]
+        used = {k for node in nodes if graph.nodes[node][0] != "call" for k in graph.nodes[node][1]}
+        crossing |= used.difference(nodes)
+    in_order = (node for part in parts for tree in part for node in tree if node in crossing)
+    return {node: scratch.plus(k) for k, node in enumerate(in_order)}
 
 
-def _function(name: str, lines: list[str]) -> str:
-    # Values are numbered already, so optimising would double the compile time to gain a twentieth at most.
-    return "\n".join(
-        [f"define void @{name}{PARAMETERS} nounwind noinline optnone {{", *lines, "ret void", "}"]
-    )
+def _function(name: str, lines: list[str], optimised: bool = False) -> str:
+    # Values are numbered already, so optimising straight code doubles the compile time to gain a twentieth.
+    attributes = "nounwind noinline" + " optnone" * (not optimised)
+    return "\n".join([f"define void @{name}{PARAMETERS} {attributes} {{", *lines, "ret void", "}"])
+
+
+def _part_text(graph: Graph, shared: dict[int, Place], name: str, trees: list[Nodes]) -> list[str]:
+    if len(trees) > 1:
+        loop = _Loop(graph, shared, name, trees)
+        return [*loop.tables, _function(name, loop.lines, optimised=True)]
+    part = _Part(graph, shared)
+    for node in trees[0]:
+        part.compute(node)
+    return [_function(name, part.lines)]
 
 
 def assemble(graph: Graph, effects: Iterable[int], entries: Iterable[int], scratch: Place) -> tuple[str, int]:
     """The module, and how many doubles it uses from `scratch` on. Stages in `entries` exist even if empty."""
-    stages: dict[int, list[int]] = {stage: [] for stage in entries} | _schedule(graph, effects)
-    parts = {
-        stage: [nodes[k : k + _PART_LENGTH] for k in range(0, len(nodes), _PART_LENGTH)]
-        for stage, nodes in stages.items()
-    }
-    shared = _shared(graph, (part for each in parts.values() for part in each), scratch)
+    stages: dict[int, list[list[Nodes]]] = {stage: [] for stage in entries} | schedule(graph, effects)
+    shared = _shared(graph, [part for parts in stages.values() for part in parts], scratch)
     text = list(_DECLARATIONS)
-    for stage, each in parts.items():
-        names = [f"stage{stage}"] if len(each) == 1 else [f"part{stage}_{k}" for k in range(len(each))]
-        for name, nodes in zip(names, each):
-            part = _Part(graph, shared)
-            for node in nodes:
-                part.compute(node)
-            text.append(_function(name, part.lines))
-        if len(each) != 1:
+    for stage, parts in stages.items():
+        names = [f"stage{stage}"] if len(parts) == 1 else [f"part{stage}_{k}" for k in range(len(parts))]
+        for name, trees in zip(names, parts):
+            text += _part_text(graph, shared, name, trees)
+        if len(parts) != 1:
             text.append(_function(f"stage{stage}", [f"call void @{name}{PARAMETERS}" for name in names]))
     return "\n".join(text), len(shared)

@@ -37,6 +37,14 @@ def _blank_marks(system: System) -> Array:
     return blank.copy()
 
 
+def _aligned_zeros(rows: int, width: int) -> Array:
+    """Long rows are read a cache line at a time, which is slower if they start in the middle of one."""
+    if width < 32:
+        return np.zeros((rows, width))
+    memory = np.zeros(rows * width + 7)
+    return memory[-memory.ctypes.data // 8 % 8 :][: rows * width].reshape(rows, width)
+
+
 def _doubled(table: Array, used: int) -> Array:
     larger = np.empty((2 * len(table), *table.shape[1:]))
     larger[:used] = table[:used]
@@ -60,7 +68,7 @@ class Job:
         system = instance.system
         self.instance, self.boxed = instance, np.zeros(1, RECORD)
         self.run = self.boxed[0]
-        self.vectors, self.marks = np.zeros((VECTORS, len(system.states))), _blank_marks(system)
+        self.vectors, self.marks = _aligned_zeros(VECTORS, len(system.states)), _blank_marks(system)
         self.vectors[NEW] = start.x
         if atol is not None:
             self.vectors[ATOL] = atol
