@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_MANY = 100_000
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -13,4 +15,7 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_running:
+            if gc.get_count()[0] > _MANY:
+                # One look at the new objects, where the collector would take one for each young generation.
+                gc.collect(1)
             gc.enable()

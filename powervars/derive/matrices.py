@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from elements.collector import collector_paused
 from elements.errors import PowervarsError, listing
+from elements.expressions import symbol_names
 from elements.values import evaluate
-from powervars.derive.sparsity import colours, pattern
+from powervars.derive.sparsity import Incidence, colours
 from powervars.derive.system import Assignment, Loop, System
 from powervars.derive.tape import record
 
@@ -31,27 +32,24 @@ class _Layout:
 
     @collector_paused()
     def __init__(self, system: System) -> None:
+        self.incidence = incidence = Incidence(system)
+        self.index, self.size, self.width = incidence.index, len(incidence.rows), len(incidence.index)
         blocks = system.blocks[::-1]
-        unknowns = [name for block in blocks for name in block.unknowns]
-        self.size, self.width = len(unknowns), len(unknowns) + len(system.knowns)
-        self.index = {name: place for place, name in enumerate([*unknowns, *system.knowns])}
         self.loops = [block for block in blocks if isinstance(block, Loop)]
-        self.origins = [row.origin for block in blocks for row in block.rows]
+        assigned = [place for place, block in zip(incidence.bounds, blocks) if isinstance(block, Assignment)]
         slots: dict[sp.Expr, int] = {sp.S.NegativeOne: 0}
-        entries = [
-            (place, self.index[name], slots.setdefault(factor, len(slots)))
-            for place, row in enumerate(row for block in blocks for row in block.rows)
-            for name, factor in row.terms.items()
+        used = [
+            slots.setdefault(factor, len(slots)) for row in incidence.rows for factor in row.terms.values()
         ]
-        entries += [
-            (self.index[b.target], self.index[b.target], 0) for b in blocks if isinstance(b, Assignment)
-        ]
-        self.rows, self.columns, self.slots = np.array(entries, dtype=np.int64).T.copy()
+        self.slots = np.array(used + [0] * len(assigned), np.int64)
+        self.columns = np.array(incidence.reads + assigned, np.int64)
+        counts = np.diff(incidence.starts)
+        self.rows = np.concatenate([np.arange(self.size).repeat(counts), np.array(assigned, np.int64)])
         self.coefficients = list(slots)
         readers: dict[str, list[int]] = {}
         for slot, coefficient in enumerate(self.coefficients):
-            for symbol in coefficient.free_symbols:
-                readers.setdefault(symbol.name, []).append(slot)
+            for name in symbol_names(coefficient):
+                readers.setdefault(name, []).append(slot)
         self.readers = [readers.get(name, ()) for name in system.parameters]
         self.tape = record(system, slots) if len(system.states) <= DENSE_STATES else None
         self.rates = np.array([self.index[name] for name in system.rates], dtype=np.int64)
@@ -110,7 +108,7 @@ class LinearModel:
         self._coefficients = self._evaluated(values)
         if not all(map(math.isfinite, self._coefficients)):
             entries = np.array(self._coefficients)[layout.slots]
-            raise _singular([layout.origins[row] for row in layout.rows[~np.isfinite(entries)]])
+            raise _singular([layout.incidence.rows[row].origin for row in layout.rows[~np.isfinite(entries)]])
         self.A: Any
         if layout.tape:
             rates, states = layout.tape.rates(self._coefficients), len(system.states)
@@ -151,9 +149,7 @@ class LinearModel:
 
         layout, system, states = self._layout, self.system, len(self.system.states)
         if "columns" not in system.cache:
-            indptr, indices = pattern(
-                system, system.rates, system.knowns[: len(system.knowns) - len(system.slips)]
-            )
+            indptr, indices = layout.incidence.pattern(system.rates, len(system.knowns) - len(system.slips))
             system.cache["columns"] = indptr, indices, colours(indptr, indices)
         indptr, indices, colour = system.cache["columns"]
         seeds = csc_array(

@@ -25,26 +25,34 @@ def peel(
 
     Return those in order, and the other rows with their unknowns.
     """
-    unknowns = [[name for name in row.names() if is_unknown(name)] for row in rows]
-    readers: dict[str, list[int]] = {}
-    for index, names in enumerate(unknowns):
-        for name in names:
-            readers.setdefault(name, []).append(index)
-    counts = [len(names) for names in unknowns]
+    # Numbers stand for the names, since looking those up grows slow in a large model.
+    numbers: dict[str, int] = {}
+    read = [[numbers.setdefault(name, len(numbers)) for name in row.names()] for row in rows]
+    names = list(numbers)
+    is_open = list(map(is_unknown, names))
+    readers: list[list[int]] = [[] for _ in names]
+    counts = [0] * len(rows)
+    for index, each in enumerate(read):
+        for number in each:
+            if is_open[number]:
+                readers[number].append(index)
+                counts[index] += 1
     ready = [index for index, count in enumerate(counts) if count == 1]
     order: list[Group] = []
     for index in ready:
         if counts[index] != 1:
             continue
-        target = next(name for name in unknowns[index] if name in readers)
-        order.append(([target], [rows[index]]))
-        counts[index] = -1
-        for reader in readers.pop(target):
+        target = next(filter(is_open.__getitem__, read[index]))
+        order.append(([names[target]], [rows[index]]))
+        counts[index], is_open[target] = -1, False
+        for reader in readers[target]:
             counts[reader] -= 1
             if counts[reader] == 1:
                 ready.append(reader)
     left = [
-        (row, [n for n in names if n in readers]) for row, names, c in zip(rows, unknowns, counts) if c >= 0
+        (row, [names[number] for number in each if is_open[number]])
+        for row, each, count in zip(rows, read, counts)
+        if count >= 0
     ]
     return order, left
 

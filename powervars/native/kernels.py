@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from elements.pieces import Array
-from powervars.derive.sparsity import Indices, colours, pattern
+from powervars.derive.sparsity import Incidence, Indices, colours
 from powervars.derive.system import System
 from powervars.native.assembly import assemble
 from powervars.native.code import Code
@@ -69,7 +69,9 @@ class Program:
         return self.layout.addresses_at + KINDS.index(kind)
 
     def pattern(self, system: System) -> tuple[Indices, Indices]:
-        return self._once("pattern", lambda: pattern(system, system.rates, system.states, diagonal=True))
+        return self._once(
+            "pattern", lambda: Incidence(system).pattern(system.rates, len(system.states), diagonal=True)
+        )
 
     def kernel(self, system: System, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
         """Rates, margins, the jacobian, or the "values" or "slopes" of some items."""
