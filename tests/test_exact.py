@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import fft, linalg, sparse
 from scipy.integrate import solve_ivp
 
+import powervars as pv
 from elements.errors import PowervarsError
 from elements.pieces import Pieces
 from elements.waveforms import Pulse, Ramp, Sine, Step, Table, drive
@@ -245,3 +246,22 @@ def test_a_small_system_needs_neither_scipy_nor_numba():
         "assert not {'scipy', 'numba', 'pint'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(("ringing", "end"), [(False, 4e-3), (True, 4e-3), (True, 0.3)])
+def test_a_star_around_a_bare_node_matches_its_dense_matrix(ringing, end):
+    rng, arms = np.random.default_rng(5), 260
+    R, C, L = rng.uniform(2, 9, arms), 10 ** rng.uniform(-6, -3, arms), rng.uniform(0.2, 3, arms)
+    model = pv.Model().add(pv.CurrentSource("I", "hub", "0", "2*cos(900*t)"), pv.Resistor("R", "hub", "0", 3))
+    for k in range(arms):
+        model.add(pv.Resistor(f"R{k}", "hub", f"n{k}", R[k]), pv.Capacitor(f"C{k}", f"n{k}", "0", C[k]))
+        if ringing:
+            model.add(pv.Inductor(f"L{k}", f"n{k}", "0", L[k]))
+    result = model.simulate(t_eval=np.linspace(0, end, 5), initial={"C7.voltage": 4})
+    # The states are the voltages, the inductors' currents, and the source's cosine and sine.
+    M, hub = np.zeros((2 * arms + 2,) * 2), np.append(1 / R, [0] * arms + [2, 0]) / (1 / 3 + (1 / R).sum())
+    M[:arms] = (hub - np.eye(arms, len(M))) / (R * C)[:, None] - np.eye(arms, len(M), arms) / C[:, None]
+    M[arms:-2, :arms], M[-2:, -2:] = np.diag(ringing / L), [[0, -900], [900, 0]]
+    expected = linalg.expm(M * end) @ (4 * np.eye(len(M))[7] + np.eye(len(M))[-2])
+    found = [values[-1] for values in result.values([f"C{k}.voltage" for k in range(arms)])]
+    assert_allclose(found, expected[:arms], atol=1e-9)

@@ -191,9 +191,7 @@ def _times(request: Request, sample: Problem | None) -> Array:
     if sample is None:
         return grid.even(t0, t1)
     probe = sample.probe(t0, t1)
-    return grid.for_linear(
-        probe.linear.A if probe.system.linear else np.zeros((0, 0)), list(probe.inputs), t0, t1
-    )
+    return grid.for_linear(probe.linear if probe.system.linear else None, list(probe.inputs), t0, t1)
 
 
 def _check_room(runs: int, outputs: int, times: int) -> None:

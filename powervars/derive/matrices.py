@@ -1,128 +1,71 @@
-"""A linear System as numbers. All its rows make one sparse matrix, which is factored and never inverted."""
+"""A linear System as numbers: its matrices, and the value of any variable."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 from operator import ne
 from typing import Any
 
 import numpy as np
-import sympy as sp
-from numpy.typing import NDArray
 
-from elements.collector import collector_paused
 from elements.errors import PowervarsError, listing
-from elements.expressions import symbol_names
+from elements.pieces import Array
 from elements.values import evaluate
-from powervars.derive.sparsity import Incidence, colours
-from powervars.derive.system import Assignment, Loop, System
-from powervars.derive.tape import record
+from powervars.derive.factors import DENSE_STATES, Factors, Layout
+from powervars.derive.sparsity import colours
+from powervars.derive.system import System
 
-Array = NDArray[np.float64]
-DENSE_VARIABLES = 160
-DENSE_STATES = 64
-
-
-class _Layout:
-    """Where each coefficient stands in [M N], for M z + N knowns = 0.
-
-    Blocks stand last to first. M is then block upper triangular, so no pivot is taken from outside a block.
-    """
-
-    @collector_paused()
-    def __init__(self, system: System) -> None:
-        self.incidence = incidence = Incidence(system)
-        self.index, self.size, self.width = incidence.index, len(incidence.rows), len(incidence.index)
-        blocks = system.blocks[::-1]
-        self.loops = [block for block in blocks if isinstance(block, Loop)]
-        assigned = [place for place, block in zip(incidence.bounds, blocks) if isinstance(block, Assignment)]
-        slots: dict[sp.Expr, int] = {sp.S.NegativeOne: 0}
-        used = [
-            slots.setdefault(factor, len(slots)) for row in incidence.rows for factor in row.terms.values()
-        ]
-        self.slots = np.array(used + [0] * len(assigned), np.int64)
-        self.columns = np.array(incidence.reads + assigned, np.int64)
-        counts = np.diff(incidence.starts)
-        self.rows = np.concatenate([np.arange(self.size).repeat(counts), np.array(assigned, np.int64)])
-        self.coefficients = list(slots)
-        readers: dict[str, list[int]] = {}
-        for slot, coefficient in enumerate(self.coefficients):
-            for name in symbol_names(coefficient):
-                readers.setdefault(name, []).append(slot)
-        self.readers = [readers.get(name, ()) for name in system.parameters]
-        self.tape = record(system, slots) if len(system.states) <= DENSE_STATES else None
-        self.rates = np.array([self.index[name] for name in system.rates], dtype=np.int64)
-        self.latest: LinearModel | None = None
-
-
-class _Factors:
-    """M z = right knowns, ready to be solved for z. A large M is sparse."""
-
-    def __init__(self, layout: _Layout, coefficients: list[float]) -> None:
-        entries, size, self._refined = np.array(coefficients)[layout.slots], layout.size, bool(layout.loops)
-        if layout.loops:
-            largest = np.zeros(size)
-            np.maximum.at(largest, layout.rows, np.abs(entries) * (layout.columns < size))
-            entries = np.ldexp(entries, -np.frexp(largest)[1][layout.rows])
-        self.dense = size <= DENSE_VARIABLES
-        whole: Any
-        if self.dense:
-            whole = np.zeros((size, layout.width))
-            whole[layout.rows, layout.columns] = entries
-        else:
-            from scipy.sparse import csc_array
-
-            whole = csc_array((entries, (layout.rows, layout.columns)), shape=(size, layout.width))
-        self.left, self.right = whole[:, :size], -whole[:, size:]
-        if not self.dense:
-            from scipy.sparse.linalg import splu
-
-            order = "COLAMD" if layout.loops else "NATURAL"
-            self._sparse = splu(self.left, permc_spec=order, relax=1, panel_size=1)
-
-    def solve(self, right: Array, transposed: bool = False) -> Array:
-        solution: Array = self._solved(right, transposed)
-        if self._refined:
-            solution += self._solved(
-                right - (self.left.T if transposed else self.left) @ solution, transposed
-            )
-        return solution
-
-    def _solved(self, right: Array, transposed: bool) -> Any:
-        if not self.dense:
-            return self._sparse.solve(right, "T" if transposed else "N")
-        if transposed:
-            # In reverse order, the transpose is block upper triangular again.
-            return np.linalg.solve(self.left.T[::-1, ::-1], right[::-1])[::-1]
-        return np.linalg.solve(self.left, right)
+# A is crowded if its columns hold this many entries on average.
+_CROWD = 120
 
 
 class LinearModel:
-    """x' = A x + B[0] u + B[1] u' + ..., at one set of values. A is sparse above DENSE_STATES."""
+    """x' = A x + B[0] u + B[1] u' + ..., at one set of values. A is sparse above DENSE_STATES.
+
+    If A is `crowded`, it is far larger than the equations, and is formed only when it is asked for.
+    """
+
+    crowded = False
 
     def __init__(
-        self, system: System, layout: _Layout, values: Mapping[str, float], key: list[float]
+        self, system: System, values: Mapping[str, float], key: list[float], latest: "LinearModel | None"
     ) -> None:
-        self.system, self._layout, self.key = system, layout, key
-        self._coefficients = self._evaluated(values)
+        self.system, self.key = system, key
+        self._layout: Layout = latest._layout if latest else Layout(system)
+        layout, self._coefficients = self._layout, self._evaluated(values, latest)
         if not all(map(math.isfinite, self._coefficients)):
             entries = np.array(self._coefficients)[layout.slots]
             raise _singular([layout.incidence.rows[row].origin for row in layout.rows[~np.isfinite(entries)]])
-        self.A: Any
-        if layout.tape:
-            rates, states = layout.tape.rates(self._coefficients), len(system.states)
-            self.A, driven = rates[:, :states], rates[:, states:]
-        else:
-            try:
-                self.A, driven = self._dense() if self._factors.dense else self._sparse()
-            except (np.linalg.LinAlgError, RuntimeError):
-                raise _singular([row.origin for loop in layout.loops for row in loop.rows]) from None
-        self.B = by_order(system, driven)
+        try:
+            if layout.tape or self._factors.dense:
+                rates = layout.tape.rates(self._coefficients) if layout.tape else self._solution[layout.rates]
+                states = len(system.states)
+                self.A, self.B = rates[:, :states], by_order(system, rates[:, states:])
+            else:
+                self.crowded = latest.crowded if latest else self._is_crowded()
+        except (np.linalg.LinAlgError, RuntimeError):
+            raise _singular([row.origin for loop in layout.loops for row in loop.rows]) from None
 
-    def _evaluated(self, values: Mapping[str, float]) -> list[float]:
+    @cached_property
+    def A(self) -> Any:
+        return self._sparse[0]
+
+    @cached_property
+    def B(self) -> list[Array]:
+        return by_order(self.system, self._sparse[1])
+
+    def _is_crowded(self) -> bool:
+        """Judged by a few of the columns."""
+        if (states := len(self.system.states)) < 2 * _CROWD:
+            return False
+        seeds = np.zeros((len(self.system.knowns), 8))
+        seeds[np.random.default_rng(0).integers(states, size=8), range(8)] = 1
+        return bool(np.count_nonzero(self.rates_at(seeds)) >= 8 * _CROWD)
+
+    def _evaluated(self, values: Mapping[str, float], latest: "LinearModel | None") -> list[float]:
         """Only the coefficients whose parameters have changed since the last time are worked out again."""
-        layout, latest = self._layout, self._layout.latest
+        layout = self._layout
         if latest is None:
             return [evaluate(coefficient, values) for coefficient in layout.coefficients]
         numbers = latest._coefficients.copy()
@@ -132,18 +75,15 @@ class LinearModel:
         return numbers
 
     @cached_property
-    def _factors(self) -> _Factors:
-        return _Factors(self._layout, self._coefficients)
+    def _factors(self) -> Factors:
+        return Factors(self._layout, self._coefficients)
 
     @cached_property
     def _solution(self) -> Array:
         """Of a small system, every variable's coefficient on every known."""
         return self._factors.solve(self._factors.right)
 
-    def _dense(self) -> tuple[Array, Array]:
-        rates, states = self._solution[self._layout.rates], len(self.system.states)
-        return rates[:, :states], rates[:, states:]
-
+    @cached_property
     def _sparse(self) -> tuple[Any, Array]:
         from scipy.sparse import csc_array
 
@@ -179,6 +119,32 @@ class LinearModel:
                 result[row] = self._summed(np.ones((1, 1)), [place])[0]
         return result
 
+    def rates_at(self, knowns: Array) -> Array:
+        """[A B] @ knowns, found through the rows."""
+        return self._factors.solve(self._factors.right @ knowns)[self._layout.rates]
+
+    def resolvent(self, shift: float) -> Callable[[Array], Array]:
+        """Solves (shift I - A) x = columns, with the rows and the states together in one sparse matrix."""
+        from scipy import sparse
+        from scipy.sparse.linalg import splu
+
+        factors, size, states = self._factors, self._layout.size, len(self.system.states)
+        rates = sparse.eye_array(size, format="csr")[self._layout.rates]
+        blocks = [[factors.left, -factors.right[:, :states]], [-rates, shift * sparse.eye_array(states)]]
+        whole = sparse.block_array(blocks, format="csc")
+        # A hub's long row would fill the factors if it were taken as a pivot early, so it is made small.
+        scales = 1 / (abs(whole).sum(axis=1) * np.diff(whole.tocsr().indptr))
+        whole = (sparse.diags_array(scales) @ whole).tocsc()
+        solve = splu(whole).solve
+
+        def solved(columns: Array) -> Array:
+            right = np.vstack([np.zeros((size, columns.shape[1])), columns]) * scales[:, None]
+            solution: Array = solve(right)
+            solution += solve(right - whole @ solution)
+            return solution[size:]
+
+        return solved
+
     def sums_of_rates(self, weights: Array) -> Array:
         """weights @ [A B], found through the rows, so that a flow between two states cancels exactly."""
         return self._summed(weights, self._layout.rates)
@@ -209,12 +175,10 @@ def by_order(system: System, driven: Array) -> list[Array]:
 
 
 def linear_model(system: System, values: Mapping[str, float]) -> LinearModel:
-    if "layout" not in system.cache:
-        system.cache["layout"] = _Layout(system)
-    layout: _Layout = system.cache["layout"]
-    latest, key = layout.latest, [values[name] for name in system.parameters]
+    latest: LinearModel | None = system.cache.get("linear model")
+    key = [values[name] for name in system.parameters]
     if latest is None or latest.key != key:
-        latest = layout.latest = LinearModel(system, layout, values, key)
+        latest = system.cache["linear model"] = LinearModel(system, values, key, latest)
     return latest
 
 

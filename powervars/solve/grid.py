@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from elements.pieces import Array, Pieces
+from powervars.derive.factors import DENSE_STATES
+from powervars.derive.matrices import LinearModel
 
 POINTS = 1001
 POINTS_A_CYCLE = 24
@@ -53,13 +54,14 @@ def longest_step(inputs: Sequence[Pieces]) -> float:
     return float(min(steps, default=0.0))
 
 
-def for_linear(matrix: Any, inputs: list[Pieces], t0: float, t1: float) -> Array:
+def for_linear(model: LinearModel | None, inputs: list[Pieces], t0: float, t1: float) -> Array:
     """An even grid fine enough to draw the lasting oscillations, with any corners that it would hide."""
-    span, states = t1 - t0, matrix.shape[0]
+    span, states = t1 - t0, len(model.system.states) if model else 0
+    matrix = model.A if model and states <= DENSE_STATES else None
     resolved = math.tau * POINTS / POINTS_A_CYCLE / span
     rates = [rate for pieces in inputs for rate in pieces.exponents.tolist()]
     # No mode turns faster than the root of the sum of these products, which is cheaper to find.
-    if isinstance(matrix, np.ndarray) and np.abs(matrix * matrix.T).sum() > resolved * resolved:
+    if matrix is not None and np.abs(matrix * matrix.T).sum() > resolved * resolved:
         rates += np.linalg.eigvals(matrix).tolist()
     fastest = max((abs(rate.imag) for rate in rates if -rate.real * span < POINTS), default=0.0)
     thousands = min(math.ceil(fastest / resolved), MOST_NUMBERS // (POINTS * max(states, 1)))

@@ -7,8 +7,6 @@ import sympy as sp
 
 from elements.errors import PowervarsError, listing, unknown
 from elements.pieces import Array
-from elements.values import evaluate
-from powervars.derive.assembly import Store
 from powervars.derive.sparsity import Indices
 from powervars.solve.givens import Given, conflict
 from powervars.solve.jumps import onto_constraints
@@ -97,7 +95,7 @@ def _upholding(problem: Problem, probe: Probe, t0: float, rest: Array, held: lis
         sp.Symbol(s.variable) for s in derivation.dependent
     ]
     targets, count = np.array([given.value for given in indirect]), len(indirect)
-    roots = _weight_roots([*derivation.states, *derivation.dependent], problem)
+    roots = problem.energy_roots([*derivation.states, *derivation.dependent])
     at_rest = probe.at(expressions, t0, rest, probe.settle(t0, rest))[count:]
     x = rest.copy()
     x[list(direct)] = [given.value for given in direct.values()]
@@ -125,10 +123,6 @@ def _upholding(problem: Problem, probe: Probe, t0: float, rest: Array, held: lis
         tied = [given.name for place, given in direct.items() if slopes[:count][wrong, place].any()]
         raise _unmet(tied + [given.name for given, bad in zip(indirect, wrong) if bad], probe.system.linear)
     return x
-
-
-def _weight_roots(stores: list[Store], problem: Problem) -> Array:
-    return np.sqrt([abs(evaluate(store.weight, problem.numbers)) or 1.0 for store in stores])
 
 
 def _constrained_step(rows: Array, misses: Array, energy: Array, strain: Array) -> Array:

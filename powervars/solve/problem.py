@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from elements.pieces import Array, Pieces
+from elements.values import evaluate
 from elements.waveforms import Drive
-from powervars.derive.assembly import Variant
+from powervars.derive.assembly import Store, Variant
 from powervars.derive.derivation import Derivation, derive
 from powervars.derive.system import System
 from powervars.network.flat import flatten, with_inputs
@@ -51,6 +53,10 @@ class Problem:
         values = probe.at(list(map(sp.Symbol, springs)), t0, x0, probe.settle(t0, x0))
         places = after_start(self.derivation, self.placement, self.givens, dict(zip(springs, values)))
         return replace(self, placement=replace(self.placement, places=places))
+
+    def energy_roots(self, stores: list[Store]) -> Array:
+        """The factors that give the stores' variables one unit, that of the root of an energy."""
+        return np.sqrt([abs(evaluate(store.weight, self.numbers)) or 1.0 for store in stores])
 
     def integral_start(self, name: str) -> float:
         """The starting value of a signal that no state determines."""

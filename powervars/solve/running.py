@@ -57,7 +57,7 @@ def run(
         probe = Probe(system, probe.numbers, probe.inputs)
         x0 = np.append(x0, [problem.integral_start(name) for name in system.states[len(x0) :]])
     if system.linear and request.method in (None, EXACT):
-        if exact := _exactly(probe, request, x0):
+        if exact := _exactly(problem, probe, request, x0):
             return exact
         if request.method == EXACT:
             raise PowervarsError(
@@ -81,11 +81,18 @@ def _chosen_times(request: Request, states: int) -> Array | None:
     return times
 
 
-def _exactly(probe: Probe, request: Request, x0: Array) -> Samples | None:
+def _exactly(problem: Problem, probe: Probe, request: Request, x0: Array) -> Samples | None:
     model, times = probe.linear, _chosen_times(request, len(x0))
     if times is None:
-        times = grid.for_linear(model.A, list(probe.inputs), request.t0, request.t1)
-    if (x := respond(model, probe.inputs, x0, request.t0, times)) is None:
+        times = grid.for_linear(model, list(probe.inputs), request.t0, request.t1)
+    x = None
+    if model.crowded:
+        from powervars.solve.exact.crowded import respond_crowded
+
+        roots = problem.energy_roots(problem.derivation.states)
+        roots = np.append(roots, np.ones(len(x0) - len(roots)))
+        x = respond_crowded(model, roots, probe.inputs, x0, request.t0, times)
+    if x is None and (x := respond(model, probe.inputs, x0, request.t0, times)) is None:
         return None
     samples = Samples(probe, times, x, np.empty((len(times), 0)), EXACT)
     if not all(map(math.isfinite, x[-1].tolist())):

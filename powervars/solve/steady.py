@@ -15,7 +15,7 @@ from elements.errors import PowervarsError, listing
 from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.assembly import Store
-from powervars.derive.matrices import DENSE_STATES
+from powervars.derive.factors import DENSE_STATES
 from powervars.solve.fractions import exact_rest, in_fractions, is_small
 from powervars.solve.givens import conflict
 from powervars.solve.probe import Probe

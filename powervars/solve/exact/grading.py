@@ -14,7 +14,7 @@ from elements.pieces import Array
 # A state is fast if the run lasts this many of its time constants.
 _FAST = 1e7
 # Rounding costs a slow mode about 1e-16 times the ratio of its time constant to the fastest.
-_SAFE_STIFFNESS = 1e9
+SAFE_STIFFNESS = 1e9
 # What is left of a rate below this share of the fastest may be only rounding.
 _TRUSTED = 1e-13
 # Bunch and Parlett's balance between single pivots and pairs (SIAM J. Numer. Anal. 8, 1971), squared.
@@ -33,7 +33,7 @@ def hides_slow_modes(A: Any, span: float) -> bool:
     if isinstance(A, np.ndarray):
         entries = A.ravel()
         return math.sqrt(entries.dot(entries)) * span > _FAST and _fastest_rate(A) * span > _FAST
-    slow = _fastest_rate(A) / _SAFE_STIFFNESS
+    slow = _fastest_rate(A) / SAFE_STIFFNESS
     return slow * span > 1 and _has_slow_mode(A, slow)
 
 

@@ -7,7 +7,7 @@ columns. See Ruhe, Linear Algebra Appl. 58 (1984), and Guettel, GAMM-Mitteilunge
 import math
 from collections.abc import Callable
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
@@ -23,22 +23,47 @@ _STALLED_TOLERANCE = 1e-8
 _MOST_VECTORS = 700
 _MOST_NUMBERS = 3e7
 
+Solver = Callable[[Array], Array]
+
+
+class Projection(NamedTuple):
+    """The states are coordinates @ basis."""
+
+    coordinates: Array
+    basis: Array
+
 
 def propagate_projected(
     A: Any, forcing: Forcing, x0: Array, times: Array, rate: float, seconds: float
 ) -> Array | None:
     """The states at `times`, or None if no space that is worth a part of `seconds` holds them."""
-    n = len(x0)
     scales = _balancing_scales(A)
-    A = sparse.diags_array(1 / scales) @ A @ sparse.diags_array(scales)
-    forcing, x0 = forcing._replace(gain=forcing.gain / scales[:, None]), x0 / scales
-    shifts = _shifts(forcing.starts, times, rate)
-    solvers = [splu((shift * sparse.eye_array(n) - A).tocsc()).solve for shift in shifts]
+    balanced = sparse.diags_array(1 / scales) @ A @ sparse.diags_array(scales)
+
+    def resolvent(shift: float) -> Any:
+        return splu((shift * sparse.eye_array(len(x0)) - balanced).tocsc()).solve
+
+    forcing = forcing._replace(gain=forcing.gain / scales[:, None])
+    found = project(resolvent, forcing, x0 / scales, times, rate, seconds)
+    return found and found.coordinates @ (found.basis * scales)
+
+
+def project(
+    resolvent: Callable[[float], Solver],
+    forcing: Forcing,
+    x0: Array,
+    times: Array,
+    rate: float,
+    seconds: float,
+) -> Projection | None:
+    """`resolvent(shift)` solves (shift I - A) x = columns, in units that balance the states."""
+    n, shifts = len(x0), _shifts(forcing.starts, times, rate)
+    solvers = [resolvent(shift) for shift in shifts]
     affordable = math.sqrt(seconds / (2e-8 * n + 5e-9 * (len(times) + len(forcing.starts))))
     space = _Space(n, int(min(n, _MOST_VECTORS, _MOST_NUMBERS / n, max(affordable, 100))))
     newest = space.extended(np.vstack([x0, forcing.gain.T]))
     if not len(newest):
-        return np.zeros((len(times), n))
+        return Projection(np.zeros((len(times), 0)), space.basis)
     turns, previous, last_change = cycle(solvers), np.zeros((len(times), 0)), math.inf
     round_off = min(_STALLED_TOLERANCE, EPSILON * rate * (times[-1] - forcing.starts[0]))
     while not space.full:
@@ -50,7 +75,7 @@ def propagate_projected(
         peak = abs(rows).max()
         settled = change <= _TOLERANCE * peak or last_change / 4 < change <= round_off * peak
         if (settled and 0 < peak < math.inf) or not (len(newest) or space.full):
-            return np.asarray(rows @ (space.basis * scales))
+            return Projection(rows, space.basis)
         previous, last_change = rows, change
     return None
 
@@ -82,9 +107,7 @@ class _Space:
         return self.store[before : self.size]
 
 
-def _solved_in(
-    basis: Array, shift: float, solve: Callable[[Array], Array], forcing: Forcing, x0: Array, times: Array
-) -> Array:
+def _solved_in(basis: Array, shift: float, solve: Solver, forcing: Forcing, x0: Array, times: Array) -> Array:
     """The response's coordinates in a basis.
 
     Projecting A itself would bury its slow modes in the round-off of its fast ones. In the resolvent the
