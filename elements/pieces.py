@@ -15,7 +15,7 @@ MAX_PIECES = 4_000_000
 EPSILON = 2.0**-52
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Pieces:
     """From starts[k] until starts[k + 1], with tau = t - starts[k], the value is
 

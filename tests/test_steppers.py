@@ -11,7 +11,7 @@ from elements.switching import Floor, Select
 from powervars.derive.system import Assignment, Condition, Mode, Row, System, rate
 from powervars.native.machine import bind
 from powervars.solve.steppers import FIXED, SCIPY
-from powervars.solve.steppers.run import integrate, settle
+from powervars.solve.steppers.run import prepare, settle
 
 t, u, x, v, y, z, on, off, latch = sp.symbols("t u x v y z on off latch")
 ADAPTIVE = [None, *SCIPY]
@@ -39,7 +39,7 @@ def model(rates, conditions=None, modes=None, kicked=(), levels=None, strict=Tru
 def run(instance, x0, t1, t_eval=None, corners=(), t0=0.0, **options):
     flags = np.zeros(len(instance.system.flags))
     times = np.array([t1] if t_eval is None else t_eval, float)
-    return integrate(
+    return prepare(
         instance,
         np.array(x0, float),
         flags,
@@ -48,7 +48,7 @@ def run(instance, x0, t1, t_eval=None, corners=(), t0=0.0, **options):
         t_eval=times,
         corners=np.array(corners, float),
         **options,
-    )
+    ).finish()
 
 
 def solved(*arguments, **options):

@@ -20,7 +20,7 @@ from powervars.solve.initial import initial_state
 from powervars.solve.jumps import across_input_jump
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Overrides, Problem, pose
-from powervars.solve.running import Samples
+from powervars.solve.samples import Samples
 from powervars.solve.settling import (
     AT_REST,
     AT_REST_SLIDING,

@@ -23,7 +23,7 @@ from powervars.network.parameters import as_mapping
 from powervars.solve import grid
 from powervars.solve.problem import Overrides, Problem, pose
 from powervars.solve.request import Request
-from powervars.solve.simulate import requested, solve
+from powervars.solve.simulate import Begun, begin, finish, head_start, requested, solve
 from powervars.solve.steppers import HALT
 
 __all__ = ["Sweep", "sweep"]
@@ -32,6 +32,8 @@ MAX_NUMBERS = 500_000_000
 # Enough tasks for a smooth progress bar and a busy cluster, each small enough to send back.
 _TASKS, _NUMBERS_A_TASK = 256, 4_000_000
 _TRIAL_RUNS = 8
+# The most runs that are under way at once in one task.
+_BATCH, _NUMBERS_A_BATCH = 20, 100_000
 
 
 def sweep(
@@ -139,21 +141,38 @@ class Study:
     def run(self, times: Array, columns: Columns, rows: range) -> Outcome:
         study, request, halt = _first_copy(self), replace(self.request, t_eval=times), HALT.get()
         outcome = Outcome(np.full((len(self.outputs), len(rows), len(times)), np.nan), {}, {})
-        for place, values in enumerate(_rows(columns)):
+        batch: dict[int, Begun] = {}
+        numbers = 0
+        for row, values in zip(rows, _rows(columns)):
             if halt and halt.is_set():
                 raise CancelledError
             try:
-                result = solve(study.problem(values), request, warn=False)
+                problem = study.problem(values)
+                batch[row] = begin(problem, request, warn=False)
+                numbers += len(times) * len(problem.system.states)
+            except Exception as error:  # A source may be the user's own function.
+                outcome.failures[row] = _reason(error)
+            if len(batch) == _BATCH or numbers > _NUMBERS_A_BATCH or row == rows[-1]:
+                self._finish(batch, times, rows, outcome)
+                batch, numbers = {}, 0
+        return outcome
+
+    def _finish(self, batch: dict[int, Begun], times: Array, rows: range, outcome: Outcome) -> None:
+        head_start(batch.values())
+        for row, begun in batch.items():
+            try:
+                result = finish(*begun)
                 # A run that an event stops ends with a sample between two of the times.
                 kept = times.searchsorted(result.t[-1], "right") if len(result.t) else 0
                 for output, signal in enumerate(result.values(self.outputs)):
-                    outcome.signals[output, place, :kept] = signal[:kept]
-            except Exception as error:  # A source may be the user's own function.
-                outcome.failures[rows[place]] = _reason(error)
+                    outcome.signals[output, row - rows.start, :kept] = signal[:kept]
+            except CancelledError:
+                raise
+            except Exception as error:
+                outcome.failures[row] = _reason(error)
                 continue
             if result.notes:
-                outcome.notes[rows[place]] = " ".join(result.notes)
-        return outcome
+                outcome.notes[row] = " ".join(result.notes)
 
 
 @lru_cache(maxsize=1)

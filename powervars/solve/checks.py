@@ -8,7 +8,7 @@ from elements.switching import raised
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import Request
-from powervars.solve.running import Samples
+from powervars.solve.samples import Samples
 from powervars.solve.steppers import FIXED
 
 # How far a root's argument may stray below zero, as a share of its range.

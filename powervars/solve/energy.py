@@ -19,7 +19,7 @@ from powervars.solve.initial import initial_state, stores_before
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import Request
-from powervars.solve.running import Samples
+from powervars.solve.samples import Samples
 
 if TYPE_CHECKING:
     import pandas as pd

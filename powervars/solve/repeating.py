@@ -38,8 +38,9 @@ def repeated_steps(probe: Probe, request: Request, x0: Array) -> tuple[Array, Ar
 
 
 def _one_step(probe: Probe, request: Request, x: Array) -> Array:
-    from powervars.solve.steppers.run import integrate
+    from powervars.solve.steppers.run import prepare
 
     nothing, method, dt = np.zeros(0), request.method, request.dt or 0.0
     held = probe.with_inputs(probe.levels(request.t0)).instance
-    return integrate(held, x, nothing, 0.0, dt, t_eval=nothing, corners=nothing, method=method, dt=dt).end.x
+    step = prepare(held, x, nothing, 0.0, dt, t_eval=nothing, corners=nothing, method=method, dt=dt)
+    return step.finish().end.x

@@ -18,7 +18,7 @@ from powervars.solve.extension import integrals_in
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import EXACT, Request, read_request
-from powervars.solve.running import Samples
+from powervars.solve.samples import Samples
 from powervars.solve.softening import run_through_chatter
 
 if TYPE_CHECKING:

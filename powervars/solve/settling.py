@@ -11,7 +11,7 @@ from powervars.derive.rows import linear_parts
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import Request
-from powervars.solve.running import Samples
+from powervars.solve.samples import Samples
 from powervars.solve.softening import run_through_chatter
 
 # Inputs are searched for changes up to this time.

@@ -1,18 +1,26 @@
 """Simulate a network: pose the problem, find its start, run it, and see that the run can be trusted."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from elements.errors import SimulationError
+from elements.pieces import Array
 from powervars.network.network import Network
 from powervars.solve import checks
 from powervars.solve.initial import initial_state
+from powervars.solve.probe import Probe
 from powervars.solve.problem import Overrides, Problem, pose
 from powervars.solve.request import Request, read_request
 from powervars.solve.result import Result
-from powervars.solve.softening import run_through_chatter, softening_notes
+from powervars.solve.running import begin_run
+from powervars.solve.samples import Samples
+from powervars.solve.softening import softening_notes, through_chatter
 from powervars.solve.steppers import FIXED
+from powervars.solve.stepping import Stepping
+
+# The arguments of `finish`.
+Begun = tuple[Problem, Request, Probe, Array, list[str], Samples | Stepping]
 
 
 def simulate(
@@ -35,22 +43,33 @@ def requested(network: Network, options: Mapping[str, Any]) -> Request:
 
 def solve(problem: Problem, request: Request, warn: bool = True, after: Result | None = None) -> Result:
     """Without `warn`, a doubtful step size is only noted in the result."""
+    return finish(*begin(problem, request, warn, after))
+
+
+def begin(problem: Problem, request: Request, warn: bool = True, after: Result | None = None) -> Begun:
+    """All that comes before the steps."""
     probe, notes = problem.probe(request.t0, request.t1), []
     x0 = after.hand_over(problem) if after else initial_state(problem, probe, request.t0, request.start)
-    fixed = request.method in FIXED
-    guarded = fixed and not request.allow_unstable
+    guarded = request.method in FIXED and not request.allow_unstable
     if guarded and (note := checks.step_note(request, probe, request.t0, x0, probe.settle(request.t0, x0))):
         notes.append(note)
         if warn:
-            warnings.warn(note, stacklevel=4)
-    problem, probe, samples = run_through_chatter(problem, request, probe, x0)
+            warnings.warn(note, stacklevel=5)
+    return problem, request, probe, x0, notes, begin_run(problem, request, probe, x0)
+
+
+def finish(
+    problem: Problem, request: Request, probe: Probe, x0: Array, notes: list[str], begun: Samples | Stepping
+) -> Result:
+    fixed, samples = request.method in FIXED, begun if isinstance(begun, Samples) else begun.finish()
+    problem, probe, samples = through_chatter(problem, request, probe, x0, (), samples)
     if problem.derivation.variant.softened:
         notes += softening_notes(problem)
     if problem.derivation.assembly.radicands and not fixed:
         checks.check_roots(problem, probe, request.t0, x0, samples)
-    if guarded and not problem.system.linear:
+    if fixed and not (request.allow_unstable or probe.system.linear):
         checks.check_later_steps(problem, request, samples)
-    if problem.system.slips and samples.flags.size:
+    if probe.system.slips and samples.flags.size:
         checks.check_switches(samples)
     result = Result(problem, request, probe, x0, samples, notes)
     if samples.failure and not (fixed and request.allow_unstable and len(samples.t) > 1):
@@ -60,6 +79,14 @@ def solve(problem: Problem, request: Request, warn: bool = True, after: Result |
     if samples.failure:
         result.notes.append(samples.failure)
     return result
+
+
+def head_start(runs: Iterable[Begun]) -> None:
+    """Take the first steps of several runs together, which suits threads."""
+    if drivers := [begun.first for *_, begun in runs if isinstance(begun, Stepping)]:
+        from powervars.solve.steppers.run import advance_together
+
+        advance_together(drivers)
 
 
 def _with_defaults(options: Mapping[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:

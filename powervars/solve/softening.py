@@ -9,7 +9,8 @@ from powervars.derive.derivation import derive
 from powervars.solve.probe import Probe
 from powervars.solve.problem import Problem
 from powervars.solve.request import Request
-from powervars.solve.running import Samples, run
+from powervars.solve.running import run
+from powervars.solve.samples import Samples
 from powervars.solve.steppers import FIXED
 
 MOST_SOFTENINGS = 64
@@ -26,8 +27,16 @@ def run_through_chatter(
     problem: Problem, request: Request, probe: Probe, x0: Array, integrals: tuple[str, ...] = ()
 ) -> tuple[Problem, Probe, Samples]:
     """The run, with the problem and the probe that it took."""
-    first = samples = run(problem, request, probe, x0, integrals)
-    found = problem, probe, samples
+    return through_chatter(
+        problem, request, probe, x0, integrals, run(problem, request, probe, x0, integrals)
+    )
+
+
+def through_chatter(
+    problem: Problem, request: Request, probe: Probe, x0: Array, integrals: tuple[str, ...], first: Samples
+) -> tuple[Problem, Probe, Samples]:
+    """The same, after a first attempt."""
+    found = problem, probe, (samples := first)
     if samples.chatter is None and not problem.derivation.variant.softened:
         return found
 

@@ -70,6 +70,13 @@ class _Powers:
         for done in (size << level for level in range((highest - 1).bit_length())):
             out = stack[size + done : size + 2 * done]
             self.products.append((stack[size : size + len(out)].dot, stack[done : done + size], out))
+        self._applied = np.empty((highest + 1, size))
+        self._flat = self._applied.ravel()
+
+    def applied(self, z: Array) -> Array:
+        """Each power times z, as rows that last until the next call."""
+        self.stack.dot(z, self._flat)
+        return self._applied
 
     def fill(self) -> None:
         for product, right, out in self.products:
@@ -84,23 +91,24 @@ class _Table:
         self._series, self._near = _Powers(size, TERMS), _Powers(size, self._width - 1)
         self._far = _Powers(size, (count - 1) // self._width)
         self._identity, self._terms = np.eye(size), self._series.stack[size:].reshape(TERMS, -1)
+        self._last_term = self._terms[-1]
         self._weights = np.vander(np.arange(self._width, dtype=float), TERMS + 1, increasing=True)
         self._weights[:, 1:] *= SERIES
         # The rows of `far`, state by state, so that each state's samples come out side by side.
         self._order = np.arange(len(self._far.stack)).reshape(-1, size).T[:kept].flatten()
 
     def rows(self, M: Array, z: Array, step: float) -> Array:
-        series, near, far, last = self._series, self._near, self._far, self._terms[-1]
+        series, near, far, last = self._series, self._near, self._far, self._last_term
         np.multiply(M, step, series.base)
         series.fill()
         # So high a power shows the true rate, whatever the states' units (Al-Mohy and Higham, 2009).
         rate = float(last.dot(last)) ** (0.5 / TERMS)
         if rate * self._width < _REACH:
-            firsts = self._weights.dot(series.stack.dot(z).reshape(-1, len(z)))
+            firsts = self._weights.dot(series.applied(z))
         else:
             self._exponential(M, step, rate, 1, near.base)
             near.fill()
-            firsts = near.stack.dot(z).reshape(-1, len(z))
+            firsts = near.applied(z)
         self._exponential(M, step, rate, self._width, far.base)
         far.fill()
         blocks: Array = far.stack.take(self._order, 0).dot(firsts.T)

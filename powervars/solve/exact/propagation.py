@@ -37,13 +37,12 @@ def propagate(
     A is a numpy array or a scipy sparse matrix. x0 holds just after t0, and a sample at a jump takes the
     value after it. A response that overflows comes back as inf or NaN.
     """
-    times, x0 = np.ascontiguousarray(times, float), np.asarray(x0, float)
     if not len(x0) or not len(times) or (end := times.item(-1)) == t0:
         return np.tile(x0, (len(times), 1))
     # x - sum_k gains[k] u^(k) is continuous, and no derivative of an input drives it.
-    *lower, direct = B
+    direct = B[-1]
     gains: list[Array] = []
-    for matrix in reversed(lower):
+    for matrix in B[-2::-1]:
         gains.insert(0, direct)
         direct = matrix + A @ direct
     method = propagate_dense

@@ -168,10 +168,12 @@ def _attempt(run: Run) -> None:
 
 @njit
 def advance(boxed: Boxed) -> None:
-    run = boxed[0]
-    while ready(run):
-        if run.fresh and not restart(run):
-            return
-        _attempt(run)
-        if run.votes > 60 << run.patience and run.status == RUNNING and run.t1 - run.t > 200 * run.h:
-            run.status = SWAP
+    """There may be several runs in the box."""
+    for number in range(len(boxed)):
+        run = boxed[number]
+        while ready(run):
+            if run.fresh and not restart(run):
+                break
+            _attempt(run)
+            if run.votes > 60 << run.patience and run.status == RUNNING and run.t1 - run.t > 200 * run.h:
+                run.status = SWAP

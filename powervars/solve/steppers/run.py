@@ -1,6 +1,7 @@
 """Integrate a compiled model, by any method."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from powervars.solve.steppers.memory import (
     NOISE,
     OUTPUT_FULL,
     PEAK,
+    RECORD,
     RUNNING,
     STALLED,
     SWAP,
@@ -31,12 +33,14 @@ _NO_TIMES = np.empty(0)
 _MOST_KEPT = 5e8
 
 
-class _Driver:
+class Driver:
     """Runs a job in slices, and sees to whatever the compiled code returns for."""
 
     def __init__(self, job: Job, method: str, advance: Callable[[Boxed], None], systems: int = 0) -> None:
         self.job, self.method, self.advance = job, method, advance
         self.systems, self.slack = systems, 2
+        # Why the run is not to be tried.
+        self.refusal: str | None = None
         if systems:
             self._make_matrices()
 
@@ -64,8 +68,9 @@ class _Driver:
         run = self.job.run
         run["budget"] = budget
         while True:
-            self.advance(self.job.boxed)
-            status = int(run["status"])
+            if (status := int(run["status"])) == RUNNING:
+                self.advance(self.job.boxed)
+                status = int(run["status"])
             if status == OUTPUT_FULL:
                 self.job.enlarge_output()
             elif status == FACTORS_FULL:
@@ -77,9 +82,15 @@ class _Driver:
                 return status
             run["status"] = RUNNING
 
+    @property
+    def first_budget(self) -> int:
+        """The steps of about a millisecond."""
+        return int(1 + 40_000 // (8 + self.job.vectors.shape[1] + self.job.marks.shape[1]))
+
     def finish(self) -> Trajectory:
-        job = self.job
-        budget = 1 + 40_000 // (8 + job.vectors.shape[1] + job.marks.shape[1])
+        job, budget = self.job, self.first_budget
+        if self.refusal:
+            return replace(job.trajectory(self.method), failure=self.refusal)
         status = self._slice(budget)
         if status == RUNNING:
             with Watch(job.run, budget) as watch:
@@ -98,32 +109,45 @@ class _Driver:
         return trajectory
 
 
-def _run_fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Trajectory:
+def advance_together(drivers: Sequence[Driver]) -> None:
+    """Take the first slice of each adaptive run in one call.
+
+    Threads that hand the interpreter over for every short run spend their time waiting for it.
+    """
+    if drivers := [driver for driver in drivers if driver.advance is dop853.advance]:
+        records = np.frombuffer(bytearray().join(driver.job.boxed.tobytes() for driver in drivers), RECORD)
+        records["budget"] = drivers[0].first_budget
+        dop853.advance(records)
+        for driver, record in zip(drivers, records.view(np.uint8).reshape(len(drivers), -1)):
+            driver.job.boxed.view(np.uint8)[:] = record
+
+
+def _fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Driver:
     if dt is None or not 0 < dt < np.inf:
         raise PowervarsError(f"The method {method!r} needs a positive step, such as dt=0.01, but got {dt}.")
     run, system = job.run, job.instance.system
     steps = float(run["t1"] - run["t0"]) / dt + int(run["corner_count"])
     if steps > MOST_STEPS or keep_steps * steps * (1 + len(system.states) + len(system.flags)) > _MOST_KEPT:
         job.begin(1)
-        trajectory = job.trajectory(method)
-        trajectory.failure = failures.too_long(job, steps, method)
-        return trajectory
+        driver = Driver(job, method, explicit.advance)
+        driver.refusal = failures.too_long(job, steps, method)
+        return driver
     job.begin(int(steps) + 2 if keep_steps else 0)
     run["h"] = dt
     job.vectors[KICKED] = [state in system.kicked for state in system.states]
     if method in explicit.SCHEMES:
         run["scheme"] = explicit.SCHEMES.index(method)
-        return _Driver(job, method, explicit.advance).finish()
+        return Driver(job, method, explicit.advance)
     from powervars.solve.steppers import implicit
 
     run["scheme"] = implicit.SCHEMES.index(method)
-    return _Driver(job, method, implicit.advance, implicit.SYSTEMS).finish()
+    return Driver(job, method, implicit.advance, implicit.SYSTEMS)
 
 
 def _scaled_atol(pilot: Job, rtol: float) -> Array:
     """scipy needs its absolute tolerances beforehand, so a rough run finds each state's size."""
     pilot.begin(0)
-    rough = _Driver(pilot, "dop853", dop853.advance).finish()
+    rough = Driver(pilot, "dop853", dop853.advance).finish()
     # The peak of a state that escapes says nothing of its size on the way.
     peak = abs(rough.x).max(axis=0) if rough.failure else pilot.vectors[PEAK]
     # One that starts small and grows by decades needs its digits from the start.
@@ -134,7 +158,7 @@ def _scaled_atol(pilot: Job, rtol: float) -> Array:
     return atol
 
 
-def integrate(
+def prepare(
     instance: Instance,
     x0: Array,
     flags0: Array,
@@ -150,8 +174,8 @@ def integrate(
     atol: float | Array | None = None,
     stops: Sequence[tuple[int, int]] = (),
     longest: float = 0.0,
-) -> Trajectory:
-    """Run from t0 to t1. A run that fails returns what it has, with `failure` set.
+) -> Driver:
+    """A run from t0 to t1. If it fails, `finish` returns what it has, with `failure` set.
 
     `t_eval` holds the sorted times to sample, and `keep_steps` adds the ends of steps and both sides of
     events. `corners` holds the sorted times inside the span at which an input jumps or kinks. Each of
@@ -162,14 +186,12 @@ def integrate(
         raise unknown("method", method, METHODS)
     start = Point(t0, x0, flags0)
     if method in FIXED:
-        return _run_fixed(
-            Job(instance, start, t1, t_eval, corners, stops, RTOL, None), method, dt, keep_steps
-        )
+        return _fixed(Job(instance, start, t1, t_eval, corners, stops, RTOL, None), method, dt, keep_steps)
     if method is None or not len(x0):
         job = Job(instance, start, t1, t_eval, corners, stops, max(rtol or RTOL, 10 * EPS), atol)
         job.run["longest"] = longest
         job.begin(256 * keep_steps)
-        return _Driver(job, "dop853", dop853.advance).finish()
+        return Driver(job, "dop853", dop853.advance)
     from powervars.solve.steppers import scipy_methods
 
     rtol = rtol or scipy_methods.RTOL[method]
@@ -180,7 +202,7 @@ def integrate(
     job = Job(instance, start, t1, t_eval, corners, stops, rtol, atol)
     job.run["longest"] = longest
     job.begin(256 * keep_steps)
-    return _Driver(job, method, scipy_methods.ScipyStepper(job, method)).finish()
+    return Driver(job, method, scipy_methods.ScipyStepper(job, method))
 
 
 def settle(instance: Instance, t: float, x: Array, flags: Array) -> Array:
