@@ -73,12 +73,17 @@ def finish(
         checks.check_switches(samples)
     result = Result(problem, request, probe, x0, samples, notes)
     if samples.failure and not (fixed and request.allow_unstable and len(samples.t) > 1):
-        error = SimulationError(samples.failure)
-        error.partial = result
-        raise error
+        raise _failure(samples.failure, result)
     if samples.failure:
         result.notes.append(samples.failure)
     return result
+
+
+def _failure(reason: str, partial: Result) -> SimulationError:
+    """Made apart from the frame that raises it, so that no cycle keeps the samples alive."""
+    error = SimulationError(reason)
+    error.partial = partial
+    return error
 
 
 def head_start(runs: Iterable[Begun]) -> None:
