@@ -11,7 +11,7 @@ import sympy as sp
 from elements.approximation import approximate
 from elements.closed_form import NotClosed, closed_final, closed_pieces
 from elements.errors import PowervarsError
-from elements.expressions import t
+from elements.expressions import all_names, t
 from elements.pieces import Array, Pieces
 from elements.sampling import function_sampler, sample, sampleable
 from elements.shapes import Waveform, tidy_number
@@ -26,7 +26,7 @@ class Drive(ABC):
 
     def __init__(self, owner: str, formulas: Iterable[sp.Expr] = ()) -> None:
         self.owner = owner
-        names = {symbol.name for formula in formulas for symbol in formula.free_symbols}
+        names = all_names(formulas)
         self.parameters: tuple[str, ...] = tuple(sorted(names - {t.name}))
         self._latest: tuple[tuple[float, ...], Pieces] | None = None
 

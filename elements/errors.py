@@ -33,14 +33,17 @@ def listing(names: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def nearest(name: str, options: list[str]) -> str:
+    """The options that a name may be a slip for, as "'a' or 'b'", or nothing."""
+    near = [option for option in options if option.lower() == name.lower()]
+    return " or ".join(map(repr, near or get_close_matches(name, options[:5000], n=3)))
+
+
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> UnknownName:
     """The error for a name that is not among `known`, with the nearest matches."""
-    options = list(known)
-    text = str(name)[:200]
-    near = [option for option in options if option.lower() == text.lower()]
-    near = near or get_close_matches(text, options[:5000], n=3)
-    if near:
-        cure = f"Did you mean {' or '.join(map(repr, near))}?"
+    options, text = list(known), str(name)[:200]
+    if near := nearest(text, options):
+        cure = f"Did you mean {near}?"
     else:
         cure = f"Choose from {listing(options, 30)}." if options else "There are none to choose from."
     return UnknownName(f"{where}{': there' if where else 'There'} is no {kind} {text!r}. {cure}")

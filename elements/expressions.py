@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -34,6 +34,10 @@ def symbol_names(expression: sp.Expr) -> frozenset[str]:
     if expression.is_Symbol:
         return frozenset([expression.name])
     return frozenset().union(*map(symbol_names, expression.args))
+
+
+def all_names(expressions: Iterable[sp.Expr]) -> set[str]:
+    return set[str]().union(*map(symbol_names, expressions))
 
 
 def negated(expression: sp.Expr) -> sp.Expr:

@@ -5,7 +5,7 @@ from typing import Any
 from elements.base import Element
 from elements.domains import ANY, DOMAINS, Domain
 from elements.errors import unknown
-from elements.expressions import parse
+from elements.expressions import all_names, parse
 
 
 class Law(Element):
@@ -29,7 +29,7 @@ class Law(Element):
     ) -> None:
         super().__init__(name, first, second, initial=initial)
         self.law, self.energy, self.domain = law, energy, domain
-        read = {symbol.name for equation in self.equations() for symbol in equation.free_symbols}
+        read = all_names(self.equations())
         if energy is not None:
             parse(str(energy))
         if domain is not None and domain not in list(DOMAINS):

@@ -36,6 +36,12 @@ def split_quantity(value: object) -> tuple[float, str | None] | None:
     return None
 
 
+def unit_of(value: object) -> str | None:
+    """The unit that a value was given with, if any."""
+    quantity = split_quantity(value)
+    return quantity[1] if quantity else None
+
+
 def read_value(value: object, si_unit: str | None, owner: str) -> float | sp.Expr:
     """A value as a finite number in SI, or as an expression if it names anything.
 

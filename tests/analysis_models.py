@@ -7,17 +7,6 @@ def model(*elements):
     return pv.Model().add(*elements)
 
 
-def galvanometer():
-    return model(
-        pv.VoltageSource("Vs", "in", "0", 5),
-        pv.Resistor("R", "in", "coil", "4 ohm"),
-        pv.Motor("kt", ("coil", "0"), ("shaft", "0"), 0.175),
-        pv.Inertia("J", "shaft", 7.4e-4),
-        pv.RotaryDamper("b", "shaft", "0", 0.2e-3),
-        pv.TorsionSpring("K", "shaft", "0", 0.2),
-    ).output("theta", "K.angle", unit="deg")
-
-
 def motor():
     return model(
         pv.VoltageSource("V", "a", "0", 12),

@@ -4,7 +4,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import sympy as sp
-from analysis_models import divider, galvanometer, ladder, model, motor, oscillator, pendulum
+from analysis_models import divider, ladder, model, motor, oscillator, pendulum
+from galvanometer import build as galvanometer
 from pytest import approx
 
 import powervars as pv

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import sympy as sp
-from analysis_models import galvanometer, ladder, model, motor, oscillator, pendulum, tank
+from analysis_models import ladder, model, motor, oscillator, pendulum, tank
+from galvanometer import build as galvanometer
 from pytest import approx
 
 import powervars as pv

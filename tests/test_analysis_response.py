@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 import sympy as sp
-from analysis_models import divider, galvanometer, ladder, model, motor, oscillator, pendulum
+from analysis_models import divider, ladder, model, motor, oscillator, pendulum
+from galvanometer import build as galvanometer
 from pytest import approx
 from scipy.integrate import solve_ivp
 from scipy.optimize import brentq

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pint
 import pytest
+from galvanometer import build as galvanometer
 
 import powervars as pv
 
@@ -21,18 +22,6 @@ def charger(R=4, C=0.5, V=3):
 
 def charging(t, tau=2, final=3, first=0):
     return final + (first - final) * np.exp(-t / tau)
-
-
-def galvanometer():
-    model = pv.Model("galvanometer").add(
-        pv.VoltageSource("Vs", "in", "0", 5),
-        pv.Resistor("R", "in", "coil", "4 ohm"),
-        pv.Motor("kt", ("coil", "0"), ("shaft", "0"), 0.175),
-        pv.Inertia("J", "shaft", 7.4e-4),
-        pv.RotaryDamper("b", "shaft", "0", 0.2e-3),
-        pv.TorsionSpring("K", "shaft", "0", 0.2),
-    )
-    return model.output("theta", "K.angle", unit="deg")
 
 
 def labelled(columns, **units):

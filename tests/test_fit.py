@@ -3,8 +3,9 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from galvanometer import build as galvanometer
 from scipy.optimize import curve_fit
-from test_compare import T, charger, charging, galvanometer
+from test_compare import T, charger, charging
 
 import powervars as pv
 

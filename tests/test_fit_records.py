@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from test_compare import charger, galvanometer
+from galvanometer import build as galvanometer
+from test_compare import charger
 
 import powervars as pv
 

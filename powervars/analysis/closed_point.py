@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from elements.errors import PowervarsError, listing
-from elements.expressions import parse
+from elements.expressions import all_names, parse
 from elements.switching import Above, lowered
 from elements.values import evaluate, read_value, split_quantity
 from powervars.derive import printing
@@ -30,7 +30,7 @@ def needs_symbols(network: Network, given: Mapping[str, Any], levels: Mapping[st
     """Whether the point names a parameter, or something that the equations read has no value."""
     derivation = for_views(network, False)[0]
     numbers = derivation.flat.parameters.nominal.numbers.keys()
-    read = {symbol.name for level in levels.values() for symbol in sp.S(level).free_symbols}
+    read = all_names(sp.S(level) for level in levels.values())
     named = any(_read(derivation, name, value).free_symbols for name, value in given.items())
     return named or not numbers >= {*derivation.system.parameters, *read}
 

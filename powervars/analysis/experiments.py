@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from elements.errors import PowervarsError, listing, unknown
+from elements.errors import PowervarsError, listing, nearest, unknown
 from elements.pieces import Array
 from elements.tables import Table
 from elements.units import conversion
@@ -231,11 +231,11 @@ def _nothing_to_compare(derivation: Derivation, names: list[str]) -> PowervarsEr
             "The data only drives sources. Add a column that is named like a signal or an output."
         )
     signals = [name for name in derivation.signals.names() if name not in derivation.flat.parameters.inputs]
-    errors = [str(unknown("signal", name, signals)) for name in names[:20]]
-    best = next((n for n, error in enumerate(errors) if "Did you mean" in error), 0)
+    best = next((name for name in names[:20] if nearest(name[:200], signals)), names[0])
     return PowervarsError(
         f"No column of the data ({listing(map(repr, names))}) is named like a signal or an output. "
-        f"{errors[best]} Rename the column, or pair them with columns={{{names[best]!r}: {signals[0]!r}}}."
+        f"{unknown('signal', best, signals)} Rename the column, or pair them with "
+        f"columns={{{best!r}: {signals[0]!r}}}."
     )
 
 

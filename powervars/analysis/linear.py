@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError, listing, unknown
+from elements.expressions import all_names
 from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.derivation import Derivation
@@ -164,7 +165,7 @@ def _linear_part(derivation: Derivation, expression: sp.Expr, name: str) -> Row:
 
 
 def _require_values(derivation: Derivation, rows: list[Row], numbers: dict[str, float]) -> None:
-    read = {symbol.name for row in rows for factor in row.terms.values() for symbol in factor.free_symbols}
+    read = all_names(factor for row in rows for factor in row.terms.values())
     if absent := sorted(read - numbers.keys()):
         parameters = derivation.flat.parameters
         raise parameters.missing(absent, parameters.nominal)

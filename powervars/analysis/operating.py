@@ -11,7 +11,7 @@ from elements.errors import PowervarsError, unknown
 from powervars.analysis.closed_point import closed_point, needs_symbols
 from powervars.analysis.levels import deviation, operating_levels
 from powervars.analysis.points import Point, final_point, starting_states, steady_from
-from powervars.analysis.tables import table
+from powervars.analysis.report import table
 from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping, names_in

@@ -7,6 +7,7 @@ import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError, listing
+from elements.expressions import all_names
 from elements.pieces import Array
 from elements.values import evaluate
 from powervars.solve.extension import extended
@@ -107,7 +108,7 @@ def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> 
 
 def _late_time(problem: Problem) -> float:
     system = problem.system
-    margins = {symbol.name for condition in system.conditions for symbol in condition.margin.free_symbols}
+    margins = all_names(condition.margin for condition in system.conditions)
     return HORIZON if "t" in margins or any("t" in row.names() for row in system.rows()) else 0.0
 
 

@@ -11,7 +11,7 @@ from elements.errors import PowervarsError
 from elements.pieces import EPSILON, Array
 from powervars.analysis.exact import characteristic, exact_transfer
 from powervars.analysis.linear import Matrices, channel, linear_view
-from powervars.analysis.tables import table
+from powervars.analysis.report import table
 from powervars.network.network import Network
 from powervars.solve.fractions import is_small
 from powervars.solve.problem import Overrides

@@ -1,12 +1,19 @@
-"""Tables of text for the reports of comparisons and fits."""
+"""Tables of text, for the reprs of results."""
 
 from collections.abc import Sequence
 
+MOST_ROWS = 40
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+
+def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
     """The lines of a table, with its columns lined up."""
     widths = [max(map(len, column)) for column in zip(*rows)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    rest = [f"... and {len(rows) - MOST_ROWS} more"] * (len(rows) > MOST_ROWS)
+    return "\n".join(aligned(rows[:MOST_ROWS], "") + rest)
 
 
 def amount(number: float, unit: str | None, digits: int = 5) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from elements.errors import PowervarsError, UnknownName
 from elements.units import conversion
-from elements.values import read_number, split_quantity
+from elements.values import read_number, unit_of
 from powervars.analysis.linear import chosen_output
 from powervars.analysis.operating import SteadyState
 from powervars.analysis.points import final_point
@@ -203,7 +203,7 @@ def _read(metric: str, value: Any, experiment: Experiment) -> float:
     unit, si_unit = experiment.units(metric)
     if metric == "overshoot" and isinstance(value, str):
         value = value.strip().removesuffix("%")
-    if (split_quantity(value) or (0, None))[1] is None:
+    if unit_of(value) is None:
         number = read_number(value, None, metric)
     else:
         scale, offset = conversion(unit, si_unit) if unit else (1.0, 0.0)

@@ -13,7 +13,7 @@ from elements.waveforms import drive
 from powervars.analysis.linear import chosen_output, chosen_source
 from powervars.analysis.points import Point, final_point
 from powervars.analysis.poles import Complex, poles
-from powervars.analysis.tables import table
+from powervars.analysis.report import table
 from powervars.network.network import Network
 from powervars.solve.extension import integrals_in
 from powervars.solve.initial import initial_state

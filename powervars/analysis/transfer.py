@@ -4,7 +4,7 @@ import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError
-from elements.expressions import s, t
+from elements.expressions import all_names, s, t
 from powervars.analysis.exact import exact_transfer
 from powervars.analysis.linear import LinearView, channel
 from powervars.analysis.poles import Complex, factored
@@ -22,7 +22,7 @@ def transfer_function(
 ) -> sp.Expr:
     """A parameter that is itself named `s` is written `s_`."""
     above, below = _coefficients(*channel(network, source, output, numeric=numeric))
-    names = {symbol.name for coefficient in above + below for symbol in coefficient.free_symbols}
+    names = all_names(above + below)
     spare = "s_"
     while spare in names:
         spare += "_"

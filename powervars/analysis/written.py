@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from elements.units import conversion
-from elements.values import split_quantity
+from elements.values import unit_of
 from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.network.parts import Scope
@@ -29,7 +29,7 @@ class Written(NamedTuple):
 
 def written(values: Iterable[Any], own_unit: str | None) -> Written:
     """The unit of the first of `values` that has one, or else the model's own."""
-    units = (unit for value in values if (unit := (split_quantity(value) or (0, None))[1]))
+    units = (unit for value in values if (unit := unit_of(value)))
     if (unit := next(units, None)) in (None, own_unit):
         return Written(own_unit, stated=unit is not None)
     scale, zero = conversion(str(unit), own_unit)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
+from elements.expressions import all_names
 from elements.switching import Above, AtLeast, raised
 from powervars.derive.derivation import Derivation
 from powervars.derive.loops import over_common_factor, solve_loop, tidy
@@ -103,7 +104,7 @@ class ClosedForms:
         """The blocks that these variables need. `wanted` gains what the conditions in those blocks read."""
         system = self.derivation.system
         while self._conditions and (flags := (system.reads(wanted) & self._conditions.keys()) - wanted):
-            wanted |= flags | {s.name for flag in flags for s in self._conditions[flag].margin.free_symbols}
+            wanted |= flags | all_names(self._conditions[flag].margin for flag in flags)
         return system.blocks_for(wanted)
 
     def _solve(self, loop: Loop, wanted: set[str]) -> None:

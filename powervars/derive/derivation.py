@@ -8,6 +8,7 @@ import sympy as sp
 from elements.base import as_expression
 from elements.collector import collector_paused
 from elements.errors import PowervarsError, listing
+from elements.expressions import all_names
 from elements.switching import lowered
 from elements.units import conversion
 from powervars.derive.assembly import Assembly, Kind, Store, Variant
@@ -152,7 +153,7 @@ class Derivation:
             if row.rest is not ZERO:
                 change = as_row(tangent(row.rest, point, assembly.is_constant), assembly.is_constant, (), "")
                 row.rest = ZERO
-                read = {symbol.name for slope in change.terms.values() for symbol in slope.free_symbols}
+                read = all_names(change.terms.values())
                 assembly.constants.update(dict.fromkeys(sorted(read)))
                 add_multiple(
                     row, ONE, Row({name: slope for name, slope in change.terms.items() if name not in flags})

@@ -8,7 +8,7 @@ import sympy as sp
 
 from elements.base import Formula, as_expression
 from elements.errors import PowervarsError
-from elements.expressions import der, renamed, symbol_names, t
+from elements.expressions import all_names, der, renamed, symbol_names, t
 from elements.switching import Above, AtLeast, Floor, Select, lowered, raised
 from powervars.derive.rows import ONE, ZERO, as_row
 from powervars.derive.system import Condition, Mode, Row, flag_names, rate
@@ -170,7 +170,7 @@ class _Reader:
                 if stores[0] != vocabulary.word[port, role + 2]:
                     factor = -row.terms[rate(stores[0])] / row.terms[ports[0]]
                     law.integrals[port, role + 2] = factor * sp.Symbol(stores[0])
-        names = set[str]().union(*map(symbol_names, expressions))
+        names = all_names(expressions)
         for (port, role), word in vocabulary.word.items():
             if role < POSITION or not names.intersection([word, rate(word)]):
                 continue

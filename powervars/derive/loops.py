@@ -6,6 +6,7 @@ import numpy as np
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
+from elements.expressions import all_names
 from elements.values import evaluate
 from powervars.derive.ordering import Group, shrink
 from powervars.derive.rows import ZERO, add_multiple, solved
@@ -74,7 +75,7 @@ def _inverse_columns(
 
 def determinant_terms(matrix: dict[tuple[int, int], sp.Expr], size: int) -> float:
     """About how many terms a determinant has. In a passive network all have one sign, so ones count them."""
-    symbols = sorted({symbol.name for entry in matrix.values() for symbol in entry.free_symbols})
+    symbols = sorted(all_names(matrix.values()))
     jitter = random.Random(0)
     ones = {name: jitter.uniform(0.9, 1.1) for name in symbols}
     dense = np.zeros((size, size))

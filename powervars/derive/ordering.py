@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 
 import sympy as sp
 
+from elements.expressions import all_names
 from powervars.derive.rows import ZERO, add_multiple, isolated, linear_parts, solved
 from powervars.derive.system import Assignment, Block, Loop, Row, is_slip
 
@@ -86,7 +87,7 @@ def shrink(unknowns: list[str], rows: list[Row], keep: Collection[str]) -> tuple
     """
     rows = [Row(dict(row.terms), row.rest, row.origin) for row in rows]
     holders: dict[str, set[int]] = {name: set() for name in unknowns}
-    nonlinear = {symbol.name for row in rows for symbol in row.rest.free_symbols}
+    nonlinear = all_names(row.rest for row in rows)
     for index, row in enumerate(rows):
         for name in row.terms.keys() & holders.keys():
             holders[name].add(index)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import sympy as sp
 
+from elements.expressions import all_names
 from elements.pieces import Array
 from powervars.derive.sparsity import Incidence, Indices, colours
 from powervars.derive.system import System
@@ -89,7 +90,7 @@ class Program:
 
     def _values(self, system: System, items: Sequence[str | sp.Expr], slot: int) -> Kernel:
         wanted = [item for item in items if isinstance(item, str)]
-        wanted += [symbol.name for item in items if not isinstance(item, str) for symbol in item.free_symbols]
+        wanted += all_names(item for item in items if not isinstance(item, str))
         lowering = Lowering(system, self.layout, wanted)
         scope = lowering.scope
         nodes = [scope.names[item] if isinstance(item, str) else scope.value(item) for item in items]

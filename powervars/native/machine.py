@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
+from elements.expressions import all_names
 from elements.pieces import Array, Pieces
 from powervars.derive.sparsity import Indices
 from powervars.derive.system import Block, Loop, System
@@ -138,7 +139,7 @@ class Instance:
         def values(items: Sequence[str | sp.Expr]) -> Array:
             return self.observe(items, t, x, flags).ravel()
 
-        read = [symbol.name for expression in switching(system) for symbol in expression.free_symbols]
+        read = all_names(switching(system))
         blocks: list[Block] = [*system.blocks_for([*system.rates, *read]), *system.blocks]
         names = [*system.knowns, *(name for block in system.blocks for name in block.unknowns)]
         failed = {name for name, value in zip(names, values(names)) if not np.isfinite(value)}

@@ -11,7 +11,7 @@ from elements.base import Element, Parameter, checked_name, checked_node
 from elements.errors import PowervarsError, unknown
 from elements.expressions import parse
 from elements.units import read_unit, si_equivalent
-from elements.values import read_value, split_quantity
+from elements.values import read_value, split_quantity, unit_of
 
 MAX_ELEMENTS = 500_000
 MAX_NESTING = 50
@@ -115,7 +115,7 @@ class Network:
     def declare(self, name: str, value: Any, unit: str | None) -> None:
         self._require_free(checked_name(name), "parameter")
         _check_unit(unit, name)
-        _check_unit((split_quantity(value) or (0, None))[1], name)
+        _check_unit(unit_of(value), name)
         declared = Declared(value, unit)
         spec, quantity = declared.spec()
         spec.read(quantity, name)

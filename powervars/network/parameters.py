@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from elements.base import Element, Parameter, as_expression
-from elements.errors import PowervarsError, listing, unknown
+from elements.errors import PowervarsError, listing, nearest, unknown
 from elements.expressions import der, t
 from elements.switching import Above, Floor, lowered
 from elements.units import TEMPERATURE_DIFFERENCE, miscounts_turns, read_unit, si_equivalent
-from elements.values import evaluate, split_quantity
+from elements.values import evaluate, unit_of
 from elements.waveforms import Drive, Waveform, drive
 from powervars.network.parts import Part, Scope
 
@@ -252,17 +252,17 @@ class Parameters:
                 n for n in names_in(self.given.get(name)) if n not in setting.numbers and n not in absent
             ]
         roots = [name for name in absent if self.given.get(name) is None]
-        near = str(unknown("value", roots[0], setting.numbers)).partition(" Did")[2]
+        near = nearest(roots[0], list(setting.numbers))
         return PowervarsError(
             f"No value is given for {listing(roots)}. Give one in the model, or for this call with "
-            f"params={{{roots[0]!r}: ...}}." + (f" Or did{near}" if near else "")
+            f"params={{{roots[0]!r}: ...}}." + (f" Or did you mean {near}?" if near else "")
         )
 
 
 def _unit_in(value: Any) -> str | None:
     if isinstance(value, Waveform):
         value = getattr(value, "height", getattr(value, "amplitude", None))
-    unit = (split_quantity(value) or (0, None))[1]
+    unit = unit_of(value)
     return unit and si_equivalent(unit)
 
 

@@ -8,7 +8,7 @@ import sympy as sp
 
 from elements.base import Element, Formula, Port, as_expression
 from elements.domains import ANY, ROLES, ROTATIONAL, Domain, unit_for
-from elements.expressions import node_across, symbol_names
+from elements.expressions import all_names, node_across
 from powervars.network.network import Network, Subsystem
 
 
@@ -140,5 +140,5 @@ _vocabulary = lru_cache(maxsize=1024)(Vocabulary)
 def _foreign_names(
     formulas: tuple[Formula, ...], vocabulary: Vocabulary, modes: tuple[str, ...]
 ) -> list[str]:
-    names = set[str]().union(*(symbol_names(as_expression(formula)) for formula in formulas))
+    names = all_names(map(as_expression, formulas))
     return sorted(names - vocabulary.own - vocabulary.meaning.keys() - {"t", *modes})

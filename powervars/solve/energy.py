@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError, listing
+from elements.expressions import all_names
 from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.assembly import Kind
@@ -138,9 +139,7 @@ def _jumps(
     losses = np.zeros(len(samples.t))
     if not problem.system.slips:
         return 0.0, 0.0, losses
-    names = sorted(
-        {s.name for formula in formulas for s in formula.free_symbols} - problem.numbers.keys() - {"t"}
-    )
+    names = sorted(all_names(formulas) - problem.numbers.keys() - {"t"})
     slopes = [
         (name, formula.diff(sp.Symbol(name)))
         for formula in formulas

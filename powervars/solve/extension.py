@@ -5,6 +5,7 @@ from dataclasses import replace
 import sympy as sp
 
 from elements.errors import PowervarsError
+from elements.expressions import all_names, symbol_names
 from powervars.derive.derivation import Derivation
 from powervars.derive.ordering import Group, strong_components
 from powervars.derive.rows import as_row
@@ -16,7 +17,7 @@ KEPT_EXTENSIONS = 32
 
 def integrals_in(derivation: Derivation, expressions: list[sp.Expr]) -> tuple[str, ...]:
     """The signals in these expressions that no state determines."""
-    names = {symbol.name for expression in expressions for symbol in expression.free_symbols}
+    names = all_names(expressions)
     return tuple(sorted(names & derivation.signals.integrals.keys()))
 
 
@@ -87,7 +88,7 @@ def _lookouts(system: System) -> list[Condition]:
     steep = [
         (call, origin)
         for call, origin in sorted(found.items(), key=str)
-        if (names := {symbol.name for symbol in call.free_symbols}) & driven & read
+        if (names := symbol_names(call)) & driven & read
         if not any(name.endswith(".width") for name in names)
     ]
     return [

@@ -10,7 +10,7 @@ from elements.errors import PowervarsError, listing, unknown
 from elements.expressions import der
 from elements.switching import lowered
 from elements.units import read_unit
-from elements.values import evaluate, read_value, split_quantity
+from elements.values import evaluate, read_value, unit_of
 from powervars.derive.assembly import Kind, Store, port_variable
 from powervars.derive.derivation import Derivation
 from powervars.derive.laws import ACROSS, POSITION, THROUGH
@@ -78,7 +78,7 @@ def _read(
             raise unknown(
                 "parameter with a value named", error.args[0], numbers, f"The initial value of {name}"
             ) from None
-    elif unit := (split_quantity(value) or (0, None))[1]:
+    elif unit := unit_of(value):
         offset = read_unit(unit).offset
         number -= offset if offset and signals.is_difference(name) else 0.0
     elif name in flat.outputs:
@@ -107,7 +107,7 @@ def _solved(derivation: Derivation, numbers: Mapping[str, float], given: Given) 
 def _own_signal(derivation: Derivation, part: Part, value: Any) -> str | None:
     """The signal that a bare `initial=` means: the element's state or, by its unit, a spring's deflection."""
     law, names = derivation.assembly.placed[part.name]
-    unit = (split_quantity(value) or (0, None))[1]
+    unit = unit_of(value)
     variables = [names[local] for local in law.stores] + [port_variable(part, *key) for key in law.integrated]
     if len(variables) != 1:
         if any(name in derivation.variant.zeros for name in part.parameters.values()) and not variables:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from elements.expressions import symbol_names
+from elements.expressions import all_names, symbol_names
 from elements.pieces import Array, Pieces
 from elements.sampling import sample
 from powervars.derive.matrices import LinearModel, linear_model
@@ -95,7 +95,7 @@ class Probe:
         return values
 
     def _moving(self, expressions: Sequence[sp.Expr]) -> list[str]:
-        names = set[str]().union(*map(symbol_names, expressions))
+        names = all_names(expressions)
         return sorted(name for name in names if name not in self.numbers and name != "t")
 
     def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, flags: Array) -> list[Array]:

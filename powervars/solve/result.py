@@ -165,23 +165,23 @@ class Result:
         )
 
     def _main_signals(self) -> list[str]:
+        """The outputs and the states, or else the inputs."""
         derivation = self._problem.derivation
-        return list(
-            dict.fromkeys([*derivation.flat.own_outputs, *(store.shown for store in derivation.states)])
-        )
+        names = [*derivation.flat.own_outputs, *(store.shown for store in derivation.states)]
+        return list(dict.fromkeys(names or derivation.system.inputs))
 
     def to_pandas(self, *names: str) -> "pd.DataFrame":
         """A table whose first column is `t`. By default it holds the outputs and the states."""
         import pandas as pd
 
-        chosen = _flattened(names) or self._main_signals() or list(self._problem.system.inputs)
+        chosen = _flattened(names) or self._main_signals()
         table = pd.DataFrame({"t": self._samples.t, **dict(zip(chosen, self.values(chosen)))})
         table.attrs["units"] = {"t": "s"} | {name: unit for name in chosen if (unit := self.unit(name))}
         return table
 
     def to_csv(self, path: str | PathLike[str], *names: str) -> None:
         """Write the same table, with units in its header, so that `read_data` reads it back."""
-        chosen = ["t", *(_flattened(names) or self._main_signals() or self._problem.system.inputs)]
+        chosen = ["t", *(_flattened(names) or self._main_signals())]
         write_table(path, [heading(name, self.unit(name)) for name in chosen], self.values(chosen))
 
     def plot(self, *names: str, ax: Any = None, label: str | None = None) -> Any:
@@ -196,7 +196,6 @@ class Result:
             or self._problem.derivation.flat.own_outputs
             or self._main_signals()[:MOST_PLOTTED]
         )
-        chosen = chosen or list(self._problem.system.inputs)
         traces = [
             Trace(name, self.unit(name), values, label) for name, values in zip(chosen, self.values(chosen))
         ]
@@ -204,7 +203,7 @@ class Result:
 
     def summary(self, *names: str) -> str:
         """The first, last, least and greatest value of the outputs and states, as a table."""
-        chosen = _flattened(names) or self._main_signals()[:MOST_LISTED] or list(self._problem.system.inputs)
+        chosen = _flattened(names) or self._main_signals()[:MOST_LISTED]
         labels = [heading(name, self.unit(name)) for name in chosen]
         width = max(map(len, labels), default=0)
         titles = (

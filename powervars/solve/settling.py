@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from elements.expressions import symbol_names
 from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.rows import linear_parts
@@ -40,7 +41,7 @@ def inputs_end(problem: Problem) -> float:
 def _last_timed_switch(problem: Problem) -> float:
     times = [0.0]
     for condition in problem.system.conditions:
-        if {symbol.name for symbol in condition.margin.free_symbols} - problem.numbers.keys() == {"t"}:
+        if symbol_names(condition.margin) - problem.numbers.keys() == {"t"}:
             now, later = (evaluate(condition.margin, problem.numbers | {"t": t}) for t in (0.0, HORIZON))
             times += (
                 [HORIZON * now / (now - later)]

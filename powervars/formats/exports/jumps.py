@@ -7,9 +7,9 @@ solver, however the input jumps, and nobody has to supply u'.
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from elements.expressions import all_names
 from powervars.derive.rows import ONE, ZERO
 from powervars.derive.system import Assignment, Block, Loop, Row, System, rate
-from powervars.formats.exports.steps import names_in
 
 
 def shifted(state: str) -> str:
@@ -48,7 +48,7 @@ def without_jumps(system: System) -> System | None:
     blocks, names = _stirred(system)
     rows = [row for block in blocks for row in block.rows]
     steep = {name for name, (_, order) in system.input_rates.items() if order > 1}
-    if names & names_in(row.rest for row in rows) or any(steep & row.terms.keys() for row in rows):
+    if names & all_names(row.rest for row in rows) or any(steep & row.terms.keys() for row in rows):
         return None
     jumping = [state for state in system.states if rate(state) in names]
     if not jumping:

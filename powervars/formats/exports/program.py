@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from elements.errors import PowervarsError
-from elements.expressions import t
+from elements.expressions import all_names, symbol_names, t
 from elements.switching import Above, AtLeast, lowered
 from elements.values import evaluate
 from powervars.derive.derivation import Derivation
@@ -16,7 +16,7 @@ from powervars.derive.system import Condition, Loop, Mode, System, rate
 from powervars.formats.exports.jumps import without_jumps
 from powervars.formats.exports.sources import Waveforms
 from powervars.formats.exports.start import nominal_sizes, starting_values
-from powervars.formats.exports.steps import Let, Step, Walk, names_in, reached
+from powervars.formats.exports.steps import Let, Step, Walk, reached
 from powervars.network.network import Network
 from powervars.solve.extension import extended
 from powervars.solve.problem import Problem, pose
@@ -114,7 +114,7 @@ def program_of(network: Network) -> Program:
         steps,
         conditions,
         modes,
-        [corner for corner in waveforms.corners if names_in([corner]) <= read],
+        [corner for corner in waveforms.corners if symbol_names(corner) <= read],
         list(outputs),
         {name: _unit(derivation, name) for name in (*read, *system.states, *levels)},
         min(_periods(problem, steps, conditions), default=math.inf) / STEPS_IN_A_PERIOD,
@@ -167,9 +167,9 @@ def _walk(
     derivation: Derivation, system: System, waveforms: Waveforms, outputs: dict[str, sp.Expr]
 ) -> tuple[list[Step], list[Switch], list[Switch]]:
     modes: list[Mode] = [*waveforms.modes, *system.modes]
-    in_laws = names_in(row.rest for row in system.rows())
+    in_laws = all_names(row.rest for row in system.rows())
     for condition in reversed(system.conditions):
-        in_laws |= names_in([condition.margin] * (condition.name in in_laws))
+        in_laws |= all_names([condition.margin] * (condition.name in in_laws))
     # A comparison that only a mode reads, or that reads only modes, needs no event of its own.
     known = dict.fromkeys(system.slips.values(), sp.S.Zero)
     discrete = {*system.parameters, *(mode.name for mode in modes)}
@@ -177,7 +177,7 @@ def _walk(
     loops = [block for block in system.blocks if isinstance(block, Loop) and not block.linear]
     rooted = {flag.args[0] for loop in loops for row in loop.rows for flag in row.rest.atoms(Above)}
     for condition in system.conditions:
-        if names_in([condition.margin]) <= discrete or {condition.margin, -condition.margin} & rooted:
+        if symbol_names(condition.margin) <= discrete or {condition.margin, -condition.margin} & rooted:
             known[condition.name] = _comparison(condition)
     radicands = {radicand for _, radicand in derivation.assembly.radicands}
     walk = Walk(known, {*outputs, *system.rates}, radicands)
@@ -205,7 +205,7 @@ def _definitions(derivation: Derivation, levels: dict[str, sp.Expr], read: set[s
         for part in flat.parts.values()
         for equation in part.element.equations()
     )
-    dropped = dict.fromkeys(sorted(zeros & names_in(laws)) if zeros else (), sp.S.Zero)
+    dropped = dict.fromkeys(sorted(zeros & all_names(laws)) if zeros else (), sp.S.Zero)
     formulas = dropped | flat.parameters.definitions | dropped | levels
     definitions = [Let(name, value, name) for name, value in formulas.items()]
     wanted = reached(read, definitions)
@@ -220,5 +220,5 @@ def _periods(problem: Problem, steps: list[Step], conditions: list[Switch]) -> I
     expressions = [*(e for step in steps for e in step.expressions), *(c.value for c in conditions)]
     for wave in {wave for expression in expressions for wave in expression.atoms(sp.sin, sp.cos)}:
         speed = wave.args[0].diff(t)
-        if names_in([speed]) <= problem.numbers.keys() and (omega := evaluate(speed, problem.numbers)):
+        if symbol_names(speed) <= problem.numbers.keys() and (omega := evaluate(speed, problem.numbers)):
             yield math.tau / abs(omega)

@@ -5,11 +5,11 @@ from functools import reduce
 
 import sympy as sp
 
-from elements.expressions import t
+from elements.expressions import symbol_names, t
 from elements.switching import Above, AtLeast, Floor, Select, lowered
 from elements.values import evaluate
 from powervars.derive.system import Condition, Mode
-from powervars.formats.exports.steps import Let, names_in, with_safe_roots
+from powervars.formats.exports.steps import Let, with_safe_roots
 
 # A long table is cut into formulas of this many rows, because compilers limit how deeply they nest.
 _ROWS = 12
@@ -65,7 +65,7 @@ class Waveforms:
         else:
             flag = sp.Symbol(f"{source}, when{len(self.conditions) + 1}")
             self.conditions.append(Condition(flag.name, margin, not isinstance(switch, AtLeast), source))
-        if (slope := margin.diff(t)) != 0 and t.name not in names_in([slope]):
+        if (slope := margin.diff(t)) != 0 and t.name not in symbol_names(slope):
             self.corners.append(-margin.xreplace({t: sp.S.Zero}) / slope)
         return flag
 

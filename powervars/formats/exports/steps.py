@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from elements.errors import PowervarsError, listing
+from elements.expressions import all_names, symbol_names
 from elements.switching import Above, Select
 from powervars.derive.system import Assignment, Block
 
@@ -45,15 +46,11 @@ class Solve(NamedTuple):
             )
         columns = {name: column for column, name in enumerate(self.unknowns)}
         for row, expression in enumerate(self.expressions):
-            for name in sorted(names_in([expression]) & columns.keys(), key=columns.__getitem__):
+            for name in sorted(symbol_names(expression) & columns.keys(), key=columns.__getitem__):
                 yield row, columns[name], expression.diff(sp.Symbol(name))
 
 
 Step = Let | Solve
-
-
-def names_in(expressions: Iterable[sp.Expr]) -> set[str]:
-    return {symbol.name for expression in expressions for symbol in expression.free_symbols}
 
 
 def with_safe_roots(expression: sp.Expr, radicands: Collection[sp.Expr]) -> sp.Expr:
@@ -105,7 +102,7 @@ def reached(roots: Iterable[str], steps: Sequence[Step]) -> set[str]:
         if step := makers.get(pending.pop()):
             for name in step.unknowns:
                 del makers[name]
-            new = names_in(step.expressions).union(step.unknowns) - found
+            new = all_names(step.expressions).union(step.unknowns) - found
             found |= new
             pending += new
     return found

@@ -8,13 +8,13 @@ import numpy as np
 import sympy as sp
 
 from elements.errors import PowervarsError, listing
+from elements.expressions import all_names
 from elements.pieces import Array, Pieces
 from elements.values import evaluate
 from powervars.analysis.linear import Matrices, matrices
 from powervars.derive.rows import as_row
 from powervars.derive.system import System
 from powervars.formats.exports.names import identifiers
-from powervars.formats.exports.steps import names_in
 from powervars.network.network import Network
 from powervars.solve.extension import extended, integrals_in
 from powervars.solve.probe import Probe
@@ -60,7 +60,7 @@ def to_control(network: Network, outputs: Sequence[str] | None = None) -> Any:
     derivation = problem.derivation
     chosen = [outputs] if isinstance(outputs, str) else list(outputs or derivation.flat.own_outputs)
     rows = [as_row(_signal(problem, name), derivation.assembly.is_constant, (), name) for name in chosen]
-    if problem.system.linear and names_in(row.rest for row in rows) <= problem.numbers.keys():
+    if problem.system.linear and all_names(row.rest for row in rows) <= problem.numbers.keys():
         model = matrices(network, list(dict.fromkeys(chosen)) or None)
         if not model.inputs:
             raise PowervarsError("python-control needs an input, and the model has no source. Add one.")
@@ -99,7 +99,7 @@ class _Plant:
                 f"{listing(mode.origin for mode in system.modes)} keeps a discrete state, for which "
                 "python-control has no place. Use a smooth law, or model.linearize(), or export an FMU."
             )
-        read = system.reads([*system.rates, *names_in([*signals, *(c.margin for c in system.conditions)])])
+        read = system.reads([*system.rates, *all_names([*signals, *(c.margin for c in system.conditions)])])
         if sources := [source for name, (source, _) in system.input_rates.items() if name in read]:
             raise PowervarsError(
                 f"The model reads the rate of change of {listing(sources)}, which python-control cannot "

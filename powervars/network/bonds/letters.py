@@ -10,7 +10,7 @@ from elements.base import Element, Formula, Parameter, Port, residuals
 from elements.domains import ANY, DOMAINS, ROLES, ROTATIONAL, THERMAL, TRANSLATIONAL, Domain
 from elements.expressions import parse
 from elements.units import is_unit, read_unit
-from elements.values import split_quantity
+from elements.values import unit_of
 from powervars.network.parts import Vocabulary
 
 ACROSS, THROUGH = 0, 1
@@ -52,7 +52,7 @@ class Letter:
         """The domain that it names, or that its value's unit belongs to."""
         if "domain" in self.stated:
             return DOMAINS[self.stated["domain"]]
-        unit = (split_quantity(self.stated.get("value")) or (0, None))[1]
+        unit = unit_of(self.stated.get("value"))
         if unit is None or not is_unit(unit) or self.kind in TWO_PORTS:
             return ANY
         dimension = read_unit(unit).dimension
