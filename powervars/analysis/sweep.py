@@ -91,7 +91,9 @@ def sweep(
         {name: settings.unit(name) for name in columns},
         {n: settings.derivation.unit(n)[0] for n in names},
     )
-    result = Sweep(network.name, times, dict(zip(names, outcome.signals)), columns, *units, *outcome[1:])
+    result = Sweep(
+        network.name, times.copy(), dict(zip(names, outcome.signals)), columns, *units, *outcome[1:]
+    )
     _report(result)
     return result
 
@@ -204,7 +206,7 @@ def _times(request: Request, sample: Problem | None) -> Array:
     """Unless the caller chooses them, they are fine enough to draw one sample run."""
     t0, t1 = request.t0, request.t1
     if request.t_eval is not None:
-        return request.t_eval.copy()
+        return request.t_eval
     if request.dt is not None:
         return grid.spaced(t0, t1, request.dt)
     if sample is None:

@@ -43,7 +43,7 @@ class Layout:
             for name in symbol_names(coefficient):
                 readers.setdefault(name, []).append(slot)
         self.readers = [readers.get(name, ()) for name in system.parameters]
-        self.tape = record(system, slots) if len(system.states) <= DENSE_STATES else None
+        self.tape = record(system, slots) if len(system.knowns) <= DENSE_STATES else None
         self.rates = np.array([self.index[name] for name in system.rates], dtype=np.int64)
 
 

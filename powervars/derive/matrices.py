@@ -39,8 +39,8 @@ class LinearModel:
             raise _singular([layout.incidence.rows[row].origin for row in layout.rows[~np.isfinite(entries)]])
         try:
             if layout.tape or self._factors.dense:
-                rates = layout.tape.rates(self._coefficients) if layout.tape else self._solution[layout.rates]
-                states = len(system.states)
+                self._cells = layout.tape.run(self._coefficients) if layout.tape else []
+                rates, states = self.gradient(system.rates), len(system.states)
                 self.A, self.B = rates[:, :states], by_order(system, rates[:, states:])
             else:
                 self.crowded = latest.crowded if latest else self._is_crowded()
@@ -108,9 +108,10 @@ class LinearModel:
     def gradient(self, names: Sequence[str]) -> Array:
         """For each variable, its coefficient on each of the system's knowns."""
         layout = self._layout
-        places = [layout.index[name] for name in names]
+        if layout.tape:
+            return layout.tape.read(self._cells, tuple(names))
         result = np.zeros((len(names), layout.width - layout.size))
-        for row, place in enumerate(places):
+        for row, place in enumerate(layout.index[name] for name in names):
             if place >= layout.size:
                 result[row, place - layout.size] = 1.0
             elif self._factors.dense:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,6 +22,14 @@ def even(t0: float, t1: float, count: int = POINTS) -> Array:
     if t0:
         times += t0
     times[-1] = t1
+    return times
+
+
+@lru_cache(maxsize=1)
+def _shared(t0: float, t1: float, count: int) -> Array:
+    """Even times that later runs use again, and so are read-only."""
+    times = even(t0, t1, count)
+    times.flags.writeable = False
     return times
 
 
@@ -61,11 +70,11 @@ def for_linear(model: LinearModel | None, inputs: list[Pieces], t0: float, t1: f
     resolved = math.tau * POINTS / POINTS_A_CYCLE / span
     rates = [rate for pieces in inputs for rate in pieces.exponents.tolist()]
     # No mode turns faster than the root of the sum of these products, which is cheaper to find.
-    if matrix is not None and np.abs(matrix * matrix.T).sum() > resolved * resolved:
+    if matrix is not None and abs(matrix.ravel()).dot(abs(matrix.T.ravel())) > resolved * resolved:
         rates += np.linalg.eigvals(matrix).tolist()
     fastest = max((abs(rate.imag) for rate in rates if -rate.real * span < POINTS), default=0.0)
     thousands = min(math.ceil(fastest / resolved), MOST_NUMBERS // (POINTS * max(states, 1)))
-    times = even(t0, t1, (POINTS - 1) * max(thousands, 1) + 1)
+    times = _shared(t0, t1, (POINTS - 1) * max(thousands, 1) + 1)
     turns = corners(inputs, t0, t1)
     if (
         len(turns) > 1

@@ -1,7 +1,7 @@
 """The numbers of a System at any point: by matrices if it is linear, and by machine code if not."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -100,9 +100,10 @@ class Probe:
 
     def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, flags: Array) -> list[Array]:
         """The values of expressions of variables and parameters, at many points."""
-        places = self.system.state_places
-        if len(expressions) == 1 and expressions[0].is_Symbol and expressions[0].name in places:
-            return [x[:, places[expressions[0].name]].copy()]
+        if len(expressions) == 1:
+            factor, name = _as_multiple(expressions[0])
+            if (place := self.system.state_places.get(name)) is not None:
+                return [x[:, place].copy() if factor == 1 else _scaled(x[:, place], factor)]
         values: dict[str, Any] = self.variables(self._moving(expressions), t, x, flags)
         for expression in expressions:
             values.update(
@@ -148,6 +149,18 @@ class Probe:
         instance.work[instance.clock_at] = t
         indptr, indices = instance.pattern
         return csc_array((instance.jacobian(t, x), indices, indptr), shape=(len(x), len(x)))
+
+
+@np.errstate(over="ignore")
+def _scaled(values: Array, factor: float) -> Array:
+    return values * factor
+
+
+@lru_cache(maxsize=256)
+def _as_multiple(expression: sp.Expr) -> tuple[float, str]:
+    """The number and the name in a multiple of one variable, as an angle in degrees is. Otherwise no name."""
+    factor, rest = expression.as_coeff_Mul()
+    return float(factor), rest.name if rest.is_Symbol else ""
 
 
 @cache

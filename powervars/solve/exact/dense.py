@@ -6,7 +6,7 @@ import numpy as np
 
 from elements.pieces import Array
 from powervars.solve.exact.even import even_step, evenly
-from powervars.solve.exact.exponential import TERMS, exponential, ladder, norm
+from powervars.solve.exact.exponential import SERIES, TERMS, exponential, ladder, norm
 from powervars.solve.exact.forcing import Forcing
 
 # Within these, numpy takes a few milliseconds at most, which would not repay the import of numba.
@@ -36,26 +36,28 @@ def propagate_dense(A: Array, forcing: Forcing, x0: Array, times: Array) -> Arra
 def _within(M: Array, z: Array, start: float, times: Array, step: float, n: int) -> Array:
     """The n states over one piece, which has the state z at its start."""
     if not step:
-        return _scattered(M.T, z, times - start)[:, :n]
+        return _scattered(M, z, times - start)[:, :n]
     delay = times.item(0) - start
     return evenly(M, exponential(M, delay).dot(z) if delay else z, step, len(times), n)
 
 
 def _scattered(M: Array, z: Array, delays: Array) -> Array:
-    """z exp(M delay) for each of some sorted delays. Their binary digits pick exponentials from a ladder."""
+    """exp(M delay) z for each of some sorted delays. Their binary digits pick exponentials from a ladder."""
     if not delays[-1]:
         return np.tile(z, (len(delays), 1))
     steps, increments = ladder(M, delays[-1], delays[-1])
     counts = np.floor(delays / steps[:, None])
-    terms = np.empty((TERMS + 1, len(z)))
-    terms[0] = z
-    for k in range(1, TERMS + 1):
-        terms[k] = terms[k - 1].dot(M) * (steps[0] / k)
-    rows: Array = np.vander(delays / steps[0] - counts[0], TERMS + 1, increasing=True).dot(terms)
+    small, terms, powers = M * steps[0], [z], np.empty((TERMS, len(delays)))
+    for _ in range(TERMS):
+        terms.append(small.dot(terms[-1]))
+    powers[0] = delays / steps[0] - counts[0]
+    for done in (1 << level for level in range(TERMS.bit_length() - 1)):
+        np.multiply(powers[:done], powers[done - 1], powers[done : 2 * done])
+    columns: Array = (np.array(terms[1:]).T * SERIES).dot(powers) + z[:, None]
     counts[:-1] -= 2 * counts[1:]
-    for digits, E in zip(counts, increments):
-        np.add(rows, rows.dot(E), rows, where=digits[:, None] > 0)
-    return rows
+    for digits, E in zip(counts > 0, increments):
+        columns += np.where(digits, E.dot(columns), 0.0)
+    return columns.T
 
 
 def _compiled(M: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
