@@ -1,5 +1,7 @@
 """Fits to synthetic data, made from closed forms or by scipy."""
 
+import copy
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -31,6 +33,11 @@ def test_a_fit_is_unchanged_by_what_happens_to_its_model_later():
     fit = model.fit(EXACT, {"R": 7})
     model.add(pv.Resistor("leak", "b", "0", 2))
     assert fit.rms["out"] < 1e-9
+
+
+def test_a_copy_of_a_fit_stands_alone():
+    fit = copy.deepcopy(charger().fit(EXACT, ["R", "C"]))
+    assert fit.combinations["R*C"].value == pytest.approx(2)
 
 
 def test_a_fit_is_unchanged_by_what_happens_to_a_function_later():

@@ -15,12 +15,12 @@ def wired_row(count, wire=1e-6):
     return model.add(*(pv.Resistor(f"w{k}", f"n{k}", f"n{k + 1}", wire) for k in range(count - 1)))
 
 
-@pytest.mark.parametrize(("count", "wire"), [(2, 1e-3), (2, 1e-6), (100, 1e-6), (600, 1e-3)])
+@pytest.mark.parametrize(("count", "wire"), [(2, 1e-3), (2, 1e-6), (30, 1e-6), (50, 1e-3), (600, 1e-3)])
 def test_a_leak_beside_wires_is_kept(count, wire):
     constant = 3e12 * 2e-9 * count
     result = wired_row(count, wire).simulate(constant)
     assert_allclose(result["v(n0)"], 5 * np.exp(-result.t / constant), rtol=1e-6)
-    assert (result.method == "exact") == (count <= 500)
+    assert (result.method == "exact") == (count <= 40)
 
 
 def test_exact_stepping_is_refused_where_it_would_lose_the_leak():
@@ -55,6 +55,50 @@ def test_a_source_in_the_wire_adds_no_charge():
         pv.Capacitor("C2", "b", "0", 11e-9),
     )
     assert_allclose(model.simulate(t_eval=[50, 200, 1e6])["v(b)"], [0, 1.5, 1.5], atol=1e-9)
+
+
+def test_a_large_stiff_model_that_rounding_does_not_hurt_stays_exact():
+    model = pv.Model().add(pv.ForceSource("F", "n0", "0", 3), pv.Mass("m0", "n0", 0.025))
+    for k in range(1, 60):
+        ends = f"n{k - 1}", f"n{k}"
+        model.add(
+            pv.Mass(f"m{k}", f"n{k}", 0.025), pv.Spring(f"k{k}", *ends, 2e11), pv.Damper(f"b{k}", *ends, 2e5)
+        )
+    result = model.simulate(t_eval=[200])
+    assert result.method == "exact"
+    assert_allclose(result["v(n0)"], 3 / 1.5 * 200, rtol=1e-6)
+
+
+def test_growing_currents_leave_a_fast_voltage_alone():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", 2),
+        pv.Inductor("L1", "in", "a", 2e-9),
+        pv.Inductor("L2", "a", "0", 6e-9),
+        pv.Capacitor("C1", "a", "0", 3e-9),
+        pv.Resistor("R", "a", "b", 0.22),
+        pv.Capacitor("C2", "b", "0", 4e-3),
+    )
+    assert_allclose(model.simulate(1e5)["v(a)"][1:], 1.5, rtol=1e-9)
+
+
+@pytest.mark.parametrize("tiny", [2e-9, 2e-15])
+def test_a_negligible_capacitor_in_a_loop_changes_nothing(tiny):
+    def bridged(*more):
+        model = pv.Model().add(
+            pv.VoltageSource("V", "in", "0", 2),
+            pv.Resistor("R1", "in", "c", 4e-4),
+            pv.Resistor("R2", "a", "b", 1e-4),
+            pv.Resistor("R3", "a", "0", 3.7),
+            pv.Gyrator("G", ("a", "0"), ("c", "0"), 31),
+            pv.Capacitor("C1", "b", "0", 1.4e-5),
+            pv.Capacitor("C2", "b", "a", 0.13),
+            pv.Capacitor("C3", "c", "0", 0.25),
+            *more,
+            pv.Capacitor("C5", "b", "0", 0.93),
+        )
+        return model.simulate(t_eval=[2, 50])["v(b)"]
+
+    assert_allclose(bridged(pv.Capacitor("C4", "c", "b", tiny)), bridged(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -128,6 +128,7 @@ class Fit(Generic[M]):
         self._mismatch, self._solution, self._loss = mismatch, solution, loss
         unknowns, point = mismatch.unknowns, solution.point
         names, values = [each.name for each in unknowns], point.values.tolist()
+        self._names = names
         self.model, self.converged, self.rank = model, solution.converged, solution.directions.rank
         self.params: dict[str, float] = dict(zip(names, values))
         self.units = {each.name: each.unit for each in unknowns}
@@ -146,11 +147,11 @@ class Fit(Generic[M]):
 
     @cached_property
     def stderr(self) -> dict[str, float]:
-        return dict(zip(self.params, (self._uncertainty.errors * abs(self._solution.point.sizes)).tolist()))
+        return dict(zip(self._names, (self._uncertainty.errors * abs(self._solution.point.sizes)).tolist()))
 
     @cached_property
     def undetermined(self) -> list[str]:
-        return [name for name, lost in zip(self.params, self._uncertainty.undetermined) if lost]
+        return [name for name, lost in zip(self._names, self._uncertainty.undetermined) if lost]
 
     @cached_property
     def comparison(self) -> Comparison:

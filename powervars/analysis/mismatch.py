@@ -54,13 +54,23 @@ class Mismatch:
         self.data = data * self.by_row(gains)
         self.peak, self.precision = float(np.abs(self.data).max()), EXACT_NOISE
         self._own = [[u.table in (None, table) for u in unknowns] for table in range(len(experiments))]
+        self._start_caches()
+
+    def _start_caches(self) -> None:
         # With no cycle of references, the runs' memory is freed along with this.
         own = weakref.proxy(self)
         # A value that is one table's own leaves the others' runs as they were.
-        self._runs = lru_cache(maxsize=4 * len(experiments))(partial(Mismatch._run, own))
+        self._runs = lru_cache(maxsize=4 * len(self.experiments))(partial(Mismatch._run, own))
         # The points of a forward difference serve again for a central one.
-        self._misses = lru_cache(maxsize=2 * len(unknowns) + 2)(partial(Mismatch._miss, own))
+        self._misses = lru_cache(maxsize=2 * len(self.unknowns) + 2)(partial(Mismatch._miss, own))
         self._slopes = lru_cache(maxsize=1)(partial(Mismatch._differences, own))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | dict.fromkeys(["_runs", "_misses", "_slopes"])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_caches()
 
     def by_row(self, values: Array) -> Array:
         """A value for each signal, repeated for each of its entries. A lone signal's is left to broadcast."""

@@ -163,7 +163,7 @@ class Study:
         head_start(batch.values())
         for row, begun in batch.items():
             try:
-                result = finish(*begun)
+                result = finish(begun)
                 # A run that an event stops ends with a sample between two of the times.
                 kept = times.searchsorted(result.t[-1], "right") if len(result.t) else 0
                 for output, signal in enumerate(result.values(self.outputs)):

@@ -1,5 +1,7 @@
 """All the rows of a linear System as one matrix, which is factored and never inverted."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,14 +50,16 @@ class Layout:
 
 
 class Factors:
-    """M z = right knowns, ready to be solved for z. A large M is sparse."""
+    """M z = right knowns, ready to be solved for z. A large M is sparse. Each row is times its `scales`."""
 
     def __init__(self, layout: Layout, coefficients: list[float]) -> None:
-        entries, size, self._refined = np.array(coefficients)[layout.slots], layout.size, bool(layout.loops)
+        entries, size, self._has_loops = np.array(coefficients)[layout.slots], layout.size, bool(layout.loops)
+        self.scales = np.ones(size)
         if layout.loops:
             largest = np.zeros(size)
             np.maximum.at(largest, layout.rows, np.abs(entries) * (layout.columns < size))
-            entries = np.ldexp(entries, -np.frexp(largest)[1][layout.rows])
+            self.scales = np.ldexp(1.0, -np.frexp(largest)[1])
+            entries *= self.scales[layout.rows]
         self.dense = size <= DENSE_VARIABLES
         whole: Any
         if self.dense:
@@ -72,18 +76,20 @@ class Factors:
             order = "COLAMD" if layout.loops else "NATURAL"
             self._sparse = splu(self.left, permc_spec=order, relax=1, panel_size=1)
 
-    def solve(self, right: Array, transposed: bool = False) -> Array:
-        solution: Array = self._solved(right, transposed)
-        if self._refined:
-            solution += self._solved(
-                right - (self.left.T if transposed else self.left) @ solution, transposed
-            )
-        return solution
+    def solve(self, right: Array) -> Array:
+        solve = partial(np.linalg.solve, self.left) if self.dense else self._sparse.solve
+        return self._refined(solve, self.left, right)
 
-    def _solved(self, right: Array, transposed: bool) -> Any:
-        if not self.dense:
-            return self._sparse.solve(right, "T" if transposed else "N")
-        if transposed:
-            # In reverse order, the transpose is block upper triangular again.
-            return np.linalg.solve(self.left.T[::-1, ::-1], right[::-1])[::-1]
-        return np.linalg.solve(self.left, right)
+    def coefficients(self, place: int) -> Array:
+        """Of one variable of a sparse system, on each known."""
+        chosen = np.eye(1, self.left.shape[0], place)[0]
+        found: Array = self.right.T @ self._refined(
+            partial(self._sparse.solve, trans="T"), self.left.T, chosen
+        )
+        return found
+
+    def _refined(self, solve: Callable[[Array], Any], matrix: Any, right: Array) -> Array:
+        solution: Array = solve(right)
+        if self._has_loops:
+            solution += solve(right - matrix @ solution)
+        return solution

@@ -13,6 +13,7 @@ from elements.errors import PowervarsError, listing
 from elements.pieces import Array
 from elements.values import evaluate
 from powervars.derive.factors import DENSE_STATES, Factors, Layout
+from powervars.derive.precise import precise_rates
 from powervars.derive.sparsity import colours
 from powervars.derive.system import System
 
@@ -117,7 +118,7 @@ class LinearModel:
             elif self._factors.dense:
                 result[row] = self._solution[place]
             else:
-                result[row] = self._summed(np.ones((1, 1)), [place])[0]
+                result[row] = self._factors.coefficients(place)
         return result
 
     def rates_at(self, knowns: Array) -> Array:
@@ -146,15 +147,12 @@ class LinearModel:
 
         return solved
 
-    def sums_of_rates(self, weights: Array) -> Array:
-        """weights @ [A B], found through the rows, so that a flow between two states cancels exactly."""
-        return self._summed(weights, self._layout.rates)
-
-    def _summed(self, weights: Array, places: Any) -> Array:
-        chosen = np.zeros((self._layout.size, len(weights)))
-        chosen[places] = weights.T
-        sums: Array = self._factors.right.T @ self._factors.solve(chosen, transposed=True)
-        return sums.T
+    def precise(self) -> tuple[Array, list[Array]]:
+        """A and B as Decimals."""
+        system, states = self.system, len(self.system.states)
+        values, knowns = dict(zip(system.parameters, self.key)), len(system.knowns) - len(system.slips)
+        rates = precise_rates(self._layout, self._factors, values, knowns)
+        return rates[:, :states], by_order(system, rates[:, states:])
 
     def response(self, names: Sequence[str], knowns: Array) -> Array:
         """The variables' values, for each column of values of the system's knowns."""

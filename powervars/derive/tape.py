@@ -56,7 +56,8 @@ def record(system: System, slots: Mapping[sp.Expr, int]) -> Tape | None:
         cells[block.target] = found = {}
         for column, pairs in products.items():
             if len(pairs) == 1 and _ONE in pairs[0]:
-                found[column] = max(pairs[0])
+                factor_cell, cell = pairs[0]
+                found[column] = cell if factor_cell == _ONE else factor_cell
             else:
                 steps += [(free, *pair) for pair in pairs]
                 found[column], free = free, free + 1

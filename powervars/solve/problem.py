@@ -21,6 +21,7 @@ from powervars.solve.placement import Placement, after_start, place_nodes
 from powervars.solve.probe import Probe
 
 Overrides = Mapping[str, Any] | None
+# Shared by many problems, so never changed.
 _PLAIN, NOTHING_GIVEN, _UNPLACED = Variant(), Givens(), Placement()
 
 

@@ -17,6 +17,9 @@ from powervars.solve.samples import Samples, chosen_times
 from powervars.solve.steppers import FIXED
 from powervars.solve.stepping import Stepping
 
+# Stores that are tied together lose 1e-16 times the ratio of their sizes, or more.
+_UNLIKE = 1e6
+
 
 def run(
     problem: Problem, request: Request, probe: Probe, x0: Array, integrals: tuple[str, ...] = ()
@@ -54,6 +57,16 @@ def begin_run(
     return Stepping(problem, request, probe, x0)
 
 
+def _ties_unlike_stores(problem: Problem) -> bool:
+    """Whether stores of a kind that has dependent ones differ widely in size, as pF and F do."""
+    derivation = problem.derivation
+    for kind in {store.kind for store in derivation.dependent}:
+        roots = problem.energy_roots([store for store in derivation.stores.values() if store.kind is kind])
+        if roots.max() > math.sqrt(_UNLIKE) * roots.min():
+            return True
+    return False
+
+
 def _exactly(problem: Problem, probe: Probe, request: Request, x0: Array) -> Samples | None:
     model, times = probe.linear, chosen_times(request, len(x0))
     if times is None:
@@ -65,7 +78,10 @@ def _exactly(problem: Problem, probe: Probe, request: Request, x0: Array) -> Sam
         roots = problem.energy_roots(problem.derivation.states)
         roots = np.append(roots, np.ones(len(x0) - len(roots)))
         x = respond_crowded(model, roots, probe.inputs, x0, request.t0, times)
-    if x is None and (x := respond(model, probe.inputs, x0, request.t0, times)) is None:
+    if x is None:
+        delicate = bool(probe.system.slips) and _ties_unlike_stores(problem)
+        x = respond(model, probe.inputs, x0, request.t0, times, delicate)
+    if x is None:
         return None
     samples = Samples(probe, times, x, np.empty((len(times), 0)), EXACT)
     if not all(map(math.isfinite, x[-1].tolist())):

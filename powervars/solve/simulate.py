@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from elements.errors import SimulationError
@@ -19,8 +20,17 @@ from powervars.solve.softening import softening_notes, through_chatter
 from powervars.solve.steppers import FIXED
 from powervars.solve.stepping import Stepping
 
-# The arguments of `finish`.
-Begun = tuple[Problem, Request, Probe, Array, list[str], Samples | Stepping]
+
+@dataclass(slots=True)
+class Begun:
+    """A run up to its steps. If it needs none, `run` holds the samples already."""
+
+    problem: Problem
+    request: Request
+    probe: Probe
+    x0: Array
+    notes: list[str]
+    run: Samples | Stepping
 
 
 def simulate(
@@ -43,11 +53,10 @@ def requested(network: Network, options: Mapping[str, Any]) -> Request:
 
 def solve(problem: Problem, request: Request, warn: bool = True, after: Result | None = None) -> Result:
     """Without `warn`, a doubtful step size is only noted in the result."""
-    return finish(*begin(problem, request, warn, after))
+    return finish(begin(problem, request, warn, after))
 
 
 def begin(problem: Problem, request: Request, warn: bool = True, after: Result | None = None) -> Begun:
-    """All that comes before the steps."""
     probe, notes = problem.probe(request.t0, request.t1), []
     x0 = after.hand_over(problem) if after else initial_state(problem, probe, request.t0, request.start)
     guarded = request.method in FIXED and not request.allow_unstable
@@ -55,14 +64,13 @@ def begin(problem: Problem, request: Request, warn: bool = True, after: Result |
         notes.append(note)
         if warn:
             warnings.warn(note, stacklevel=5)
-    return problem, request, probe, x0, notes, begin_run(problem, request, probe, x0)
+    return Begun(problem, request, probe, x0, notes, begin_run(problem, request, probe, x0))
 
 
-def finish(
-    problem: Problem, request: Request, probe: Probe, x0: Array, notes: list[str], begun: Samples | Stepping
-) -> Result:
-    fixed, samples = request.method in FIXED, begun if isinstance(begun, Samples) else begun.finish()
-    problem, probe, samples = through_chatter(problem, request, probe, x0, (), samples)
+def finish(begun: Begun) -> Result:
+    request, x0, notes, run = begun.request, begun.x0, begun.notes, begun.run
+    fixed, samples = request.method in FIXED, run if isinstance(run, Samples) else run.finish()
+    problem, probe, samples = through_chatter(begun.problem, request, begun.probe, x0, (), samples)
     if problem.derivation.variant.softened:
         notes += softening_notes(problem)
     if problem.derivation.assembly.radicands and not fixed:
@@ -88,7 +96,7 @@ def _failure(reason: str, partial: Result) -> SimulationError:
 
 def head_start(runs: Iterable[Begun]) -> None:
     """Take the first steps of several runs together, which suits threads."""
-    if drivers := [begun.first for *_, begun in runs if isinstance(begun, Stepping)]:
+    if drivers := [begun.run.first for begun in runs if isinstance(begun.run, Stepping)]:
         from powervars.solve.steppers.run import advance_together
 
         advance_together(drivers)

@@ -1,5 +1,6 @@
 """The rows of a table as columns of numbers. pandas parses them, and what it lets slip is checked."""
 
+import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -64,7 +65,10 @@ class _Body:
 
     @property
     def offset(self) -> int:
-        return after_lines(self.text, self.layout.start).tell() if self._edited is None else 0
+        return self._stream().tell()
+
+    def _stream(self) -> io.BytesIO:
+        return after_lines(self.text, self.layout.start if self._edited is None else 0)
 
     def _has(self, mark: bytes) -> bool:
         return self.text.find(mark, self.offset) >= 0
@@ -130,9 +134,7 @@ class _Body:
         # pandas reads a file on several cores, and a stream on one. A quote would spoil its count of lines.
         stored = self._edited is None and self.source.is_stored and b'"' not in self._title
         return pd.read_csv(
-            self.source.path
-            if stored
-            else after_lines(self.text, self.layout.start * (self._edited is None)),
+            self.source.path if stored else self._stream(),
             skiprows=self.layout.start if stored else 0,
             compression=None,
             sep=r"\s+" if self.layout.separator == " " else self.layout.separator,

@@ -56,9 +56,10 @@ class Text:
 
 
 def _first_lines(file: BinaryIO) -> bytes:
-    """Nothing if the file has a zero byte, at which pandas would end a cell without a word."""
+    """Nothing if the file has a zero byte or a late quote, at which pandas could go wrong without a word."""
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-        return b"" if mapped.find(b"\0") >= 0 else mapped[: mapped.find(b"\n", 2 * HEAD_BYTES) + 1]
+        end = mapped.find(b"\n", 2 * HEAD_BYTES) + 1
+        return b"" if mapped.find(b"\0") >= 0 or mapped.find(b'"', end) >= 0 else mapped[:end]
 
 
 def after_lines(content: bytes, count: int) -> io.BytesIO:

@@ -7,8 +7,8 @@ import numpy as np
 from elements.pieces import Array, Pieces
 from powervars.derive.matrices import LinearModel
 from powervars.solve.exact.forcing import Forcing
-from powervars.solve.exact.grading import SAFE_STIFFNESS
 from powervars.solve.exact.projection import project
+from powervars.solve.exact.rounding import SAFE_STIFFNESS
 
 
 @np.errstate(over="ignore", invalid="ignore")

@@ -17,8 +17,10 @@ _FEW_UNEVEN_SAMPLES = 5000
 
 def propagate_dense(A: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
     """The states at `times`, from x0 at the forcing's first start."""
-    M, step, starts, n = forcing.joined(A), even_step(times), forcing.starts, len(x0)
-    if len(starts) > _FEW_PIECES or len(M) > _FEW_STATES or (not step and len(times) > _FEW_UNEVEN_SAMPLES):
+    M, starts, n, precise = forcing.joined(A), forcing.starts, len(x0), A.dtype == object
+    # Decimals are slow, so they make one ladder of exponentials and no more.
+    step, few_pieces = (0.0, 1) if precise else (even_step(times), _FEW_PIECES)
+    if len(starts) > few_pieces or len(M) > _FEW_STATES or (not step and len(times) > _FEW_UNEVEN_SAMPLES):
         return _compiled(M.T.copy(), forcing, x0, times)
     z = np.concatenate((x0, forcing.states[0]))
     if len(starts) == 1:
@@ -46,7 +48,7 @@ def _scattered(M: Array, z: Array, delays: Array) -> Array:
     if not delays[-1]:
         return np.tile(z, (len(delays), 1))
     steps, increments = ladder(M, delays[-1], delays[-1])
-    counts = np.floor(delays / steps[:, None])
+    M, counts = M.astype(float, copy=False), np.floor(delays / steps[:, None])
     small, terms, powers = M * steps[0], [z], np.empty((TERMS, len(delays)))
     for _ in range(TERMS):
         terms.append(small.dot(terms[-1]))
@@ -70,5 +72,6 @@ def _compiled(M: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
     steps, increments = ladder(M, usual or span / len(denser), min(span, 16 * span / len(denser)))
     rows = np.empty((len(times), len(x0)))
     z = np.concatenate((x0, forcing.states[0]))
+    M = M.astype(float, copy=False)
     climb(M, norm(M), steps, increments, forcing.starts, forcing.states, z, times.copy(), rows)
     return rows

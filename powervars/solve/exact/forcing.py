@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from elements.pieces import Array, Pieces
+from powervars.derive.precise import decimals
 
 
 class Forcing(NamedTuple):
@@ -25,16 +26,21 @@ class Forcing(NamedTuple):
     def of(cls, B: Array, drives: Sequence[Pieces], t0: float, t1: float) -> "Forcing":
         """The forcing B u from t0 to t1."""
         gain, dynamics, starts, states = _inputs(tuple(drives), t0, t1)
-        return cls(B.dot(gain), dynamics, starts, states)
+        return cls(B.dot(decimals(gain) if B.dtype == object else gain), dynamics, starts, states)
 
     def joined(self, A: Array) -> Array:
         """The matrix M of z' = M z, where z is x followed by w."""
         n, size = len(A), len(A) + len(self.dynamics)
-        M = np.zeros((size, size))
+        M = np.zeros((size, size), A.dtype)
         M[:n, :n], M[:n, n:] = A, self.gain
         if size > n + 1:
             M[n:, n:] = self.dynamics
         return M
+
+
+def entries(pieces: Pieces) -> int:
+    """How many entries of w an input takes."""
+    return int(pieces.polynomial.shape[1]) + 2 * len(pieces.exponents)
 
 
 @lru_cache(maxsize=1)
@@ -45,7 +51,7 @@ def _inputs(drives: tuple[Pieces, ...], t0: float, t1: float) -> Forcing:
     starts = np.concatenate([[float(t0)], *inner])
     if len(inner) > 1:
         starts = np.unique(starts)
-    size = 1 + sum(p.polynomial.shape[1] + 2 * len(p.exponents) for p in varying.values())
+    size = 1 + sum(map(entries, varying.values()))
     forcing = Forcing(
         np.zeros((len(drives), size)), np.zeros((size, size)), starts, np.ones((len(starts), size))
     )

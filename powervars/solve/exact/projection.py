@@ -58,7 +58,10 @@ def project(
 ) -> Projection | None:
     """`resolvent(shift)` solves (shift I - A) x = columns, in units that balance the states."""
     n, shifts = len(x0), _shifts(forcing.starts, times, rate)
-    solvers = [resolvent(shift) for shift in shifts]
+    try:
+        solvers = [resolvent(shift) for shift in shifts]
+    except RuntimeError:  # The slowest shift is lost in the rounding of a singular A.
+        return None
     affordable = math.sqrt(seconds / (2e-8 * n + 5e-9 * (len(times) + len(forcing.starts))))
     space = _Space(n, int(min(n, _MOST_VECTORS, _MOST_NUMBERS / n, max(affordable, 100))))
     newest = space.extended(np.vstack([x0, forcing.gain.T]))

@@ -1,31 +1,42 @@
 """The way in: reduce a problem to x' = A x + B u, and pass it to the dense or the sparse methods."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from decimal import localcontext
 from typing import Any
 
 import numpy as np
 
+from elements.errors import SimulationError
 from elements.pieces import Array, Pieces
-from powervars.derive.matrices import LinearModel, by_order
+from powervars.derive.matrices import LinearModel
+from powervars.derive.precise import DIGITS
 from powervars.solve.exact.dense import propagate_dense
-from powervars.solve.exact.forcing import Forcing
-from powervars.solve.exact.grading import grading, hides_slow_modes
+from powervars.solve.exact.forcing import Forcing, entries
+from powervars.solve.exact.rounding import agree, hides_slow_modes, nudged
 
-_MOST_GRADED_STATES = 500
+# With this many states and terms of inputs, Decimals take about a second.
+_MOST_PRECISE = 44
 
 
-def respond(model: LinearModel, drives: Sequence[Pieces], x0: Array, t0: float, times: Array) -> Array | None:
-    """The states of a model, as `propagate` gives them, or None if that would lose a slow mode."""
-    A, span, states = model.A, times.item(-1) - t0, len(x0)
-    if not hides_slow_modes(A, span):
-        return propagate(A, model.B, drives, x0, t0, times)
-    if states > _MOST_GRADED_STATES:
-        return None
-    with np.errstate(over="ignore", invalid="ignore"):
-        sums, parts = grading(A if isinstance(A, np.ndarray) else A.toarray(), span)
-        rates = model.sums_of_rates(sums)
-        B = by_order(model.system, rates[:, states:])
-        return propagate(rates[:, :states] @ parts, B, drives, sums @ x0, t0, times) @ parts.T
+def respond(
+    model: LinearModel, drives: Sequence[Pieces], x0: Array, t0: float, times: Array, delicate: bool
+) -> Array | None:
+    """The states of a model, as `propagate` gives them, or None if rounding would lose a slow mode.
+
+    If the model is `delicate`, digits may cancel as its matrices are formed.
+    """
+    hidden = hides_slow_modes(model.A, times.item(-1) - t0)
+    if (hidden or delicate) and len(x0) + sum(map(entries, drives)) <= _MOST_PRECISE:
+        with localcontext(DIGITS):
+            return propagate(*model.precise(), drives, x0, t0, times)
+    if not hidden:
+        return propagate(model.A, model.B, drives, x0, t0, times)
+    with suppress(SimulationError):
+        first = propagate(model.A, model.B, drives, x0, t0, times)
+        if agree(first, propagate(nudged(model.A), model.B, drives, x0, t0, times)):
+            return first
+    return None
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -34,8 +45,8 @@ def propagate(
 ) -> Array:
     """The states of x' = A x + B[0] u + B[1] u' + ..., with one row for each of the sorted `times`.
 
-    A is a numpy array or a scipy sparse matrix. x0 holds just after t0, and a sample at a jump takes the
-    value after it. A response that overflows comes back as inf or NaN.
+    A is a scipy sparse matrix, or an array of floats or of Decimals. x0 holds just after t0, and a sample
+    at a jump takes the value after it. A response that overflows comes back as inf or NaN.
     """
     if not len(x0) or not len(times) or (end := times.item(-1)) == t0:
         return np.tile(x0, (len(times), 1))
@@ -43,7 +54,7 @@ def propagate(
     direct = B[-1]
     gains: list[Array] = []
     for matrix in B[-2::-1]:
-        gains.insert(0, direct)
+        gains.insert(0, direct.astype(float))
         direct = matrix + A @ direct
     method = propagate_dense
     if not isinstance(A, np.ndarray):
