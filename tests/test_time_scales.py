@@ -1,4 +1,4 @@
-"""Linear models whose slow modes are lost when the state matrix is rounded."""
+"""Models whose values lie so far apart that plain rounding would spoil them."""
 
 import mpmath
 import numpy as np
@@ -99,6 +99,22 @@ def test_a_negligible_capacitor_in_a_loop_changes_nothing(tiny):
         return model.simulate(t_eval=[2, 50])["v(b)"]
 
     assert_allclose(bridged(pv.Capacitor("C4", "c", "b", tiny)), bridged(), rtol=1e-6)
+
+
+def test_a_negligible_capacitor_changes_nothing_in_a_nonlinear_model_either():
+    def filtered(*more):
+        model = pv.Model().add(
+            pv.VoltageSource("V", "in", "0", 5),
+            pv.Resistor("R1", "in", "a", 100),
+            pv.Resistor("R2", "a", "b", 330),
+            pv.Law("load", "b", "0", "through = across/1e3 + 1e-4*across**3"),
+            pv.Capacitor("C1", "a", "0", 1e-4),
+            pv.Capacitor("C2", "b", "0", 4.7e-4),
+            *more,
+        )
+        return model.simulate(t_eval=[0.01, 0.3])["v(b)"]
+
+    assert_allclose(filtered(pv.Capacitor("stray", "a", "b", 2e-16)), filtered(), rtol=1e-8)
 
 
 @pytest.mark.parametrize("seed", range(12))

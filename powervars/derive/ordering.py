@@ -97,6 +97,8 @@ def shrink(unknowns: list[str], rows: list[Row], keep: Collection[str]) -> tuple
         # Dividing by a parameter is safe where a row only says that two unknowns are in proportion.
         live = [name for name in terms if not is_slip(name)] if len(terms) <= 3 else []
         ratio = len(live) == 2 and rows[index].rest is ZERO and all(name in holders for name in live)
+        # But a rate from a store's flow would divide by the store's size, which may be next to nothing.
+        ratio = ratio and ("'" in live[0]) == ("'" in live[1])
         costs = [
             ((len(terms) - 1) * (len(holders[name]) - 1) + (MAX_FILL // 2) * (name in keep), index, name)
             for name, factor in terms.items()
