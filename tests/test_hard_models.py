@@ -145,6 +145,17 @@ def test_a_bouncing_mass_comes_to_rest():
     assert model.simulate(50)["floor.position"][-1] - 0.5 == approx(2 * 9.81 / 1e7, rel=1e-3)
 
 
+def test_a_stiff_circuit_wakes_from_rest_when_a_valve_opens():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", "4*sin(90*t + 3.5)"),
+        pv.Law("D", "in", "m", "through = 500*max(across - 0.6, 0)"),
+        pv.Capacitor("stray", "m", "0", 2.5e-8),
+        pv.Resistor("wire", "m", "out", 0.03),
+        pv.Capacitor("C", "out", "0", 2.5e-4),
+    )
+    assert model.simulate(0.8)["v(out)"][-1] == approx(4 - 0.6, rel=1e-6)
+
+
 def test_robertsons_reactions_over_1e11_seconds():
     """This and the next are from the Test Set for IVP Solvers (Mazzia and Magherini, 2008)."""
     model = pv.Model().add(

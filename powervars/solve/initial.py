@@ -95,10 +95,16 @@ def _upholding(problem: Problem, probe: Probe, t0: float, rest: Array, held: lis
         sp.Symbol(s.variable) for s in derivation.dependent
     ]
     targets, count = np.array([given.value for given in indirect]), len(indirect)
-    roots = problem.energy_roots([*derivation.states, *derivation.dependent])
-    at_rest = probe.at(expressions, t0, rest, probe.settle(t0, rest))[count:]
     x = rest.copy()
     x[list(direct)] = [given.value for given in direct.values()]
+    rounding = 1e-14 * np.abs(targets).max(initial=0)
+    if (
+        not derivation.dependent
+        and (abs(targets - probe.at(expressions, t0, x, probe.settle(t0, x))) <= rounding).all()
+    ):
+        return x
+    roots = problem.energy_roots([*derivation.states, *derivation.dependent])
+    at_rest = probe.at(expressions, t0, rest, probe.settle(t0, rest))[count:]
     for _ in range(MAX_ITERATIONS):
         flags = probe.settle(t0, x)
         values, slopes = (
@@ -119,7 +125,7 @@ def _upholding(problem: Problem, probe: Probe, t0: float, rest: Array, held: lis
             break
         x = _damped(probe, t0, x, free, step, expressions[:count], targets, misses)
     sizes = np.abs(targets) + np.abs(slopes[:count]) @ np.abs(x)
-    if (wrong := ~(np.abs(misses) <= AGREEMENT * sizes + 1e-14 * np.abs(targets).max(initial=0))).any():
+    if (wrong := ~(np.abs(misses) <= AGREEMENT * sizes + rounding)).any():
         tied = [given.name for place, given in direct.items() if slopes[:count][wrong, place].any()]
         raise _unmet(tied + [given.name for given, bad in zip(indirect, wrong) if bad], probe.system.linear)
     return x

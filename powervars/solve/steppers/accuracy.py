@@ -43,7 +43,8 @@ def set_weights(run: Run, h: float, noise: Pointer) -> None:
     """Weigh each state by the reciprocal of its tolerance, for the step from X to NEW.
 
     A state is measured by its own size and its peak so far. One that is rising from zero faster than t**4
-    has no scale of its own yet, and borrows one. Round-off in the rates is never chased.
+    has no scale of its own yet, and borrows one. Round-off is never chased, whether in the rates or in the
+    time at which a state left zero.
     """
     x, new, weight = vector(run, X), vector(run, NEW), vector(run, WEIGHT)
     peak, born, atol = vector(run, PEAK), vector(run, BORN), vector(run, ATOL)
@@ -53,12 +54,15 @@ def set_weights(run: Run, h: float, noise: Pointer) -> None:
         for i in range(run.n):
             largest = max(largest, abs(new[i]))
     front, floor = _FRONT * largest if share else 0.0, run.floor * largest + DUST
+    blur = 8 * EPS * min(abs(t), t - run.t0)
     for i in range(run.n):
         size, age = abs(new[i]), t - born[i]
         before, after = age * age, (age + h) * (age + h)
         rising = (size * before * before >= peak[i] * after * after) & (short | (peak[i] > 0))
         size = max(max(size, abs(x[i])), max(share * peak[i], front if rising else 0.0))
-        weight[i] = 1 / (rtol[i] * size + atol[i] + 4 * h * noise[i] + floor)
+        weight[i] = (age + h) / (
+            (age + h) * (rtol[i] * size + atol[i] + 4 * h * noise[i] + floor) + blur * size
+        )
 
 
 @njit
