@@ -21,7 +21,7 @@ def first_and_warm(build: Callable[[int], Workload], size: int) -> tuple[float, 
 
 def rows() -> Iterator[Row]:
     for title, build, size in ("Ladder of 10,000", ladder, 10_000), ("Chain of 2,000 states", chain, 2000):
-        small, large = ([call_afresh(first_and_warm, build, n) for _ in range(2)] for n in (size // 10, size))
+        small, large = ([call_afresh(first_and_warm, build, n) for _ in range(3)] for n in (size // 10, size))
         for k, kind in enumerate(("new model to first answer", "warm")):
             tenth, whole = (Figure(min(run.value[k] for run in runs)) for runs in (small, large))
             yield Row(f"{title}, {kind}", whole, "a tenth of it", tenth, within=13)
