@@ -286,3 +286,14 @@ def test_diodes_whose_currents_are_states_need_no_lookouts():
     )
     for each, count in (model, 0), (circuits.rectifier().model, 1):
         assert extended(pose(each.network, None, None, None).derivation, (), ()).lookouts == count
+
+
+def test_a_heavy_push_on_a_light_friction_does_not_stall():
+    masses, drags = (0.43, 0.85, 40), (0.39, 5.5, 0.91)
+    model = pv.Model().add(pv.ForceSource("F", "n0", "0", pv.Step(430, at=30 / 29)))
+    for k in range(3):
+        model.add(pv.Mass(f"m{k}", f"n{k}", masses[k]), pv.Damper(f"b{k}", f"n{k}", "0", drags[k]))
+    model.add(pv.Friction("X", "n0", "n1", 0.12), pv.Backlash("play", "n1", "n2", 1.5e5, 0.0083, 67))
+    result = model.add(pv.Drag("air", "n1", "n2", 1.2)).simulate(t_eval=[400 / 29])
+    impulse = sum(masses[k] * result[f"v(n{k})"] + drags[k] * result[f"m{k}.position"] for k in range(3))
+    assert impulse == approx(430 * 370 / 29, rel=1e-7)

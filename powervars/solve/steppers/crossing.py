@@ -83,6 +83,16 @@ def _misfit(run: Run) -> float:
     return worst
 
 
+@inlined
+def _widen_bands(run: Run) -> None:
+    """In a very short window, slight roughness is round-off that came in stairs and so went unmeasured."""
+    band = mark(run, BAND)
+    for j in range(run.conditions):
+        c0, _, _, c3, c4 = _quartic(run, j)
+        if band[j] < abs(c3) + abs(c4) < 0.1 * abs(c0):
+            band[j] = abs(c3) + abs(c4)
+
+
 @njit
 def _search_dip(run: Run, j: int, low: float, high: float) -> float:
     """Descend to a clearance's minimum by golden sections. Return a time at which it has crossed, or inf."""
@@ -213,6 +223,8 @@ def scan(run: Run, step_end: float) -> tuple[float, bool]:
             clearances(run, _node(start, end, k), mark(run, NODES + k))
         misfit = _misfit(run)
         if misfit > 1 and run.stride > finest:
+            if run.stride < 1e-6 * run.width:
+                _widen_bands(run)
             run.stride = (end - start) / 3
             continue
         if misfit < 0.25:
