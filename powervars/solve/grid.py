@@ -25,9 +25,13 @@ def even(t0: float, t1: float, count: int = POINTS) -> Array:
     return times
 
 
+def shared(t0: float, t1: float, count: int) -> Array:
+    """Even times that later runs may use again, and that must not be changed."""
+    return _kept(t0, t1, count) if count <= MOST_NUMBERS else even(t0, t1, count)
+
+
 @lru_cache(maxsize=1)
-def _shared(t0: float, t1: float, count: int) -> Array:
-    """Even times that later runs use again, and so are read-only."""
+def _kept(t0: float, t1: float, count: int) -> Array:
     times = even(t0, t1, count)
     times.flags.writeable = False
     return times
@@ -74,7 +78,7 @@ def for_linear(model: LinearModel | None, inputs: list[Pieces], t0: float, t1: f
         rates += np.linalg.eigvals(matrix).tolist()
     fastest = max((abs(rate.imag) for rate in rates if -rate.real * span < POINTS), default=0.0)
     thousands = min(math.ceil(fastest / resolved), MOST_NUMBERS // (POINTS * max(states, 1)))
-    times = _shared(t0, t1, (POINTS - 1) * max(thousands, 1) + 1)
+    times = shared(t0, t1, (POINTS - 1) * max(thousands, 1) + 1)
     turns = corners(inputs, t0, t1)
     if (
         len(turns) > 1

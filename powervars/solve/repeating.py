@@ -4,6 +4,7 @@ import numpy as np
 
 from elements.pieces import Array
 from powervars.solve import grid
+from powervars.solve.exact.even import repeated
 from powervars.solve.probe import Probe
 from powervars.solve.request import Request
 
@@ -24,17 +25,12 @@ def repeated_steps(probe: Probe, request: Request, x0: Array) -> tuple[Array, Ar
     ):
         return None
     idle = probe.with_inputs(np.zeros(len(probe.inputs)))
-    leap = np.column_stack([_one_step(idle, request, start) for start in np.eye(len(x0))])
-    shift = _one_step(probe, request, np.zeros(len(x0)))[:, None]
-    x = np.empty((len(x0), steps + 1))
-    x[:, 0], done = x0, 1
+    step = np.eye(len(x0) + 1)
+    step[:-1, :-1] = np.column_stack([_one_step(idle, request, start) for start in np.eye(len(x0))])
+    step[:-1, -1] = _one_step(probe, request, np.zeros(len(x0)))
     with np.errstate(all="ignore"):
-        while done <= steps:
-            more = x[:, done : 2 * done]
-            np.matmul(leap, x[:, : more.shape[1]], out=more)
-            more += shift
-            leap, shift, done = leap @ leap, leap @ shift + shift, 2 * done
-    return (grid.even(t0, t1, steps + 1), x.T) if np.isfinite(x[:, -1]).all() else None
+        x = repeated(step, np.append(x0, 1.0), steps + 1, len(x0))
+    return (grid.shared(t0, t1, steps + 1), x) if np.isfinite(x[-1]).all() else None
 
 
 def _one_step(probe: Probe, request: Request, x: Array) -> Array:

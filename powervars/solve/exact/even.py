@@ -1,4 +1,4 @@
-"""Samples at even times, which are powers of one exponential.
+"""Samples at even times, which are powers of one matrix.
 
 For a few states, a numpy call costs more than its arithmetic, so the calls are few and are laid out once.
 """
@@ -61,6 +61,11 @@ def evenly(M: Array, z: Array, step: float, count: int, kept: int) -> Array:
     return rows[:, :kept]
 
 
+def repeated(P: Array, z: Array, count: int, kept: int) -> Array:
+    """The first `kept` entries of P**k z, with a row for each k below `count`, which is over 2."""
+    return _Table(len(z), kept, count).repeated(P, z)
+
+
 class _Powers:
     """The powers 0 to `highest` of `base`, one below the other. Each of `products` doubles their number."""
 
@@ -110,8 +115,17 @@ class _Table:
             near.fill()
             firsts = near.applied(z)
         self._exponential(M, step, rate, self._width, far.base)
-        far.fill()
-        blocks: Array = far.stack.take(self._order, 0).dot(firsts.T)
+        return self._spread(firsts)
+
+    def repeated(self, P: Array, z: Array) -> Array:
+        self._near.base[...] = P
+        self._near.fill()
+        self._far.base[...] = P.dot(self._near.stack[-len(P) :])
+        return self._spread(self._near.applied(z))
+
+    def _spread(self, firsts: Array) -> Array:
+        self._far.fill()
+        blocks: Array = self._far.stack.take(self._order, 0).dot(firsts.T)
         return blocks.reshape(self._kept, -1)[:, : self._count].T
 
     def _exponential(self, M: Array, step: float, rate: float, steps: int, out: Array) -> None:
