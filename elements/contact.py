@@ -10,6 +10,9 @@ from elements.errors import PowervarsError
 _STIFFNESS = Parameter("{through}/{across}/s", minimum=0)
 _DAMPING = Parameter("{through}/{across}", 0, minimum=0)
 _GAP = "{across}*s"
+_SLOW = "(mode*across <= 1e-9)"
+# How fast a friction gains speed. It is zero while it cannot matter, or round-off would make endless events.
+_GAIN = f"{_SLOW}*mode*der(across)"
 
 
 def _contact(depth: str, rate: str = "across") -> str:
@@ -103,10 +106,11 @@ class Friction(Element):
     )
     modes = {
         # The margins of 1e-9 keep round-off from freeing a contact that has just stuck.
-        "mode": "(sign(across) if abs(across) > 1e-9 else sign(through)*(abs(through) > limit*(1 + 1e-9)))"
-        " if mode == 0 else 0 if mode*across <= 0 and mode*der(across) < 0 else mode",
+        "mode": "(1 if across > 1e-9 else -1 if across < -1e-9"
+        " else (through > limit*(1 + 1e-9)) - (through < -limit*(1 + 1e-9))) if mode == 0"
+        f" else 0 if {_GAIN} < -1e-9 and mode*across <= 1e-9*(1 - moving) or mode*across < -2e-9 else mode",
         # A contact that has let go, but is held by one beside it, still bears its breakaway load.
-        "moving": "mode != 0 and (moving > 0 or mode*der(across) > 0 or abs(across) > 1e-9)",
+        "moving": f"not {_SLOW} or {_GAIN} > 1e-9 or (moving > 0 and {_GAIN} < -1e-9)",
     }
 
     def check(self, values: Mapping[str, float]) -> None:

@@ -37,6 +37,11 @@ def test_a_sliding_start_stops_for_good(method):
     assert result.energy().dissipated[-1] == approx(9)
 
 
+def test_the_faintest_friction_does_not_drive_a_body_back():
+    result = block(0, 2e-10, initial=3e-6).simulate(9e4)
+    assert result["m.velocity"] == approx(np.maximum(3e-6 - 1e-10 * result.t, 0), abs=3e-9)
+
+
 def test_a_strong_force_reverses_the_sliding():
     result = block(-10, 4, 0, 5, initial=7).simulate(3)
     assert result["m.velocity"] == approx(np.maximum(7 - 7 * result.t, 3 - 3 * result.t), abs=1e-6)
@@ -66,6 +71,17 @@ def test_two_contacts_side_by_side_stop_together():
 def test_two_contacts_side_by_side_hold_the_sum_of_their_breakaways():
     result = block("4*t", 3, 0, 4).add(pv.Friction("g", "a", "0", 0.5, 0, 2)).simulate(1.49)
     assert result["m.velocity"] == approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_two_contacts_side_by_side_act_as_one_through_many_stops(seed):
+    random = np.random.default_rng(seed)
+    coulomb, viscous, extra = random.uniform(0.3, 3, (3, 2))
+    force, times = pv.Sine(random.uniform(8, 14), 0.4, offset=1.5), np.linspace(0, 8, 50)
+    first, second = zip(coulomb, viscous, coulomb + extra)
+    pair = block(force, *first).add(pv.Friction("g", "0", "a", *second))
+    one = block(force, *np.add(first, second))
+    assert pair.simulate(t_eval=times)["v(a)"] == approx(one.simulate(t_eval=times)["v(a)"], abs=1e-6)
 
 
 def test_stacked_blocks_move_together_and_then_part():
