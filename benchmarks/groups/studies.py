@@ -2,6 +2,7 @@
 
 The data is synthetic.
 Every fit starts from the same guess, works in logarithms, and must find the optimum to 1e-4.
+Only the values are asked for. Our standard errors and residuals are worked out when they are first read.
 The sweep's target error is 1e-7 at 101 points, and the loop's time is scaled up from 10 of the runs.
 """
 
