@@ -24,6 +24,8 @@ Values = Mapping[str, float]
 class Drive(ABC):
     """A source's value as a function of time, in SI. `parameters` names the parameters that it reads."""
 
+    calls_function = False
+
     def __init__(self, owner: str, formulas: Iterable[sp.Expr] = ()) -> None:
         self.owner = owner
         names = all_names(formulas)
@@ -163,6 +165,8 @@ class _Formula(Drive):
 
 
 class _Function(Drive):
+    calls_function = True
+
     def __init__(self, function: Callable[[Any], Any], si_unit: str | None, owner: str) -> None:
         super().__init__(owner)
         self.function = function

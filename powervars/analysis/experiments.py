@@ -64,7 +64,7 @@ class Experiment:
         """Whether a source is a Python function."""
         drives = self.derivation.flat.parameters.nominal.drives.values()
         given = [*self.params.values(), *self.inputs.values()]
-        return any(map(callable, given)) or any(hasattr(drive, "function") for drive in drives)
+        return any(map(callable, given)) or any(drive.calls_function for drive in drives)
 
     def run(self) -> Result:
         return solve(pose(self.network, self.params, self.inputs or None, self.initial or None), self.request)

@@ -67,9 +67,10 @@ def first_point(mismatch: Mismatch, thorough: bool = True) -> Point:
             step = _telling_step(mismatch, guesses, here, place)
             scales[place] = 10 * step
             values[place] += step * logarithmic[place]
+    moved_off_zero = Point(values, scales, logarithmic)
     if not thorough:
-        return Point(values, scales, logarithmic)
-    slopes = mismatch.slopes(values, np.where(logarithmic, values, scales), accurate=False).matrix
+        return moved_off_zero
+    slopes = mismatch.slopes(values, moved_off_zero.sizes, accurate=False).matrix
     for place in np.flatnonzero(logarithmic & (np.abs(slopes).max(axis=0) < FAINT)).tolist():
         values[place] = _off_plateau(mismatch, values, place)
         scales[place] = abs(values[place])

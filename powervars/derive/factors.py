@@ -78,18 +78,26 @@ class Factors:
 
     def solve(self, right: Array) -> Array:
         solve = partial(np.linalg.solve, self.left) if self.dense else self._sparse.solve
-        return self._refined(solve, self.left, right)
+        return self._solved(solve, self.left, right)
+
+    def variables(self, knowns: Array) -> Array:
+        """All of them, for each column of values of the knowns."""
+        return self.solve(self.right @ knowns)
 
     def coefficients(self, place: int) -> Array:
         """Of one variable of a sparse system, on each known."""
         chosen = np.eye(1, self.left.shape[0], place)[0]
-        found: Array = self.right.T @ self._refined(
+        found: Array = self.right.T @ self._solved(
             partial(self._sparse.solve, trans="T"), self.left.T, chosen
         )
         return found
 
-    def _refined(self, solve: Callable[[Array], Any], matrix: Any, right: Array) -> Array:
-        solution: Array = solve(right)
-        if self._has_loops:
-            solution += solve(right - matrix @ solution)
-        return solution
+    def _solved(self, solve: Callable[[Array], Array], matrix: Any, right: Array) -> Array:
+        return refined(solve, matrix, right) if self._has_loops else solve(right)
+
+
+def refined(solve: Callable[[Array], Array], matrix: Any, right: Array) -> Array:
+    """The solution of matrix @ x = right, corrected once for what rounding left over."""
+    solution = solve(right)
+    solution += solve(right - matrix @ solution)
+    return solution

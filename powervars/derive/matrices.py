@@ -12,7 +12,7 @@ import numpy as np
 from elements.errors import PowervarsError, listing
 from elements.pieces import Array
 from elements.values import evaluate
-from powervars.derive.factors import DENSE_STATES, Factors, Layout
+from powervars.derive.factors import DENSE_STATES, Factors, Layout, refined
 from powervars.derive.precise import precise_rates
 from powervars.derive.sparsity import colours
 from powervars.derive.system import System
@@ -123,7 +123,7 @@ class LinearModel:
 
     def rates_at(self, knowns: Array) -> Array:
         """[A B] @ knowns, found through the rows."""
-        return self._factors.solve(self._factors.right @ knowns)[self._layout.rates]
+        return self._factors.variables(knowns)[self._layout.rates]
 
     def resolvent(self, shift: float) -> Callable[[Array], Array]:
         """Solves (shift I - A) x = columns, with the rows and the states together in one sparse matrix."""
@@ -141,9 +141,7 @@ class LinearModel:
 
         def solved(columns: Array) -> Array:
             right = np.vstack([np.zeros((size, columns.shape[1])), columns]) * scales[:, None]
-            solution: Array = solve(right)
-            solution += solve(right - whole @ solution)
-            return solution[size:]
+            return refined(solve, whole, right)[size:]
 
         return solved
 
@@ -157,7 +155,7 @@ class LinearModel:
     def response(self, names: Sequence[str], knowns: Array) -> Array:
         """The variables' values, for each column of values of the system's knowns."""
         factors = self._factors
-        solved = self._solution @ knowns if factors.dense else factors.solve(factors.right @ knowns)
+        solved = self._solution @ knowns if factors.dense else factors.variables(knowns)
         return np.vstack([solved, knowns])[[self._layout.index[name] for name in names]]
 
 

@@ -155,7 +155,7 @@ def _by_their_laws(rows: list[Row], following: list[Assignment], kept: Collectio
     equalities: dict[str, list[Row]] = {}
     pending = []
     for row in rows:
-        if any(symbol.name in kept for call in row.rest.atoms(sp.exp) for symbol in call.free_symbols):
+        if any(name in kept for name in all_names(row.rest.atoms(sp.exp))):
             pending.append(row)
         elif row.rest is ZERO and len(row.terms) == 2:
             for name in row.terms:

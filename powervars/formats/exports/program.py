@@ -169,7 +169,8 @@ def _walk(
     modes: list[Mode] = [*waveforms.modes, *system.modes]
     in_laws = all_names(row.rest for row in system.rows())
     for condition in reversed(system.conditions):
-        in_laws |= all_names([condition.margin] * (condition.name in in_laws))
+        if condition.name in in_laws:
+            in_laws |= symbol_names(condition.margin)
     # A comparison that only a mode reads, or that reads only modes, needs no event of its own.
     known = dict.fromkeys(system.slips.values(), sp.S.Zero)
     discrete = {*system.parameters, *(mode.name for mode in modes)}
