@@ -126,7 +126,7 @@ def setting() -> str:
 
 
 def rewrite(page: Path, table: str) -> None:
-    from elements.files import write_text
+    from elements.core.files import write_text
 
     before, rest = page.read_text(encoding="utf-8").split(BEGIN)
     write_text(page, f"{before}{BEGIN}\n\n{table}\n\n{END}{rest.split(END)[1]}")

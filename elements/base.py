@@ -10,11 +10,11 @@ from typing import Any, ClassVar, TypeAlias
 
 import sympy as sp
 
+from elements.core.errors import PowervarsError, listing, unknown
+from elements.core.expressions import parse, parse_equation
+from elements.core.values import plain, read_value
 from elements.domains import ANY, Domain
-from elements.errors import PowervarsError, listing, unknown
-from elements.expressions import parse, parse_equation
-from elements.values import plain, read_value
-from elements.waveforms import Waveform
+from elements.inputs.shapes import Waveform
 
 Port = tuple[str, str]
 Formula: TypeAlias = str | sp.Expr
@@ -263,3 +263,23 @@ def from_geometry(owner: str, formula: str, **sizes: tuple[Any, str]) -> float |
         raise PowervarsError(f"{owner}: give a positive value for {listing(zeros)}.")
     result = parse(formula).xreplace({sp.Symbol(key): sp.S(value) for key, value in values.items()})
     return result if result.free_symbols else float(result)
+
+
+class _AcrossSource(Element):
+    law = "across = value"
+    inputs = ("value",)
+    source = True
+
+
+class _ThroughSource(Element):
+    law = "through = value"
+    inputs = ("value",)
+    source = True
+
+
+class _Store(Element):
+    lossless = True
+
+
+class _TwoPort(Element):
+    lossless = True

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from elements.base import Element, Parameter, from_geometry
+from elements.core.errors import PowervarsError
 from elements.domains import ANY, TRANSLATIONAL
-from elements.errors import PowervarsError
 
 _STIFFNESS = Parameter("{through}/{across}/s", minimum=0)
 _DAMPING = Parameter("{through}/{across}", 0, minimum=0)

@@ -6,9 +6,9 @@ from typing import Any
 import sympy as sp
 
 from elements.base import Element, Parameter
-from elements.errors import PowervarsError
-from elements.expressions import t
-from elements.values import read_value
+from elements.core.errors import PowervarsError
+from elements.core.expressions import t
+from elements.core.values import read_value
 
 
 class _Limited(Element):

@@ -1,8 +1,15 @@
 """Linear electrical elements."""
 
-from elements.base import Element, Parameter
-from elements.domains import ELECTRICAL
-from elements.kinds import _AcrossSource, _Store, _ThroughSource
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource
+from elements.control import _Limited
+from elements.core.errors import PowervarsError, listing
+from elements.domains import ANY, ELECTRICAL
 
 
 class Resistor(Element):
@@ -43,3 +50,137 @@ class CurrentSource(_ThroughSource):
 
     ports = (ELECTRICAL,)
     parameters = {"value": "A"}
+
+
+MAX_COILS = 20
+
+
+class Diode(Element):
+    """Shockley's law from anode to cathode: current = Is (exp(voltage/Vt) - 1). It stores no energy.
+
+    `Is` is the saturation current, and `Vt` the thermal voltage times the ideality factor. As in SPICE, a
+    leak of 1e-12 S keeps the voltages of a blocked bridge determined.
+    """
+
+    ports = (ELECTRICAL,)
+    parameters = {"Is": Parameter("A", 1e-12, minimum=0), "Vt": Parameter("V", 0.025, minimum=0)}
+    law = "current = Is*(exp(voltage/Vt) - 1) + 1e-12*voltage"
+
+
+class Switch(Element):
+    """across = Ron through while `control` is above 0.5, and otherwise Roff through. It stores no energy.
+
+    `control` is a waveform, an expression in t or a condition such as "v(a) > 5". It works in any domain,
+    but the default resistances suit a circuit.
+    """
+
+    ports = (ANY,)
+    parameters = {
+        "control": "",
+        "Ron": Parameter("{across}/{through}", 1e-3, minimum=0),
+        "Roff": Parameter("{across}/{through}", 1e9, minimum=0),
+    }
+    inputs = ("control",)
+    law = "across = (Ron if control > 0.5 else Roff)*through"
+
+
+class OpAmp(_Limited):
+    """voltage2 = gain voltage1, kept between the rails `low` and `high` if they are given.
+
+    The first port is (plus, minus) and draws no current. The second is (output, reference), and current2
+    flows out of it. It stores no energy, and the account counts what it delivers as supplied.
+    """
+
+    ports = (ELECTRICAL, ELECTRICAL)
+    parameters = {"gain": Parameter("", 1e6), "low": "V", "high": "V"}
+    source = True
+    open_ports = True
+
+    def laws(self) -> list[str]:
+        if not {"low", "high"} <= self.specs.keys():
+            return ["current1 = 0", f"voltage2 = {self.limited('gain*voltage1')}"]
+        # Positive feedback jumps from rail to rail, so a rail that no longer holds passes on to the next
+        # choice, in the round: linear, high, low.
+        self.modes = {
+            "rail": "(1 if gain*voltage1 >= high else -1) if rail > 0"
+            " else -(gain*voltage1 <= low) if rail < 0 else not low <= gain*voltage1 <= high"
+        }
+        return ["current1 = 0", "voltage2 = high if rail > 0 else low if rail < 0 else gain*voltage1"]
+
+
+class CoupledInductors(Element):
+    """Coils on one core: voltage_i = sum over j of M_ij d(current_j)/dt, with M_ij = k_ij sqrt(L_i L_j).
+
+    Give a pair of nodes for each coil, dotted end first, then L1, L2, ... and the couplings. These are `k`
+    for two coils, k12, k13, k23, ... for more, and k1_2, ... for ten or more. One that is left out is 0.
+    It stores the sum of M_ij current_i current_j / 2. Coils with k = 1 share one state, `magnetising1`.
+    """
+
+    ports: tuple[Any, ...] = (ELECTRICAL, ELECTRICAL)
+    lossless = True
+
+    def __init__(self, name: str, *coils_and_values: Any, initial: Any = None, **values: Any) -> None:
+        count = sum(isinstance(coil, tuple | list) for coil in coils_and_values)
+        if not 2 <= count <= MAX_COILS:
+            raise PowervarsError(f"{name}: give from 2 to {MAX_COILS} coils. Write {self.usage()}.")
+        self.ports = (ELECTRICAL,) * count
+        self.coils = range(1, count + 1)
+        self.couplings = {
+            (i, j): "k" if count == 2 else f"k{i}{'_' * (count > 9)}{j}"
+            for i, j in combinations(self.coils, 2)
+        }
+        self.parameters = {f"L{i}": Parameter("H", minimum=0) for i in self.coils} | dict.fromkeys(
+            self.couplings.values(), Parameter("", 0, minimum=-1, maximum=1)
+        )
+        super().__init__(name, *coils_and_values, initial=initial, **values)
+        self.derived = {f"M{key[1:]}": f"{key}*sqrt(L{i}*L{j})" for (i, j), key in self.couplings.items()}
+        self.units = dict.fromkeys(self.derived, "H")
+        self._state_law()
+
+    @classmethod
+    def usage(cls) -> str:
+        return "CoupledInductors(name, (node, node), (node, node), L1, L2, k)"
+
+    def _inductance(self, i: int, j: int) -> str:
+        return f"L{i}" if i == j else f"M{self.couplings[min(i, j), max(i, j)][1:]}"
+
+    def _leaders(self, values: Mapping[str, Any]) -> dict[int, int]:
+        """For each coil that is perfectly coupled to an earlier one, the first such."""
+        return {j: i for (i, j), key in reversed(self.couplings.items()) if values[key] in (1, -1)}
+
+    def _state_law(self) -> None:
+        """A perfectly coupled coil is an ideal transformer on its leader, which alone stores energy."""
+        leaders = self._leaders(self.values)
+        turns = {j: f"{self._inductance(i, j)}/L{i}" for j, i in leaders.items()}
+        shared = {i: f"magnetising{i}" for i in sorted(leaders.values())}
+        stores = {i: shared.get(i, f"current{i}") for i in self.coils if i not in leaders}
+        law = [f"voltage{j} = {turns[j]}*voltage{i}" for j, i in leaders.items()]
+        for i, variable in shared.items():
+            referred = [f"{turns[j]}*current{j}" for j in leaders if leaders[j] == i]
+            law.append(f"{variable} = current{i} + {' + '.join(referred)}")
+        linked = {i: [f"{self._inductance(i, j)}*{stores[j]}" for j in stores] for i in stores}
+        law += [f"voltage{i} = der({') + der('.join(terms)})" for i, terms in linked.items()]
+        self.law, self.variables = tuple(law), tuple(shared.values())
+        self.units = {**self.units, **dict.fromkeys(self.variables, "A")}
+        self.energy = " + ".join(f"{stores[i]}*({' + '.join(terms)})/2" for i, terms in linked.items())
+
+    def check(self, values: Mapping[str, float]) -> None:
+        if not all(key in values for key in self.couplings.values()):
+            return
+        matrix = np.eye(len(self.coils))
+        for (i, j), key in self.couplings.items():
+            matrix[i - 1, j - 1] = matrix[j - 1, i - 1] = values[key]
+        eigenvalues, vectors = np.linalg.eigh(matrix)
+        leaders = self._leaders(values)
+        if eigenvalues[0] < -1e-12 or np.sum(eigenvalues < 1e-12) > len(leaders):
+            coils = [f"L{i}" for i, share in zip(self.coils, vectors[:, 0]) if abs(share) > 1e-9]
+            raise PowervarsError(
+                f"{self.name}: no real coils are coupled as {listing(coils)} are. Their inductance matrix is "
+                f"not positive definite: that of the couplings has the eigenvalue {eigenvalues[0]:.6g}. "
+                "Give the coupling of every pair, or weaken the strong ones."
+            )
+        if leaders != self._leaders(self.values):
+            raise PowervarsError(
+                f"{self.name}: a coupling cannot change to or from 1, because that changes the states. "
+                "Make the element with that number as its coupling."
+            )

@@ -1,10 +1,12 @@
 """Linear fluid elements. Pressures are measured from the reference, which is usually the atmosphere."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
-from elements.base import Element, Parameter, from_geometry
+from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource, from_geometry
+from elements.core.errors import PowervarsError
+from elements.core.values import read_value
 from elements.domains import FLUID
-from elements.kinds import _AcrossSource, _Store, _ThroughSource
 
 
 class FluidCapacitor(_Store):
@@ -70,3 +72,134 @@ class FlowSource(_ThroughSource):
 
     ports = (FLUID,)
     parameters = {"value": "m**3/s"}
+
+
+_DENSITY = Parameter("kg/m**3", 1000, minimum=0)
+_LEAK = Parameter("Pa*s/m**3", 1e18, minimum=0)
+
+
+class Orifice(Element):
+    """flow = Cd area sqrt(2 pressure / density), in either direction. It stores no energy.
+
+    The root's slope is infinite at zero, so below about `transition` the flow is proportional instead.
+    For a valve, let `area` be a waveform or an expression of signals. A leak of pressure / Roff keeps the
+    pressure determined while it is shut.
+    """
+
+    ports = (FLUID,)
+    parameters = {
+        "area": Parameter("m**2", minimum=0),
+        "Cd": Parameter("", 0.61, minimum=0),
+        "density": _DENSITY,
+        "transition": Parameter("Pa", 1e-6, minimum=1e-12),
+        "Roff": _LEAK,
+    }
+    law = "flow = Cd*area*sqrt(2/density)*pressure/(pressure**2 + transition**2)**(1/4) + pressure/Roff"
+
+
+class CheckValve(Element):
+    """Passes (pressure - cracking) / Ron from its first node to its second, while that is positive.
+
+    It also leaks pressure / Roff in either direction. It stores no energy.
+    """
+
+    ports = (FLUID,)
+    parameters = {
+        "Ron": Parameter("Pa*s/m**3", 1e6, minimum=0),
+        "cracking": Parameter("Pa", 0, minimum=0),
+        "Roff": _LEAK,
+    }
+    law = "flow = max(pressure - cracking, 0)/Ron + pressure/Roff"
+
+
+class Pipe(Element):
+    """A full round pipe: pressure = I d(flow)/dt + f (length/diameter) density speed |speed| / 2.
+
+    It stores I flow**2 / 2, with I = density length / area, and `initial` is its flow. Darcy's factor f is
+    64/Re in laminar flow, and follows Churchill (Chemical Engineering 84(24), 1977) into turbulence.
+    `roughness` is the height of the wall's bumps, and `viscosity` is the dynamic one.
+    """
+
+    ports = (FLUID,)
+    parameters = {
+        "length": Parameter("m", minimum=0),
+        "diameter": Parameter("m", minimum=0),
+        "roughness": Parameter("m", 0, minimum=0),
+        "density": _DENSITY,
+        "viscosity": Parameter("Pa*s", 1e-3, minimum=0),
+    }
+    derived = {"I": "4*density*length/(pi*diameter**2)", "R": "128*viscosity*length/(pi*diameter**4)"}
+    signals = {"reynolds": "4*density*abs(flow)/(pi*viscosity*diameter)"}
+    units = {"I": "kg/m**4", "R": "Pa*s/m**3", "reynolds": "", "Re": "", "turbulence": ""}
+    # Re is kept from zero, where the turbulent terms are negligible but have no value.
+    variables = ("Re", "turbulence")
+    law = (
+        "pressure = der(I*flow) + R*flow*turbulence",
+        "Re = sqrt(1 + (4*density*flow/(pi*viscosity*diameter))**2)",
+        "turbulence = (1 + (Re/8)**12/((2.457*log((7/Re)**0.9 + 0.27*roughness/diameter))**16"
+        " + (37530.0/Re)**16)**1.5)**(1/12)",
+    )
+    energy = "I*flow**2/2"
+
+
+class Tank(Element):
+    """An open tank with upright walls: area d(level)/dt = flow - overflow, and pressure = density g level.
+
+    Once the level reaches `height`, all that comes in is `overflow`, which falls into the node `spill`.
+    Without a height it never overflows. It stores density g area level**2 / 2, and `initial` is its level.
+    """
+
+    ports: tuple[Any, ...] = (FLUID,)
+    grounded = True
+    units = {"level": "m", "overflow": "m**3/s", "volume": "m**3", "pressure": "Pa", "flow": "m**3/s"}
+    variables = ("level", "overflow")
+    kicked = ("level",)
+    energy = "density*g*area*level**2/2"
+
+    def __init__(
+        self,
+        name: str,
+        node: str,
+        area: Any = None,
+        height: Any = None,
+        *,
+        spill: str = "0",
+        density: Any = 1000,
+        g: Any = 9.81,
+        initial: Any = None,
+    ) -> None:
+        rim = {} if height is None else {"height": height}
+        self.parameters = {
+            "area": Parameter("m**2", minimum=0),
+            **dict.fromkeys(rim, Parameter("m", minimum=0)),
+            "density": _DENSITY,
+            "g": Parameter("m/s**2", minimum=0),
+        }
+        spills = [] if str(spill) == "0" else [spill]
+        self.ports = (FLUID,) * (1 + len(spills))
+        super().__init__(name, node, *spills, area=area, **rim, density=density, g=g, initial=initial)
+        self.signals = {"volume": "area*level"} | (
+            {"pressure": "across1", "flow": "through1"} if spills else {}
+        )
+        self.law = (
+            "through1 = der(area*level) + overflow",
+            "across1 = density*g*level",
+            "overflow = through1 if level >= height and through1 > 0 else 0" if rim else "overflow = 0",
+            *["through2 = -overflow"] * len(spills),
+        )
+        if rim and initial is not None and not isinstance(initial, Mapping):
+            self._require_room(
+                read_value(initial, "m", f"The initial level of {name}"), self.values["height"]
+            )
+
+    def _require_room(self, level: Any, height: Any) -> None:
+        if isinstance(level, float) and isinstance(height, float) and level > height:
+            raise PowervarsError(
+                f"{self.name}: the initial level, {level:g} m, is above its height of {height:g} m. Lower it."
+            )
+
+    def node_arguments(self) -> list[Any]:
+        return [self.nodes[0][0]]
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | ({"spill": self.nodes[1][0]} if self.nodes[1:] else {})

@@ -3,9 +3,9 @@
 from typing import Any
 
 from elements.base import Element
+from elements.core.errors import unknown
+from elements.core.expressions import all_names, parse
 from elements.domains import ANY, DOMAINS, Domain
-from elements.errors import unknown
-from elements.expressions import all_names, parse
 
 
 class Law(Element):

@@ -1,8 +1,7 @@
 """Linear elements that turn about an axis."""
 
-from elements.base import Element, Parameter
+from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource
 from elements.domains import ROTATIONAL
-from elements.kinds import _AcrossSource, _Store, _ThroughSource
 
 
 class Inertia(_Store):

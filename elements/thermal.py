@@ -2,10 +2,9 @@
 
 import sympy as sp
 
-from elements.base import Element, Parameter
+from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource
+from elements.core.expressions import node_across
 from elements.domains import THERMAL
-from elements.expressions import node_across
-from elements.kinds import _AcrossSource, _Store, _ThroughSource
 
 STEFAN_BOLTZMANN = 5.670374419e-8
 

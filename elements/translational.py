@@ -1,8 +1,7 @@
 """Linear elements that move along a line."""
 
-from elements.base import Element, Parameter
+from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource
 from elements.domains import TRANSLATIONAL
-from elements.kinds import _AcrossSource, _Store, _ThroughSource
 
 
 class Mass(_Store):

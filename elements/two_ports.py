@@ -1,7 +1,7 @@
 """Two-ports. Each conserves power and stores no energy, and counts through variables into both ports."""
 
+from elements.base import _TwoPort
 from elements.domains import ANY, ELECTRICAL, FLUID, ROTATIONAL, TRANSLATIONAL
-from elements.kinds import _TwoPort
 
 
 class Transformer(_TwoPort):

@@ -9,12 +9,8 @@ from elements.contact import (
     HardStop as HardStop,
 )
 from elements.control import PID as PID
-from elements.devices import (
-    CoupledInductors as CoupledInductors,
-    Diode as Diode,
-    OpAmp as OpAmp,
-    Switch as Switch,
-)
+from elements.core.errors import PowervarsError as PowervarsError, SimulationError as SimulationError
+from elements.core.expressions import s as s, t as t
 from elements.domains import (
     ANY as ANY,
     ELECTRICAL as ELECTRICAL,
@@ -25,21 +21,28 @@ from elements.domains import (
 )
 from elements.electrical import (
     Capacitor as Capacitor,
+    CoupledInductors as CoupledInductors,
     CurrentSource as CurrentSource,
+    Diode as Diode,
     Inductor as Inductor,
+    OpAmp as OpAmp,
     Resistor as Resistor,
+    Switch as Switch,
     VoltageSource as VoltageSource,
 )
-from elements.errors import PowervarsError as PowervarsError, SimulationError as SimulationError
-from elements.expressions import s as s, t as t
 from elements.fluid import (
+    CheckValve as CheckValve,
     FlowSource as FlowSource,
     FluidCapacitor as FluidCapacitor,
     FluidInertor as FluidInertor,
     FluidResistor as FluidResistor,
+    Orifice as Orifice,
+    Pipe as Pipe,
     PressureSource as PressureSource,
+    Tank as Tank,
 )
-from elements.hydraulic import CheckValve as CheckValve, Orifice as Orifice, Pipe as Pipe, Tank as Tank
+from elements.inputs.tables import Table as Table
+from elements.inputs.waveforms import Pulse as Pulse, Ramp as Ramp, Sine as Sine, Step as Step
 from elements.law import Law as Law
 from elements.mechanisms import Lagrangian as Lagrangian, RodChain as RodChain
 from elements.rotational import (
@@ -80,7 +83,6 @@ from elements.two_ports import (
     VoiceCoil as VoiceCoil,
     Wheel as Wheel,
 )
-from elements.waveforms import Pulse as Pulse, Ramp as Ramp, Sine as Sine, Step as Step, Table as Table
 from powervars.formats.data import read_data as read_data
 from powervars.model import Model as Model, load as load
 from powervars.network.bonds import BondGraph as BondGraph

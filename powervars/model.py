@@ -5,8 +5,8 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 from elements.base import Element
-from elements.errors import unknown
-from powervars.derive.equations import Equations, state_equations
+from elements.core.errors import unknown
+from powervars.derive.symbolic.equations import Equations, state_equations
 from powervars.network.flat import flatten, with_inputs
 from powervars.network.network import Network, Subsystem
 from powervars.network.parameters import as_mapping
@@ -18,16 +18,16 @@ if TYPE_CHECKING:
     import networkx as nx
     import sympy as sp
 
-    from powervars.analysis.compare import Comparison
-    from powervars.analysis.fit import Fit
-    from powervars.analysis.frequency import FrequencyResponse
-    from powervars.analysis.operating import SteadyState
-    from powervars.analysis.poles import Complex, Modes
-    from powervars.analysis.state_space import StateSpace
-    from powervars.analysis.step import StepMetrics
-    from powervars.analysis.sweep import Sweep
-    from powervars.analysis.tune import Tuning
-    from powervars.derive.explanation import Explanation
+    from powervars.analysis.fit.compare import Comparison
+    from powervars.analysis.fit.fit import Fit
+    from powervars.analysis.linear.frequency import FrequencyResponse
+    from powervars.analysis.linear.poles import Complex, Modes
+    from powervars.analysis.linear.state_space import StateSpace
+    from powervars.analysis.linear.steady_state import SteadyState
+    from powervars.analysis.linear.step import StepMetrics
+    from powervars.analysis.sweep.sweep import Sweep
+    from powervars.analysis.tune.tune import Tuning
+    from powervars.derive.symbolic.explanation import Explanation
     from powervars.network.bonds import BondGraph
     from powervars.view.diagrams import Diagram
     from powervars.view.explorer import Explorer
@@ -134,13 +134,13 @@ class Model:
 
     def explain(self) -> "Explanation":
         """The derivation as a textbook sets it out: tree, elements, continuity and compatibility."""
-        from powervars.derive.explanation import explain
+        from powervars.derive.symbolic.explanation import explain
 
         return explain(for_views(self.network, False)[0])
 
     def state_space(self, outputs: Names = None, *, numeric: bool = False) -> "StateSpace":
         """x' = A x + B u + E u' and y = C x + D u + F u', as sympy matrices in SI."""
-        from powervars.analysis.state_space import state_space
+        from powervars.analysis.linear.state_space import state_space
 
         return state_space(self.network, outputs, numeric=numeric)
 
@@ -148,7 +148,7 @@ class Model:
         self, source: Name = None, output: Name = None, *, numeric: bool = False
     ) -> "sp.Expr":
         """output / source, as an expression in `pv.s`. Either may be left out if there is only one."""
-        from powervars.analysis.transfer import transfer_function
+        from powervars.analysis.linear.transfer import transfer_function
 
         return transfer_function(with_inputs(self.network, [source]), source, output, numeric=numeric)
 
@@ -156,31 +156,31 @@ class Model:
         self, source: Name = None, output: Name = None, *, numeric: bool = False
     ) -> "sp.Eq":
         """The one equation that joins an output to a source."""
-        from powervars.analysis.transfer import differential_equation
+        from powervars.analysis.linear.transfer import differential_equation
 
         return differential_equation(with_inputs(self.network, [source]), source, output, numeric=numeric)
 
     def response(self, output: Name = None, *, numeric: bool = False) -> "sp.Expr":
         """A small linear model's response to its sources and initial values, as an expression in `pv.t`."""
-        from powervars.analysis.response import response
+        from powervars.analysis.linear.response import response
 
         return response(self.network, output, numeric=numeric)
 
     # Analysis
 
     def poles(self) -> "Complex":
-        from powervars.analysis.poles import poles
+        from powervars.analysis.linear.poles import poles
 
         return poles(self.network)
 
     def zeros(self, source: Name = None, output: Name = None) -> "Complex":
-        from powervars.analysis.poles import zeros
+        from powervars.analysis.linear.poles import zeros
 
         return zeros(with_inputs(self.network, [source]), source, output)
 
     def modes(self) -> "Modes":
         """Each pole or pair of poles, with its natural frequency and damping ratio."""
-        from powervars.analysis.poles import modes
+        from powervars.analysis.linear.poles import modes
 
         return modes(self.network)
 
@@ -188,13 +188,13 @@ class Model:
         self, source: Name = None, output: Name = None, omega: Any = None
     ) -> "FrequencyResponse":
         """output / source at the frequencies `omega`, in rad/s. Its `plot()` is the Bode plot."""
-        from powervars.analysis.studies import small_signal_response
+        from powervars.analysis.linear.studies import small_signal_response
 
         return small_signal_response(with_inputs(self.network, [source]), source, output, omega)
 
     def step_metrics(self, output: Name = None, source: Name = None, *, band: float = 0.02) -> "StepMetrics":
         """Overshoot, rise time, settling time and steady value."""
-        from powervars.analysis.step import step_metrics
+        from powervars.analysis.linear.step import step_metrics
 
         return step_metrics(self.network, output, source, band=band)
 
@@ -202,15 +202,15 @@ class Model:
         self, *, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
     ) -> "SteadyState":
         """Every signal, by name, once nothing changes any more."""
-        from powervars.analysis.operating import steady_state
-        from powervars.analysis.studies import for_operating_point
+        from powervars.analysis.linear.steady_state import steady_state
+        from powervars.analysis.linear.studies import for_operating_point
 
         return steady_state(for_operating_point(self.network), params, inputs, initial)
 
     def linearize(self, at: Overrides | str = "steady", *, inputs: Overrides = None) -> Self:
         """The model of small deviations from the steady state, the "start", or these values of signals."""
-        from powervars.analysis.operating import linearize
-        from powervars.analysis.studies import for_operating_point
+        from powervars.analysis.linear.steady_state import linearize
+        from powervars.analysis.linear.studies import for_operating_point
 
         network = for_operating_point(self.network) if at == "steady" else self.network
         return self.from_network(linearize(network, at, inputs))
@@ -222,7 +222,7 @@ class Model:
 
         Options: columns, hold, offsets, t0 and those of `simulate`.
         """
-        from powervars.analysis.compare import compare
+        from powervars.analysis.fit.compare import compare
 
         return compare(self.network, _tables(data), **_known(options, compare))
 
@@ -231,7 +231,7 @@ class Model:
 
         Options: bounds, sigma, loss, starts and those of `compare`.
         """
-        from powervars.analysis.fit import fit
+        from powervars.analysis.fit.fit import fit
 
         return fit(self.network, _tables(data), vary, self.from_network, **_known(options, fit))
 
@@ -239,7 +239,7 @@ class Model:
         """Choose values that meet a specification. Options: overshoot, rise_time, settling_time,
         damping_ratio, natural_frequency, steady_value, hold, alone, bounds, output, source and band.
         """
-        from powervars.analysis.tune import tune
+        from powervars.analysis.tune.tune import tune
 
         return tune(self.network, vary, self.from_network, **_known(options, tune))
 
@@ -247,7 +247,7 @@ class Model:
         """Simulate for each of many sets of values. Options: outputs, tolerances, runs, seed, distribution,
         executor and those of `simulate`.
         """
-        from powervars.analysis.sweep import sweep
+        from powervars.analysis.sweep.sweep import sweep
 
         return sweep(self.network, values, t_span, **_known(options, sweep))
 
@@ -256,7 +256,7 @@ class Model:
     def bond_graph(self) -> "BondGraph":
         """The simplified bond graph, with its causality."""
         from powervars.network.bonds import bond_graph
-        from powervars.solve.positions import starting_positions
+        from powervars.solve.initial.positions import starting_positions
 
         return bond_graph(self.network, starting_positions(self.network))
 

@@ -8,8 +8,8 @@ from typing import Any
 import sympy as sp
 
 from elements.base import checked_node
-from elements.errors import PowervarsError
-from elements.units import si_equivalent
+from elements.core.errors import PowervarsError
+from elements.core.units import si_equivalent
 
 MAX_COORDINATES = 40
 # The words that formulas, or the laws of all elements, already use.

@@ -8,9 +8,10 @@ from typing import Any
 import sympy as sp
 
 from elements.base import Element, Formula, checked_name, checked_node
+from elements.core.errors import PowervarsError, listing
+from elements.core.expressions import der, parse, renamed, t
+from elements.core.switching import lowered
 from elements.domains import ANY
-from elements.errors import PowervarsError, listing
-from elements.expressions import der, parse, renamed, t
 from elements.mechanisms.arguments import (
     formula_text,
     formula_texts,
@@ -18,7 +19,6 @@ from elements.mechanisms.arguments import (
     require_distinct,
     si_unit,
 )
-from elements.switching import lowered
 
 # Numbers, names and operations in one formula, once the signals in it are written out.
 MAX_TERMS = 20_000

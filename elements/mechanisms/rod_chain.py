@@ -9,8 +9,8 @@ from typing import Any
 import sympy as sp
 
 from elements.base import Formula, Parameter
-from elements.errors import PowervarsError
-from elements.expressions import der
+from elements.core.errors import PowervarsError
+from elements.core.expressions import der
 from elements.mechanisms.lagrangian import Forces, Lagrangian
 
 MAX_RODS = 1000

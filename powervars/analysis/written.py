@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from elements.units import conversion
-from elements.values import unit_of
+from elements.core.units import conversion
+from elements.core.values import unit_of
 from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.network.parts import Scope

@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.cli.models import derive, draw, elements, examples, export, simulate
 from powervars.cli.studies import explore, fit, report, sweep
 from powervars.cli.wording import with_reworded_errors

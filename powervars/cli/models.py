@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.cli import options
 from powervars.cli.wording import reworded
 
@@ -33,7 +33,7 @@ def derive(
     latex: Annotated[bool, Option("--latex", help="Print LaTeX.")] = False,
 ) -> None:
     """Print the state equations."""
-    from powervars.derive import printing
+    from powervars.derive.symbolic import printing
 
     loaded = options.load(model, settings, initial)
     if linearize or at:

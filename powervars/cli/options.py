@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import powervars as pv
-from elements.errors import PowervarsError, unknown
+from elements.core.errors import PowervarsError, unknown
 from powervars.cli.wording import respelt
 
 if TYPE_CHECKING:

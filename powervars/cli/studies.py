@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.cli import options
 from powervars.cli.wording import reworded
 from powervars.plot.labels import heading
@@ -115,7 +115,7 @@ def sweep(
 def _values(name: str, text: str) -> Any:
     import numpy as np
 
-    from elements.values import split_quantity
+    from elements.core.values import split_quantity
 
     if ":" not in text:
         return options.listed([text])

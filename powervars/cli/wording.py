@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 
 Command = Callable[..., None]
 

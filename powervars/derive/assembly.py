@@ -8,9 +8,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from elements.base import Formula, residuals
+from elements.core.errors import PowervarsError, listing
+from elements.core.expressions import renamed
 from elements.domains import ANY, ROTATIONAL, TRANSLATIONAL
-from elements.errors import PowervarsError, listing
-from elements.expressions import renamed
 from powervars.derive.laws import ACROSS, POSITION, THROUGH, Law, Statement, in_preferred_words, read_law
 from powervars.derive.positions import Forest, Span
 from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_to, as_row, times

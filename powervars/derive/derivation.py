@@ -6,18 +6,18 @@ from functools import cached_property
 import sympy as sp
 
 from elements.base import as_expression
-from elements.collector import collector_paused
-from elements.errors import PowervarsError, listing
-from elements.expressions import all_names
-from elements.switching import lowered
-from elements.units import conversion
+from elements.core.collector import collector_paused
+from elements.core.errors import PowervarsError, listing
+from elements.core.expressions import all_names
+from elements.core.switching import lowered
+from elements.core.units import conversion
 from powervars.derive.assembly import Assembly, Kind, Store, Variant
-from powervars.derive.dependent import Equations, Redundant
-from powervars.derive.ordering import as_blocks, peel, strong_components
+from powervars.derive.index_reduction import Equations, Redundant
+from powervars.derive.linearisation import tangent
 from powervars.derive.rows import ONE, ZERO, add_multiple, as_row
 from powervars.derive.signals import Signals
+from powervars.derive.sorting import as_blocks, peel, strong_components
 from powervars.derive.system import Row, System, flag_names, rate
-from powervars.derive.tangent import tangent
 from powervars.network.dimensions import check_law, check_value
 from powervars.network.flat import Flat
 

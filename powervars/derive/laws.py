@@ -7,9 +7,9 @@ from typing import NamedTuple
 import sympy as sp
 
 from elements.base import Formula, as_expression
-from elements.errors import PowervarsError
-from elements.expressions import all_names, der, renamed, symbol_names, t
-from elements.switching import Above, AtLeast, Floor, Select, lowered, raised
+from elements.core.errors import PowervarsError
+from elements.core.expressions import all_names, der, renamed, symbol_names, t
+from elements.core.switching import Above, AtLeast, Floor, Select, lowered, raised
 from powervars.derive.rows import ONE, ZERO, as_row
 from powervars.derive.system import Condition, Mode, Row, flag_names, rate
 from powervars.network.parts import Vocabulary

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 
 import sympy as sp
 
-from elements.expressions import negated, symbol_names
-from elements.switching import Select
+from elements.core.expressions import negated, symbol_names
+from elements.core.switching import Select
 from powervars.derive.system import Row, Terms
 
 ONE, MINUS_ONE, ZERO = sp.S.One, sp.S.NegativeOne, sp.S.Zero

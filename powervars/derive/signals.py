@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from elements.core.errors import PowervarsError, unknown
+from elements.core.expressions import MAX_WRITTEN_OUT, der, node_across, parse, renamed, require_modest, t
+from elements.core.switching import lowered
 from elements.domains import THERMAL
-from elements.errors import PowervarsError, unknown
-from elements.expressions import MAX_WRITTEN_OUT, der, node_across, parse, renamed, require_modest, t
-from elements.switching import lowered
 from powervars.derive.assembly import MECHANICAL, Assembly, port_variable
 from powervars.derive.laws import ACROSS, POSITION, THROUGH
+from powervars.derive.linearisation import tangent
 from powervars.derive.positions import Forest
 from powervars.derive.rows import ZERO
 from powervars.derive.system import rate
-from powervars.derive.tangent import tangent
 from powervars.network.parts import Part
 
 _THROUGH = re.compile(r"[iI]\(\s*([^(),]+?)\s*\)")

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from elements.collector import collector_paused
+from elements.core.collector import collector_paused
 from powervars.derive.system import System
 
 Indices = NDArray[np.int64]

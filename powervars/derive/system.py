@@ -1,7 +1,7 @@
 """The one intermediate form. Every way in ends here, and everything after reads only this.
 
 Variables are named by strings, and stand in expressions as plain symbols of the same name. Expressions
-are lowered (see `elements.switching`). Besides variables they may hold parameters, flags and `t`.
+are lowered (see `elements.core.switching`). Besides variables they may hold parameters, flags and `t`.
 """
 
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,7 @@ from typing import Any
 
 import sympy as sp
 
-from elements.expressions import symbol_names
+from elements.core.expressions import symbol_names
 
 Terms = dict[str, sp.Expr]
 

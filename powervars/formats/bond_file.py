@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from elements.base import Element
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.entries import read_entry, table, write_entry
 from powervars.network.bonds import BondGraph
 from powervars.network.bonds.letters import Letter, _Bonded

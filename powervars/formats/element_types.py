@@ -4,8 +4,8 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from elements.base import Element, Parameter
+from elements.core.errors import PowervarsError, unknown
 from elements.domains import ANY, DOMAINS
-from elements.errors import PowervarsError, unknown
 from powervars.formats.entries import chosen, table, write_entry
 
 _TEXTS = ("law", "variables", "inputs", "massless_law", "kicked", "positions")

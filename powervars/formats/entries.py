@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from elements.errors import PowervarsError, unknown
-from elements.expressions import parse
-from elements.values import split_quantity
-from elements.waveforms import WAVEFORMS, Waveform
-from powervars.derive.printing import source_text
+from elements.core.errors import PowervarsError, unknown
+from elements.core.expressions import parse
+from elements.core.values import split_quantity
+from elements.inputs.shapes import Waveform
+from elements.inputs.waveforms import WAVEFORMS
+from powervars.derive.symbolic.printing import source_text
 
 
 def chosen(name: object, options: Mapping[str, Any], kind: str, owner: str) -> Any:

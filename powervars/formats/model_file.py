@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from elements.base import Element
-from elements.errors import PowervarsError, unknown
+from elements.core.errors import PowervarsError, unknown
 from powervars.formats.catalogue import built_in_elements
 from powervars.formats.element_types import read_type
 from powervars.formats.entries import by_dotted_name, chosen, read_entry, table
 from powervars.formats.text import read_text
 from powervars.network.network import MAX_NESTING, Network, Subsystem
 from powervars.solve.events import Event
-from powervars.solve.request import read_request
+from powervars.solve.options import read_options
 
 FORMAT = 1
 STUDIES = {"sweep": None, "frequency_response": ("source", "omega", "phasors"), "steady_state": ("inputs",)}
@@ -169,7 +169,7 @@ def _made(kind: type[Element], name: str, stated: dict[str, Any]) -> Element:
 
 
 def _defaults(stated: Any) -> dict[str, Any]:
-    defaults = dict(table(stated, "simulate", list(inspect.signature(read_request).parameters)))
+    defaults = dict(table(stated, "simulate", list(inspect.signature(read_options).parameters)))
     if isinstance(events := defaults.get("events"), list):
         defaults["events"] = [_event(event) for event in events]
     return defaults

@@ -10,9 +10,9 @@ import sympy as sp
 import tomli_w
 
 from elements.base import ELEMENTS, Element
-from elements.errors import PowervarsError
-from elements.files import write_text
-from elements.values import read_value, split_quantity
+from elements.core.errors import PowervarsError
+from elements.core.files import write_text
+from elements.core.values import read_value, split_quantity
 from powervars.formats.bond_file import bond_table
 from powervars.formats.element_types import write_type
 from powervars.formats.entries import write_entry

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 
 MAX_MODEL_BYTES = 100_000_000
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import sympy as sp
 
-from elements.errors import PowervarsError
-from elements.units import Dimension, read_unit
+from elements.core.errors import PowervarsError
+from elements.core.units import Dimension, read_unit
 
 UnitOf = Callable[[str], str | None]
 

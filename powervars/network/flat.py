@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from elements.collector import collector_paused
-from elements.errors import PowervarsError, unknown
-from elements.expressions import parse
-from elements.values import split_quantity
+from elements.core.collector import collector_paused
+from elements.core.errors import PowervarsError, unknown
+from elements.core.expressions import parse
+from elements.core.values import split_quantity
 from powervars.network import wiring
 from powervars.network.network import Network
 from powervars.network.parameters import Parameters, names_in

@@ -3,7 +3,7 @@
 import networkx as nx
 
 from elements.base import Element
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.network.network import Network
 from powervars.network.parts import Scope
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from elements.base import Element, Parameter, checked_name, checked_node
-from elements.errors import PowervarsError, unknown
-from elements.expressions import parse
-from elements.units import read_unit, si_equivalent
-from elements.values import read_value, split_quantity, unit_of
+from elements.core.errors import PowervarsError, unknown
+from elements.core.expressions import parse
+from elements.core.units import read_unit, si_equivalent
+from elements.core.values import read_value, split_quantity, unit_of
 
 MAX_ELEMENTS = 500_000
 MAX_NESTING = 50

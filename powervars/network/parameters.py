@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from elements.base import Element, Parameter, as_expression
-from elements.errors import PowervarsError, listing, nearest, unknown
-from elements.expressions import der, t
-from elements.switching import Above, Floor, lowered
-from elements.units import TEMPERATURE_DIFFERENCE, miscounts_turns, read_unit, si_equivalent
-from elements.values import evaluate, unit_of
-from elements.waveforms import Drive, Waveform, drive
+from elements.core.errors import PowervarsError, listing, nearest, unknown
+from elements.core.expressions import der, t
+from elements.core.switching import Above, Floor, lowered
+from elements.core.units import TEMPERATURE_DIFFERENCE, miscounts_turns, read_unit, si_equivalent
+from elements.core.values import evaluate, unit_of
+from elements.inputs.shapes import Waveform
+from elements.inputs.sources import Input, as_input
 from powervars.network.parts import Part, Scope
 
 
@@ -22,7 +23,7 @@ class Setting(NamedTuple):
     """The values for one run. A constant or an input that has none is absent."""
 
     numbers: dict[str, float]
-    drives: dict[str, Drive]
+    drives: dict[str, Input]
     zeros: frozenset[str]
     # The units that came with this run's values, for parameters that have none of their own.
     units: Mapping[str, str] = {}
@@ -65,7 +66,7 @@ class Parameters:
         }
         self._zeros = frozenset(name for name, number in self._numbers.items() if number == 0)
         given = [name for name in self.inputs if self.given[name] is not None]
-        self._drives = {name: drive(self.given[name], None, name) for name in given}
+        self._drives = {name: as_input(self.given[name], None, name) for name in given}
         self.nominal = self._completed({}, {})
 
     def _gather(self, part: Part) -> None:
@@ -95,7 +96,7 @@ class Parameters:
         if value is None or isinstance(value, float):
             return value
         if not isinstance(value, sp.Expr):
-            made = drive(value, self.specs[name].unit, name)
+            made = as_input(value, self.specs[name].unit, name)
             return made.substituted(scope.renaming(made.parameters)) if scope.outer else made
         value = scope.expression(value)
         return None if value.is_Symbol and value.name == name else value
@@ -125,7 +126,7 @@ class Parameters:
 
     def _classify(self) -> None:
         reads = {
-            name: names_in(value) for name, value in self.given.items() if isinstance(value, sp.Expr | Drive)
+            name: names_in(value) for name, value in self.given.items() if isinstance(value, sp.Expr | Input)
         }
         try:
             order = [name for name in TopologicalSorter(reads).static_order() if name in reads]
@@ -139,7 +140,7 @@ class Parameters:
         for name in order:
             value = self.given[name]
             moving = [other for other in reads[name] if other in varying or other not in self.specs]
-            if moving and isinstance(value, Drive):
+            if moving and isinstance(value, Input):
                 raise PowervarsError(
                     f"{name}: a waveform's fields must be constant, but {moving[0]} is not. "
                     "Write the value as an expression in t instead."
@@ -164,7 +165,7 @@ class Parameters:
         """A quantity in Hz is converted for a speed, but a parameter is one number wherever it is read."""
         unit = self.specs[name].unit
         needs = {value.name: unit} if isinstance(value, sp.Symbol) else {}
-        for other, needed in (value.units_needed(unit) if isinstance(value, Drive) else needs).items():
+        for other, needed in (value.units_needed(unit) if isinstance(value, Input) else needs).items():
             own = self.specs[other].unit if other in self.specs else None
             if own and needed and own != needed and miscounts_turns(own, needed):
                 cure = f"{other}/(2*pi)" if read_unit(own).radians else f"2*pi*{other}"
@@ -193,7 +194,7 @@ class Parameters:
         if not params and not inputs:
             return self.nominal
         numbers: dict[str, float] = {}
-        drives: dict[str, Drive] = {}
+        drives: dict[str, Input] = {}
         units: dict[str, str] = {}
         overrides = as_mapping(params, "params")
         if inputs is not None:
@@ -209,7 +210,7 @@ class Parameters:
             if name not in self.varying and isinstance(value, float):
                 numbers[name] = value
             elif name in self.varying and name not in self.modulated and value is not None:
-                drives[name] = drive(value, spec.unit, name)
+                drives[name] = as_input(value, spec.unit, name)
                 self._check_turns(name, drives[name] if isinstance(value, Waveform) else value)
             else:
                 raise PowervarsError(
@@ -220,7 +221,7 @@ class Parameters:
         setting = self._completed(numbers, drives)
         return setting._replace(units=units) if units else setting
 
-    def _completed(self, fixed: dict[str, float], drives: dict[str, Drive]) -> Setting:
+    def _completed(self, fixed: dict[str, float], drives: dict[str, Input]) -> Setting:
         numbers, changed, zeros = self._numbers | fixed, fixed.copy(), self._zeros
         for name, definition in self.definitions.items():
             if name in fixed:
@@ -270,7 +271,7 @@ def names_in(value: Any) -> list[str]:
     """The parameters and signals that a given value reads."""
     if isinstance(value, sp.Expr):
         return sorted(symbol.name for symbol in value.free_symbols if symbol != t)
-    return list(value.parameters) if isinstance(value, Drive) else []
+    return list(value.parameters) if isinstance(value, Input) else []
 
 
 def as_mapping(values: Mapping[str, Any] | None, argument: str) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from functools import lru_cache
 import sympy as sp
 
 from elements.base import Element, Formula, Port, as_expression
+from elements.core.expressions import all_names, node_across
 from elements.domains import ANY, ROLES, ROTATIONAL, Domain, unit_for
-from elements.expressions import all_names, node_across
 from powervars.network.network import Network, Subsystem
 
 

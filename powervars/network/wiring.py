@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from elements.core.errors import PowervarsError, listing
 from elements.domains import ANY, Domain
-from elements.errors import PowervarsError, listing
 from powervars.network.parts import Part
 
 Attached = dict[str, list[Part]]

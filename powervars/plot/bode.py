@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from elements.errors import PowervarsError
-from elements.pieces import Array
+from elements.core.errors import PowervarsError
+from elements.inputs.pieces import Array
 from powervars.plot.figures import panels
 from powervars.plot.labels import literal
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from elements.errors import PowervarsError
-from elements.files import replacing
+from elements.core.errors import PowervarsError
+from elements.core.files import replacing
 from powervars.plot.labels import literal
 
 _OFF_SCREEN = ContextVar("off_screen", default=False)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from powervars.plot.figures import panels
 from powervars.plot.labels import axis_label, literal
 

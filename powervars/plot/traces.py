@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from powervars.plot.figures import panels
 from powervars.plot.labels import axis_label, literal, pretty_unit
 

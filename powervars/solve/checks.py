@@ -3,13 +3,13 @@
 import numpy as np
 import sympy as sp
 
-from elements.pieces import Array
-from elements.switching import raised
-from powervars.solve.probe import Probe
+from elements.core.switching import raised
+from elements.inputs.pieces import Array
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.integrate import FIXED
+from powervars.solve.options import Options
 from powervars.solve.problem import Problem
-from powervars.solve.request import Request
 from powervars.solve.samples import Samples
-from powervars.solve.steppers import FIXED
 
 # How far a root's argument may stray below zero, as a share of its range.
 ROOT_SLACK = 1e-6
@@ -18,9 +18,9 @@ MOST_MODES_CHECKED = 8
 GAP, FIXED_GAP = 1e-4, 0.1
 
 
-def step_note(request: Request, probe: Probe, t: float, x: Array, flags: Array) -> str | None:
+def step_note(request: Options, probe: Evaluator, t: float, x: Array, flags: Array) -> str | None:
     """Refuse a fixed step that is unstable at this point. If no step would be stable, say so."""
-    from powervars.solve.steppers.stability import check_step
+    from powervars.solve.integrate.stability import check_step
 
     if not len(x):
         return None
@@ -28,7 +28,7 @@ def step_note(request: Request, probe: Probe, t: float, x: Array, flags: Array) 
     return check_step(str(request.method), request.dt or 0.0, probe.jacobian(t, x, flags), kicked)
 
 
-def check_later_steps(problem: Problem, request: Request, samples: Samples) -> None:
+def check_later_steps(problem: Problem, request: Options, samples: Samples) -> None:
     """A contact, a diode or a hardening spring can make a model stiffer than it was at the start."""
     changes = np.flatnonzero((samples.flags[1:] != samples.flags[:-1]).any(axis=1)) + 1
     _, firsts = np.unique(samples.flags[changes], axis=0, return_index=True)
@@ -41,7 +41,7 @@ def check_later_steps(problem: Problem, request: Request, samples: Samples) -> N
             step_note(request, samples.probe, samples.t[row], samples.x[row], samples.flags[row])
 
 
-def check_roots(problem: Problem, probe: Probe, t0: float, x0: Array, samples: Samples) -> None:
+def check_roots(problem: Problem, probe: Evaluator, t0: float, x0: Array, samples: Samples) -> None:
     """A root of a negative number is taken as zero, within rounding, so that a tank can run empty."""
     origins, radicands = zip(*problem.derivation.assembly.radicands)
     at_start = probe.at(radicands, t0, x0, probe.settle(t0, x0))

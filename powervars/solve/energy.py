@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from elements.errors import PowervarsError, listing
-from elements.expressions import all_names
-from elements.pieces import Array
-from elements.values import evaluate
+from elements.core.errors import PowervarsError, listing
+from elements.core.expressions import all_names
+from elements.core.values import evaluate
+from elements.inputs.pieces import Array
 from powervars.derive.assembly import Kind
 from powervars.derive.derivation import Derivation
 from powervars.derive.rows import ZERO
 from powervars.network.parts import Part
+from powervars.solve.evaluator import Evaluator
 from powervars.solve.extension import integrals_in
-from powervars.solve.initial import initial_state, stores_before
-from powervars.solve.probe import Probe
+from powervars.solve.initial.states import initial_state, stores_before
+from powervars.solve.options import Options
 from powervars.solve.problem import Problem
-from powervars.solve.request import Request
 from powervars.solve.samples import Samples
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ class EnergyAccount:
 
 
 def account(
-    problem: Problem, request: Request, probe: Probe, rerun: Callable[[tuple[str, ...]], Samples]
+    problem: Problem, request: Options, probe: Evaluator, rerun: Callable[[tuple[str, ...]], Samples]
 ) -> EnergyAccount:
     """`rerun` gives the run with more integrals, from a first sample at the start."""
     derivation = problem.derivation
@@ -133,7 +133,7 @@ def _held(derivation: Derivation, part: Part) -> sp.Expr:
 
 
 def _jumps(
-    problem: Problem, request: Request, probe: Probe, samples: Samples, formulas: list[sp.Expr]
+    problem: Problem, request: Options, probe: Evaluator, samples: Samples, formulas: list[sp.Expr]
 ) -> tuple[float, float, Array]:
     """The stores' gain and the loss at the start, and the running total of the losses at later jumps."""
     losses = np.zeros(len(samples.t))
@@ -147,7 +147,7 @@ def _jumps(
         if name in problem.derivation.assembly.variables
     ]
 
-    def point(source: Probe, time: float, x: Array, flags: Array) -> Point:
+    def point(source: Evaluator, time: float, x: Array, flags: Array) -> Point:
         return {
             **problem.numbers,
             "t": time,
@@ -168,7 +168,7 @@ def _jumps(
     return *gain_and_loss(before, after), losses
 
 
-def _before_start(problem: Problem, request: Request, probe: Probe, point: Callable[..., Point]) -> Point:
+def _before_start(problem: Problem, request: Options, probe: Evaluator, point: Callable[..., Point]) -> Point:
     """The stores as they were before the sources came on.
 
     Nothing jumps if the given values need the sources.

@@ -6,8 +6,8 @@ from typing import Any
 
 import sympy as sp
 
-from elements.errors import PowervarsError
-from elements.expressions import parse
+from elements.core.errors import PowervarsError
+from elements.core.expressions import parse
 
 EITHER, BECOMES_TRUE = -1, 1
 

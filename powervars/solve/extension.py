@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import sympy as sp
 
-from elements.errors import PowervarsError
-from elements.expressions import all_names, symbol_names
+from elements.core.errors import PowervarsError
+from elements.core.expressions import all_names, symbol_names
 from powervars.derive.derivation import Derivation
-from powervars.derive.ordering import Group, strong_components
 from powervars.derive.rows import as_row
+from powervars.derive.sorting import Group, strong_components
 from powervars.derive.system import Block, Condition, System
 from powervars.solve.events import Event
 

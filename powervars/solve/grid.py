@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from elements.pieces import Array, Pieces
-from powervars.derive.factors import DENSE_STATES
-from powervars.derive.matrices import LinearModel
+from elements.inputs.pieces import Array, Pieces
+from powervars.solve.linear.factors import DENSE_STATES
+from powervars.solve.linear.matrices import LinearModel
 
 POINTS = 1001
 POINTS_A_CYCLE = 24

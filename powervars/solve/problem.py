@@ -7,30 +7,30 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from elements.pieces import Array, Pieces
-from elements.values import evaluate
-from elements.waveforms import Drive
+from elements.core.values import evaluate
+from elements.inputs.pieces import Array, Pieces
+from elements.inputs.sources import Input
 from powervars.derive.assembly import Store, Variant
 from powervars.derive.derivation import Derivation, derive
 from powervars.derive.system import System
 from powervars.network.flat import flatten, with_inputs
 from powervars.network.network import Network
 from powervars.network.parameters import Setting, as_mapping
-from powervars.solve.givens import Givens, read_givens
-from powervars.solve.placement import Placement, after_start, place_nodes
-from powervars.solve.probe import Probe
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.initial.conditions import InitialConditions, read_initial_conditions
+from powervars.solve.initial.placement import Placement, after_start, place_nodes
 
 Overrides = Mapping[str, Any] | None
 # Shared by many problems, so never changed.
-_PLAIN, NOTHING_GIVEN, _UNPLACED = Variant(), Givens(), Placement()
+_PLAIN, NOTHING_GIVEN, _UNPLACED = Variant(), InitialConditions(), Placement()
 
 
 @dataclass(slots=True)
 class Problem:
     derivation: Derivation
     numbers: dict[str, float]
-    drives: dict[str, Drive]
-    givens: Givens
+    drives: dict[str, Input]
+    givens: InitialConditions
     placement: Placement
     # The conditions and modes that a run takes over from the one before it.
     flags: dict[str, float] = field(default_factory=dict)
@@ -42,11 +42,11 @@ class Problem:
     def pieces(self, t0: float, t1: float) -> list[Pieces]:
         return [self.drives[name].pieces(t0, t1, self.numbers) for name in self.derivation.system.inputs]
 
-    def probe(self, t0: float, t1: float) -> Probe:
+    def probe(self, t0: float, t1: float) -> Evaluator:
         """The system with its inputs over a span of time."""
-        return Probe(self.derivation.system, self.numbers, self.pieces(t0, t1))
+        return Evaluator(self.derivation.system, self.numbers, self.pieces(t0, t1))
 
-    def started(self, probe: Probe, t0: float, x0: Array) -> "Problem":
+    def started(self, probe: Evaluator, t0: float, x0: Array) -> "Problem":
         """The same problem, with its nodes placed to agree with the springs just after the start."""
         springs = [name for name in self.derivation.assembly.deflections if name in self.derivation.stores]
         if not springs or self.derivation.assembly.geometry:
@@ -65,7 +65,7 @@ class Problem:
         return self.givens.integrals.get(name, self.placement.places.difference(*nodes) if nodes else 0.0)
 
 
-def pose(
+def bind_call(
     network: Network,
     params: Overrides = None,
     inputs: Overrides = None,
@@ -83,7 +83,7 @@ def pose(
     initial = None if initial is None else as_mapping(initial, "initial")
     if not (initial or flat.initial or flat.element_initial or derivation.assembly.geometry):
         return Problem(derivation, setting.numbers, setting.drives, NOTHING_GIVEN, _UNPLACED)
-    givens = read_givens(derivation, setting.numbers, initial or {})
+    givens = read_initial_conditions(derivation, setting.numbers, initial or {})
     placement = place_nodes(derivation, setting.numbers, givens)
     numbers = setting.numbers
     if placement.offsets:
@@ -113,6 +113,6 @@ def for_views(network: Network, numeric: bool) -> tuple[Derivation, dict[str, fl
     """The derivation that equations are shown from, with the values if they are to be numeric."""
     flat = flatten(network)
     if numeric:
-        problem = pose(network, driven=False)
+        problem = bind_call(network, driven=False)
         return problem.derivation, problem.numbers
     return derive(flat, Variant(flat.parameters.nominal.zeros)), None

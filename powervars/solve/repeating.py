@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from powervars.solve import grid
-from powervars.solve.exact.even import repeated
-from powervars.solve.probe import Probe
-from powervars.solve.request import Request
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.linear.even import repeated
+from powervars.solve.options import Options
 
 FEWEST_STEPS = 50_000
 MOST_STATES = 12
 
 
-def repeated_steps(probe: Probe, request: Request, x0: Array) -> tuple[Array, Array] | None:
+def repeated_steps(probe: Evaluator, request: Options, x0: Array) -> tuple[Array, Array] | None:
     """The times and the states at every step, or None if the run is not of that kind, or overflows."""
     t0, t1, dt = request.t0, request.t1, request.dt or np.inf
     steps = round((t1 - t0) / dt)
@@ -33,8 +33,8 @@ def repeated_steps(probe: Probe, request: Request, x0: Array) -> tuple[Array, Ar
     return (grid.shared(t0, t1, steps + 1), x) if np.isfinite(x[-1]).all() else None
 
 
-def _one_step(probe: Probe, request: Request, x: Array) -> Array:
-    from powervars.solve.steppers.run import prepare
+def _one_step(probe: Evaluator, request: Options, x: Array) -> Array:
+    from powervars.solve.integrate.driver import prepare
 
     nothing, method, dt = np.zeros(0), request.method, request.dt or 0.0
     held = probe.with_inputs(probe.levels(request.t0)).instance

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
-from elements.errors import PowervarsError, SimulationError
-from elements.files import write_table
-from elements.pieces import Array
+from elements.core.errors import PowervarsError, SimulationError
+from elements.core.files import write_table
+from elements.inputs.pieces import Array
 from powervars.plot.labels import heading
+from powervars.solve.evaluator import Evaluator
 from powervars.solve.events import EITHER
 from powervars.solve.extension import integrals_in
-from powervars.solve.probe import Probe
+from powervars.solve.options import EXACT, Options, read_options
 from powervars.solve.problem import Problem
-from powervars.solve.request import EXACT, Request, read_request
+from powervars.solve.regularisation import run_through_chatter
 from powervars.solve.samples import Samples
-from powervars.solve.softening import run_through_chatter
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,7 +43,13 @@ class Result:
     """
 
     def __init__(
-        self, problem: Problem, request: Request, probe: Probe, x0: Array, samples: Samples, notes: list[str]
+        self,
+        problem: Problem,
+        request: Options,
+        probe: Evaluator,
+        x0: Array,
+        samples: Samples,
+        notes: list[str],
     ) -> None:
         self.method, self.notes, self.stopped = samples.method, notes, samples.stopped
         self._problem, self._request, self._probe, self._x0, self._samples = (
@@ -109,7 +115,7 @@ class Result:
     def at(self, times: Any) -> "Result":
         """The same run at other times within its span, solved again rather than interpolated."""
         end = float(self._samples.t[-1]) if self.stopped else self._request.t1
-        samples = self._again((), read_request((self._request.t0, end), np.ravel(times).tolist()).t_eval)
+        samples = self._again((), read_options((self._request.t0, end), np.ravel(times).tolist()).t_eval)
         return Result(self._problem, self._request, self._probe, self._x0, samples, self.notes)
 
     def __contains__(self, name: str) -> bool:

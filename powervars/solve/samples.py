@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from powervars.solve import grid
-from powervars.solve.probe import Probe
-from powervars.solve.request import Request, check_size
-from powervars.solve.steppers import FIXED
-from powervars.solve.steppers.trajectory import Crossings
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.integrate import FIXED
+from powervars.solve.integrate.trajectory import Crossings
+from powervars.solve.options import Options, check_size
 
 
 class Jump(NamedTuple):
@@ -22,7 +22,7 @@ class Jump(NamedTuple):
 class Samples:
     """A row of states and flags for each time. A run that failed holds those from before the failure."""
 
-    probe: Probe
+    probe: Evaluator
     t: Array
     x: Array
     flags: Array
@@ -34,7 +34,7 @@ class Samples:
     chatter: int | None = None
 
 
-def chosen_times(request: Request, states: int) -> Array | None:
+def chosen_times(request: Options, states: int) -> Array | None:
     times = request.t_eval
     if times is None and request.dt is not None:
         check_size((request.t1 - request.t0) / request.dt, states, f"dt = {request.dt:g}")

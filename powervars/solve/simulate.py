@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from elements.errors import SimulationError
-from elements.pieces import Array
+from elements.core.errors import SimulationError
+from elements.inputs.pieces import Array
 from powervars.network.network import Network
 from powervars.solve import checks
-from powervars.solve.initial import initial_state
-from powervars.solve.probe import Probe
-from powervars.solve.problem import Overrides, Problem, pose
-from powervars.solve.request import Request, read_request
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.initial.states import initial_state
+from powervars.solve.integrate import FIXED
+from powervars.solve.integrate.segments import Stepping
+from powervars.solve.options import Options, read_options
+from powervars.solve.problem import Overrides, Problem, bind_call
+from powervars.solve.regularisation import softening_notes, through_chatter
 from powervars.solve.result import Result
-from powervars.solve.running import begin_run
+from powervars.solve.run import begin_run
 from powervars.solve.samples import Samples
-from powervars.solve.softening import softening_notes, through_chatter
-from powervars.solve.steppers import FIXED
-from powervars.solve.stepping import Stepping
 
 
 @dataclass(slots=True)
@@ -26,8 +26,8 @@ class Begun:
     """A run up to its steps. If it needs none, `run` holds the samples already."""
 
     problem: Problem
-    request: Request
-    probe: Probe
+    request: Options
+    probe: Evaluator
     x0: Array
     notes: list[str]
     run: Samples | Stepping
@@ -43,20 +43,20 @@ def simulate(
 ) -> Result:
     """With `after`, the run starts from the last sample of that result, whatever the parameters are now."""
     request = requested(network, options)
-    return solve(pose(network, params, inputs, initial), request, after=after)
+    return solve(bind_call(network, params, inputs, initial), request, after=after)
 
 
-def requested(network: Network, options: Mapping[str, Any]) -> Request:
+def requested(network: Network, options: Mapping[str, Any]) -> Options:
     """`options` are the arguments of `read_request`. Those that are None take the model's defaults."""
-    return read_request(**(_with_defaults(options, network.defaults) if network.defaults else options))
+    return read_options(**(_with_defaults(options, network.defaults) if network.defaults else options))
 
 
-def solve(problem: Problem, request: Request, warn: bool = True, after: Result | None = None) -> Result:
+def solve(problem: Problem, request: Options, warn: bool = True, after: Result | None = None) -> Result:
     """Without `warn`, a doubtful step size is only noted in the result."""
     return finish(begin(problem, request, warn, after))
 
 
-def begin(problem: Problem, request: Request, warn: bool = True, after: Result | None = None) -> Begun:
+def begin(problem: Problem, request: Options, warn: bool = True, after: Result | None = None) -> Begun:
     probe, notes = problem.probe(request.t0, request.t1), []
     x0 = after.hand_over(problem) if after else initial_state(problem, probe, request.t0, request.start)
     guarded = request.method in FIXED and not request.allow_unstable
@@ -97,7 +97,7 @@ def _failure(reason: str, partial: Result) -> SimulationError:
 def head_start(runs: Iterable[Begun]) -> None:
     """Take the first steps of several runs together, which suits threads."""
     if drivers := [begun.run.first for begun in runs if isinstance(begun.run, Stepping)]:
-        from powervars.solve.steppers.run import advance_together
+        from powervars.solve.integrate.driver import advance_together
 
         advance_together(drivers)
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 
 Row = list[str]
 

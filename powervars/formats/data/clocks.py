@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import is_clock
 
 DAY = 86400.0

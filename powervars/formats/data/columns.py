@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import COMMENT, GAPS, UNIT_SUFFIX, is_clock, is_value, split
 from powervars.formats.data.labels import Label, spell_unit
 from powervars.formats.data.layout import Layout

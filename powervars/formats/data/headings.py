@@ -2,7 +2,7 @@
 
 import re
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import COMMENT, Row, cell_at, is_clock, is_number, is_value, split
 from powervars.formats.data.labels import is_units_row, read_label
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from elements.units import is_unit
+from elements.core.units import is_unit
 
 SECONDS = {
     "ps": 1e-12,

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import (
     COMMENT,
     GAPS,

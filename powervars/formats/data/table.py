@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from elements.errors import PowervarsError, listing, unknown
+from elements.core.errors import PowervarsError, listing, unknown
 from powervars.formats.data.columns import Column
 from powervars.formats.data.labels import Label, is_time_name, spell_unit, time_unit
 from powervars.formats.data.timebase import (

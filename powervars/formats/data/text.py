@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from elements.errors import PowervarsError, listing, unknown
+from elements.core.errors import PowervarsError, listing, unknown
 from powervars.formats.text import as_utf8, check_size, reading
 
 MAX_BYTES = 500_000_000

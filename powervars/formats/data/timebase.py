@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.data.clocks import DAY, clock_seconds
 from powervars.formats.data.columns import Column
 from powervars.formats.data.labels import SECONDS, Label, time_unit

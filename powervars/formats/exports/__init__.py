@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.exports.fmu import write_fmu
 from powervars.formats.exports.modelica import write_modelica
 from powervars.formats.exports.program import program_of

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from elements.units import read_unit
+from elements.core.units import read_unit
 from powervars.formats.exports.names import one_line, standard_unit
 from powervars.formats.exports.program import Program
 from powervars.formats.exports.steps import Let, reached

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from pathlib import Path
 
-from elements.errors import PowervarsError
-from elements.files import replacing
-from elements.switching import Above
+from elements.core.errors import PowervarsError
+from elements.core.files import replacing
+from elements.core.switching import Above
 from powervars.formats.exports.description import describe, settable, variables
 from powervars.formats.exports.names import identifiers
 from powervars.formats.exports.printers import CPrinter

@@ -7,7 +7,7 @@ solver, however the input jumps, and nobody has to supply u'.
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from elements.expressions import all_names
+from elements.core.expressions import all_names
 from powervars.derive.rows import ONE, ZERO
 from powervars.derive.system import Assignment, Block, Loop, Row, System, rate
 

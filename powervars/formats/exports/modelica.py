@@ -5,9 +5,9 @@ from pathlib import Path
 
 import sympy as sp
 
-from elements.errors import PowervarsError
-from elements.files import write_text
-from elements.switching import Above, Floor, Select
+from elements.core.errors import PowervarsError
+from elements.core.files import write_text
+from elements.core.switching import Above, Floor, Select
 from powervars.derive.system import rate
 from powervars.formats.exports.names import identifiers, one_line, standard_unit
 from powervars.formats.exports.printers import ModelicaPrinter

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 
 import sympy as sp
 
-from elements.errors import PowervarsError
-from elements.expressions import parse
+from elements.core.errors import PowervarsError
+from elements.core.expressions import parse
 
 LONGEST = 60
 _UNIT = re.compile(r"[pnumckMG]?(m|g|s|A|K|mol|rad|Hz|N|Pa|J|W|C|V|F|Ohm|S|Wb|T|H)|deg[CF]?|bar|min|h|l")

@@ -6,8 +6,8 @@ import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
-from elements.errors import PowervarsError
-from elements.switching import Above, AtLeast
+from elements.core.errors import PowervarsError
+from elements.core.switching import Above, AtLeast
 
 _RECIPROCALS = {"cot": sp.tan, "coth": sp.tanh, "sec": sp.cos, "csc": sp.sin}
 COMMON_FUNCTIONS = frozenset(

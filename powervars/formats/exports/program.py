@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from elements.errors import PowervarsError
-from elements.expressions import all_names, symbol_names, t
-from elements.switching import Above, AtLeast, lowered
-from elements.values import evaluate
+from elements.core.errors import PowervarsError
+from elements.core.expressions import all_names, symbol_names, t
+from elements.core.switching import Above, AtLeast, lowered
+from elements.core.values import evaluate
 from powervars.derive.derivation import Derivation
 from powervars.derive.system import Condition, Loop, Mode, System, rate
 from powervars.formats.exports.jumps import without_jumps
@@ -19,8 +19,8 @@ from powervars.formats.exports.start import nominal_sizes, starting_values
 from powervars.formats.exports.steps import Let, Step, Walk, reached
 from powervars.network.network import Network
 from powervars.solve.extension import extended
-from powervars.solve.problem import Problem, pose
-from powervars.solve.request import read_request
+from powervars.solve.options import read_options
+from powervars.solve.problem import Problem, bind_call
 
 DEFAULT_END = 1.0
 STEPS_IN_A_PERIOD = 40
@@ -78,10 +78,10 @@ class Program:
 
 
 def program_of(network: Network) -> Program:
-    problem, defaults = pose(network), network.defaults
+    problem, defaults = bind_call(network), network.defaults
     derivation = problem.derivation
     timed = {key: defaults[key] for key in ("t_span", "t_eval") if defaults.get(key) is not None}
-    request = read_request(**timed or {"t_span": DEFAULT_END})
+    request = read_options(**timed or {"t_span": DEFAULT_END})
     span = request.t0, request.t1
     outputs = _outputs(derivation)
     system = extended(derivation, (), ())

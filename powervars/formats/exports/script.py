@@ -9,7 +9,7 @@ from pathlib import Path
 from string import Template
 from textwrap import indent
 
-from elements.files import write_text
+from elements.core.files import write_text
 from powervars.formats.exports.names import identifiers, one_line
 from powervars.formats.exports.printers import PythonPrinter
 from powervars.formats.exports.program import Program

@@ -5,9 +5,9 @@ from functools import reduce
 
 import sympy as sp
 
-from elements.expressions import symbol_names, t
-from elements.switching import Above, AtLeast, Floor, Select, lowered
-from elements.values import evaluate
+from elements.core.expressions import symbol_names, t
+from elements.core.switching import Above, AtLeast, Floor, Select, lowered
+from elements.core.values import evaluate
 from powervars.derive.system import Condition, Mode
 from powervars.formats.exports.steps import Let, with_safe_roots
 

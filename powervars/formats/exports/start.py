@@ -8,10 +8,10 @@ import sympy as sp
 from powervars.derive.system import System
 from powervars.formats.exports.jumps import shifted
 from powervars.formats.exports.steps import Solve, Step
-from powervars.solve.initial import initial_state
+from powervars.solve.initial.states import initial_state
+from powervars.solve.options import read_options
 from powervars.solve.problem import Problem
-from powervars.solve.request import read_request
-from powervars.solve.running import run
+from powervars.solve.run import run
 
 
 def starting_values(
@@ -42,7 +42,7 @@ def nominal_sizes(
     """A power of ten for each state that stays below 1, from a rough run. Other tools scale errors by it."""
     probe = problem.probe(*span)
     x0 = initial_state(problem, probe, span[0], start)
-    samples = run(problem, read_request(span, rtol=1e-3), probe, x0)
+    samples = run(problem, read_options(span, rtol=1e-3), probe, x0)
     if samples.failure:
         return {}
     peaks = abs(samples.x).max(axis=0)

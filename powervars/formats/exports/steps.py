@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from elements.errors import PowervarsError, listing
-from elements.expressions import all_names, symbol_names
-from elements.switching import Above, Select
+from elements.core.errors import PowervarsError, listing
+from elements.core.expressions import all_names, symbol_names
+from elements.core.switching import Above, Select
 from powervars.derive.system import Assignment, Block
 
 MAX_LOOP = 500

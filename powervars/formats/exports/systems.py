@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from elements.errors import PowervarsError, listing
-from elements.expressions import all_names
-from elements.pieces import Array, Pieces
-from elements.values import evaluate
-from powervars.analysis.linear import Matrices, matrices
+from elements.core.errors import PowervarsError, listing
+from elements.core.expressions import all_names
+from elements.core.values import evaluate
+from elements.inputs.pieces import Array, Pieces
+from powervars.analysis.linear.view import Matrices, matrices
 from powervars.derive.rows import as_row
 from powervars.derive.system import System
 from powervars.formats.exports.names import identifiers
 from powervars.network.network import Network
+from powervars.solve.evaluator import Evaluator
 from powervars.solve.extension import extended, integrals_in
-from powervars.solve.probe import Probe
-from powervars.solve.problem import Problem, pose
+from powervars.solve.problem import Problem, bind_call
 
 
 def _proper(model: Matrices) -> tuple[Array, Array, Array, Array]:
@@ -56,7 +56,7 @@ def to_control(network: Network, outputs: Sequence[str] | None = None) -> Any:
         import control
     except ImportError:
         raise PowervarsError("to_control needs python-control. Install it: pip install control") from None
-    problem = pose(network, driven=False)
+    problem = bind_call(network, driven=False)
     derivation = problem.derivation
     chosen = [outputs] if isinstance(outputs, str) else list(outputs or derivation.flat.own_outputs)
     rows = [as_row(_signal(problem, name), derivation.assembly.is_constant, (), name) for name in chosen]
@@ -112,7 +112,7 @@ class _Plant:
         return system, signals
 
     def _pose(self, values: tuple[float, ...]) -> tuple[System, list[sp.Expr], Mapping[str, float], Array]:
-        problem = pose(self.network, dict(zip(self.params, values)), driven=False)
+        problem = bind_call(self.network, dict(zip(self.params, values)), driven=False)
         system, signals = self._read(problem)
         if system.states != self.system.states:
             raise PowervarsError(
@@ -127,7 +127,7 @@ class _Plant:
     def _at(self, t: float, x: Array, u: Array, params: Mapping[str, Any], rates: bool) -> Array:
         values = tuple(float(params.get(name, number)) for name, number in self.params.items())
         system, signals, numbers, scales = self._posed(values)
-        probe = Probe(system, numbers, [Pieces.constant(float(level)) for level in np.ravel(u)])
+        probe = Evaluator(system, numbers, [Pieces.constant(float(level)) for level in np.ravel(u)])
         point = np.ravel(x) / scales
         wanted = list(map(sp.Symbol, system.rates)) if rates else signals
         found = probe.at(wanted, float(t), point, probe.settle(float(t), point))

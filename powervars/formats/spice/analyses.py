@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.spice.cards import Card, fields
 from powervars.solve.grid import POINTS
-from powervars.solve.request import MAX_SAMPLES
+from powervars.solve.options import MAX_SAMPLES
 
 MAX_POINTS = 1_000_000
 _BASES = {"dec": 10.0, "oct": 2.0}

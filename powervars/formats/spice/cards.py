@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.text import read_text
 
 MAX_BYTES = 20_000_000

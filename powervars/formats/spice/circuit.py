@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from elements.base import Element
-from elements.errors import PowervarsError, unknown
+from elements.core.errors import PowervarsError, unknown
 from powervars.formats.spice import devices, parts
 from powervars.formats.spice.cards import Card, assignments, fields
 from powervars.formats.spice.definitions import Definition, without_params

@@ -5,7 +5,7 @@ from collections import ChainMap
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.spice.cards import Card, assignments, fields, options
 from powervars.formats.spice.formulas import Function
 from powervars.network.network import MAX_NESTING

@@ -3,9 +3,8 @@
 from collections.abc import Collection
 
 from elements.base import Element
-from elements.devices import CoupledInductors
-from elements.electrical import Inductor
-from elements.errors import PowervarsError, listing, unknown
+from elements.core.errors import PowervarsError, listing, unknown
+from elements.electrical import CoupledInductors, Inductor
 from elements.spice import JunctionDiode, RelaySwitch, WindingLead
 from powervars.formats.spice.cards import Card, fields
 from powervars.formats.spice.definitions import read_model

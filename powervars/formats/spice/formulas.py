@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
-from elements.errors import PowervarsError
-from elements.expressions import MAX_DEPTH, MAX_LENGTH
-from elements.values import read_value
+from elements.core.errors import PowervarsError
+from elements.core.expressions import MAX_DEPTH, MAX_LENGTH
+from elements.core.values import read_value
 from powervars.formats.spice import functions
 from powervars.formats.spice.cards import Card, fields
 from powervars.formats.spice.suffixes import NUMBER, read_number

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain, combinations_with_replacement, count
 
-from elements.errors import PowervarsError, unknown
+from elements.core.errors import PowervarsError, unknown
 
 _SAME = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log log10 sqrt abs floor"
 _UNARY = {

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from elements.errors import PowervarsError, unknown
+from elements.core.errors import PowervarsError, unknown
 from powervars.formats.spice.cards import Card
 from powervars.formats.spice.definitions import Definition
 from powervars.formats.spice.formulas import Function, literal, translate

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from elements.base import Element
+from elements.core.errors import PowervarsError, listing
 from elements.electrical import Capacitor, Inductor, Resistor, VoltageSource
-from elements.errors import PowervarsError, listing
 from elements.spice import CurrentSink
 from powervars.formats.spice import functions
 from powervars.formats.spice.cards import Card, assignments, fields

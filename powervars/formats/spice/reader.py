@@ -5,10 +5,10 @@ import re
 from os import PathLike
 from pathlib import Path
 
-from elements.errors import PowervarsError, unknown
-from elements.expressions import parse
-from elements.switching import lowered
-from elements.values import evaluate
+from elements.core.errors import PowervarsError, unknown
+from elements.core.expressions import parse
+from elements.core.switching import lowered
+from elements.core.values import evaluate
 from powervars.formats.spice import analyses, start
 from powervars.formats.spice.cards import Card, Deck, fields, options
 from powervars.formats.spice.circuit import Circuit

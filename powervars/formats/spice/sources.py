@@ -4,9 +4,10 @@ from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
 
-from elements.errors import PowervarsError
-from elements.shapes import Waveform
-from elements.waveforms import Pulse, Sine, Table
+from elements.core.errors import PowervarsError
+from elements.inputs.shapes import Waveform
+from elements.inputs.tables import Table
+from elements.inputs.waveforms import Pulse, Sine
 from powervars.formats.spice.formulas import Value, folded
 
 MAX_PULSES = 10_000

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from elements.core.errors import PowervarsError, unknown
 from elements.electrical import Capacitor, VoltageSource
-from elements.errors import PowervarsError, unknown
 from elements.spice import JunctionDiode
 from powervars.formats.spice.cards import Card
 from powervars.formats.spice.circuit import Circuit

@@ -3,7 +3,7 @@
 import math
 import re
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.formats.spice.cards import Card
 
 NUMBER = r"(\d++\.?\d*+|\.\d++)(?:[eEdD]([-+]?\d{1,4}+))?+([^\W\d_]*+)(\d*+)"

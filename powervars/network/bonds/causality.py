@@ -9,7 +9,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from elements.errors import PowervarsError, listing
+from elements.core.errors import PowervarsError, listing
 from powervars.network.bonds.kinds import FIELD, behaviour
 from powervars.network.bonds.letters import SOURCES, STORES, TWO_PORTS, Letter, effort_role
 from powervars.network.bonds.structure import Bond, Structure, Vertex

@@ -6,8 +6,8 @@ from copy import copy
 from functools import partial
 
 from elements.base import Element
+from elements.core.expressions import parse
 from elements.domains import DOMAINS, Domain
-from elements.expressions import parse
 from powervars.network.bonds.graph import BondGraph
 from powervars.network.bonds.kinds import kind_of
 from powervars.network.bonds.letters import SOURCES, TWO_PORTS, Letter, shares_across

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import Any, Self
 
 from elements.base import Element, checked_name, checked_node, residuals
+from elements.core.errors import PowervarsError, listing, unknown
 from elements.domains import DOMAINS
-from elements.errors import PowervarsError, listing, unknown
 from powervars.network.bonds.causality import assign_causality, check_sources
 from powervars.network.bonds.letters import JUNCTIONS, Letter
 from powervars.network.bonds.nodes import elements_on_nodes, node_of

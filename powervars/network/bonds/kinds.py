@@ -5,7 +5,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from elements.base import as_expression
-from elements.expressions import der
+from elements.core.expressions import der
 from powervars.network.bonds.letters import ACROSS, THROUGH, effort_role
 from powervars.network.parts import Part
 

@@ -7,10 +7,10 @@ from typing import Any
 import sympy as sp
 
 from elements.base import Element, Formula, Parameter, Port, residuals
+from elements.core.expressions import parse
+from elements.core.units import is_unit, read_unit
+from elements.core.values import unit_of
 from elements.domains import ANY, DOMAINS, ROLES, ROTATIONAL, THERMAL, TRANSLATIONAL, Domain
-from elements.expressions import parse
-from elements.units import is_unit, read_unit
-from elements.values import unit_of
 from powervars.network.parts import Vocabulary
 
 ACROSS, THROUGH = 0, 1

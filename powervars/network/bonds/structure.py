@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from elements.base import Element
+from elements.core.errors import PowervarsError, listing, unknown
 from elements.domains import ANY, Domain
-from elements.errors import PowervarsError, listing, unknown
 from powervars.network.bonds.kinds import kind_of
 from powervars.network.bonds.letters import JUNCTIONS, TWO_PORTS, Letter
 from powervars.network.network import Network, Subsystem

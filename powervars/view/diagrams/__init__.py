@@ -3,7 +3,7 @@
 from itertools import islice
 from os import PathLike
 
-from elements.errors import PowervarsError, listing, unknown
+from elements.core.errors import PowervarsError, listing, unknown
 from powervars.network.network import Network
 from powervars.network.parts import Scope
 from powervars.view.diagrams.bonds import sketch_bond_graph

@@ -6,7 +6,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from powervars.network.bonds.kinds import FIELD
 from powervars.network.bonds.letters import SOURCES
 from powervars.network.bonds.structure import Structure, Vertex

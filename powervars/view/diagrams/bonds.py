@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from elements.domains import ANY
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from elements.rotational import TorsionSpring
 from elements.translational import Spring
 from powervars.network.bonds import bond_graph

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from powervars.view.diagrams.edges import HEIGHT, Edge
 from powervars.view.diagrams.sketch import GREY, Key, Mark, Occupied, Sketch, Stroke
 

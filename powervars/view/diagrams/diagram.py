@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
-from elements.errors import PowervarsError
-from elements.files import replacing, write_text
+from elements.core.errors import PowervarsError
+from elements.core.files import replacing, write_text
 from powervars.view.diagrams.sketch import FONT, GREY, INK, Label, Sketch, Stroke, text_width
 
 MARGIN, LINE, SMALL, SAMPLE = 0.25, 0.22, 9, 0.3

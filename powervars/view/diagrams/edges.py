@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from powervars.network.parts import Part
 from powervars.view.diagrams.sketch import colour_of, evenly, shortened, text_width, unit
 

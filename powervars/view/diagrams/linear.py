@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from elements.errors import PowervarsError
-from elements.pieces import Array
-from powervars.derive.tree import normal_tree
+from elements.core.errors import PowervarsError
+from elements.inputs.pieces import Array
+from powervars.derive.symbolic.tree import normal_tree
 from powervars.network.network import Network
 from powervars.network.parts import Part, Scope
 from powervars.network.wiring import attachments, settle_domains

@@ -10,7 +10,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from elements.domains import DOMAINS, Domain
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 
 FONT = "DejaVu Sans"
 INK, GREY = "#222222", "#777777"

@@ -12,11 +12,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 from PIL import Image
 
-from elements.errors import PowervarsError, unknown
-from elements.files import replacing
-from elements.values import read_number
-from powervars.analysis.experiments import Experiment, read_experiments
-from powervars.analysis.report import amount
+from elements.core.errors import PowervarsError, unknown
+from elements.core.files import replacing
+from elements.core.values import read_number
+from powervars.analysis.fit.experiments import Experiment, read_experiments
+from powervars.analysis.tables import amount
 from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from elements.errors import PowervarsError, unknown
-from elements.values import read_number
+from elements.core.errors import PowervarsError, unknown
+from elements.core.values import read_number
 from powervars.network.parameters import Parameters
 
 MOST_KNOBS = 20

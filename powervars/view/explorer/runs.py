@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from elements.errors import PowervarsError, SimulationError
-from elements.pieces import Array
-from powervars.analysis.experiments import Experiment
+from elements.core.errors import PowervarsError, SimulationError
+from elements.inputs.pieces import Array
+from powervars.analysis.fit.experiments import Experiment
 from powervars.network.network import Network
-from powervars.solve.request import read_request
+from powervars.solve.integrate import FIXED
+from powervars.solve.options import read_options
 from powervars.solve.result import Result
 from powervars.solve.simulate import simulate
-from powervars.solve.steppers import FIXED
 
 # The most samples that an endless run holds, unless fixed steps make more.
 MOST_KEPT = 4000
@@ -117,7 +117,7 @@ class Runs:
 def _timing(defaults: Mapping[str, Any], options: Mapping[str, Any]) -> tuple[float, float, float | None]:
     """The start and the length of a whole run, and the step if it is fixed."""
     settings = {**defaults, **{key: value for key, value in options.items() if value is not None}}
-    request = read_request(
+    request = read_options(
         settings.get("t_span"),
         settings.get("t_eval") if options["t_span"] is None else None,
         settings.get("dt") if settings.get("method") in FIXED else None,

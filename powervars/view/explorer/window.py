@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.widgets import Button, CheckButtons, Slider
 
-from elements.pieces import Array
+from elements.inputs.pieces import Array
 from powervars.plot.labels import literal, pretty_unit
 from powervars.plot.traces import Trace, plot_traces
 from powervars.view.explorer.knobs import Knob

@@ -4,11 +4,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from elements.errors import PowervarsError
-from elements.files import write_text
-from powervars.analysis.compare import Each, compare
-from powervars.analysis.experiments import Hold
-from powervars.analysis.fit import fit
+from elements.core.errors import PowervarsError
+from elements.core.files import write_text
+from powervars.analysis.fit.compare import Each, compare
+from powervars.analysis.fit.experiments import Hold
+from powervars.analysis.fit.fit import fit
 from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.view.report import evidence, linear, run, structure

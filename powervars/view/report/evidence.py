@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from elements.errors import listing
-from powervars.analysis.compare import Comparison
-from powervars.analysis.fit import Fit
+from elements.core.errors import listing
+from powervars.analysis.fit.compare import Comparison
+from powervars.analysis.fit.fit import Fit
 from powervars.view.report.markup import Blocks, Html, amount, note, optional, table, tag
 from powervars.view.report.pictures import plot
 from powervars.view.report.subject import MOST_CHANNELS, Subject

@@ -4,11 +4,11 @@ import math
 
 import sympy as sp
 
-from elements.errors import PowervarsError, listing
-from powervars.analysis.poles import Modes, modes, zeros
-from powervars.analysis.studies import small_signal_response
-from powervars.analysis.transfer import transfer_function
-from powervars.derive.printing import latex_name
+from elements.core.errors import PowervarsError, listing
+from powervars.analysis.linear.poles import Modes, modes, zeros
+from powervars.analysis.linear.studies import small_signal_response
+from powervars.analysis.linear.transfer import transfer_function
+from powervars.derive.symbolic.printing import latex_name
 from powervars.network.network import Network
 from powervars.view.report.markup import Blocks, Html, amount, cause, note, optional, table, tag
 from powervars.view.report.mathematics import LINE, aligned, formula, typeset, width

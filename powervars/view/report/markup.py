@@ -7,7 +7,7 @@ from functools import wraps
 from html import escape
 from typing import ParamSpec
 
-from elements.errors import PowervarsError
+from elements.core.errors import PowervarsError
 from powervars.plot.labels import pretty_unit
 
 P = ParamSpec("P")

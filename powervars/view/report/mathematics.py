@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, fromstring, tostring
 import sympy as sp
 from latex2mathml.converter import convert
 
-from powervars.derive import printing
+from powervars.derive.symbolic import printing
 from powervars.view.report.markup import Blocks, Html, cut, tag
 
 MOST_EQUATIONS = 30

@@ -2,9 +2,9 @@
 
 import math
 
-from elements.errors import PowervarsError, listing
-from elements.pieces import Array
-from powervars.analysis.step import StepMetrics, step_metrics
+from elements.core.errors import PowervarsError, listing
+from elements.inputs.pieces import Array
+from powervars.analysis.linear.step import StepMetrics, step_metrics
 from powervars.plot.labels import heading, pretty_unit
 from powervars.view.report.markup import Blocks, amount, cause, note, optional, table, tag
 from powervars.view.report.pictures import plot

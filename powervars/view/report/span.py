@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from elements.base import as_expression
-from elements.errors import PowervarsError
-from elements.values import evaluate
-from elements.waveforms import Drive, drive
-from powervars.analysis.operating import linearize
-from powervars.analysis.poles import Complex, poles
+from elements.core.errors import PowervarsError
+from elements.core.values import evaluate
+from elements.inputs.sources import Input, as_input
+from powervars.analysis.linear.poles import Complex, poles
+from powervars.analysis.linear.steady_state import linearize
 from powervars.network.network import Network
-from powervars.solve.problem import Problem, pose
-from powervars.solve.settling import inputs_end
+from powervars.solve.problem import Problem, bind_call
+from powervars.solve.steady.transient import inputs_end
 
 TIME_CONSTANTS = 6
 FEW_CYCLES, MOST_CYCLES = 5, 30
@@ -24,7 +24,7 @@ def natural_span(network: Network, tangent: Network | None) -> float:
 
     With no `tangent` at a steady state, the poles are those at the start.
     """
-    problem = pose(network)
+    problem = bind_call(network)
     try:
         settling = _time_to_settle(poles(tangent or linearize(network, "start")))
     except PowervarsError:
@@ -47,13 +47,13 @@ def _time_to_settle(every: Complex) -> float:
 def _last_change(problem: Problem) -> float:
     """Of the sources that settle, with some time to see it."""
     drives = {
-        name: drive(0.0, None, name) if source.final(problem.numbers) is None else source
+        name: as_input(0.0, None, name) if source.final(problem.numbers) is None else source
         for name, source in problem.drives.items()
     }
     return 1.2 * inputs_end(replace(problem, drives=drives))
 
 
-def _period(source: Drive, numbers: dict[str, float]) -> float:
+def _period(source: Input, numbers: dict[str, float]) -> float:
     """Of a train of pulses or of the slowest sine. Anything else has none, which is 0."""
     if source.final(numbers) is not None:
         return 0.0

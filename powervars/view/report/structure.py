@@ -4,10 +4,10 @@ from typing import Any
 
 import sympy as sp
 
-from elements.errors import listing
-from elements.waveforms import Drive
-from powervars.derive import printing
-from powervars.derive.explanation import explain
+from elements.core.errors import listing
+from elements.inputs.sources import Input
+from powervars.derive.symbolic import printing
+from powervars.derive.symbolic.explanation import explain
 from powervars.network.parts import Part
 from powervars.plot.labels import pretty_unit
 from powervars.view.diagrams import draw
@@ -104,7 +104,7 @@ def _unit(unit: str | None) -> str:
 def _text(value: Any) -> str:
     if isinstance(value, float):
         return amount(value, digits=6)
-    if isinstance(value, Drive):
+    if isinstance(value, Input):
         value = getattr(value, "waveform", "a function of time")
     text = "symbolic" if value is None else printing.text(value) if isinstance(value, sp.Expr) else str(value)
     return text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "…"

@@ -4,17 +4,17 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from elements.errors import PowervarsError, listing
-from powervars.analysis.compare import Comparison
-from powervars.analysis.linear import nonlinear_parts
-from powervars.analysis.operating import linearize
-from powervars.analysis.studies import for_operating_point
+from elements.core.errors import PowervarsError, listing
+from powervars.analysis.fit.compare import Comparison
+from powervars.analysis.linear.steady_state import linearize
+from powervars.analysis.linear.studies import for_operating_point
+from powervars.analysis.linear.view import nonlinear_parts
 from powervars.derive.laws import THROUGH
 from powervars.network.network import Network
 from powervars.solve.problem import for_views
 from powervars.solve.result import Result
 from powervars.solve.simulate import simulate
-from powervars.solve.steady import NoSteadyState
+from powervars.solve.steady.continuation import NoSteadyState
 from powervars.view.report.markup import cause
 from powervars.view.report.span import natural_span
 

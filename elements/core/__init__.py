@@ -1,0 +1,1 @@
+"""Errors, units, values, expressions and the table of functions."""

@@ -1,0 +1,266 @@
+"""Text to sympy, by a walk over Python's syntax tree that admits only mathematics."""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from elements.core.errors import PowervarsError, unknown
+
+MAX_LENGTH = 20_000
+MAX_DEPTH = 40
+MAX_EXPONENT = 1000
+MAX_WRITTEN_OUT = 20_000
+MAX_WRITTEN_DEPTH = 130
+
+t = sp.Symbol("t")
+s = sp.Symbol("s")
+der = sp.Function("der")
+
+
+def node_across(node: str) -> sp.Expr:
+    """The across variable of a node, measured from the reference."""
+    return sp.S.Zero if node == "0" else sp.Symbol(f"v({node})")
+
+
+@lru_cache(maxsize=4096)
+def symbol_names(expression: sp.Expr) -> frozenset[str]:
+    """The names in an expression. sympy's `free_symbols` walks all of it on each call."""
+    if expression.is_Symbol:
+        return frozenset([expression.name])
+    return frozenset().union(*map(symbol_names, expression.args))
+
+
+def all_names(expressions: Iterable[sp.Expr]) -> set[str]:
+    return set[str]().union(*map(symbol_names, expressions))
+
+
+def negated(expression: sp.Expr) -> sp.Expr:
+    """-expression. Large models change many signs, and sympy's general product is ten times slower."""
+    if expression.is_Symbol or expression.is_Pow and expression.base.is_Symbol:
+        return sp.Mul._from_args((sp.S.NegativeOne, expression), True)
+    if expression.is_Mul and expression.args[0] is sp.S.NegativeOne:
+        return sp.Mul._from_args(expression.args[1:], True)
+    return -expression
+
+
+def renamed(expression: sp.Expr, names: Mapping[str, str | sp.Expr]) -> sp.Expr:
+    """An expression with its symbols renamed, or replaced by what they stand for."""
+    if expression.is_Symbol:
+        meaning = names.get(expression.name, expression)
+        return sp.Symbol(meaning) if isinstance(meaning, str) else meaning
+    parts = tuple(renamed(part, names) for part in expression.args)
+    if parts == expression.args:
+        return expression
+    if expression.is_Mul and len(parts) == 2 and parts[0] is sp.S.NegativeOne:
+        return negated(parts[1])
+    # New names give a function nothing to simplify, and sympy is slow to find that out.
+    return expression.func(*parts, evaluate=not expression.is_Function)
+
+
+@lru_cache(maxsize=4096)
+def _extent(expression: Any) -> tuple[int, int]:
+    """An expression's terms and levels once it is written out, with each switch as its branches."""
+    if not expression.args:
+        return 1, 0
+    sizes, depths = zip(*map(_extent, expression.args))
+    size = 1 + sum(sizes)
+    if isinstance(expression, sp.Abs | sp.sign | sp.Max | sp.Min):
+        size *= max(len(sizes), 2 + isinstance(expression, sp.Abs))
+    elif expression.is_Pow and expression.exp.is_Integer:
+        size += abs(int(expression.exp))
+    return size, 1 + max(depths)
+
+
+def require_modest(expression: Any, most: int = MAX_WRITTEN_OUT) -> None:
+    size, depth = _extent(expression)
+    if size > most or depth > MAX_WRITTEN_DEPTH:
+        raise PowervarsError("written out, it is too long or too deep. Name its parts as parameters.")
+
+
+def _exp(exponent: sp.Expr) -> sp.Expr:
+    """sympy turns exp(n*log(x)) into a power, and would work that out in full."""
+    if any(
+        term.has(sp.log) and abs(term.as_coeff_Mul(rational=True)[0]) > MAX_EXPONENT
+        for term in sp.Add.make_args(exponent)
+    ):
+        exponent = exponent.evalf()
+    return sp.exp(exponent)
+
+
+def _largest(*values: sp.Expr) -> sp.Expr:
+    return sp.Max(*values, evaluate=False) if any(v.free_symbols for v in values) else sp.Max(*values)
+
+
+def _smallest(*values: sp.Expr) -> sp.Expr:
+    return sp.Min(*values, evaluate=False) if any(v.free_symbols for v in values) else sp.Min(*values)
+
+
+_SMOOTH = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh log sqrt erf"
+FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
+    **{name: getattr(sp, name) for name in _SMOOTH.split()},
+    "exp": _exp,
+    "log10": lambda x: sp.log(x) / sp.log(10),
+    # Our symbols carry no assumptions, so sympy would expand these over the complex numbers.
+    "abs": lambda x: sp.Abs(x, evaluate=x.is_number),
+    "sign": lambda x: sp.sign(x, evaluate=x.is_number),
+    "floor": lambda x: sp.floor(x, evaluate=x.is_number),
+    "mod": lambda a, b: a - b * FUNCTIONS["floor"](a / b),
+    "max": lambda a, b, *more: _largest(a, b, *more),
+    "min": lambda a, b, *more: _smallest(a, b, *more),
+    "clip": lambda x, low, high: _smallest(_largest(x, low), high),
+    "der": lambda x: der(x),
+}
+_COMPARISONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge, ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
+_NAME = re.compile(r"(?<![\w.])(?:[vV]\s*\(([^()]*)\)|[iI]\s*\(\s*([^(),]+?)\s*\)|[^\W\d]\w*(?:\.\w+)*)")
+_KEYWORD_AFTER_NUMBER = re.compile(
+    r"(\b[vViI]\s*\([^()]*\))|(\b\d[\d.]*(?:[eE]\d+)?)(?=if|else|and|or|not|in|is|for)"
+)
+_GRAMMAR = {"if", "else", "and", "or", "not"}
+
+
+class _Reader:
+    """Reads one text. Names are masked first, so that `lambda` and `v(in)` get past Python's parser."""
+
+    def __init__(self, text: str) -> None:
+        self.names: list[re.Match[str]] = []
+        spaced = _KEYWORD_AFTER_NUMBER.sub(lambda match: match[1] or match[2] + " ", text)
+        self.source = " ".join(_NAME.sub(self.mask, spaced).replace("^", "**").split())
+
+    def mask(self, match: re.Match[str]) -> str:
+        if match[0] in _GRAMMAR:
+            return match[0]
+        self.names.append(match)
+        return f"_{len(self.names) - 1}"
+
+    def name(self, node: ast.Name) -> re.Match[str]:
+        return self.names[int(node.id[1:])]
+
+    def number(self, node: ast.expr, depth: int) -> sp.Expr:
+        value = self.read(node, depth)
+        return value if isinstance(value, sp.Expr) else sp.Piecewise((1, value), (0, True))
+
+    def truth(self, node: ast.expr, depth: int) -> Any:
+        value = self.read(node, depth)
+        return sp.Ne(value, 0) if isinstance(value, sp.Expr) else value
+
+    def read(self, node: ast.expr, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise PowervarsError(f"it nests deeper than {MAX_DEPTH} levels. Name its parts as parameters.")
+        value = self.build(node, depth + 1)
+        require_modest(value)
+        if isinstance(value, sp.Expr):
+            constant = value if value.is_number else value.as_coeff_Mul()[0]
+            if value.has(sp.zoo, sp.nan, sp.I) or not math.isfinite(float(constant)):
+                raise OverflowError
+            if constant.is_Rational and constant.q.bit_length() > 1024:
+                raise OverflowError
+        return value
+
+    def build(self, node: ast.expr, depth: int) -> Any:
+        match node:
+            case ast.Constant(value=int(value)):
+                return sp.Integer(value)
+            case ast.Constant(value=float(value)):
+                return sp.Float(value) if value else sp.S.Zero
+            case ast.Name():
+                return self.symbol(self.name(node))
+            case ast.UnaryOp(op=ast.USub()):
+                return -self.number(node.operand, depth)
+            case ast.UnaryOp(op=ast.UAdd()):
+                return self.number(node.operand, depth)
+            case ast.UnaryOp(op=ast.Not()):
+                return sp.Not(self.truth(node.operand, depth))
+            case ast.BinOp(op=ast.Add() | ast.Sub()):
+                return self.sum(node, depth)
+            case ast.BinOp(op=ast.Mult() | ast.Div() | ast.Mod() | ast.Pow()):
+                left, right = self.number(node.left, depth), self.number(node.right, depth)
+                return _BINARY[type(node.op)](left, right)
+            case ast.BoolOp():
+                join = sp.And if isinstance(node.op, ast.And) else sp.Or
+                return join(*(self.truth(value, depth) for value in node.values))
+            case ast.Compare() if all(type(op) in _COMPARISONS for op in node.ops):
+                sides = [self.number(side, depth) for side in [node.left, *node.comparators]]
+                return sp.And(*(_COMPARISONS[type(op)](a, b) for op, a, b in zip(node.ops, sides, sides[1:])))
+            case ast.IfExp():
+                chosen, otherwise = self.number(node.body, depth), self.number(node.orelse, depth)
+                return sp.Piecewise((chosen, self.truth(node.test, depth)), (otherwise, True))
+            case ast.Call(func=ast.Name() as function, keywords=[]):
+                return self.call(self.name(function)[0], [self.number(arg, depth) for arg in node.args])
+        raise PowervarsError("only arithmetic, comparisons, 'a if c else b' and functions are allowed.")
+
+    def sum(self, node: ast.expr, depth: int) -> sp.Expr:
+        terms = []
+        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+            term = self.number(node.right, depth)
+            terms.append(term if isinstance(node.op, ast.Add) else -term)
+            node = node.left
+        return sp.Add(self.number(node, depth), *terms)
+
+    @staticmethod
+    def symbol(match: re.Match[str]) -> sp.Expr:
+        if match[2] is not None:
+            return sp.Symbol(f"i({match[2]})")
+        if match[1] is None:
+            return sp.pi if match[0] == "pi" else sp.Symbol(match[0])
+        nodes = [node.strip().strip("'\"") for node in match[1].split(",")]
+        if len(nodes) > 2 or not all(nodes):
+            raise PowervarsError("v takes one node or two, as in v(a) or v(a, b).")
+        return node_across(nodes[0]) - node_across(nodes[1] if nodes[1:] else "0")
+
+    @staticmethod
+    def call(name: str, arguments: list[sp.Expr]) -> sp.Expr:
+        if name.lower() not in FUNCTIONS:
+            raise unknown("function", name, FUNCTIONS)
+        try:
+            return FUNCTIONS[name.lower()](*arguments)
+        except TypeError:
+            raise PowervarsError(f"{name} does not take {len(arguments)} arguments.") from None
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if exponent.is_number and abs(exponent) > MAX_EXPONENT:
+        raise OverflowError
+    if exponent.is_Float and float(2 * exponent).is_integer():
+        exponent = sp.Rational(int(2 * exponent), 2)
+    return base**exponent
+
+
+_BINARY: dict[type, Callable[[sp.Expr, sp.Expr], sp.Expr]] = {
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Mod: FUNCTIONS["mod"],
+    ast.Pow: _power,
+}
+
+
+@lru_cache(maxsize=4096)
+def parse(text: str) -> sp.Expr:
+    """Read an expression. Every name but `pi` is a plain symbol, and a comparison is worth 1 or 0."""
+    try:
+        if len(text) > MAX_LENGTH:
+            raise PowervarsError(f"it is longer than {MAX_LENGTH} characters. Name its parts as parameters.")
+        reader = _Reader(text)
+        return reader.number(ast.parse(reader.source, mode="eval").body, 0)
+    except PowervarsError as error:
+        cause = str(error)
+    except (SyntaxError, ValueError, IndexError):
+        cause = "it is not a valid expression. Write products with '*', and a unit after a space: '2 m'."
+    except (ArithmeticError, TypeError):
+        cause = "part of it is not a finite real number. Check its powers, roots and divisions."
+    except (RecursionError, MemoryError):
+        cause = "it is too long or too deeply nested. Name its parts as parameters."
+    raise PowervarsError(f"Cannot read {text[:80]!r}: {cause}")
+
+
+def parse_equation(text: str) -> tuple[sp.Expr, sp.Expr]:
+    """Read "left = right" as its two sides."""
+    sides = re.split(r"(?<![<>=!])=(?!=)", text)
+    if len(sides) != 2:
+        raise PowervarsError(f"Cannot read {text[:80]!r}: a law has one '=', as in 'through = 2*across'.")
+    return parse(sides[0].strip()), parse(sides[1].strip())

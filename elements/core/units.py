@@ -1,0 +1,144 @@
+"""Units as engineers type them, reduced to a scale and a dimension. pint does the parsing."""
+
+import math
+import re
+import zlib
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from elements.core.errors import PowervarsError
+from elements.core.memo import Memo
+
+Dimension = frozenset[tuple[str, float]]
+# Kelvins, in a place where 10 degC means 10 K.
+TEMPERATURE_DIFFERENCE = "delta_degC"
+
+# pint would read Nm as a yarn count, and has no Ohm or m2.
+_SPELLINGS = [
+    (r"\b([umckMµ]?N)\.?(c?m|mm)\.?s\b", r"(\1*\2*s)"),
+    (r"\b([umckMµ]?N)\.?(c?m|mm|s)\b", r"(\1*\2)"),
+    (r"\b(Pa|V)\.?s\b", r"(\1*s)"),
+    (r"\b(k?g)(c?m)(?=\b|\d)", r"\1*\2"),
+    (r"Ohm", "ohm"),
+    (r"(?<=[A-Za-z])-(?=[A-Za-z])", "*"),
+    (r"\bRPM\b", "rpm"),
+    (r"\b[lL]pm\b", "(L/min)"),
+    (r"\bgpm\b", "(gallon/min)"),
+    (r"\bbpm\b", "(1/min)"),
+    (r"\brev\b", "turn"),
+    (r"\b([cmk]?m|s|in|ft)([2-5])\b", r"\1**\2"),
+]
+_PLAIN = re.compile(
+    r"(?:[^\W\d]\w*|1(?=\s*/)|[\s*/()°%·.⁻²³]|(?:\*\*|\^)\s*-?\d(?:\.\d+)?(?![\d\s)]*(?:\*\*|\^)))*+"
+)
+
+
+class Unit(NamedTuple):
+    """SI value = number * scale + offset."""
+
+    scale: float
+    offset: float
+    dimension: Dimension
+    radians: float
+    hertz: float
+    base: str
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+@cache
+def _memo() -> Memo:
+    return Memo("units", zlib.crc32(Path(__file__).read_bytes()))
+
+
+@lru_cache(maxsize=1024)
+def read_unit(text: str) -> Unit:
+    """Read a unit such as "kohm" or "Nm/rad". pint takes 0.3 s to start, so its answers are remembered."""
+    if known := _memo().entries.get(text):
+        return Unit(*known)._replace(dimension=frozenset(map(tuple, known[2])))
+    unit = _parse(text)
+    _memo().remember(text, unit._replace(dimension=sorted(unit.dimension)))  # type: ignore[arg-type]
+    return unit
+
+
+def _parse(text: str) -> Unit:
+    spelt = text
+    for pattern, replacement in _SPELLINGS:
+        spelt = re.sub(pattern, replacement, spelt)
+    refusal = PowervarsError(
+        f"{text[:80]!r} is not a unit. Write one such as 'kohm', 'N*m/rad' or 'degC'. "
+        "An expression holds no units: give a quantity a name with model.parameter."
+    )
+    if len(text) > 80 or not _PLAIN.fullmatch(spelt.replace("^", "**").replace("**", "^")):
+        raise refusal
+    registry = _registry()
+    try:
+        unit = registry.parse_units(spelt)
+        zero = registry.Quantity(0.0, unit)
+        step = (registry.Quantity(1.0, unit) - zero).to_base_units()
+        offset = zero.to_base_units().magnitude
+    except Exception as error:  # pint lets tokenizer, type and assertion errors through
+        raise refusal from error
+    powers = dict(step.unit_items())
+    bare = registry.Unit("")
+    for name, power in zero.unit_items():
+        bare *= registry.Unit(registry.parse_unit_name(name)[0][1].replace("gram", "kilogram")) ** power
+    coherent = not offset and math.isclose(registry.Quantity(1.0, bare).to_base_units().magnitude, 1)
+    base = format(bare if coherent else step.units, "~C").replace("Δ", "")
+    radians = powers.pop("radian", 0)
+    hertz = sum(power for name, power in zero.unit_items() if name.endswith("hertz"))
+    return Unit(float(step.magnitude), float(offset), frozenset(powers.items()), radians, hertz, base)
+
+
+def conversion(unit: str, si_unit: str | None) -> tuple[float, float]:
+    """The scale and offset that take a number in `unit` to SI. `si_unit` is what its place needs, if known.
+
+    Hz counts turns where an angle is needed, and rpm or rad/s give turns a second where Hz is needed.
+    """
+    if unit == si_unit:
+        return 1.0, 0.0
+    given = read_unit(unit)
+    if si_unit is None:
+        return given.scale, given.offset
+    needed = read_unit(si_unit)
+    if given.dimension != needed.dimension:
+        raise PowervarsError(
+            f"the unit {unit!r} has the wrong dimension. "
+            + (f"Use one that converts to {si_unit}." if si_unit else "Give a plain number.")
+            + " Here g is the gram: standard gravity is g0." * (unit == "g")
+        )
+    turns = 0.0
+    if needed.radians and not given.radians:
+        turns = given.hertz
+    elif needed.hertz:
+        turns = -given.radians
+    return given.scale * math.tau**turns, 0.0 if si_unit == TEMPERATURE_DIFFERENCE else given.offset
+
+
+def miscounts_turns(unit: str, si_unit: str) -> bool:
+    """Whether an SI number in one would be out by 2 pi in the other, as Hz is in rad/s."""
+    given, needed = read_unit(unit), read_unit(si_unit)
+    return bool(given.hertz and needed.radians and not given.radians or given.radians and needed.hertz)
+
+
+def si_equivalent(unit: str) -> str:
+    """A unit of the same dimension in which SI numbers need no scaling: "m" for "mm"."""
+    found = read_unit(unit)
+    if found.hertz == 1 and found.base == "1/s":
+        return "Hz"
+    return unit if math.isclose(found.scale, 1, rel_tol=1e-12) and not found.offset else found.base
+
+
+def is_unit(text: str) -> bool:
+    """Whether `text` reads as a unit."""
+    try:
+        read_unit(text)
+    except PowervarsError:
+        return False
+    return True

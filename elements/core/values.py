@@ -1,0 +1,117 @@
+"""What a user may give as a value, and how an expression of parameters becomes a number."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from elements.core.errors import PowervarsError
+from elements.core.expressions import parse
+from elements.core.switching import lowered
+from elements.core.units import conversion
+
+_QUANTITY = re.compile(
+    r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\s+(?!if\b)((?:[^\W\d]|[°%]|1/).*?))?\s*"
+)
+
+
+def split_quantity(value: object) -> tuple[float, str | None] | None:
+    """The number and unit of a number, of text such as "4.7 kohm" or of a pint quantity. Otherwise None."""
+    if isinstance(value, np.timedelta64):
+        return float(value / np.timedelta64(1, "s")), "s"
+    if isinstance(value, int) and value.bit_length() > 1023:
+        return math.inf, None
+    if isinstance(value, float | int | Real):
+        return float(value), None
+    if isinstance(value, str):
+        match = _QUANTITY.fullmatch(value) if len(value) < 200 else None
+        return (float(match[1]), match[2]) if match else None
+    magnitude = getattr(value, "magnitude", None)
+    if isinstance(magnitude, Real):
+        return float(magnitude), format(getattr(value, "units", ""), "D")
+    return None
+
+
+def unit_of(value: object) -> str | None:
+    """The unit that a value was given with, if any."""
+    quantity = split_quantity(value)
+    return quantity[1] if quantity else None
+
+
+def read_value(value: object, si_unit: str | None, owner: str) -> float | sp.Expr:
+    """A value as a finite number in SI, or as an expression if it names anything.
+
+    `si_unit` is the unit that its place needs (None for any), and `owner` is who to blame.
+    """
+    if type(value) is float and math.isfinite(value):
+        return value
+    try:
+        if quantity := split_quantity(value):
+            number, unit = quantity
+            if unit is not None:
+                scale, offset = conversion(unit, si_unit)
+                number = number * scale + offset
+        elif isinstance(value, str | sp.Expr):
+            expression = parse(value) if isinstance(value, str) else plain(value)
+            if expression.free_symbols:
+                return expression
+            number = evaluate(lowered(expression), {})
+        else:
+            raise PowervarsError(
+                f"{str(value)[:60]} is not a value. Give a number, "
+                "a quantity such as '4.7 kohm' or an expression."
+            )
+    except OverflowError:
+        number = math.inf
+    except PowervarsError as error:
+        raise PowervarsError(f"{owner}: {error}") from None
+    if not math.isfinite(number):
+        raise PowervarsError(f"{owner}: the value is {number}. Give a finite number.")
+    return number
+
+
+def read_number(value: object, si_unit: str | None, owner: str) -> float:
+    """A value that may not name anything, in SI."""
+    number = read_value(value, si_unit, owner)
+    if not isinstance(number, float):
+        raise PowervarsError(
+            f"{owner}: {value!r} is not a number. Give one, with a unit if you like: '2 ms'."
+        )
+    return number
+
+
+def plain(expression: sp.Expr) -> sp.Expr:
+    """A caller's sympy expression without assumptions, so that one name is one symbol."""
+    pairs = ((symbol, sp.Symbol(symbol.name)) for symbol in expression.free_symbols)
+    return expression.xreplace({symbol: bare for symbol, bare in pairs if symbol != bare})
+
+
+_OPERATIONS: dict[str, Callable[..., float]] = {
+    "Add": lambda *terms: sum(terms),
+    "Mul": lambda *factors: math.prod(factors),
+    "Pow": math.pow,
+    "Above": lambda margin: float(margin > 0),
+    "AtLeast": lambda margin: float(margin >= 0),
+    "Floor": math.floor,
+}
+
+
+def evaluate(expression: Any, values: Mapping[str, float]) -> float:
+    """The value of a lowered expression, or NaN where it has none. This is far quicker than `subs`."""
+    if expression.is_Symbol:
+        return values[expression.name]
+    if not expression.args:
+        return float(expression) if expression.is_extended_real else math.nan
+    kind = type(expression).__name__
+    if kind == "Select":
+        flag, chosen, otherwise = expression.args
+        return evaluate(chosen if evaluate(flag, values) else otherwise, values)
+    operation = _OPERATIONS.get(kind) or getattr(math, kind)
+    try:
+        return operation(*[evaluate(part, values) for part in expression.args])
+    except (ValueError, OverflowError):
+        return math.nan

@@ -1,0 +1,1 @@
+"""Waveforms, piecewise inputs and their approximation."""

@@ -1,0 +1,162 @@
+"""Piecewise polynomials that follow any function of time to about 1e-11 of its peak.
+
+An interval that one polynomial cannot follow is cut at a jump or a kink if it has one, and otherwise near
+its middle. All the intervals that are still open are worked on together.
+"""
+
+import numpy as np
+from numpy.polynomial import Chebyshev, Polynomial, chebyshev
+from numpy.typing import NDArray
+
+from elements.core.errors import PowervarsError
+from elements.inputs.breakpoints import find_corners
+from elements.inputs.pieces import EPSILON, MAX_PIECES, Array, Pieces, check_count
+from elements.inputs.sampling import Sampler
+
+Mask = NDArray[np.bool_]
+
+DEGREE = 7
+TOLERANCE = 1e-11
+_FEWEST_WITNESSES, _MOST_WITNESSES = 10_007, 1_000_003
+_BATCH = 20_000
+# Off centre, so that a cut does not fall on a corner at a round time and hide it.
+_CUT = 0.4871593
+
+# A polynomial passes through the even nodes, and the odd ones test it.
+_NODES = (1 - np.cos(np.linspace(0, np.pi, 2 * DEGREE + 1))) / 2
+_AT_NODES = chebyshev.chebvander(2 * _NODES - 1, DEGREE).T
+_TO_SERIES = np.linalg.inv(_AT_NODES[:, ::2])
+_TO_POWERS = np.array(
+    [
+        np.pad(Chebyshev.basis(k, [0, 1]).convert(kind=Polynomial).coef, (0, DEGREE - k))
+        for k in range(DEGREE + 1)
+    ]
+)
+
+
+def approximate(sampler: Sampler, t0: float, t1: float) -> Pieces:
+    """Pieces that follow a function from t0 to t1, with its jumps and kinks marked as corners."""
+    if t1 - t0 <= 1024 * EPSILON * abs(t1):
+        return Pieces.constant(_Approximation(sampler, t0, t1, 1).last)
+    count = _FEWEST_WITNESSES
+    while True:
+        pieces = _Approximation(sampler, t0, t1, count).pieces()
+        # Where one narrow pulse was found, others like it may lie between the samples.
+        needed = 1.5 * (t1 - t0) / np.diff(pieces.corner_times(t0, t1)).min(initial=np.inf)
+        if needed <= count or count == _MOST_WITNESSES:
+            return pieces
+        count = int(min(1.37 * needed, _MOST_WITNESSES))
+
+
+class _Approximation:
+    """One pass over a span. Evenly spread witnesses catch what falls between an interval's own nodes."""
+
+    def __init__(self, sampler: Sampler, t0: float, t1: float, witnesses: int) -> None:
+        self.sampler, self.t0, self.t1 = sampler, t0, t1
+        self.times = np.linspace(t0, t1, witnesses)
+        self.values = self.sample(self.times)
+        self.last = float(self.values[-1])
+        self.peak = float(abs(self.values).max())
+
+    def sample(self, times: Array) -> Array:
+        values = self.sampler(times.ravel())
+        if not (finite := np.isfinite(values)).all():
+            raise PowervarsError(
+                f"its value is {values[finite.argmin()]} at t = {times.flat[finite.argmin()]:.9g}. "
+                "It has to be a finite number throughout the run."
+            )
+        return values.reshape(times.shape)
+
+    def resolution(self, times: Array) -> Array:
+        """The smallest difference of times that matters."""
+        return EPSILON * np.maximum(abs(times), 1e-6 * (self.t1 - self.t0))
+
+    def pieces(self) -> Pieces:
+        waiting = np.array([[self.t0, self.t1]])
+        starts: list[Array] = []
+        rows, corners = [], []
+        while len(waiting):
+            check_count(len(waiting) + sum(len(each) for each in starts))
+            if len(waiting) > 256:
+                self.refuse_noise(*waiting.T)
+            batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
+            low, high = batch[batch[:, 0].argsort()].T
+            polynomial, allowed, good = self.fit(low, high)
+            good[good] = self.witnessed(low[good], high[good], polynomial[good], allowed[good])
+            starts.append(low[good])
+            rows.append(polynomial[good])
+            low, high = low[~good], high[~good]
+            found = find_corners(self.sample, self.resolution, low, high, self.peak)
+            corners.append(found)
+            cuts = np.where(np.isnan(found), low + _CUT * (high - low), found)
+            waiting = np.vstack([waiting, np.column_stack([low, cuts]), np.column_stack([cuts, high])])
+        return self.assembled(np.concatenate(starts), np.vstack(rows), np.concatenate(corners))
+
+    def fit(self, low: Array, high: Array) -> tuple[Array, Array, Mask]:
+        """For each interval: a polynomial, the error that is allowed, and whether it keeps within that."""
+        width = high - low
+        resolution = self.resolution(np.maximum(abs(low), abs(high)))
+        times = low[:, None] + width[:, None] * _NODES
+        # The ends are sampled from just inside, because a corner is known only to round-off.
+        margin = np.minimum(64 * resolution, width / 128)
+        times[:, 0] += margin
+        times[:, -1] -= margin
+        values = self.sample(times)
+        self.peak = max(self.peak, float(abs(values).max()))
+        slopes = np.diff(values) / np.maximum(np.diff(times), resolution[:, None])
+        values = values.copy()
+        values[:, 0] -= slopes[:, 0] * margin
+        values[:, -1] += slopes[:, -1] * margin
+        blur = 4 * resolution * np.median(abs(slopes), axis=1)
+        rises = values - values[:, :1]
+        series = rises[:, ::2] @ _TO_SERIES
+        allowed = TOLERANCE * self.peak + 4 * blur
+        good = abs(series @ _AT_NODES - rises).max(axis=1) <= allowed
+        series[abs(series) < (blur + 4 * EPSILON * abs(values).max(axis=1))[:, None]] = 0
+        polynomial = series @ _TO_POWERS
+        polynomial[:, 0] = values[:, 0]
+        tiny = width < 1024 * resolution
+        polynomial[tiny] = 0
+        polynomial[tiny, 0], allowed[tiny] = values[tiny, DEGREE], np.inf
+        return polynomial / width[:, None] ** np.arange(DEGREE + 1), allowed, good | tiny
+
+    def witnessed(self, low: Array, high: Array, polynomial: Array, allowed: Array) -> Mask:
+        """Which of some sorted intervals agree with the witnesses inside them. Those are then let go."""
+        agreed = np.ones(len(low), bool)
+        if not len(low):
+            return agreed
+        piece = low[1:].searchsorted(self.times)
+        margin = 64 * self.resolution(np.maximum(abs(low), abs(high)))
+        inside = np.flatnonzero((self.times > (low + margin)[piece]) & (self.times < (high - margin)[piece]))
+        piece = piece[inside]
+        errors = Pieces.polynomials(low, polynomial, agreed).at(self.times[inside]) - self.values[inside]
+        agreed[piece[abs(errors) > 4 * allowed[piece]]] = False
+        done = inside[agreed[piece]]
+        self.times, self.values = np.delete(self.times, done), np.delete(self.values, done)
+        return agreed
+
+    def refuse_noise(self, low: Array, high: Array) -> None:
+        """Try a few intervals as short as the limit on pieces allows, to avoid a long and hopeless search."""
+        ends = np.cumsum(high - low)
+        spots = ends[-1] * (np.arange(1, 65) * 0.6180339887498949 % 1)
+        chosen = ends.searchsorted(spots)
+        stop = high[chosen] - (ends[chosen] - spots)
+        width = np.maximum(2 * ends[-1] / MAX_PIECES, 2048 * self.resolution(stop))
+        good = self.fit(np.maximum(stop - width, self.t0), stop)[2]
+        if good.mean() < 0.5:
+            raise PowervarsError(
+                f"its value is noisy, or changes too fast to follow, near t = {stop[~good].min():.6g}. "
+                "Shorten the run, or sample the signal yourself and give it as a Table."
+            )
+
+    def assembled(self, starts: Array, polynomial: Array, corners: Array) -> Pieces:
+        order = starts.argsort()
+        degree = np.flatnonzero(polynomial.any(axis=0)).max(initial=0)
+        starts, polynomial = starts[order], np.ascontiguousarray(polynomial[order, : degree + 1])
+        pieces = Pieces.polynomials(starts, polynomial, np.isin(starts, corners))
+        if abs(pieces.at(self.t1) - self.last) <= 1e-6 * self.peak:
+            return pieces
+        final = np.pad([self.last], (0, degree))
+        return Pieces.polynomials(
+            np.append(starts, self.t1), np.vstack([polynomial, final]), np.append(pieces.corners, True)
+        )

@@ -1,0 +1,132 @@
+"""The one form in which solvers meet an input: polynomial and exponential pieces."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from elements.core.errors import PowervarsError
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+MAX_PIECES = 4_000_000
+EPSILON = 2.0**-52
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pieces:
+    """From starts[k] until starts[k + 1], with tau = t - starts[k], the value is
+
+    sum_i polynomial[k, i] tau**i + Re sum_j amplitudes[k, j] exp(exponents[j] tau).
+
+    `starts` rises strictly, and the first piece also covers all earlier times. Where `corners[k]` is
+    false, piece k carries on smoothly from the one before, so a solver need not restart there.
+    """
+
+    starts: Array
+    polynomial: Array
+    exponents: NDArray[np.complex128]
+    amplitudes: NDArray[np.complex128]
+    corners: NDArray[np.bool_]
+
+    @classmethod
+    def polynomials(cls, starts: Array, polynomial: Array, corners: NDArray[np.bool_]) -> "Pieces":
+        """Pieces with no exponential part."""
+        return cls(starts, polynomial, np.empty(0, complex), np.empty((len(starts), 0), complex), corners)
+
+    @classmethod
+    def constant(cls, value: float) -> "Pieces":
+        """The same value at all times."""
+        return cls.polynomials(np.zeros(1), np.array([[value]], float), np.zeros(1, bool))
+
+    @classmethod
+    def through(cls, times: ArrayLike, values: ArrayLike, hold: bool = False) -> "Pieces":
+        """Straight lines through points, or steps if `hold`. The ends are held; a repeated time is a jump."""
+        x, y = np.asarray(times, float), np.asarray(values, float)
+        x, y = np.concatenate([[x[0] - max(1, abs(x[0]))], x]), np.concatenate([y[:1], y])
+        widths = np.append(x[1:] - x[:-1], np.inf)
+        kept = widths > 0
+        slopes = np.append(y[1:] - y[:-1], 0)[kept] / widths[kept]
+        sloping = not hold and slopes.any()
+        rows = np.column_stack([y[kept], slopes] if sloping else [y[kept]])
+        corners = np.append(False, rows[1:, 0] != rows[:-1, 0])
+        if sloping:
+            corners[1:] |= (slopes[1:] != 0) | (slopes[:-1] != 0)
+        return cls.polynomials(x[kept], rows, corners)
+
+    def is_constant(self, since: float) -> bool:
+        return self.polynomial.shape[1] == 1 and not self.exponents.size and self.starts.item(-1) <= since
+
+    def index(self, times: ArrayLike, before: bool = False) -> Indices:
+        """The piece that holds at each time, or just before it."""
+        return self.starts[1:].searchsorted(np.asarray(times, float), "left" if before else "right")
+
+    def at(self, times: ArrayLike, order: int = 0, before: bool = False) -> Array:
+        """The value, or its derivative of some order. `before` takes the limit from the left."""
+        times = np.asarray(times, float)
+        if self.polynomial.size == 1 and not self.exponents.size:
+            return np.full(times.shape, 0.0 if order else self.polynomial[0, 0])
+        piece = self.index(times, before)
+        return self._value(piece, times - self.starts[piece], order)
+
+    def phasors(self, piece: Indices, tau: Array) -> NDArray[np.complex128]:
+        """The complex value of each exponential term, `tau` into each piece."""
+        amplitudes = self.amplitudes[piece]
+        # A term that is absent from a piece must not overflow there.
+        return np.asarray(amplitudes * np.exp(np.multiply.outer(tau, self.exponents) * (amplitudes != 0)))
+
+    def corner_times(self, t0: float, t1: float) -> Array:
+        """The times strictly between t0 and t1 at which a solver should restart."""
+        inside = slice(self.index(t0) + 1, self.index(t1, before=True) + 1)
+        return self.starts[inside][self.corners[inside]]
+
+    def jumps(self, t0: float, t1: float, order: int = 0) -> tuple[Array, Array]:
+        """The times in (t0, t1] at which the value, or a derivative, jumps beyond round-off, and how far."""
+        after = np.arange(int(self.index(t0)), int(self.index(t1))) + 1
+        after = after[self.corners[after]]
+        times = self.starts[after]
+        if not len(times):
+            return times, times
+        sides = (after, np.zeros(len(after))), (after - 1, times - self.starts[after - 1])
+        sizes = self._value(*sides[0], order) - self._value(*sides[1], order)
+        noise = sum(
+            1e-10 * self._bound(k, tau, order) + 32 * EPSILON * abs(times) * self._bound(k, tau, order + 1)
+            for k, tau in sides
+        )
+        real = abs(sizes) > noise
+        return times[real], sizes[real]
+
+    def _value(self, piece: Indices, tau: Array, order: int) -> Array:
+        total = np.zeros(np.shape(tau))
+        for power in range(self.polynomial.shape[1] - 1, order - 1, -1):
+            total *= tau
+            total += math.perm(power, order) * self.polynomial[piece, power]
+        if self.exponents.size:
+            total += (self.phasors(piece, tau) * self.exponents**order).real.sum(-1)
+        return total
+
+    def _bound(self, piece: Indices, tau: Array, order: int) -> Array:
+        """The sum of the sizes of the terms in `_value`, which sets the scale of its round-off."""
+        total: Array = abs(self.phasors(piece, tau) * self.exponents**order).sum(-1)
+        for power in range(order, self.polynomial.shape[1]):
+            total += math.perm(power, order) * abs(self.polynomial[piece, power]) * tau ** (power - order)
+        return total
+
+
+def check_count(count: float) -> None:
+    """Refuse an input with more pieces than memory should hold."""
+    if count > MAX_PIECES:
+        raise PowervarsError(
+            f"the input needs more than {MAX_PIECES:,} pieces over this run. "
+            "Shorten the run, or make the input change less often."
+        )
+
+
+def as_typed(times: ArrayLike) -> Array:
+    """Move times that round-off has pushed off a short decimal back on to it, so that 3 * 0.1 is 0.3."""
+    times = np.asarray(times, float)
+    scale = 10.0 ** np.clip(12 - np.floor(np.log10(abs(times) + 1e-300)), 0, 22)
+    rounded = np.rint(times * scale) / scale
+    return np.where(abs(rounded - times) <= 2 * EPSILON * abs(times), rounded, times)

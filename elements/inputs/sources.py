@@ -1,0 +1,232 @@
+"""A source's value, whatever form it was given in, ready to be turned into pieces."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from elements.core.errors import PowervarsError
+from elements.core.expressions import all_names, t
+from elements.core.switching import Above, Floor, lowered
+from elements.core.values import evaluate, read_value
+from elements.inputs.approximation import approximate
+from elements.inputs.closed_form import NotClosed, closed_final, closed_pieces
+from elements.inputs.pieces import Array, Pieces
+from elements.inputs.sampling import function_sampler, sample, sampleable
+from elements.inputs.shapes import Waveform, tidy_number
+
+Values = Mapping[str, float]
+
+
+class Input(ABC):
+    """A source's value as a function of time, in SI. `parameters` names the parameters that it reads."""
+
+    calls_function = False
+
+    def __init__(self, owner: str, formulas: Iterable[sp.Expr] = ()) -> None:
+        self.owner = owner
+        names = all_names(formulas)
+        self.parameters: tuple[str, ...] = tuple(sorted(names - {t.name}))
+        self._latest: tuple[tuple[float, ...], Pieces] | None = None
+
+    def pieces(self, t0: float, t1: float, values: Values) -> Pieces:
+        """Pieces that hold from t0 to t1. Repeated calls share them, so leave their arrays unchanged."""
+        key = (t0, t1, *self._numbers(values)) if self.parameters else (t0, t1)
+        latest = self._latest
+        if latest is None or latest[0] != key:
+            latest = self._latest = key, self._blamed(self._pieces, float(t0), float(t1), values)
+        return latest[1]
+
+    def expression(self) -> sp.Expr:
+        """The value as an ordinary sympy expression in t and the parameters."""
+        return self._blamed(self._expression)
+
+    def final(self, values: Values) -> float | None:
+        """The value at which it settles, or None if it is not known to settle."""
+        self._numbers(values)
+        final: float | None = self._blamed(self._final, values)
+        return final
+
+    @abstractmethod
+    def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> "Input":
+        """The same input with its parameters renamed or replaced."""
+
+    def units_needed(self, si_unit: str | None) -> dict[str, str | None]:
+        """The SI unit for each parameter whose place tells it."""
+        return {}
+
+    def _numbers(self, values: Values) -> list[float]:
+        try:
+            return [values[name] for name in self.parameters]
+        except KeyError as error:
+            raise PowervarsError(
+                f"{self.owner} reads {error}, which has no value. Give it one, as a parameter of the model."
+            ) from None
+
+    def _blamed(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return work(*arguments)
+        except PowervarsError as error:
+            raise PowervarsError(f"{self.owner}: {error}") from error.__cause__
+
+    @abstractmethod
+    def _pieces(self, t0: float, t1: float, values: Values) -> Pieces: ...
+
+    @abstractmethod
+    def _expression(self) -> sp.Expr: ...
+
+    @abstractmethod
+    def _final(self, values: Values) -> float | None: ...
+
+
+class _Constant(Input):
+    def __init__(self, value: float | sp.Expr, owner: str) -> None:
+        super().__init__(owner, [value] if isinstance(value, sp.Expr) else [])
+        self.value = value
+        self.lowered = lowered(value) if isinstance(value, sp.Expr) else value
+
+    def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Input:
+        return as_input(_replaced(self.value, mapping), None, self.owner)
+
+    def _pieces(self, t0: float, t1: float, values: Values) -> Pieces:
+        return Pieces.constant(self._final(values))
+
+    def _expression(self) -> sp.Expr:
+        return tidy_number(self.value)
+
+    def _final(self, values: Values) -> float:
+        number = float(evaluate(self.lowered, values)) if self.parameters else self.lowered
+        if not math.isfinite(number):
+            raise PowervarsError(f"its value, {self.value}, is {number}. Check the parameters that it reads.")
+        return number
+
+
+class _Shape(Input):
+    def __init__(self, waveform: Waveform, owner: str) -> None:
+        super().__init__(owner, waveform._formulas())
+        self.waveform = waveform
+        self.lowered = waveform._mapped(lambda value: value if isinstance(value, float) else lowered(value))
+
+    def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Input:
+        return _Shape(self.waveform._mapped(lambda value: _replaced(value, mapping)), self.owner)
+
+    def units_needed(self, si_unit: str | None) -> dict[str, str | None]:
+        return self.waveform.units_needed(si_unit)
+
+    def _numeric(self, values: Values) -> Waveform:
+        return self.lowered._numeric(
+            lambda value: value if isinstance(value, float) else float(evaluate(value, values))
+        )
+
+    def _pieces(self, t0: float, t1: float, values: Values) -> Pieces:
+        return self._numeric(values)._pieces(t0, t1)
+
+    def _expression(self) -> sp.Expr:
+        return self.waveform._mapped(tidy_number)._expression()
+
+    def _final(self, values: Values) -> float | None:
+        final: float | None = self._numeric(values)._final()
+        return final
+
+
+class _Formula(Input):
+    def __init__(self, formula: sp.Expr, owner: str) -> None:
+        super().__init__(owner, [formula])
+        self.formula = formula
+        self.lowered = self._blamed(sampleable, formula)
+
+    def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Input:
+        return as_input(_replaced(self.formula, mapping), None, self.owner)
+
+    def _pieces(self, t0: float, t1: float, values: Values) -> Pieces:
+        try:
+            return closed_pieces(self.lowered, t0, t1, values)
+        except NotClosed:
+            return approximate(lambda times: sample(self.lowered, times, values), t0, t1)
+
+    def _expression(self) -> sp.Expr:
+        return self.formula
+
+    def _final(self, values: Values) -> float | None:
+        try:
+            return closed_final(self.lowered, values)
+        except NotClosed:
+            # Samples could miss a switch that keeps recurring.
+            if self.lowered.has(Floor) or (
+                self.lowered.has(Above) and self.lowered.has(sp.sin, sp.cos, sp.tan)
+            ):
+                return None
+        late = sample(self.lowered, np.geomspace(1e30, 1e60, 256), values)
+        settled = np.isfinite(late).all() and np.ptp(late) <= 1e-12 * max(1, abs(late[-1]))
+        return float(late[-1]) if settled else None
+
+
+class _Function(Input):
+    calls_function = True
+
+    def __init__(self, function: Callable[[Any], Any], si_unit: str | None, owner: str) -> None:
+        super().__init__(owner)
+        self.function = function
+        self.si_unit = si_unit
+
+    def pieces(self, t0: float, t1: float, values: Values) -> Pieces:
+        if self._latest is not None and self._latest[0] == (t0, t1) and self._has_changed(*self._latest):
+            self._latest = None
+        return super().pieces(t0, t1, values)
+
+    def _has_changed(self, span: tuple[float, ...], pieces: Pieces) -> bool:
+        """Spot checks, because a function may read a variable that has been changed since the last run."""
+        return not np.array_equal(self._blamed(self._probe, pieces, *span), self._probed)
+
+    def _probe(self, pieces: Pieces, t0: float, t1: float) -> Array:
+        starts = pieces.starts[:: len(pieces.starts) // 16 + 1]
+        corners = pieces.corner_times(t0, t1)[:16]
+        spread = t0 + (t1 - t0) * (np.arange(32) * 0.6180339887498949 % 1)
+        times = np.concatenate([starts, corners, np.nextafter(corners, t0), spread, [t1]])
+        return function_sampler(self.function, self.si_unit)(times.clip(t0, t1))
+
+    def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Input:
+        return self
+
+    def _pieces(self, t0: float, t1: float, values: Values) -> Pieces:
+        pieces = approximate(function_sampler(self.function, self.si_unit), t0, t1)
+        self._probed = self._probe(pieces, t0, t1)
+        return pieces
+
+    def _expression(self) -> sp.Expr:
+        raise PowervarsError(
+            "a Python function has no formula. Give a waveform, or an expression in t such as '2*sin(3*t)'."
+        )
+
+    def _final(self, values: Values) -> None:
+        return None
+
+
+def _replaced(value: float | sp.Expr, mapping: Mapping[sp.Symbol, sp.Expr]) -> float | sp.Expr:
+    replaced = value.xreplace(mapping) if isinstance(value, sp.Expr) else value
+    return replaced if isinstance(replaced, sp.Expr) else float(replaced)
+
+
+def as_input(value: object, si_unit: str | None, owner: str) -> Input:
+    """Read a source's value: a number, a quantity, a waveform, an expression or a Python function of t.
+
+    `si_unit` is the unit that the source needs (None for any), and `owner` is who to blame.
+    """
+    if isinstance(value, Input):
+        return value
+    if isinstance(value, Waveform):
+        try:
+            return _Shape(value._in_si(si_unit), owner)
+        except PowervarsError as error:
+            raise PowervarsError(f"{owner}: {error}") from None
+    if isinstance(value, type) and issubclass(value, Waveform):
+        raise PowervarsError(f"{owner}: {value.__name__} needs its values, as in Step(5, at=0.1).")
+    if callable(value) and not isinstance(value, sp.Expr):
+        return _Function(value, si_unit, owner)
+    read = read_value(value, si_unit, owner)
+    if isinstance(read, sp.Expr) and t in read.free_symbols:
+        return _Formula(read, owner)
+    return _Constant(read, owner)

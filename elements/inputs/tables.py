@@ -1,0 +1,155 @@
+"""A waveform given by rows of times and values."""
+
+import reprlib
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import sympy as sp
+
+from elements.core.errors import PowervarsError
+from elements.core.expressions import t
+from elements.core.values import split_quantity
+from elements.inputs.pieces import Array, Pieces, as_typed
+from elements.inputs.shapes import Waveform, as_data, tidy_number
+
+MAX_ROWS_IN_A_FORMULA = 2000
+_COLUMNS = ("times", "values")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Table(Waveform):
+    """Straight lines through the points (times, values), or with `hold`, each value until the next time.
+
+    The first and last values hold beyond the ends, and a repeated time makes a jump. A column may be a
+    list, a numpy array, a pandas column or a pint array.
+
+    >>> Table([0, 2, 2, 5], [0, 10, 4, 4])
+    Table(times=[0.0, 2.0, 2.0, 5.0], values=[0.0, 10.0, 4.0, 4.0])
+    """
+
+    times: Any
+    values: Any
+    hold: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.hold, bool | np.bool_):
+            raise PowervarsError(f"Table's hold is {self.hold!r}. Give True or False.")
+        vars(self).update({name: _copied(name, getattr(self, name)) for name in _COLUMNS})
+        if len(self.times) != len(self.values) or not len(self.times):
+            raise PowervarsError(
+                f"Table: it has {len(self.times)} times and {len(self.values)} values. "
+                "Give one value for each time, and at least one."
+            )
+        if isinstance(self.values, tuple):
+            for entry in self.values:
+                self._read("values", (split_quantity(entry) or [entry])[0], None)
+        if isinstance(times := self._column("times", None), np.ndarray):
+            _check_order(times)
+
+    def fields(self) -> dict[str, Any]:
+        """The columns as lists of numbers or text, from which the class rebuilds it."""
+        return {name: _listed(getattr(self, name)) for name in _COLUMNS} | (
+            {"hold": True} if self.hold else {}
+        )
+
+    def __repr__(self) -> str:
+        times, values = (reprlib.repr(_listed(getattr(self, name)[:7])) for name in _COLUMNS)
+        return f"Table(times={times}, values={values}{', hold=True' if self.hold else ''})"
+
+    def _column(self, name: str, si_unit: str | None) -> Array | tuple[Any, ...]:
+        """A column in SI: an array, or a tuple if there are expressions in it."""
+        column = getattr(self, name)
+        if isinstance(column, np.ndarray):
+            return column
+        if isinstance(column, tuple):
+            entries = tuple(self._read(name, entry, si_unit) for entry in column)
+            return np.array(entries) if all(isinstance(entry, float) for entry in entries) else entries
+        zero, far = (
+            self._read(name, type(column)(number, column.units), si_unit) for number in (0.0, 2.0**40)
+        )
+        scaled = column.magnitude * ((far - zero) / 2.0**40) + zero
+        return as_typed(scaled)
+
+    def _in_si(self, si_unit: str | None) -> Self:
+        return self._with({name: self._column(name, si_unit) for name in _COLUMNS})
+
+    def _formulas(self) -> list[sp.Expr]:
+        mixed = [column for column in (self.times, self.values) if isinstance(column, tuple)]
+        return [entry for column in mixed for entry in column if isinstance(entry, sp.Expr)]
+
+    def _mapped(self, change: Callable[[Any], Any]) -> Self:
+        mixed = {name: column for name, column in vars(self).items() if isinstance(column, tuple)}
+        return self._with({name: tuple(map(change, column)) for name, column in mixed.items()})
+
+    def _numeric(self, number: Callable[[Any], float]) -> Self:
+        twin = self._mapped(number)
+        twin = twin._with({name: _finite(name, getattr(twin, name)) for name in _COLUMNS})
+        _check_order(twin.times)
+        return twin
+
+    def _pieces(self, t0: float, t1: float) -> Pieces:
+        return Pieces.through(self.times, self.values, self.hold)
+
+    def _expression(self) -> sp.Expr:
+        if len(self.times) > MAX_ROWS_IN_A_FORMULA:
+            raise PowervarsError(
+                f"a Table of {len(self.times):,} rows is too long to write as a formula. "
+                f"Thin it to {MAX_ROWS_IN_A_FORMULA:,} rows or fewer."
+            )
+        times, values = (list(map(tidy_number, getattr(self, name))) for name in _COLUMNS)
+        rows = [
+            (low if self.hold else low + (high - low) * (t - begin) / (end - begin), t < end)
+            for begin, end, low, high in zip(times, times[1:], values, values[1:])
+            if end != begin
+        ]
+        return sp.Piecewise((values[0], t < times[0]), *rows, (values[-1], True), evaluate=False)
+
+    def _final(self) -> float:
+        return float(self.values[-1])
+
+
+def _copied(name: str, column: Any) -> Any:
+    """A private copy of a column: an array, a pint array, or a tuple of mixed entries."""
+    if hasattr(column, "magnitude"):
+        return type(column)(_finite(name, column.magnitude), column.units)
+    if isinstance(column, str | Mapping | Set) or not isinstance(column, Iterable):
+        raise PowervarsError(
+            f"Table's {name} is {str(column)[:60]!r}. Give a list, with one entry for each row."
+        )
+    if getattr(getattr(column, "dtype", None), "kind", "O") in "biuf":
+        return _finite(name, column)
+    entries = tuple(column)
+    return _finite(name, entries) if all(isinstance(entry, int | float) for entry in entries) else entries
+
+
+def _finite(name: str, column: Any) -> Array:
+    numbers = np.array(column, float)
+    if numbers.ndim != 1:
+        raise PowervarsError(f"Table's {name} has the shape {numbers.shape}. Give a single column.")
+    if not (finite := np.isfinite(numbers)).all():
+        row = finite.argmin()
+        raise PowervarsError(
+            f"Table's {name} has {numbers[row]} in row {row + 1}. Fill it in or drop the row."
+        )
+    numbers.flags.writeable = False
+    return numbers
+
+
+def _check_order(times: Array) -> None:
+    if (falling := times[1:] < times[:-1]).any():
+        row = falling.argmax() + 1
+        raise PowervarsError(
+            f"Table's times go back from {times[row - 1]:g} s to {times[row]:g} s in row {row + 1}. "
+            "Sort the rows by time."
+        )
+
+
+def _listed(column: Any) -> list[Any]:
+    if isinstance(column, tuple):
+        return list(map(as_data, column))
+    if isinstance(column, np.ndarray):
+        return list(column.tolist())
+    unit = format(column.units, "D")
+    return [f"{number!r} {unit}" for number in column.magnitude.tolist()]

@@ -1,0 +1,206 @@
+"""Shapes in time for a source's value."""
+
+import cmath
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from elements.core.errors import PowervarsError
+from elements.core.expressions import t
+from elements.inputs.pieces import Pieces, as_typed, check_count
+from elements.inputs.shapes import Waveform
+from elements.inputs.tables import Table
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Step(Waveform):
+    """`offset` until the time `at`, and `offset + height` from then on.
+
+    >>> Step("5 V", at="10 ms")
+    Step(height='5 V', at='10 ms')
+    """
+
+    height: Any
+    at: Any = 0
+    offset: Any = 0
+
+    def _pieces(self, t0: float, t1: float) -> Pieces:
+        starts = np.array([self.at - max(1.0, abs(self.at)), self.at])
+        levels = np.array([[self.offset], [self._final()]])
+        return Pieces.polynomials(starts, levels, np.array([False, True]))
+
+    def _expression(self) -> sp.Expr:
+        return sp.Piecewise((self.offset, t < self.at), (self._final(), True))
+
+    def _final(self) -> Any:
+        return self.offset + self.height
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Ramp(Waveform):
+    """`offset` until the time `at`, then changing by `slope` each second. It levels off at the time `until`.
+
+    >>> Ramp("2 N/s", until=5)
+    Ramp(slope='2 N/s', until=5)
+    """
+
+    slope: Any
+    at: Any = 0
+    until: Any = None
+    offset: Any = 0
+
+    def _check(self, known: dict[str, float]) -> None:
+        if known.get("until", math.inf) < known.get("at", -math.inf):
+            raise PowervarsError(
+                f"Ramp: it ends (until = {known['until']:g} s) before it starts (at = {known['at']:g} s). "
+                "Both are times on the clock: make 'until' the later one."
+            )
+
+    def _pieces(self, t0: float, t1: float) -> Pieces:
+        starts = [self.at - max(1.0, abs(self.at)), self.at, self.until]
+        rows = [[self.offset, 0.0], [self.offset, self.slope], [self._final(), 0.0]]
+        count = 2 if self.until is None else 1 if self.until == self.at else 3
+        return Pieces.polynomials(np.array(starts[:count]), np.array(rows[:count]), np.arange(count) > 0)
+
+    def _expression(self) -> sp.Expr:
+        rising = self.offset + self.slope * (t - self.at)
+        rest = [(rising, True)] if self.until is None else [(rising, t < self.until), (self._final(), True)]
+        return sp.Piecewise((self.offset, t < self.at), *rest)
+
+    def _final(self) -> Any:
+        if self.until is None:
+            return None if self.slope else self.offset
+        return self.offset + self.slope * (self.until - self.at)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sine(Waveform):
+    """offset + amplitude exp(-decay tau) sin(2 pi frequency tau + phase), where tau = t - at.
+
+    The frequency is in Hz and the phase in radians, unless they carry units. Before `at` it holds its
+    first value, offset + amplitude sin(phase), as SPICE's SIN does.
+
+    >>> Sine("325 V", 50, phase="90 deg")
+    Sine(amplitude='325 V', frequency=50, phase='90 deg')
+    """
+
+    amplitude: Any
+    frequency: Any
+    phase: Any = 0
+    offset: Any = 0
+    at: Any = 0
+    decay: Any = 0
+
+    def _pieces(self, t0: float, t1: float) -> Pieces:
+        if -self.decay * (t1 - self.at) > 700:
+            raise PowervarsError(
+                "Sine: with a negative decay it overflows. Shorten the run or raise 'decay'."
+            )
+        phasor = -1j * cmath.rect(self.amplitude, self.phase)
+        return Pieces(
+            np.array([self.at - max(1.0, abs(self.at)), self.at]),
+            np.array([[self.offset + phasor.real], [self.offset]]),
+            np.array([complex(-self.decay, math.tau * self.frequency)]),
+            np.array([[0], [phasor]]),
+            np.array([False, True]),
+        )
+
+    def _expression(self) -> sp.Expr:
+        tau = t - self.at
+        wave = sp.exp(-self.decay * tau) * sp.sin(2 * sp.pi * self.frequency * tau + self.phase)
+        held = self.offset + self.amplitude * sp.sin(self.phase)
+        return sp.Piecewise((held, t < self.at), (self.offset + self.amplitude * wave, True))
+
+    def _final(self) -> Any:
+        if self.decay > 0 or self.amplitude == 0:
+            return self.offset
+        if self.decay == self.frequency == 0:
+            return self.offset + self.amplitude * math.sin(self.phase)
+        return None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Pulse(Waveform):
+    """From the time `at`, climb `height` above `offset` in `rise`, stay for `width` and return in `fall`.
+
+    With a `period` it repeats, and each pulse cuts short the one before. With no `width` it stays up for
+    half the period, or for ever if it has none. SPICE's PULSE(v1 v2 td tr tf pw per) is
+    Pulse(v2 - v1, td, pw, per, tr, tf, v1).
+
+    >>> Pulse(100, at=5, width="10 ms")
+    Pulse(height=100, at=5, width='10 ms')
+    """
+
+    height: Any
+    at: Any = 0
+    width: Any = None
+    period: Any = None
+    rise: Any = 0
+    fall: Any = 0
+    offset: Any = 0
+
+    def _check(self, known: dict[str, float]) -> None:
+        for name in ("width", "rise", "fall"):
+            if known.get(name, 0) < 0:
+                raise PowervarsError(f"Pulse: its {name} is {known[name]:g} s. Give zero or more.")
+        period = known.get("period", math.inf)
+        if period <= 0:
+            raise PowervarsError(f"Pulse: its period is {period:g} s. Make it positive, or leave it out.")
+        if known.get("width", 0) > period:
+            raise PowervarsError(
+                f"Pulse: its width ({known['width']:g} s) is longer than its period ({period:g} s). "
+                "Shorten the width or lengthen the period."
+            )
+
+    def _outline(self) -> tuple[list[Any], list[Any]]:
+        """The corners of one pulse: times since it began, and fractions of its height."""
+        if self.width is None and self.period is None:
+            return [0, self.rise], [0, 1]
+        top = self.rise + (self.period / 2 if self.width is None else self.width)
+        return [0, self.rise, top, top + self.fall], [0, 1, 1, 0]
+
+    def _pieces(self, t0: float, t1: float) -> Pieces:
+        times, shape = (np.array(column, float) for column in self._outline())
+        if self.period is not None:
+            times, shape = self._train(times, shape, t0 - self.at, t1 - self.at)
+        times = np.maximum.accumulate(as_typed(self.at + times))
+        return Pieces.through(times, self.offset + self.height * shape)
+
+    def _train(self, times: Any, shape: Any, begin: float, end: float) -> tuple[Any, Any]:
+        """The corners of all the pulses from `begin` to `end`, which count from the first pulse."""
+        first, last = max(begin // self.period - 1, 0), max(end // self.period + 1, 0)
+        check_count((last - first) * len(set(times)))
+        phases = times / self.period
+        phases[abs(phases - 1) < 1e-15] = 1
+        if phases[-1] > 1:
+            reached = phases <= 1
+            phases, shape = (
+                np.append(phases[reached], 1),
+                np.append(shape[reached], np.interp(1, phases, shape)),
+            )
+        cycles = np.arange(first, last + 1)
+        return np.add.outer(cycles, phases).ravel() * self.period, np.tile(shape, len(cycles))
+
+    def _expression(self) -> sp.Expr:
+        tau = t - self.at
+        if self.period is not None:
+            tau -= self.period * sp.floor(tau / self.period, evaluate=False)
+        times, shape = self._outline()
+        levels = [self.offset + self.height * fraction for fraction in shape]
+        edges = [
+            (low + (high - low) * (tau - begin) / (end - begin), tau < end)
+            for begin, end, low, high in zip(times, times[1:], levels, levels[1:])
+            if end != begin
+        ]
+        return sp.Piecewise((self.offset, t < self.at), *edges, (levels[-1], True))
+
+    def _final(self) -> Any:
+        if self.period is not None and self.height:
+            return None
+        return self.offset + self.height * self._outline()[1][-1]
+
+
+WAVEFORMS: dict[str, type[Waveform]] = {kind.__name__: kind for kind in (Step, Ramp, Sine, Pulse, Table)}

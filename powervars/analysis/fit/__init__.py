@@ -1,0 +1,1 @@
+"""Comparison with data, and parameter estimation."""

@@ -1,0 +1,311 @@
+"""Tables of data matched to a model: what each one measures, what it drives, and how to run it."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from elements.core.errors import PowervarsError, listing, nearest, unknown
+from elements.core.units import conversion
+from elements.core.values import read_number
+from elements.inputs.pieces import Array
+from elements.inputs.tables import Table
+from powervars.analysis.fit.records import Record, read_record
+from powervars.derive.assembly import Variant
+from powervars.derive.derivation import Derivation, derive
+from powervars.network.flat import flatten, with_inputs
+from powervars.network.network import Network
+from powervars.network.parameters import as_mapping
+from powervars.solve.options import Options
+from powervars.solve.problem import bind_call
+from powervars.solve.result import Result
+from powervars.solve.simulate import requested, solve
+
+Hold = bool | Collection[str]
+_UNNAMED = re.compile(r"y1|\d")
+
+
+class Scale(NamedTuple):
+    """A number in `unit` is `gain` times what a result gives, plus `shift`."""
+
+    unit: str | None
+    gain: float = 1.0
+    shift: float = 0.0
+
+
+@dataclass
+class Experiment:
+    """`rows` marks the table's rows that are simulated. `t` and `measured` hold only those."""
+
+    network: Network
+    derivation: Derivation
+    rows: Any
+    t: Array
+    measured: dict[str, Array]
+    scales: dict[str, Scale]
+    params: dict[str, Any]
+    inputs: dict[str, Any]
+    initial: dict[str, Any]
+    offsets: dict[str, float]
+    options: dict[str, Any]
+    driven: list[str]
+    ignored: list[str]
+    notes: list[str]
+
+    @cached_property
+    def request(self) -> Options:
+        return requested(self.network, self.options | {"t_eval": self.t})
+
+    @property
+    def calls_functions(self) -> bool:
+        """Whether a source is a Python function."""
+        drives = self.derivation.flat.parameters.nominal.drives.values()
+        given = [*self.params.values(), *self.inputs.values()]
+        return any(map(callable, given)) or any(source.calls_function for source in drives)
+
+    def run(self) -> Result:
+        return solve(
+            bind_call(self.network, self.params, self.inputs or None, self.initial or None), self.request
+        )
+
+    def changed(self, **values: dict[str, Any]) -> "Experiment":
+        """A copy with other params, inputs, initial values or offsets. It shares the checked request."""
+        twin = object.__new__(Experiment)
+        twin.__dict__ = {**vars(self), "request": self.request, **values}
+        return twin
+
+    def predicted(self, result: Result) -> dict[str, Array]:
+        """The model's value for each measurement, in the data's unit."""
+        names = list(self.measured)
+        predicted = dict(zip(names, result.values(names)))
+        for name, values in predicted.items():
+            _, gain, shift = self.scales[name]
+            if (shift := shift + self.offsets.get(name, 0.0)) or gain != 1:
+                values *= gain
+                values += shift
+        return predicted
+
+
+def read_experiments(network: Network, data: Any, hold: Hold, **settings: Any) -> list[Experiment]:
+    """Each of `settings` holds for every table, or is a list with an entry for each."""
+    tables = list(data) if isinstance(data, list | tuple) else [data]
+    if not tables:
+        raise PowervarsError("The list of data is empty. Give at least one table.")
+    for key, value in settings.items():
+        if isinstance(value, list) and len(value) != len(tables):
+            raise PowervarsError(
+                f"{key} has {len(value)} entries for {len(tables)} tables. Give one for each, or one for all."
+            )
+    scales: dict[str, Scale] = {}
+    network = network.snapshot()
+    experiments = []
+    for place, table in enumerate(tables):
+        own = {key: value[place] if isinstance(value, list) else value for key, value in settings.items()}
+        try:
+            experiments.append(_experiment(network, table, hold, scales, own))
+        except PowervarsError as error:
+            raise type(error)(f"Table {place + 1}: {error}" if len(tables) > 1 else str(error)) from None
+    driven = [name for experiment in experiments for name in experiment.driven]
+    for name in () if isinstance(hold, bool) else _held(hold, driven).difference(driven):
+        raise unknown("measured input to hold named", name, driven)
+    return experiments
+
+
+def _experiment(
+    network: Network, table: Any, hold: Hold, scales: dict[str, Scale], options: dict[str, Any]
+) -> Experiment:
+    params, inputs, initial, columns, offsets = (
+        as_mapping(options.pop(key), key) for key in ("params", "inputs", "initial", "columns", "offsets")
+    )
+    record = read_record(table, partial(is_signal, _derived(network, params, {})))
+    network = with_inputs(network, {str(columns.get(name, name)) for name in record.columns} - params.keys())
+    derivation, flat = _derived(network, params, inputs), flatten(network)
+    matched = _match(derivation, list(record.columns), columns)
+    # A source that the caller sets is not driven by the data.
+    given = inputs.keys() | params.keys()
+    driven = [name for name in matched if name in flat.parameters.inputs and name not in given]
+    compared = [name for name in matched if name not in flat.parameters.inputs]
+    if not compared:
+        raise _nothing_to_compare(
+            derivation, [name for name in record.columns if name not in matched.values()]
+        )
+    t0 = _start_time(network, record, options.pop("t0"), 0 < len(driven) == len(flat.parameters.inputs))
+    rows = record.t >= t0
+    chosen = slice(None) if rows.all() else rows
+    for name in driven:
+        inputs[name] = _drive(derivation, record, matched[name], name, name in _held(hold, driven))
+    measured = {name: _measured(derivation, record, matched[name], name, scales)[chosen] for name in compared}
+    for name, values in measured.items():
+        if np.isnan(values[:1]).all() and np.isnan(values).all():
+            raise PowervarsError(
+                f"The column {matched[name]!r} has no numbers from t = {t0:g} s on, when the model starts. "
+                "Check the data, or give another start with t0=."
+            )
+    t = record.t[chosen]
+    options |= {"t_span": (t0, float(t[-1])), "events": ()}
+    used = {matched[name] for name in (*driven, *compared)}
+    ignored = [name for name in record.columns if name not in used]
+    notes = _notes(record, t, t0, {name: matched[name] for name in driven})
+    for name in offsets.keys() - measured.keys():
+        raise unknown("measured signal", name, measured, "offsets")
+    offsets = {name: read_number(value, "", f"The offset of {name}") for name, value in offsets.items()}
+    return Experiment(
+        network,
+        derivation,
+        rows,
+        t,
+        measured,
+        scales,
+        params,
+        inputs,
+        initial,
+        offsets,
+        options,
+        driven,
+        ignored,
+        notes,
+    )
+
+
+def _derived(network: Network, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Derivation:
+    flat = flatten(network)
+    return derive(flat, Variant(flat.parameters.setting(params, inputs).zeros))
+
+
+def _held(hold: Hold, driven: list[str]) -> set[str]:
+    if isinstance(hold, bool):
+        return set(driven if hold else ())
+    if not isinstance(hold, Collection):
+        raise PowervarsError(f"hold is {hold!r}. Give True, False or a list of the sources to hold.")
+    return {hold} if isinstance(hold, str) else set(hold)
+
+
+def is_signal(derivation: Derivation, name: str) -> bool:
+    if name == "t" or derivation.flat.parameters.is_constant(name) or not derivation.signals.is_name(name):
+        return False
+    try:
+        derivation.reported(name)
+    except PowervarsError:
+        return False
+    return True
+
+
+def _match(derivation: Derivation, names: list[str], columns: Mapping[str, Any]) -> dict[str, str]:
+    """The column for each signal: as the caller says, then by name, then by a loose spelling of the name."""
+    matched: dict[str, str] = {}
+    for column, signal in columns.items():
+        if column not in names:
+            raise unknown("column of data named", column, names)
+        if signal is not None:
+            derivation.reported(signal)
+            if matched.setdefault(signal, column) != column:
+                raise PowervarsError(
+                    f"The columns {matched[signal]!r} and {column!r} are both {signal}. "
+                    "Give repeated runs as a list of tables."
+                )
+    free = [name for name in names if name not in columns]
+    matched |= {name: name for name in free if name not in matched and is_signal(derivation, name)}
+    if left := [name for name in free if name not in matched]:
+        spellings: dict[str, set[str]] = {}
+        for signal in derivation.signals.names():
+            spellings.setdefault(_loosely(signal), set()).add(signal)
+        lowered = list(map(_loosely, left))
+        for name in left:
+            if len(meant := spellings.get(_loosely(name), set())) == 1 == lowered.count(_loosely(name)):
+                matched.setdefault(min(meant), name)
+    outputs = derivation.flat.own_outputs
+    if not matched and len(names) == len(free) == len(outputs) == 1 and _UNNAMED.fullmatch(names[0]):
+        return {outputs[0]: names[0]}
+    return matched
+
+
+def _loosely(name: str) -> str:
+    """In any letter case, and with spaces as underscores."""
+    return "_".join(name.lower().split())
+
+
+def _nothing_to_compare(derivation: Derivation, names: list[str]) -> PowervarsError:
+    if not names:
+        return PowervarsError(
+            "The data only drives sources. Add a column that is named like a signal or an output."
+        )
+    signals = [name for name in derivation.signals.names() if name not in derivation.flat.parameters.inputs]
+    best = next((name for name in names[:20] if nearest(name[:200], signals)), names[0])
+    return PowervarsError(
+        f"No column of the data ({listing(map(repr, names))}) is named like a signal or an output. "
+        f"{unknown('signal', best, signals)} Rename the column, or pair them with "
+        f"columns={{{best!r}: {signals[0]!r}}}."
+    )
+
+
+def _start_time(network: Network, record: Record, t0: Any, all_measured: bool) -> float:
+    """The model's own start. If the data drives every source, none steps then, so earlier rows count too."""
+    if t0 is not None:
+        return read_number(t0, "s", "t0")
+    span = network.defaults.get("t_span")
+    start = read_number(span[0], "s", "t_span") if isinstance(span, list | tuple) else 0.0
+    return float(np.nanmin(record.t, initial=start)) if all_measured else start
+
+
+def _to_si(record: Record, column: str, name: str, si_unit: str | None) -> tuple[float, float]:
+    try:
+        return conversion(record.units[column], si_unit)
+    except PowervarsError as error:
+        raise PowervarsError(f"The column {column!r} stands for {name}, but {error}") from None
+
+
+def _column_to_si(derivation: Derivation, record: Record, column: str, name: str) -> tuple[float, float]:
+    scale, offset = _to_si(record, column, name, derivation.signals.si_unit(name))
+    return scale, 0.0 if offset and derivation.signals.is_difference(name) else offset
+
+
+def _drive(derivation: Derivation, record: Record, column: str, name: str, hold: bool) -> Table:
+    values = record.numbers(column)
+    if column in record.units:
+        scale, offset = _column_to_si(derivation, record, column, name)
+        values = values * scale + offset
+    known = ~np.isnan(values + record.t)
+    if not known.any():
+        raise PowervarsError(
+            f"The column {column!r} drives {name}, but has no numbers. Fill it in or drop it."
+        )
+    return Table(record.t[known], values[known], hold)
+
+
+def _measured(
+    derivation: Derivation, record: Record, column: str, name: str, scales: dict[str, Scale]
+) -> Array:
+    """A column, in the unit of the first table that has this signal."""
+    own = Scale(derivation.unit(name)[0])
+    if column in record.units and record.units[column] != own.unit:
+        _, to_si, zero = derivation.unit(name)
+        _to_si(record, column, name, own.unit)
+        scale, offset = _column_to_si(derivation, record, column, name)
+        own = Scale(record.units[column], to_si / scale, (zero - offset) / scale)
+    first, values = scales.setdefault(name, own), record.numbers(column)
+    return values if own == first else (values - own.shift) / own.gain * first.gain + first.shift
+
+
+def _notes(record: Record, times: Array, t0: float, driving: Mapping[str, str]) -> list[str]:
+    """`times` are those that are simulated."""
+    notes = []
+    if timeless := np.count_nonzero(np.isnan(record.t)):
+        notes.append(f"Rows with no time are left out: {timeless}.")
+    if early := len(record.t) - len(times) - timeless:
+        notes.append(
+            f"Rows before the model starts, at t = {t0:g} s, are left out: {early}. t0= moves the start."
+        )
+    elif times[0] > t0 and (driving or times[0] - t0 > 2 * np.diff(times).max(initial=0)):
+        held = f", and takes the first value of {listing(driving)} until then" if driving else ""
+        notes.append(
+            f"The data begins at {times[0]:g} s. The model starts at {t0:g} s{held}. t0= moves the start."
+        )
+    elif t0 < 0:
+        notes.append(f"The model starts at t = {t0:g} s.")
+    for name, column in driving.items():
+        if gaps := int(np.isnan(record.numbers(column)).sum()):
+            notes.append(f"Gaps in the input {name} are bridged: {gaps}.")
+    return notes

@@ -1,0 +1,295 @@
+"""Find the values that bring a model closest to data, and say how far they can be trusted."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from elements.core.errors import PowervarsError, listing, unknown
+from elements.core.values import read_number
+from elements.inputs.pieces import Array
+from powervars.analysis.fit.combinations import Estimate, combinations
+from powervars.analysis.fit.compare import Comparison, Each
+from powervars.analysis.fit.experiments import Hold, read_experiments
+from powervars.analysis.fit.losses import LOSSES, Loss
+from powervars.analysis.fit.multistart import Solution, search
+from powervars.analysis.fit.residuals import Mismatch
+from powervars.analysis.fit.transforms import first_point, scattered
+from powervars.analysis.fit.uncertainty import Uncertainty, has_structure
+from powervars.analysis.fit.unknowns import Kind, applied, other_initial, read_unknowns
+from powervars.analysis.tables import aligned, amount
+from powervars.network.network import Network
+from powervars.network.parameters import as_mapping
+
+M = TypeVar("M")
+MAX_STARTS = 10_000
+STRONG_CORRELATION = 0.9
+
+
+def fit(
+    network: Network,
+    data: Any,
+    vary: Any,
+    wrap: Callable[[Network], M],
+    *,
+    bounds: Mapping[str, Any] | None = None,
+    sigma: Mapping[str, float] | None = None,
+    loss: str = "linear",
+    starts: int = 1,
+    seed: int = 0,
+    max_steps: int = 400,
+    columns: Each = None,
+    hold: Hold = False,
+    offsets: Each = None,
+    t0: Any = None,
+    params: Each = None,
+    inputs: Each = None,
+    initial: Each = None,
+    start: str | list[str | None] | None = None,
+    method: str | None = None,
+    dt: Any = None,
+    rtol: float | None = None,
+) -> "Fit[M]":
+    """`vary` lists names, or maps them to guesses: parameters, constant sources, signals (for their initial
+    values) and "offset(signal)". With "@2" after it, a name belongs to the second table alone.
+
+    `bounds` maps names to (low, high). Each signal is weighed by its noise, which `sigma` gives or the
+    residuals show. A `loss` of "soft_l1", "huber" or "cauchy" resists outliers. `starts` adds seeded random
+    guesses to the first, and `max_steps` limits the search. The rest are as for `compare`.
+    """
+    if not isinstance(loss, str) or loss not in LOSSES:
+        raise unknown("loss", loss, LOSSES)
+    _require_whole(starts, "starts", 1, MAX_STARTS)
+    _require_whole(seed, "seed", 0, 2**63)
+    _require_whole(max_steps, "max_steps", 1, 10**6)
+    experiments = read_experiments(
+        network, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
+        initial=initial, start=start, method=method, dt=dt, rtol=rtol,
+    )  # fmt: skip
+    mismatch = Mismatch(experiments, read_unknowns(experiments, vary, bounds))
+    noise, first = _read_sigma(mismatch, sigma), first_point(mismatch)
+    others = scattered(first, mismatch.low, mismatch.high, starts - 1, seed) if starts > 1 else []
+    solution = search(mismatch, [first, *others], LOSSES[loss], noise, max_steps)
+    shared = [given if given and isinstance(given, Mapping) else {} for given in (params, initial)]
+    return Fit(mismatch, solution, LOSSES[loss], wrap(_fitted(network, mismatch, solution, *shared)))
+
+
+def _require_whole(number: Any, name: str, least: int, most: int) -> None:
+    if not isinstance(number, (int, Integral)) or not least <= int(number) <= most:
+        raise PowervarsError(f"{name} is {number!r}. Give a whole number from {least} to {most:,}.")
+
+
+def _read_sigma(mismatch: Mismatch, sigma: Mapping[str, float] | None) -> Array | None:
+    if not (given := as_mapping(sigma, "sigma")):
+        return None
+    for name in given.keys() - set(mismatch.signals):
+        raise unknown("measured signal", name, mismatch.signals, "sigma")
+    noise = np.array([read_number(given.get(name, 0), "", f"sigma of {name}") for name in mismatch.signals])
+    if noise.min() <= 0:
+        raise PowervarsError(
+            f"sigma needs a positive number for {mismatch.signals[noise.argmin()]}, in its data's unit."
+        )
+    return np.asarray(noise / mismatch.spreads)
+
+
+def _fitted(
+    network: Network,
+    mismatch: Mismatch,
+    solution: Solution,
+    params: Mapping[str, Any],
+    initial: Mapping[str, Any],
+) -> Network:
+    """The network with the values, given or fitted, that all tables share."""
+    shared = [
+        (each, each.written.value(value))
+        for each, value in zip(mismatch.unknowns, solution.point.values.tolist())
+        if each.table is None
+    ]
+    values = {each.target: value for each, value in shared if each.kind in (Kind.PARAMETER, Kind.SOURCE)}
+    starts = {each.target: value for each, value in shared if each.kind is Kind.INITIAL}
+    fitted = network.copy()
+    for layer in (initial, starts):
+        fitted.initial = other_initial(mismatch.experiments[0], fitted.initial, list(layer)) | dict(layer)
+    fitted.update(overrides={**params, **values})
+    return fitted
+
+
+class Fit(Generic[M]):
+    """`params` and `stderr` are dicts by the names in `vary`, and `rms` and `residual` by signal.
+
+    `undetermined` lists the values that the data cannot fix, whose standard errors are infinite. `rank` is
+    the number of combinations that it does fix. `model` has the fitted values, and `comparison` sets them
+    against the data.
+    """
+
+    def __init__(self, mismatch: Mismatch, solution: Solution, loss: Loss, model: M) -> None:
+        self._mismatch, self._solution, self._loss = mismatch, solution, loss
+        unknowns, point = mismatch.unknowns, solution.point
+        names, values = [each.name for each in unknowns], point.values.tolist()
+        self._names = names
+        self.model, self.converged, self.rank = model, solution.converged, solution.directions.rank
+        self.params: dict[str, float] = dict(zip(names, values))
+        self.units = {each.name: each.unit for each in unknowns}
+        self.written = {each.name: each.written for each in unknowns}
+        self.at_bounds = [name for name, pinned in zip(names, solution.pinned) if pinned]
+        self.offsets = {
+            u.target: v for u, v in zip(unknowns, values) if u.kind is Kind.OFFSET and u.table is None
+        }
+        if any(each.calls_functions for each in mismatch.experiments):
+            # By the time that it is asked for, a function may give other values.
+            self.comparison = self._compared()
+
+    @cached_property
+    def _uncertainty(self) -> Uncertainty:
+        return Uncertainty(self._mismatch, self._solution, self._loss)
+
+    @cached_property
+    def stderr(self) -> dict[str, float]:
+        return dict(zip(self._names, (self._uncertainty.errors * abs(self._solution.point.sizes)).tolist()))
+
+    @cached_property
+    def undetermined(self) -> list[str]:
+        return [name for name, lost in zip(self._names, self._uncertainty.undetermined) if lost]
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        return self._compared()
+
+    def _compared(self) -> Comparison:
+        mismatch, values = self._mismatch, self._solution.point.values.tolist()
+        fitted = [applied(each, n, mismatch.unknowns, values) for n, each in enumerate(mismatch.experiments)]
+        return Comparison(fitted)
+
+    @property
+    def rms(self) -> dict[str, float]:
+        return self.comparison.rms
+
+    @property
+    def residual(self) -> dict[str, Array]:
+        return self.comparison.residual
+
+    @cached_property
+    def combinations(self) -> dict[str, Estimate]:
+        """The simple formulas in the undetermined values that the data does determine."""
+        return combinations(self._mismatch, self._solution, self._uncertainty)
+
+    @cached_property
+    def correlation(self) -> dict[str, dict[str, float]]:
+        """correlation["R"]["C"]. It is NaN for an undetermined value."""
+        rows = self._uncertainty.correlation().tolist()
+        return {name: dict(zip(self.params, row)) for name, row in zip(self.params, rows)}
+
+    @cached_property
+    def structured(self) -> list[str]:
+        """The signals whose residuals are more than white noise or rounding."""
+        mismatch, misses = self._mismatch, self._solution.misses
+        rounding = 1e3 * mismatch.precision * mismatch.peak * self._solution.weights
+        misses = np.where(np.abs(misses) > rounding, misses, 0)
+        return [name for name, rows in zip(mismatch.signals, mismatch.rows_of) if has_structure(misses[rows])]
+
+    def intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
+        """The confidence interval of each value, within its bounds."""
+        point, low, high = self._solution.point, self._mismatch.low, self._mismatch.high
+        lost = self._uncertainty.undetermined
+        reach = self._coverage(level) * np.where(lost, 0, self._uncertainty.errors)
+        ends = np.sort([point.shifted(-reach).values, point.shifted(reach).values], axis=0)
+        ends = np.where(lost, [low, high], np.clip(ends, low, high))
+        return {name: (first, last) for name, (first, last) in zip(self.params, ends.T.tolist())}
+
+    def band(self, level: float = 0.95) -> dict[str, Array]:
+        """The half-width of the confidence band around the model, for each entry of `residual`."""
+        return self.comparison.by_row(self._bands(level))
+
+    def _bands(self, level: float) -> list[dict[str, Array]]:
+        widths = np.full(len(self._mismatch.known), np.nan)
+        widths[self._mismatch.known] = self._coverage(level) * self._uncertainty.of_response()
+        experiments = self._mismatch.experiments
+        pieces = iter(
+            np.split(widths, np.cumsum([len(each.t) for each in experiments for _ in each.measured]))
+        )
+        return [{name: next(pieces) for name in each.measured} for each in experiments]
+
+    def _coverage(self, level: float) -> float:
+        if not 0 < read_number(level, "", "level") < 1:
+            raise PowervarsError(
+                f"The level of confidence is {level}. Give one between 0 and 1, such as 0.95."
+            )
+        return self._uncertainty.coverage(float(level))
+
+    def plot(self, ax: Any = None) -> Any:
+        """The fitted model and its 95% band over the data, with the residuals below."""
+        return self.comparison.overlay(ax, "fit", self._bands(0.95))
+
+    def __repr__(self) -> str:
+        title = f"Fit of {self._mismatch.experiments[0].network.name!r} to data"
+        if not self.converged:
+            title += ": NOT CONVERGED. Try better guesses, bounds, more starts or a higher max_steps."
+        formulas = (
+            [[text, f"{value:.5g}", f"± {error:.2g}"] for text, (value, error) in self.combinations.items()]
+            if self.undetermined
+            else []
+        )
+        lines = [*self.comparison.faults(), title, *self._table(), *self.cautions()]
+        lines += ["Determined, in SI:", *aligned(formulas)] * bool(formulas)
+        return "\n".join([*lines, "", *self.comparison.lines(), self.verdict()])
+
+    def _table(self) -> list[str]:
+        rows = [["name", "value", "standard error", "95% interval", "guess"]]
+        for each, ends in zip(self._mismatch.unknowns, self.intervals().values()):
+            name, written = each.name, each.written
+            value, guess, low, high = map(written.number, (self.params[name], each.guess, *ends))
+            errors = (
+                ["undetermined", ""]
+                if name in self.undetermined
+                else [f"{self.stderr[name] / written.scale:.2g}", f"{low:.5g} to {high:.5g}"]
+            )
+            label = f"initial {name}" if each.kind is Kind.INITIAL else name
+            rows.append([label, amount(value, written.unit), *errors, f"{guess:.5g}"])
+        return aligned(rows)
+
+    def cautions(self) -> list[str]:
+        """What limits the trust in the values, as sentences."""
+        lines = [
+            f"The guess for {each.name} has no unit, so it was read in SI, far from the model's value. "
+            f"If you meant {amount(each.guess, each.written.unit)}, write that."
+            for each in self._mismatch.unknowns
+            if each.misread
+        ]
+        lines += [self._undetermined()] if self.undetermined else []
+        if self.at_bounds:
+            lines.append(
+                f"Held back by a bound, so the standard error is only a guide: {listing(self.at_bounds)}."
+            )
+        if not self._uncertainty.freedom:
+            lines.append("There are too few points to estimate the noise, and so the standard errors.")
+        names = list(self.params)
+        strong = [
+            f"{first} with {second} ({self.correlation[first][second]:+.3f})"
+            for place, first in enumerate(names)
+            for second in names[place + 1 :]
+            if abs(self.correlation[first][second]) > STRONG_CORRELATION
+        ]
+        return lines + [f"Strongly correlated: {listing(strong, 5)}."] * bool(strong)
+
+    def _undetermined(self) -> str:
+        names, count = listing(self.undetermined), self.rank - len(self.params) + len(self.undetermined)
+        if count <= 0:
+            return f"At these values the data says nothing of {names}. Try another guess, or measure more."
+        amounts = "1 combination of them is" if count == 1 else f"{count} combinations of them are"
+        nameless = count - len(self.combinations)
+        return (
+            f"The data cannot separate {names}: only {amounts} determined"
+            + f", {nameless} with no simple formula" * (0 < nameless < count)
+            + f". Leave {len(self.undetermined) - count} of them out of vary, or measure another signal."
+        )
+
+    def verdict(self) -> str:
+        """Whether the residuals are noise alone, as a sentence."""
+        if not self.structured:
+            return "The residuals show no structure."
+        return (
+            f"The residuals of {listing(self.structured)} show structure: the model misses something, "
+            "or the noise is not white. The standard errors are then too small."
+        )

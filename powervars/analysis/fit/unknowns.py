@@ -1,0 +1,242 @@
+"""What a fit may change: parameters, sources' levels, initial values and sensor offsets."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from elements.core.errors import PowervarsError, unknown
+from elements.core.units import conversion
+from elements.core.values import read_number, split_quantity
+from powervars.analysis.fit.experiments import Experiment, is_signal
+from powervars.analysis.written import Written, written, written_parameter
+from powervars.network.parameters import as_mapping
+from powervars.solve.initial.conditions import read_initial_conditions
+
+MAX_UNKNOWNS = 500
+_OFFSET = re.compile(r"offset\((.+)\)")
+_IN_TABLE = re.compile(r"(.+)@(\d{1,6})")
+
+
+class Kind(StrEnum):
+    """Each value is the field of an Experiment that holds that kind."""
+
+    PARAMETER = "params"
+    SOURCE = "inputs"
+    INITIAL = "initial"
+    OFFSET = "offsets"
+
+
+class Unknown(NamedTuple):
+    """`name` is the caller's, and `target` the model's. `table` is None if all the tables share it."""
+
+    name: str
+    target: str
+    kind: Kind
+    table: int | None
+    unit: str | None
+    guess: float = math.nan
+    low: float = -math.inf
+    high: float = math.inf
+    written: Written = Written(None)
+    # Whether it is a difference, for which a unit's zero, as in degC, does not count.
+    relative: bool = False
+    # Whether the guess is a bare number that seems to be meant in the written unit.
+    misread: bool = False
+
+
+def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = None) -> list[Unknown]:
+    names = [vary] if isinstance(vary, str) else list(vary) if isinstance(vary, Iterable) else []
+    if not 0 < len(names) <= MAX_UNKNOWNS or not all(isinstance(name, str) for name in names):
+        raise PowervarsError(
+            f"vary takes from 1 to {MAX_UNKNOWNS} names, as ['b'], or names with guesses, as {{'b': 2e-3}}."
+        )
+    guesses, limits = vary if isinstance(vary, Mapping) else {}, as_mapping(bounds, "bounds")
+    for name in limits.keys() - set(names):
+        raise unknown("varied value named", name, names, "bounds")
+    found = [_bounded(_identify(experiments, name), limits.get(name)) for name in dict.fromkeys(names)]
+    for place, each in enumerate(found):
+        if guesses.get(each.name) is not None:
+            found[place] = each = each._replace(guess=_number(each, guesses[each.name], "The guess for"))
+            if not each.low <= each.guess <= each.high:
+                raise PowervarsError(
+                    f"The guess for {each.name}, {each.guess:g}, lies outside its range, {each.low:g} to "
+                    f"{each.high:g}. Give one inside it."
+                )
+    # The model's initial values may depend on its parameters, so those are settled first.
+    for place in sorted(range(len(found)), key=lambda place: found[place].kind is Kind.INITIAL):
+        if math.isnan((each := found[place]).guess):
+            found[place] = each._replace(guess=_own_guess(experiments, each, found))
+    found = [_as_written(experiments[each.table or 0], each, guesses.get(each.name)) for each in found]
+    parts = experiments[0].derivation.flat.parts
+    return [_passive(each, limits.get(each.name)) if each.target in parts else each for each in found]
+
+
+def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
+    derivation, name = experiment.derivation, each.target
+    flat = derivation.flat
+    if each.kind in (Kind.OFFSET, Kind.INITIAL):
+        values = [guess]
+        if each.kind is Kind.INITIAL:
+            values += [table.get(name) for table in (experiment.initial, flat.initial, flat.element_initial)]
+            values += [flat.element_initial.get(name.rpartition(".")[0])] * (name in derivation.by_shown_name)
+        found = written(values, each.unit)
+        return each._replace(written=found._replace(zero=0.0) if each.relative else found)
+    found = written_parameter(experiment.network, name, guess, _given(experiment, name))
+    level, bare = flat.parameters.levels().get(name), split_quantity(guess) == (each.guess, None)
+    if bare and level and each.guess / level > 0 and (shown := found.number(level)) / level > 0:
+        each = each._replace(misread=abs(math.log(each.guess / shown)) < abs(math.log(each.guess / level)))
+    return each._replace(written=found)
+
+
+def _passive(each: Unknown, pair: Any) -> Unknown:
+    """An element's value, such as a friction, stays positive unless its guess or bounds say otherwise."""
+    invited = each.guess < 0 or each.high <= 0 or (pair is not None and pair[0] is not None)
+    return each if invited or each.kind is not Kind.PARAMETER else each._replace(low=max(each.low, 0.0))
+
+
+def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
+    derivation = experiments[0].derivation
+    parameters, target, table = derivation.flat.parameters, name, None
+    if name not in parameters.specs and (match := _IN_TABLE.fullmatch(name)):
+        target, table = match[1], int(match[2]) - 1
+        if not 0 <= table < len(experiments):
+            raise PowervarsError(
+                f"{name}: there is no table {table + 1}. They count from 1 to {len(experiments)}."
+            )
+    having = experiments if table is None else [experiments[table]]
+    if match := _OFFSET.fullmatch(target):
+        measured = [signal for experiment in having for signal in experiment.measured]
+        if match[1] not in measured:
+            raise unknown("measured signal", match[1], measured, name)
+        return Unknown(
+            name, match[1], Kind.OFFSET, table, experiments[0].scales[match[1]].unit, relative=True
+        )
+    if target in parameters.specs:
+        if target in parameters.varying and not all(_is_level(each, target) for each in having):
+            raise PowervarsError(
+                f"{target} is not constant, so it cannot be fitted. Vary a parameter inside its value, "
+                "such as A in Sine('A', 50)."
+            )
+        spec, kind = parameters.specs[target], Kind.SOURCE if target in parameters.varying else Kind.PARAMETER
+        low = -math.inf if spec.minimum is None else spec.minimum
+        return Unknown(
+            name,
+            target,
+            kind,
+            table,
+            spec.unit,
+            math.nan,
+            low,
+            math.inf if spec.maximum is None else spec.maximum,
+        )
+    if is_signal(derivation, target):
+        relative = derivation.signals.is_difference(target)
+        return Unknown(name, target, Kind.INITIAL, table, derivation.unit(target)[0], relative=relative)
+    known = [*parameters.levels(), *(store.shown for store in derivation.states)]
+    known += [f"offset({signal})" for signal in experiments[0].scales]
+    raise unknown("parameter, initial value or offset", target, known, "vary")
+
+
+def _given(experiment: Experiment, name: str) -> Any:
+    parameters = experiment.derivation.flat.parameters
+    return (experiment.params | experiment.inputs).get(name, parameters.given[name])
+
+
+def _is_level(experiment: Experiment, name: str) -> bool:
+    return (given := _given(experiment, name)) is None or split_quantity(given) is not None
+
+
+def _number(each: Unknown, value: Any, role: str) -> float:
+    """A bare number is in the unknown's own unit."""
+    owner, (number, unit) = f"{role} {each.name}", split_quantity(value) or (None, None)
+    if number is None or unit is None or each.unit is None or each.kind in (Kind.PARAMETER, Kind.SOURCE):
+        return read_number(value, each.unit, owner)
+    read_number(value, each.unit, owner)
+    (scale, zero), (own_scale, own_zero) = conversion(unit, None), conversion(each.unit, None)
+    return (number * scale + (zero - own_zero) * (not each.relative)) / own_scale
+
+
+def _bounded(each: Unknown, pair: Any) -> Unknown:
+    if pair is None:
+        return each
+    if not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2:
+        raise PowervarsError(f"The bounds of {each.name} must be a pair (low, high). Either may be None.")
+    low, high = (
+        end
+        if given is None or (isinstance(given, float) and given == end)
+        else _number(each, given, "A bound of")
+        for given, end in zip(pair, (-math.inf, math.inf))
+    )
+    low, high = max(low, each.low), min(high, each.high)
+    if low >= high:
+        raise PowervarsError(
+            f"The bounds of {each.name} leave it no room: from {low:g} to {high:g}. "
+            "Widen them, or leave it out of vary."
+        )
+    return each._replace(low=low, high=high)
+
+
+def _own_guess(experiments: Sequence[Experiment], each: Unknown, unknowns: list[Unknown]) -> float:
+    """The model's value, brought within the bounds, or else the middle of the bounds."""
+    table = each.table or 0
+    experiment, value = experiments[table], None
+    if each.kind is Kind.OFFSET:
+        value = experiment.offsets.get(each.target, 0.0)
+    elif each.kind is Kind.INITIAL:
+        known = [other for other in unknowns if not math.isnan(other.guess)]
+        settled = applied(cleared(experiment, table, known), table, known, [other.guess for other in known])
+        value = float(replace(settled, t=np.array(experiment.options["t_span"][:1])).run()[each.target][0])
+    elif each.kind is Kind.PARAMETER:
+        value = experiment.derivation.flat.parameters.setting(experiment.params).numbers.get(each.target)
+    elif (given := _given(experiment, each.target)) is not None:
+        value = _number(each, given, "The value of")
+    if value is not None:
+        return min(max(value, each.low), each.high)
+    if math.isinf(each.high - each.low):
+        raise PowervarsError(
+            f"{each.name} has no value for the fit to start from. Give a rough guess, as "
+            f"vary={{{each.name!r}: ...}}, or both its bounds."
+        )
+    return math.sqrt(each.low * each.high) if each.low > 0 else (each.low + each.high) / 2
+
+
+def cleared(experiment: Experiment, table: int, unknowns: Sequence[Unknown]) -> Experiment:
+    """An experiment without the initial values that the unknowns replace."""
+    own = [each.target for each in unknowns if each.kind is Kind.INITIAL and each.table in (None, table)]
+    return (
+        experiment.changed(initial=other_initial(experiment, experiment.initial, own)) if own else experiment
+    )
+
+
+def other_initial(experiment: Experiment, initial: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    """Those of `initial` that are not one of `names` in other words, as K.torque is K.angle."""
+    derivation = experiment.derivation
+    numbers = dict.fromkeys(derivation.flat.parameters.specs, 1.0)
+
+    def independent(old: str, new: str) -> bool:
+        try:
+            read_initial_conditions(derivation, numbers, {old: 0.0, new: 1.0})
+        except PowervarsError as error:
+            return isinstance(error, KeyError)
+        return True
+
+    return {old: value for old, value in initial.items() if all(independent(old, new) for new in names)}
+
+
+def applied(
+    experiment: Experiment, table: int, unknowns: Iterable[Unknown], values: Iterable[float]
+) -> Experiment:
+    """An experiment with these values. One that is a table's own wins over one that all share."""
+    homes: dict[str, Any] = {}
+    for each, value in zip(unknowns, values):
+        home = homes.setdefault(each.kind, {})
+        if each.table == table or (each.table is None and each.target not in home):
+            home[each.target] = value
+    for kind, home in homes.items():
+        homes[kind] = getattr(experiment, kind) | home
+    return experiment.changed(**homes)

@@ -1,0 +1,1 @@
+"""Operating points, state space, transfer functions, poles and responses."""

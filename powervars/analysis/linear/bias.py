@@ -1,0 +1,87 @@
+"""Each source's operating level, and the source as a deviation from that level."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import sympy as sp
+
+from elements.core.errors import PowervarsError, unknown
+from elements.core.expressions import t
+from elements.core.values import read_value
+from elements.inputs.sampling import function_sampler
+from elements.inputs.sources import Input
+from elements.inputs.tables import Table
+from elements.inputs.waveforms import Pulse
+from powervars.network.parameters import Parameters
+
+Level: TypeAlias = float | sp.Expr
+
+
+def operating_levels(parameters: Parameters, chosen: Mapping[str, Any], at_start: bool) -> dict[str, Level]:
+    """In SI. A level is an expression where the source, or a parameter that it reads, has no value."""
+    for name in chosen.keys() - parameters.inputs:
+        raise unknown("input", name, parameters.inputs)
+    levels: dict[str, Level] = {}
+    for name in parameters.inputs:
+        given = parameters.given[name]
+        if name in chosen:
+            levels[name] = _constant(read_value(chosen[name], parameters.specs[name].unit, name), name)
+        elif given is None:
+            levels[name] = sp.Symbol(f"{name.replace('.', '_')}_0")
+        elif isinstance(given, sp.Expr) and not given.has(t):
+            levels[name] = given
+        else:
+            levels[name] = _level(parameters.nominal.drives[name], parameters.nominal.numbers, at_start)
+    return levels
+
+
+def _constant(level: Level, name: str) -> Level:
+    if isinstance(level, sp.Expr) and level.has(t):
+        raise PowervarsError(f"The operating level of {name} varies with t. Give a constant.")
+    return level
+
+
+def _level(source: Input, numbers: Mapping[str, float], at_start: bool) -> float:
+    final = source.final(numbers)
+    if final is None:
+        return _mean(source, numbers)
+    return float(source.pieces(0.0, 1.0, numbers).at(0.0)) if at_start else final
+
+
+def _mean(source: Input, numbers: Mapping[str, float]) -> float:
+    """Of sines or of a train of pulses. Anything else that never settles is taken at zero."""
+    waveform = getattr(source, "waveform", None)
+    if isinstance(waveform, Pulse):
+        begin, period = (
+            float(sp.S(v).xreplace({sp.Symbol(n): x for n, x in numbers.items()}))
+            for v in (waveform.at, waveform.period)
+        )
+        pieces = source.pieces(begin, begin + period, numbers)
+        edges = np.array([begin, *pieces.corner_times(begin, begin + period), begin + period])
+        return float(pieces.at((edges[1:] + edges[:-1]) / 2) @ np.diff(edges) / period)
+    pieces = source.pieces(0.0, 1.0, numbers)
+    swinging = pieces.amplitudes[-1].any() and not pieces.polynomial[-1, 1:].any()
+    return float(pieces.polynomial[-1, 0]) if swinging else 0.0
+
+
+def deviation(source: Input | None, level: Level) -> Any:
+    """A value for the source: zero if it is constant, and otherwise what it was, less its level."""
+    waveform, function = getattr(source, "waveform", None), getattr(source, "function", None)
+    if isinstance(waveform, Table):
+        return replace(waveform, values=[value - level for value in waveform.values])
+    if waveform is not None:
+        return replace(waveform, offset=waveform.offset - level)
+    if source is not None and function is not None:
+        return _shifted(function, source, level) if level != 0 else function
+    if source is None or not (formula := source.expression()).has(t):
+        return 0.0
+    return formula - level if level != 0 else formula
+
+
+def _shifted(function: Any, source: Any, level: Level) -> Any:
+    if not isinstance(level, float):
+        raise PowervarsError(f"{source.owner} is a Python function, so its operating level must be a number.")
+    sampler = function_sampler(function, source.si_unit)
+    return lambda time: sampler(np.ravel(time)).reshape(np.shape(time))[()] - level

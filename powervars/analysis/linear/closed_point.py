@@ -1,0 +1,146 @@
+"""An operating point in symbols, for a model or a point that names a parameter with no value."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from elements.core.errors import PowervarsError, listing
+from elements.core.expressions import all_names, parse
+from elements.core.switching import Above, lowered
+from elements.core.values import evaluate, read_value, split_quantity
+from powervars.derive.derivation import Derivation
+from powervars.derive.rows import ONE, ZERO, linear_parts
+from powervars.derive.symbolic import printing
+from powervars.derive.symbolic.closed_forms import ClosedForms
+from powervars.derive.symbolic.loops import rational
+from powervars.derive.system import Row
+from powervars.network.network import Network
+from powervars.solve.problem import for_views
+
+MAX_STATES = 12
+MAX_OPERATIONS = 200
+CURE = "Give every parameter a value, or give each state's value, as in at={name: 'x0'}."
+_INVERSES = {sp.sin: sp.asin, sp.tan: sp.atan, sp.exp: sp.log, sp.log: sp.exp}
+
+Values = dict[sp.Symbol, sp.Expr]
+
+
+def needs_symbols(network: Network, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr]) -> bool:
+    """Whether the point names a parameter, or something that the equations read has no value."""
+    derivation = for_views(network, False)[0]
+    numbers = derivation.flat.parameters.nominal.numbers.keys()
+    read = all_names(sp.S(level) for level in levels.values())
+    named = any(_read(derivation, name, value).free_symbols for name, value in given.items())
+    return named or not numbers >= {*derivation.system.parameters, *read}
+
+
+def closed_point(
+    network: Network, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr], steady: bool
+) -> dict[str, float | str]:
+    """The value of each variable and flag, as text. States that are not given are zero, unless `steady`."""
+    derivation = for_views(network, False)[0]
+    system, flat, signals = derivation.system, derivation.flat, derivation.signals
+    if not (steady or given) and (flat.initial or flat.element_initial):
+        raise PowervarsError(f"The start is found only in numbers. {CURE}")
+    variables = _closed_variables(derivation, levels)
+    states = [sp.Symbol(store.shown) for store in derivation.states]
+    if steady:
+        solution = _solved([variables[sp.Symbol(name)] for name in system.rates], states)
+    else:
+        stated = [signals.expression(name) - _read(derivation, name, value) for name, value in given.items()]
+        unknowns = [*states, *map(sp.Symbol, signals.integrals)]
+        solution = _solved([each.xreplace(variables) for each in stated], unknowns)
+    point = solution | {symbol: value.xreplace(solution) for symbol, value in variables.items()}
+    return {symbol.name: _as_text(derivation, value) for symbol, value in point.items() if value != 0}
+
+
+def _closed_variables(derivation: Derivation, levels: Mapping[str, float | sp.Expr]) -> Values:
+    """Every variable and flag, in the states as they are shown and the parameters."""
+    system = derivation.system
+    forms = ClosedForms(derivation)
+    names = [*system.states, *(name for block in system.blocks for name in block.unknowns)]
+    rows = [Row({name: ONE}) for name in names]
+    rows += [Row({}, sp.Symbol(condition.name)) for condition in system.conditions]
+    closed = [] if len(system.states) > MAX_STATES or system.modes else forms.of(rows)
+    if not closed or forms.remaining:
+        raise PowervarsError("This operating point is found only in numbers. Give every parameter a value.")
+    known = {sp.Symbol(name): ZERO for name in ("t", *system.input_rates)}
+    known |= {sp.Symbol(name): rational(sp.S(level)) for name, level in levels.items()}
+    return known | {
+        sp.Symbol(name): rational(lowered(form.expression())).xreplace(known)
+        for name, form in zip([*names, *system.flags], closed)
+    }
+
+
+def _read(derivation: Derivation, name: str, value: Any) -> sp.Expr:
+    """A value in SI. A bare number for an output is in the output's unit."""
+    derivation.reported(name)
+    if isinstance(value, str) and not split_quantity(value):
+        return rational(parse(value))
+    number = read_value(value, derivation.signals.si_unit(name), f"The operating value of {name}")
+    if isinstance(value, int | float):
+        _, scale, offset = derivation.unit(name)
+        number = number * scale + offset
+    return rational(sp.S(number))
+
+
+def _solved(equations: list[sp.Expr], unknowns: list[sp.Symbol]) -> Values:
+    """Zero each expression in turn, by one unknown that it gives plainly. Unknowns that are left are zero."""
+    found: Values = {}
+    while equations := [e for e in (lowered(sp.expand_mul(e)) for e in equations) if e != 0]:
+        attempts = (
+            (equation, unknown, root)
+            for plain in (True, False)
+            for equation in sorted(equations, key=lambda e: len(e.free_symbols & set(unknowns)))
+            if sp.count_ops(equation) <= MAX_OPERATIONS
+            for unknown in unknowns
+            if equation.has(unknown) and (root := _root(equation, unknown, unknowns, plain)) is not None
+        )
+        if (attempt := next(attempts, None)) is None:
+            left = listing(unknown.name for unknown in unknowns if unknown not in found) or "the states"
+            raise PowervarsError(f"This operating point has no simple closed form for {left}. {CURE}")
+        equation, unknown, root = attempt
+        found = {name: value.xreplace({unknown: root}) for name, value in found.items()} | {unknown: root}
+        equations = [other.xreplace({unknown: root}) for other in equations if other is not equation]
+    rest = {unknown: ZERO for unknown in unknowns if unknown not in found}
+    return {name: value.xreplace(rest) for name, value in found.items()} | rest
+
+
+def _root(equation: sp.Expr, unknown: sp.Symbol, unknowns: list[sp.Symbol], plain: bool) -> sp.Expr | None:
+    """A root where the equation is linear or, if not `plain`, zero or the inverse of one function."""
+    if plain:
+        parts = linear_parts(equation, [unknown.name])
+        fixed = parts is not None and not parts[unknown.name].has(*unknowns)
+        return -parts.get("", ZERO) / parts[unknown.name] if parts and fixed else None
+    if equation.free_symbols & set(unknowns) != {unknown}:
+        return None
+    if equation.xreplace({unknown: ZERO}) == 0:
+        return ZERO
+    value, inner = ZERO, equation
+    while inner != unknown:
+        if inner.is_Add or inner.is_Mul:
+            outer, rest = sp.collect(inner, unknown).as_independent(unknown, as_Add=inner.is_Add)
+            if rest == inner:
+                return None
+            value, inner = value - outer if inner.is_Add else value / outer, rest
+        elif inner.is_Pow and inner.exp.is_Rational:
+            value, inner = value ** (1 / inner.exp), inner.base
+        elif inner.func in _INVERSES:
+            value, inner = _INVERSES[inner.func](value), inner.args[0]
+        else:
+            return None
+    return value
+
+
+def _as_text(derivation: Derivation, value: sp.Expr) -> str:
+    """Each switch is fixed on the side that the parameters' values put it."""
+    numbers = derivation.flat.parameters.nominal.numbers
+    try:
+        flags = {flag: sp.Integer(evaluate(flag, numbers)) for flag in value.atoms(Above)}
+    except KeyError as error:
+        raise PowervarsError(
+            f"The model switches, and which side the operating point is on depends on {error.args[0]}. "
+            "Give that a value with model.parameter. It stays a symbol in the equations."
+        ) from None
+    return printing.text(value.xreplace(flags).xreplace({sp.E: sp.Symbol("exp(1)")}))

@@ -1,0 +1,128 @@
+"""A model at one point, and the point at which it ends up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy as sp
+
+from elements.core.errors import PowervarsError, listing
+from elements.core.expressions import all_names
+from elements.core.values import evaluate
+from elements.inputs.pieces import Array
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.extension import extended
+from powervars.solve.initial.conditions import InitialValue
+from powervars.solve.initial.states import initial_state
+from powervars.solve.problem import Problem
+from powervars.solve.steady.continuation import NoSteadyState, steady_point
+from powervars.solve.steady.transient import HORIZON, closely, inputs_end
+
+TRIAL_TEMPERATURES = (293.15, 313.15)
+ROUND_OFF = 1e-13
+
+
+@dataclass(frozen=True)
+class Point:
+    """The states and flags at one time, with a probe whose inputs are constant."""
+
+    probe: Evaluator
+    t: float
+    x: Array
+    flags: Array
+
+    def variables(self, names: Sequence[str]) -> dict[str, float]:
+        """One that is only the round-off of the terms that make it is zero."""
+        probe, t, x, flags = self.probe, self.t, self.x, self.flags
+        if not names:
+            return {}
+        values = probe.at(list(map(sp.Symbol, names)), t, x, flags)
+        knowns = np.zeros(len(probe.system.knowns))
+        knowns[: len(x) + len(probe.inputs)] = [*x, *probe.levels(t)]
+        nudges = knowns[:, None] * np.random.default_rng(0).uniform(-1, 1, (len(knowns), 3))
+        sizes = np.abs(probe.response(names, t, x, flags, nudges)).max(axis=1)
+        noise = np.abs(values) <= ROUND_OFF * np.nan_to_num(sizes, posinf=0)
+        return dict(zip(names, np.where(noise, 0.0, values).tolist()))
+
+    def value(self, expression: sp.Expr, known: Mapping[str, float] = {}) -> float:
+        values = {**self.probe.numbers, **known, "t": self.t}
+        names = sorted(symbol.name for symbol in expression.free_symbols if symbol.name not in values)
+        return float(evaluate(expression, values | self.variables(names)))
+
+
+def final_levels(problem: Problem) -> list[float]:
+    levels = {name: problem.drives[name].final(problem.numbers) for name in problem.system.inputs}
+    if restless := [name for name, level in levels.items() if level is None]:
+        raise PowervarsError(
+            f"{listing(restless)} does not settle at a final value, so neither does the model. "
+            f"Give it a level, as in inputs={{{restless[0]!r}: 0}}, or use frequency_response()."
+        )
+    return [level or 0.0 for level in levels.values()]
+
+
+def final_point(problem: Problem) -> Point:
+    """A heat capacity needs no initial temperature, unless the steady state depends on it."""
+    final_levels(problem)
+    try:
+        start = starting_states(problem)
+    except PowervarsError:
+        if not problem.derivation.restless:
+            raise
+        trials = [_with_temperatures(problem, value) for value in TRIAL_TEMPERATURES]
+        first, second = (steady_from(trial, starting_states(trial)) for trial in trials)
+        if not np.allclose(first.x, second.x, rtol=1e-7, atol=0):
+            raise
+        return first
+    return steady_from(problem, start)
+
+
+def starting_states(problem: Problem) -> Array:
+    return initial_state(problem, problem.probe(0.0, HORIZON), 0.0, None)
+
+
+def _with_temperatures(problem: Problem, value: float) -> Problem:
+    stores = {
+        s.variable: InitialValue(s.shown, sp.Symbol(s.variable), value, True)
+        for s in problem.derivation.restless
+    }
+    return replace(problem, givens=replace(problem.givens, stores=stores | problem.givens.stores))
+
+
+def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> Point:
+    """The model is run while its inputs change, since a conserved quantity remembers what they did."""
+    probe, end = problem.probe(0.0, HORIZON), inputs_end(problem)
+    system = extended(problem.derivation, integrals, ()) if integrals else problem.system
+    late = Evaluator(system, problem.numbers, probe.inputs).with_inputs(final_levels(problem))
+    t, history = _late_time(problem), None
+    if end and system.states:
+        history = closely(problem, probe, x, (0.0, end), integrals, np.array([end]))
+    if history and not history.failure:
+        # An unstable model ends up far away, so this only brings it near.
+        x = steady_point(problem, late, t, history.x[-1, : len(system.states)], [])[0]
+    else:
+        x = np.append(x, [problem.integral_start(name) for name in system.states[len(x) :]])
+    point = Point(late, t, *steady_point(problem, late, t, x, []))
+    if point.t:
+        _require_timeless(point)
+    return point
+
+
+def _late_time(problem: Problem) -> float:
+    system = problem.system
+    margins = all_names(condition.margin for condition in system.conditions)
+    return HORIZON if "t" in margins or any("t" in row.names() for row in system.rows()) else 0.0
+
+
+def _require_timeless(point: Point) -> None:
+    probe, rows = point.probe, list(point.probe.system.rows())
+    names = [sp.Symbol(name) for block in probe.system.blocks for name in block.unknowns]
+    now = probe.at(names, point.t, point.x, point.flags)
+    for t in point.t * np.sqrt([2, 3, 5, 7, 11, 13]):
+        later = probe.at(names, t, point.x, probe.settle(t, point.x, point.flags))
+        if changed := [
+            row.origin for row, same in zip(rows, np.isclose(now, later, 1e-7, 1e-15)) if not same
+        ]:
+            raise NoSteadyState(
+                f"The model has no steady state: the law of {changed[0]} goes on changing with t. "
+                "Put what varies in a source, whose level can then be set with inputs=."
+            )

@@ -1,0 +1,145 @@
+"""The state-space matrices of a linear model, as sympy matrices."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from elements.core.errors import PowervarsError, listing
+from powervars.analysis.linear.view import LinearView, Matrices, linear_view
+from powervars.derive.symbolic import printing
+from powervars.derive.symbolic.closed_forms import ClosedForms, Form
+from powervars.network.network import Network
+
+MOST_SHOWN = 12
+
+
+@dataclass(frozen=True, repr=False)
+class StateSpace:
+    """x' = A x + B u + E u' and y = C x + D u + F u', in SI. The three lists name x, u and y."""
+
+    A: sp.Matrix
+    B: sp.Matrix
+    C: sp.Matrix
+    D: sp.Matrix
+    E: sp.Matrix
+    F: sp.Matrix
+    states: list[str]
+    inputs: list[str]
+    outputs: list[str]
+
+    def _shown(self) -> dict[str, sp.Matrix]:
+        """E and F are left out while they are zero, and any matrix that is empty."""
+        matrices = {name: getattr(self, name) for name in "ABCDEF"}
+        return {n: m for n, m in matrices.items() if 0 not in m.shape and (n in "ABCD" or m.todok())}
+
+    def _laws(self, rate: str) -> list[str]:
+        shown = self._shown()
+        return [
+            " + ".join(f"{name} {vector}" for name, vector in zip(names, ("x", "u", rate)) if name in shown)
+            or "0"
+            for names in ("ABE", "CDF")
+        ]
+
+    def __repr__(self) -> str:
+        rates, outputs = self._laws("u'")
+        lines = [f"x' = {rates}", f"y  = {outputs}"]
+        for letter, names in zip("xuy", (self.states, self.inputs, self.outputs)):
+            more = [f"... {len(names) - MOST_SHOWN} more"] * (len(names) > MOST_SHOWN)
+            lines.append(f"{letter}  = [{', '.join([*names[:MOST_SHOWN], *more])}]")
+        return "\n\n".join(["\n".join(lines), *(_as_text(*item) for item in self._shown().items())])
+
+    def latex(self) -> str:
+        rates, outputs = self._laws(r"\dot{u}")
+        vectors = [
+            f"{letter} = {printing.latex(sp.Matrix([sp.Symbol(name) for name in names]))}"
+            for letter, names in zip("xuy", (self.states, self.inputs, self.outputs))
+            if names
+        ]
+        shown = {name: f"{name} = {printing.latex(matrix)}" for name, matrix in self._shown().items()}
+        lines = [[rf"\dot{{x}} = {rates}", f"y = {outputs}"], vectors]
+        lines += [[shown[name] for name in names if name in shown] for names in ("ABE", "CDF")]
+        body = " \\\\[1ex]\n".join("& " + r", \quad ".join(line) for line in lines if line)
+        return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+
+    def _repr_latex_(self) -> str | None:
+        return f"$${self.latex()}$$" if max(*self.A.shape, *self.D.shape) <= MOST_SHOWN else None
+
+
+def _as_text(name: str, matrix: sp.Matrix) -> str:
+    if max(matrix.shape) > MOST_SHOWN:
+        return f"{name}: {matrix.rows} x {matrix.cols}, {len(matrix.todok())} non-zero"
+    cells = [[printing.text(entry) for entry in row] for row in matrix.tolist()]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    rows = ("[" + "  ".join(map(str.rjust, row, widths)) + "]" for row in cells)
+    return f"{name} = " + "\n    ".join(rows)
+
+
+def state_space(
+    network: Network, outputs: Sequence[str] | None = None, *, numeric: bool = False
+) -> StateSpace:
+    view = linear_view(network, outputs, numeric=numeric)
+    A, B, C, D = _from_numbers(view.matrices()) if numeric else symbolic_matrices(view)
+    inputs = list(view.system.inputs)
+    if steep := [inputs[column] for matrix in B[2:] + D[2:] for _, column in matrix.todok()]:
+        raise PowervarsError(
+            f"The model reads the second rate of {listing(steep)}, which has no place in these matrices. "
+            "Use transfer_function(), or equations()."
+        )
+    E, F = (orders[1] if len(orders) > 1 else sp.zeros(*orders[0].shape) for orders in (B, D))
+    return StateSpace(A, B[0], C, D[0], E, F, view.states, inputs, view.outputs)
+
+
+Quadruple = tuple[sp.Matrix, list[sp.Matrix], sp.Matrix, list[sp.Matrix]]
+
+
+def _from_numbers(numbers: Matrices) -> Quadruple:
+    def converted(array: Any) -> sp.Matrix:
+        rows, columns = array.nonzero()
+        values = array[rows, columns].tolist() if len(rows) else []
+        entries = (sp.Integer(int(value)) if abs(value) == 1 else sp.Float(value) for value in values)
+        return sp.Matrix.from_dok(*array.shape, dict(zip(zip(rows.tolist(), columns.tolist()), entries)))
+
+    A, B, C, D = numbers[:4]
+    return converted(A), list(map(converted, B)), converted(C), list(map(converted, D))
+
+
+def symbolic_matrices(view: LinearView) -> Quadruple:
+    """A, B, C and D, where B and D have a matrix for each derivative of the inputs."""
+    rates, outputs = closed_rows(view)
+    return *coefficients(view, rates), *coefficients(view, outputs)
+
+
+def closed_rows(
+    view: LinearView, numbers: Mapping[str, sp.Expr] | None = None
+) -> tuple[list[Form], list[Form]]:
+    """The rates and the outputs, with their constant terms."""
+    forms = ClosedForms(view.derivation, numbers)
+    rates, outputs = forms.state_rates() + forms.of(view.integrals.values()), forms.of(view.rows)
+    if forms.remaining:
+        raise too_large("The model has an algebraic loop whose closed form")
+    return rates, outputs
+
+
+def coefficients(view: LinearView, forms: list[Form]) -> tuple[sp.Matrix, list[sp.Matrix]]:
+    system, states = view.system, view.states
+    places = {name: (0, column) for column, name in enumerate(states)}
+    places |= {name: (1, column) for column, name in enumerate(system.inputs)}
+    places |= {name: (1 + order, places[source][1]) for name, (source, order) in system.input_rates.items()}
+    orders = 1 + max((order for _, order in system.input_rates.values()), default=0)
+    entries: list[dict[tuple[int, int], sp.Expr]] = [{} for _ in range(1 + orders)]
+    for row, form in enumerate(forms):
+        for name in form.row.terms:
+            if (value := form.coefficient(name)) != 0:
+                matrix, column = places[name]
+                entries[matrix][row, column] = value
+    driven = [sp.Matrix.from_dok(len(forms), len(system.inputs), each) for each in entries[1:]]
+    return sp.Matrix.from_dok(len(forms), len(states), entries[0]), driven
+
+
+def too_large(subject: str) -> PowervarsError:
+    return PowervarsError(
+        f"{subject} would be too large to work out in symbols, or to read. Pass numeric=True, "
+        "or use poles(), frequency_response() or simulate()."
+    )

@@ -1,0 +1,173 @@
+"""The steady state, and the linear model about an operating point."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import sympy as sp
+
+from elements.base import as_expression
+from elements.core.errors import PowervarsError, unknown
+from powervars.analysis.linear.bias import deviation, operating_levels
+from powervars.analysis.linear.closed_point import closed_point, needs_symbols
+from powervars.analysis.linear.operating_point import Point, final_point, starting_states, steady_from
+from powervars.analysis.tables import table
+from powervars.network.flat import flatten
+from powervars.network.network import Network
+from powervars.network.parameters import as_mapping, names_in
+from powervars.solve.extension import extended, integrals_in
+from powervars.solve.initial.states import initial_state
+from powervars.solve.problem import Overrides, Problem, bind_call
+from powervars.solve.steady.continuation import NoSteadyState
+from powervars.solve.steady.transient import HORIZON, at_rest, inputs_end, longer_runs
+
+
+class SteadyState(Mapping[str, float]):
+    """`state["R.current"]` gives any signal, output or expression of them. Outputs are in their own units.
+
+    Its keys are the outputs, the states and the inputs.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem, self.point = problem, final_point(problem)
+
+    def __getitem__(self, name: str) -> float:
+        derivation = self._problem.derivation
+        expression = derivation.reported(name)
+        integrals = {each: self._integral(each) for each in integrals_in(derivation, [expression])}
+        return self.point.value(expression, integrals) + 0.0
+
+    def _drifts(self, integral: str) -> bool:
+        return bool(self.point.value(self._problem.derivation.signals.integrals[integral].integrand))
+
+    def _integral(self, name: str) -> float:
+        problem = self._problem
+        if self._drifts(name):
+            raise NoSteadyState(
+                f"{name} has no steady value: it goes on changing at a constant rate. "
+                "Ask for that rate, or simulate to the time that you need."
+            )
+        x0, system = starting_states(problem), extended(problem.derivation, (name,), ())
+        place = system.state_places[name]
+        if system.linear and len(system.states) == len(x0) + 1:
+            return float(steady_from(problem, x0, (name,)).x[place])
+        for samples in longer_runs(
+            problem, problem.probe(0.0, HORIZON), x0, 0.0, inputs_end(problem), (name,)
+        ):
+            if (
+                not samples.failure
+                and at_rest(problem, samples, samples.x[:, [*range(len(x0)), place]]).all()
+            ):
+                return float(samples.x[-1, place])
+        raise NoSteadyState(
+            f"{name} does not come to rest in a run. Add damping, or simulate to a chosen time."
+        )
+
+    @cached_property
+    def _names(self) -> list[str]:
+        derivation = self._problem.derivation
+        outputs = [
+            name
+            for name in derivation.flat.own_outputs
+            if not any(map(self._drifts, integrals_in(derivation, [derivation.reported(name)])))
+        ]
+        return list(
+            dict.fromkeys([*outputs, *(s.shown for s in derivation.states), *derivation.system.inputs])
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, name: object) -> bool:
+        try:
+            self[name]  # type: ignore[index]
+        except PowervarsError:
+            return False
+        return True
+
+    def unit(self, name: str) -> str | None:
+        """The unit that a signal is given in, where that is known."""
+        self._problem.derivation.reported(name)
+        return self._problem.derivation.unit(name)[0]
+
+    def __repr__(self) -> str:
+        return table([[name, f"{self[name]:.8g}", self.unit(name) or ""] for name in self if name in self])
+
+
+def steady_state(
+    network: Network, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
+) -> SteadyState:
+    """Each input is at its final value. Initial values matter where there are many steady states."""
+    return SteadyState(bind_call(network, params, inputs, initial))
+
+
+def linearize(network: Network, at: Overrides | str = "steady", inputs: Overrides = None) -> Network:
+    """The same network, in which every signal stands for its deviation from the operating point.
+
+    `at` is "steady", "start" or values of signals, which replace those at the start. `inputs` sets the
+    sources' levels. A source that varies stays as the forcing, less its level.
+    """
+    if not isinstance(at, Mapping) and not (isinstance(at, str) and at in ("steady", "start")):
+        raise unknown("operating point", at, ["steady", "start", "a dict such as {'J.angle': 0.5}"])
+    if network.operating_point is not None:
+        return network.copy()
+    parameters, given = flatten(network).parameters, as_mapping(at if isinstance(at, Mapping) else None, "at")
+    chosen = {name: given.pop(name) for name in parameters.inputs if name in given} | as_mapping(
+        inputs, "inputs"
+    )
+    levels = operating_levels(parameters, chosen, at_start=at == "start")
+    linear = network.copy()
+    if needs_symbols(network, given, levels):
+        linear.operating_point = closed_point(network, given, levels, steady=at == "steady")
+    else:
+        linear.operating_point = _numeric_point(network, given, levels, at == "steady", bool(chosen))
+    for value in linear.operating_point.values():
+        for name in names_in(as_expression(value)) if isinstance(value, str) else ():
+            if name not in parameters.specs:
+                linear.declare(name, None, None)
+    linear.initial = {}
+    linear.defaults = {key: value for key, value in linear.defaults.items() if key not in ("start", "events")}
+    linear.studies.pop("steady_state", None)
+    drives = parameters.nominal.drives
+    linear.update(overrides={name: deviation(drives.get(name), level) for name, level in levels.items()})
+    return linear
+
+
+def _numeric_point(
+    network: Network, given: Overrides, levels: Mapping[str, float | sp.Expr], steady: bool, chosen: bool
+) -> dict[str, float | str]:
+    parameters = flatten(network).parameters
+    numbers, drives = parameters.nominal.numbers, parameters.nominal.drives
+    # Sources that settle by themselves take the model along the path of its own run.
+    own = steady and not chosen and all(each.final(numbers) is not None for each in drives.values())
+    problem = bind_call(network, None, None if own else levels, given)
+    if steady:
+        state = SteadyState(problem)
+        point = state.point
+    else:
+        probe = problem.probe(0.0, 1.0)
+        x = initial_state(problem, probe, 0.0, None if given else network.defaults.get("start"))
+        point = Point(probe, 0.0, x, probe.settle(0.0, x))
+    system, derivation = problem.system, problem.derivation
+    values = point.variables(
+        [*system.states, *system.inputs, *(n for b in system.blocks for n in b.unknowns)]
+    )
+    outputs = [derivation.signals.expression(name) for name in derivation.flat.outputs]
+    for name in integrals_in(derivation, [output for output in outputs if not output.is_Symbol]):
+        values[name] = state[name] if steady and name in state else problem.integral_start(name)
+    values |= dict(zip(system.flags, point.flags.tolist()), t=point.t)
+    if lost := [name for name, value in values.items() if not math.isfinite(value)]:
+        raise PowervarsError(f"{lost[0]} has no finite value at this operating point. Choose another point.")
+    return {name: _tidied(value) for name, value in values.items() if value}
+
+
+def _tidied(value: float) -> float | str:
+    """Without its round-off. A simple angle is kept exact, so that its sine or cosine can be zero."""
+    twelfths = round(12 * value / math.pi)
+    if 0 < abs(twelfths) <= 240 and math.isclose(value, twelfths * math.pi / 12, rel_tol=1e-13):
+        return str(twelfths * sp.pi / 12)
+    short = float(f"{value:.9g}")
+    return short if math.isclose(short, value, rel_tol=1e-13) else value

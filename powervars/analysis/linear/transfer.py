@@ -1,0 +1,92 @@
+"""The transfer function from a source to an output, and the differential equation that says the same."""
+
+import numpy as np
+import sympy as sp
+
+from elements.core.errors import PowervarsError
+from elements.core.expressions import all_names, s, t
+from powervars.analysis.linear.exact import exact_transfer
+from powervars.analysis.linear.poles import Complex, factored
+from powervars.analysis.linear.state_space import symbolic_matrices
+from powervars.analysis.linear.symbolic import symbolic_transfer
+from powervars.analysis.linear.view import LinearView, channel
+from powervars.network.network import Network
+from powervars.solve.linear.fractions import is_small
+
+MAX_NUMERIC_STATES = 300
+MAX_FACTORED_TERMS = 12
+
+
+def transfer_function(
+    network: Network, source: str | None = None, output: str | None = None, *, numeric: bool = False
+) -> sp.Expr:
+    """A parameter that is itself named `s` is written `s_`."""
+    above, below = _coefficients(*channel(network, source, output, numeric=numeric))
+    names = all_names(above + below)
+    spare = "s_"
+    while spare in names:
+        spare += "_"
+    above, below = ([c.xreplace({s: sp.Symbol(spare)}) for c in side] for side in (above, below))
+    return sp.Mul(*_factors(above), *(1 / factor for factor in _factors(below)))
+
+
+def differential_equation(
+    network: Network, source: str | None = None, output: str | None = None, *, numeric: bool = False
+) -> sp.Eq:
+    """The output and the source stand as functions of `t`, so that `sympy.dsolve` takes the equation."""
+    view, source = channel(network, source, output, numeric=numeric)
+    above, below = _coefficients(view, source)
+    left, right = (
+        sp.Add(*(factor * sp.Function(name)(t).diff(t, order) for order, factor in enumerate(side)))
+        for name, side in ((view.outputs[0], below), (source, above))
+    )
+    return sp.Eq(left, right, evaluate=False)
+
+
+def _coefficients(view: LinearView, source: str) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """Above and below, from the constant up."""
+    if view.numbers is None:
+        A, B, C, D = symbolic_matrices(view)
+        column = view.system.inputs.index(source)
+        above, below = symbolic_transfer(A, [b[:, column] for b in B], C, [d[:, column] for d in D])
+        return list(map(_tidied, above)), list(map(_tidied, below))
+    if len(view.states) > MAX_NUMERIC_STATES:
+        raise PowervarsError(
+            f"The model has {len(view.states)} states, and a transfer function is worked out for at most "
+            f"{MAX_NUMERIC_STATES}. Use poles(), zeros() or frequency_response()."
+        )
+    model = view.matrices()
+    if not is_small(view.system):
+        zeros, poles, gain = factored(model, source)
+        return [gain * c for c in _with_roots(zeros)], _with_roots(poles if gain else poles[:0])
+    above, below = ([decimal(c) for c in side.all_coeffs()[::-1]] for side in exact_transfer(view, source))
+    return above, below
+
+
+def _with_roots(roots: Complex) -> list[sp.Expr]:
+    """The monic polynomial, in sympy's floats, which cannot overflow."""
+    product = np.array([sp.S.One])
+    for root in roots[roots.imag >= 0]:
+        factor = [abs(root) ** 2, -2 * root.real] if root.imag else [-root.real]
+        product = np.convolve(product, [*(sp.Float(c) if c else sp.S.Zero for c in factor), sp.S.One])
+    return list(product)
+
+
+def decimal(number: sp.Rational) -> sp.Expr:
+    return number if number in (0, 1, -1) else sp.Float(number, 15)
+
+
+def _tidied(coefficient: sp.Expr) -> sp.Expr:
+    if not coefficient.is_Add or len(coefficient.args) > MAX_FACTORED_TERMS or coefficient.has(sp.Float):
+        return coefficient
+    return sp.factor_terms(coefficient)
+
+
+def _factors(coefficients: list[sp.Expr]) -> list[sp.Expr]:
+    """A polynomial in s, with the symbols that all its terms share, and any power of s, in front."""
+    terms = {power: c for power, c in enumerate(coefficients) if c != 0}
+    if len(terms) < 2:
+        return [sp.Add(*(c * s**power for power, c in terms.items()))]
+    shared = set.intersection(*({f for f in sp.Mul.make_args(c) if not f.is_Number} for c in terms.values()))
+    front, lowest = sp.Mul(*shared), min(terms)
+    return [front, s**lowest, sp.Add(*(c / front * s ** (power - lowest) for power, c in terms.items()))]

@@ -1,0 +1,263 @@
+"""Simulate a model for each of many sets of values."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4
+
+import numpy as np
+
+from elements.core.errors import PowervarsError
+from elements.inputs.pieces import Array
+from powervars.analysis.sweep.design import Columns, Plan, Settings
+from powervars.analysis.sweep.parallel import carry_out, cores, threads
+from powervars.analysis.sweep.result import Sweep, describe_run
+from powervars.derive.derivation import Derivation
+from powervars.network.network import Network
+from powervars.network.parameters import as_mapping
+from powervars.solve import grid
+from powervars.solve.integrate import HALT
+from powervars.solve.options import Options
+from powervars.solve.problem import Overrides, Problem, bind_call
+from powervars.solve.simulate import Begun, begin, finish, head_start, requested, solve
+
+__all__ = ["Sweep", "sweep"]
+
+MAX_NUMBERS = 500_000_000
+# Enough tasks for a smooth progress bar and a busy cluster, each small enough to send back.
+_TASKS, _NUMBERS_A_TASK = 256, 4_000_000
+_TRIAL_RUNS = 8
+# The most runs that are under way at once in one task.
+_BATCH, _NUMBERS_A_BATCH = 20, 100_000
+
+
+def sweep(
+    network: Network,
+    values: Any = None,
+    t_span: Any = None,
+    *,
+    outputs: str | Sequence[str] | None = None,
+    tolerances: Overrides = None,
+    runs: int | None = None,
+    seed: int = 0,
+    distribution: str = "uniform",
+    executor: Executor | None = None,
+    t_eval: Any = None,
+    dt: Any = None,
+    method: str | None = None,
+    params: Overrides = None,
+    inputs: Overrides = None,
+    initial: Overrides = None,
+    start: str | None = None,
+    events: Any = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    allow_unstable: bool | None = None,
+) -> Sweep:
+    """Simulate once for each set of values of parameters, sources and initial values.
+
+    `values` is a dict of lists, which form a grid with the last varying fastest, or a list of dicts or a
+    DataFrame, with a run for each entry. `tolerances` such as {"R": "5%"} scatter each of those `runs` times:
+    evenly, or with distribution="normal" as three standard deviations. `outputs` are the signals to keep.
+    The work goes to every core, or to any concurrent.futures `executor`. The rest is as for `simulate`.
+    """
+    plan = Plan(network.studies.get("sweep") if values is None else values, tolerances, runs)
+    options = {
+        "t_span": t_span, "t_eval": t_eval, "dt": dt, "method": method, "start": start, "events": events,
+        "rtol": rtol, "atol": atol, "allow_unstable": allow_unstable,
+    }  # fmt: skip
+    request = requested(network, options)
+    common, starts = (
+        as_mapping(params, "params") | as_mapping(inputs, "inputs"),
+        as_mapping(initial, "initial"),
+    )
+    settings = Settings(network, plan.names, common, starts)
+    names = _output_names(settings.derivation, outputs)
+    if executor is not None and not isinstance(executor, Executor):
+        raise PowervarsError(
+            "executor must be a concurrent.futures executor. For Dask, give client.get_executor()."
+        )
+    columns = plan.columns(settings, seed, distribution)
+    study = Study(network, request, common, starts, settings.starts, names)
+    times = _times(request, study.rehearse(columns, plan.count))
+    _check_room(plan.count, len(names), len(times))
+    outcome = _run_all(study, times, columns, plan.count, executor)
+    units = (
+        {name: settings.unit(name) for name in columns},
+        {n: settings.derivation.unit(n)[0] for n in names},
+    )
+    result = Sweep(
+        network.name, times.copy(), dict(zip(names, outcome.signals)), columns, *units, *outcome[1:]
+    )
+    _report(result)
+    return result
+
+
+class Outcome(NamedTuple):
+    """`signals` is outputs x runs x times. The others are by the number of the run."""
+
+    signals: Array
+    failures: dict[int, str]
+    notes: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Study:
+    """What every run shares. Copies that reach another process are equal, by their `identity`."""
+
+    network: Network = field(compare=False)
+    request: Options = field(compare=False)
+    params: dict[str, Any] = field(compare=False)
+    initial: dict[str, Any] = field(compare=False)
+    starts: frozenset[str]
+    outputs: tuple[str, ...]
+    identity: UUID = field(default_factory=uuid4)
+
+    def problem(self, values: dict[str, Any]) -> Problem:
+        params, initial = self.params.copy(), self.initial.copy()
+        for name, value in values.items():
+            (initial if name in self.starts else params)[name] = value
+        return bind_call(self.network, params, None, initial)
+
+    def rehearse(self, columns: Columns, count: int) -> Problem | None:
+        """Start a run without advancing it. That compiles the model, and shows any fault of its own."""
+        t0, faults = self.request.t0, []
+        request = replace(self.request, t1=t0, t_eval=np.array([t0]))
+        rows = np.unique(np.linspace(0, count - 1, _TRIAL_RUNS, dtype=int))
+        for values in [*_rows({name: column[rows] for name, column in columns.items()}), {}]:
+            try:
+                problem = self.problem(values)
+                solve(problem, request, warn=False).values(self.outputs)
+                return problem
+            except Exception as error:
+                faults.append(error)
+        if len(set(map(str, faults))) == 1:
+            raise faults[0]
+        return None
+
+    def run(self, times: Array, columns: Columns, rows: range) -> Outcome:
+        study, request, halt = _first_copy(self), replace(self.request, t_eval=times), HALT.get()
+        outcome = Outcome(np.full((len(self.outputs), len(rows), len(times)), np.nan), {}, {})
+        batch: dict[int, Begun] = {}
+        numbers = 0
+        for row, values in zip(rows, _rows(columns)):
+            if halt and halt.is_set():
+                raise CancelledError
+            try:
+                problem = study.problem(values)
+                batch[row] = begin(problem, request, warn=False)
+                numbers += len(times) * len(problem.system.states)
+            except Exception as error:  # A source may be the user's own function.
+                outcome.failures[row] = _reason(error)
+            if len(batch) == _BATCH or numbers > _NUMBERS_A_BATCH or row == rows[-1]:
+                self._finish(batch, times, rows, outcome)
+                batch, numbers = {}, 0
+        return outcome
+
+    def _finish(self, batch: dict[int, Begun], times: Array, rows: range, outcome: Outcome) -> None:
+        head_start(batch.values())
+        for row, begun in batch.items():
+            try:
+                result = finish(begun)
+                # A run that an event stops ends with a sample between two of the times.
+                kept = times.searchsorted(result.t[-1], "right") if len(result.t) else 0
+                for output, signal in enumerate(result.values(self.outputs)):
+                    outcome.signals[output, row - rows.start, :kept] = signal[:kept]
+            except CancelledError:
+                raise
+            except Exception as error:
+                outcome.failures[row] = _reason(error)
+                continue
+            if result.notes:
+                outcome.notes[row] = " ".join(result.notes)
+
+
+@lru_cache(maxsize=1)
+def _first_copy(study: Study) -> Study:
+    """Each task brings a worker a new copy of the model, but only the first is derived and compiled."""
+    return study
+
+
+def _rows(columns: Columns) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row)) for row in zip(*(column.tolist() for column in columns.values()))]
+
+
+def _reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, PowervarsError) else f"{type(error).__name__}: {error}"
+
+
+def _output_names(derivation: Derivation, outputs: Any) -> tuple[str, ...]:
+    chosen = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else list(outputs)
+    if outputs is None:
+        chosen = [*derivation.flat.own_outputs] or [store.shown for store in derivation.states]
+    if not chosen:
+        raise PowervarsError("Say which signals to keep, as in outputs=['R.current'].")
+    for name in chosen:
+        derivation.reported(name)
+    return tuple(dict.fromkeys(chosen))
+
+
+def _times(request: Options, sample: Problem | None) -> Array:
+    """Unless the caller chooses them, they are fine enough to draw one sample run."""
+    t0, t1 = request.t0, request.t1
+    if request.t_eval is not None:
+        return request.t_eval
+    if request.dt is not None:
+        return grid.spaced(t0, t1, request.dt)
+    if sample is None:
+        return grid.even(t0, t1)
+    probe = sample.probe(t0, t1)
+    return grid.for_linear(probe.linear if probe.system.linear else None, list(probe.inputs), t0, t1)
+
+
+def _check_room(runs: int, outputs: int, times: int) -> None:
+    if (numbers := runs * outputs * times) > MAX_NUMBERS:
+        raise PowervarsError(
+            f"{runs:,} runs of {outputs} signals at {times:,} times would take {numbers * 8e-9:,.1f} GB. "
+            f"The limit is {MAX_NUMBERS * 8e-9:g} GB. Keep less with t_eval or outputs, or take fewer runs."
+        )
+
+
+def _run_all(study: Study, times: Array, columns: Columns, count: int, executor: Executor | None) -> Outcome:
+    whole = Outcome(np.empty((len(study.outputs), count, len(times))), {}, {})
+    size = math.ceil(count / max(_TASKS, whole.signals.size / _NUMBERS_A_TASK))
+    tasks = {
+        rows: partial(
+            study.run, times, {name: c[rows.start : rows.stop] for name, c in columns.items()}, rows
+        )
+        for rows in (range(first, min(first + size, count)) for first in range(0, count, size))
+    }
+
+    def collect(rows: range, future: "Future[Outcome]") -> None:
+        try:
+            part = future.result()
+        except Exception as error:
+            reason = f"The executor could not run it ({_reason(error)}). Check it, or leave executor= out."
+            part = Outcome(np.array(np.nan), dict.fromkeys(rows, reason), {})
+        whole.signals[:, rows.start : rows.stop] = part.signals
+        whole.failures.update(part.failures)
+        whole.notes.update(part.notes)
+
+    with nullcontext(executor) if executor else threads(cores()) as pool:
+        carry_out(pool, tasks, collect)
+    return Outcome(whole.signals, dict(sorted(whole.failures.items())), dict(sorted(whole.notes.items())))
+
+
+def _report(result: Sweep) -> None:
+    """One warning for all the failures, and one for all the notes."""
+    for reasons, what in (
+        (result.failures, "failed and are NaN (see .failures)"),
+        (result.notes, "have .notes"),
+    ):
+        if not reasons:
+            continue
+        run, reason = next(iter(reasons.items()))
+        first = f"Run {run} ({describe_run(result, run)}): {reason}"
+        if len(result.failures) == len(result):
+            raise PowervarsError(f"Every run of the sweep failed. {first}")
+        warnings.warn(f"{len(reasons):,} of {len(result):,} runs {what}. {first}", stacklevel=4)

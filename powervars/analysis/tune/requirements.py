@@ -1,0 +1,213 @@
+"""What a design can be asked to achieve, and how far one set of values is from achieving it."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from elements.core.errors import PowervarsError, UnknownName
+from elements.core.units import conversion
+from elements.core.values import read_number, unit_of
+from powervars.analysis.linear.operating_point import final_point
+from powervars.analysis.linear.poles import Complex, eigenvalues
+from powervars.analysis.linear.steady_state import SteadyState
+from powervars.analysis.linear.step import step_metrics
+from powervars.analysis.linear.view import chosen_output
+from powervars.analysis.tables import amount
+from powervars.network.network import Network
+from powervars.solve.linear.matrices import linear_model
+from powervars.solve.problem import Problem, bind_call
+
+# The steady value is in the output's unit.
+UNITS = {
+    "overshoot": "%", "rise_time": "s", "settling_time": "s", "damping_ratio": "",
+    "natural_frequency": "rad/s", "steady_value": None,
+}  # fmt: skip
+# How nearly a value must be met. A limit is met strictly.
+TOLERANCE = 1e-5
+# Above this damping ratio, a mode's overshoot can be too small to measure.
+FAINT = 0.9
+_LIMIT = re.compile(r"\s*([<>])=?(.*)")
+
+
+class Experiment(NamedTuple):
+    """The step that is measured."""
+
+    network: Network
+    output: str | None
+    source: str | None
+    band: float
+
+    def units(self, metric: str) -> tuple[str | None, str | None]:
+        """The unit that a metric is given in, and the one that it is checked against."""
+        if metric != "steady_value":
+            return UNITS[metric], "" if metric == "overshoot" else UNITS[metric]
+        derivation = bind_call(self.network, driven=False).derivation
+        output = chosen_output(derivation, self.output)
+        return derivation.unit(output)[0], derivation.signals.si_unit(output)
+
+
+class Trial:
+    """The metrics at one set of values, each measured when first asked for. One that doesn't exist is NaN."""
+
+    def __init__(self, experiment: Experiment, params: dict[str, float]) -> None:
+        self.experiment, self.params = experiment, params
+        self._faults: dict[str, str] = {}
+        self._found: dict[str, Any] = {}
+
+    def __getitem__(self, metric: str) -> float:
+        return float(self._attempt(metric, math.nan))
+
+    def fault(self, metric: str) -> str:
+        """Why a metric is NaN."""
+        return self._faults.get(metric, "The output returns to where it began. Choose another output.")
+
+    def _attempt(self, name: str, otherwise: Any) -> Any:
+        if name not in self._found and name not in self._faults:
+            try:
+                self._found[name] = self._measure(name)
+            except UnknownName:
+                raise
+            except PowervarsError as error:
+                self._faults[name] = str(error)
+        return self._found.get(name, otherwise)
+
+    def _measure(self, name: str) -> Any:
+        network, output, source, band = self.experiment
+        if name == "poles":
+            return _final_poles(self._problem())
+        if name == "step":
+            return step_metrics(network, output, source, band=band, params=self.params)
+        if name in ("damping_ratio", "natural_frequency"):
+            return _least_damped(self._required("poles"))[name == "natural_frequency"]
+        if name == "steady_value" and source is None and (problem := self._problem()).system.linear:
+            return SteadyState(problem)[chosen_output(problem.derivation, output)]
+        return getattr(self._required("step"), name)
+
+    def _required(self, name: str) -> Any:
+        found = self._attempt(name, None)
+        if name in self._faults:
+            raise PowervarsError(self._faults[name])
+        return found
+
+    def _problem(self) -> Problem:
+        return bind_call(self.experiment.network, self.params, driven=False)
+
+    @property
+    def unstable(self) -> bool:
+        """A step response that was seen to settle is proof enough that it is not."""
+        return "step" not in self._found and bool(
+            (self._attempt("poles", np.zeros(0, complex)).real > 0).any()
+        )
+
+    def level(self, metric: str) -> float:
+        """A metric as the search sees it. Overshoot fades out smoothly, so it goes by its damping ratio."""
+        if metric != "overshoot" or self[metric] != 0:
+            return _level(metric, self[metric])
+        poles = self._attempt("poles", np.zeros(0, complex))
+        slowest = poles[poles.real.argmax()] if len(poles) else 0j
+        if slowest.imag and (ratio := -slowest.real / abs(slowest)) > FAINT:
+            return float(1 - ratio)
+        return 1 - self["damping_ratio"] if self["damping_ratio"] > 1 else 0.0
+
+
+def _level(metric: str, value: float) -> float:
+    if metric != "overshoot" or not 0 < value < math.inf:
+        return value
+    decrement = -math.log(value / 100)
+    return 1 - decrement / math.hypot(math.pi, decrement)
+
+
+def _final_poles(problem: Problem) -> Complex:
+    """Those of small motions about the steady state, without any at zero."""
+    if problem.system.linear:
+        matrix = linear_model(problem.system, problem.numbers).A
+    else:
+        point = final_point(problem)
+        matrix = point.probe.jacobian(point.t, point.x, point.flags)
+        if not np.isfinite(matrix.data).all():
+            raise PowervarsError("The model has no finite slope at its steady state, so it has no poles.")
+    poles = eigenvalues(matrix)
+    return np.extract(poles != 0, poles)
+
+
+def _least_damped(poles: Complex) -> tuple[float, float]:
+    """The damping ratio and frequency of a pair. Neighbouring real poles are a pair with a ratio above 1."""
+    real, upper = np.sort(poles[poles.imag == 0].real), poles[poles.imag > 0]
+    sums = np.append(2 * upper.real, real[1:] + real[:-1])
+    products = np.append(np.abs(upper) ** 2, real[1:] * real[:-1])
+    if not len(sums) or (products <= 0).any():
+        raise PowervarsError(
+            "The model has no pair of poles that could swing, so it has no damping ratio or natural "
+            "frequency. Ask for a settling time instead."
+        )
+    ratios = -sums / (2 * np.sqrt(products))
+    return float(ratios.min()) + 0.0, float(np.sqrt(products[ratios.argmin()]))
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A metric that must equal `target` (sense 0), stay below it (1) or stay above it (-1)."""
+
+    metric: str
+    target: float
+    sense: int
+    unit: str | None
+    # What a miss is measured against.
+    scale: float
+    held: bool = False
+
+    def miss(self, trial: Trial) -> float:
+        """Signed, and positive on the wrong side of a limit."""
+        gap = (trial.level(self.metric) - _level(self.metric, self.target)) / self.scale
+        return math.inf if math.isnan(gap) else gap * (self.sense or 1)
+
+    def shortfall(self, trial: Trial) -> float:
+        """Zero if it is met."""
+        return max(0.0, self.miss(trial) if self.sense else abs(self.miss(trial)) - TOLERANCE)
+
+    @property
+    def words(self) -> str:
+        return self.metric.replace("_", " ")
+
+    def __str__(self) -> str:
+        relation = "kept at" if self.held else ("=", "≤", "≥")[self.sense]
+        return f"{self.words} {relation} {amount(self.target, self.unit, 6)}"
+
+
+def read_requirements(metric: str, stated: Any, now: Trial) -> list[Requirement]:
+    """From a value, a limit such as "< 5" or ">= 0.7", or a pair of limits (least, most)."""
+    limits = [(stated, 0)]
+    if isinstance(stated, str) and (match := _LIMIT.fullmatch(stated)):
+        limits = [(match[2], 1 if match[1] == "<" else -1)]
+    elif isinstance(stated, tuple | list) and len(stated) == 2:
+        limits = [(value, sense) for value, sense in zip(stated, (-1, 1)) if value is not None]
+    found = [requirement(metric, _read(metric, value, now.experiment), sense, now) for value, sense in limits]
+    if len(found) == 2 and found[0].target > found[1].target:
+        raise PowervarsError(
+            f"{metric}: nothing lies from {stated[0]} up to {stated[1]}. Give (least, most)."
+        )
+    return found
+
+
+def requirement(metric: str, target: float, sense: int, now: Trial, held: bool = False) -> Requirement:
+    scale = 1.0 if metric == "overshoot" else abs(target) or abs(np.nan_to_num(now[metric])) or 1.0
+    # No overshoot at all is a limit: any heavier damping gives that too.
+    sense = sense or int(metric == "overshoot" and target == 0)
+    return Requirement(metric, target, sense, now.experiment.units(metric)[0], scale, held)
+
+
+def _read(metric: str, value: Any, experiment: Experiment) -> float:
+    unit, si_unit = experiment.units(metric)
+    if metric == "overshoot" and isinstance(value, str):
+        value = value.strip().removesuffix("%")
+    if unit_of(value) is None:
+        number = read_number(value, None, metric)
+    else:
+        scale, offset = conversion(unit, si_unit) if unit else (1.0, 0.0)
+        number = (read_number(value, si_unit, metric) - offset) / scale
+    if number < 0 and metric != "steady_value":
+        raise PowervarsError(f"{metric} = {number:g} is negative. Give zero or more.")
+    return number

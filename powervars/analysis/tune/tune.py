@@ -1,0 +1,254 @@
+"""Choose parameters that meet a specification with the smallest change, or say why none do."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from elements.core.errors import PowervarsError, listing, unknown
+from elements.core.values import read_number
+from powervars.analysis.linear.view import chosen_output
+from powervars.analysis.tables import aligned, amount
+from powervars.analysis.tune.nearest import REACH, Axis, Requirements, Space
+from powervars.analysis.tune.requirements import (
+    TOLERANCE,
+    UNITS,
+    Experiment,
+    Requirement,
+    Trial,
+    read_requirements,
+    requirement,
+)
+from powervars.analysis.written import Written, written_parameter
+from powervars.network.flat import flatten
+from powervars.network.network import Network
+from powervars.network.parameters import as_mapping
+from powervars.solve.problem import Overrides, bind_call
+
+M = TypeVar("M")
+MOST_TOGETHER = 20
+_OF_AN_OUTPUT = ("overshoot", "rise_time", "settling_time", "steady_value")
+_COSTS = ("overshoot", "rise_time", "settling_time", "damping_ratio", "steady_value")
+
+
+@dataclass(frozen=True, repr=False)
+class Choice(Generic[M]):
+    """One way to meet the specification: values in SI, the model that has them, and what it then does."""
+
+    params: dict[str, float]
+    model: M
+    metrics: dict[str, float]
+
+    def __repr__(self) -> str:
+        return f"<Choice of {listing(f'{name} = {value:.6g}' for name, value in self.params.items())}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Tuning(Choice[M]):
+    """The smallest change, and a report.
+
+    `choices` holds each candidate that works, smallest first, and `refused` the reason for each that doesn't.
+    `before` holds the metrics of the model as it was.
+    """
+
+    before: dict[str, float]
+    choices: dict[str, Choice[M]]
+    refused: dict[str, str]
+    report: str
+
+    def __repr__(self) -> str:
+        return self.report
+
+
+def tune(
+    network: Network,
+    vary: str | Sequence[str],
+    wrap: Callable[[Network], M],
+    *,
+    overshoot: Any = None,
+    rise_time: Any = None,
+    settling_time: Any = None,
+    damping_ratio: Any = None,
+    natural_frequency: Any = None,
+    steady_value: Any = None,
+    hold: str | Sequence[str] = (),
+    alone: bool = False,
+    bounds: Overrides = None,
+    output: str | None = None,
+    source: str | None = None,
+    band: float = 0.02,
+) -> Tuning[M]:
+    """Change the parameters `vary`, by the smallest ratios, so that the step response meets a specification.
+
+    Each metric takes a value, a limit such as "< 5" or ">= 0.7", or a pair (least, most). Overshoot is in per
+    cent. `hold` names metrics that must stay as they are. With `alone`, each parameter is tried by itself.
+    `bounds` holds a pair for any of them. `output`, `source` and `band` are as for `step_metrics`.
+    """
+    stated = dict(
+        zip(UNITS, (overshoot, rise_time, settling_time, damping_ratio, natural_frequency, steady_value))
+    )
+    axes = _axes(network, _names(vary, "vary"), as_mapping(bounds, "bounds"), alone)
+    now = Trial(Experiment(network, output, source, band), {})
+    if any(stated[metric] is not None or metric in _names(hold, "hold") for metric in _OF_AN_OUTPUT):
+        chosen_output(bind_call(network, driven=False).derivation, output)
+    goals = [
+        each for m, value in stated.items() if value is not None for each in read_requirements(m, value, now)
+    ]
+    if not goals:
+        raise PowervarsError(f"Say what to aim for, as in overshoot='< 5'. The metrics are {listing(UNITS)}.")
+    wanted = [*goals, *(_held(metric, now, stated) for metric in _names(hold, "hold"))]
+    found, refused = [], {}
+    for group in [[axis] for axis in axes] if alone else [axes]:
+        space, name = Space(now.experiment, group), listing(axis.name for axis in group)
+        if (point := space.nearest(wanted)) is None:
+            refused[name] = _verdict(space, wanted)
+        else:
+            found.append((math.hypot(*point), name, space[point]))
+    if not found:
+        raise PowervarsError(
+            "\n".join([f"No values were found that give {listing(wanted)}.", *_reasons(refused)])
+            + "\nAsk for less, widen the bounds, or vary more parameters together."
+        )
+    trials = {name: trial for _, name, trial in sorted(found, key=lambda entry: entry[0])}
+    choices = {name: _choice(trial, wrap) for name, trial in trials.items()}
+    best, report = next(iter(choices.values())), _report(wanted, now, list(trials.values()), refused)
+    return Tuning(best.params, best.model, best.metrics, _metrics(now), choices, refused, report)
+
+
+def _names(given: Any, argument: str) -> list[str]:
+    names = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise PowervarsError(f"{argument} is {given!r}. Give a name, or a list of names.")
+    return list(dict.fromkeys(names))
+
+
+def _axes(network: Network, names: list[str], bounds: dict[str, Any], alone: bool) -> list[Axis]:
+    if not names or len(names) > MOST_TOGETHER and not alone:
+        raise PowervarsError(f"vary has {len(names)} parameters. Name from 1 to {MOST_TOGETHER}.")
+    for name in bounds.keys() - names:
+        raise unknown("varied parameter to bound named", name, names)
+    return [_axis(network, name, bounds.get(name, (None, None))) for name in names]
+
+
+def _axis(network: Network, name: str, bounds: Any) -> Axis:
+    parameters = flatten(network).parameters
+    parameters.require(name)
+    spec, start = parameters.specs[name], parameters.levels().get(name)
+    if start is None:
+        raise PowervarsError(f"{name} has no number to start from. Give it one with model.with_params.")
+    if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+        raise PowervarsError(
+            f"The bounds of {name} are {bounds!r}. Give (least, most), with None for no bound."
+        )
+    least, most = (
+        None if end in (None, -math.inf, math.inf) else read_number(end, spec.unit, f"A bound of {name}")
+        for end in bounds
+    )
+    start = float(np.clip(start, least, most)) if (least, most) != (None, None) else start
+    usual = sorted([start / REACH, start * REACH]) if start else [0.0, REACH**2]
+    least = max(usual[0] if least is None else least, -math.inf if spec.minimum is None else spec.minimum)
+    most = min(usual[1] if most is None else most, math.inf if spec.maximum is None else spec.maximum)
+    if not least <= start <= most or least == most:
+        raise PowervarsError(
+            f"The bounds of {name} leave it no room, from {least:g} to {most:g}. Widen them."
+        )
+    return Axis(name, start, least, most)
+
+
+def _held(metric: str, now: Trial, stated: dict[str, Any]) -> Requirement:
+    if metric not in UNITS:
+        raise unknown("metric to hold named", metric, UNITS)
+    if stated[metric] is not None:
+        raise PowervarsError(f"{metric} is both held and given a target. Leave one out.")
+    if math.isnan(now[metric]):
+        raise PowervarsError(f"The model has no {metric} to hold. {now.fault(metric)}")
+    return requirement(metric, now[metric], 0, now, held=True)
+
+
+def _metrics(trial: Trial) -> dict[str, float]:
+    return {metric: trial[metric] for metric in UNITS}
+
+
+def _choice(trial: Trial, wrap: Callable[[Network], M]) -> Choice[M]:
+    network = trial.experiment.network.copy()
+    network.update(
+        overrides={name: _written(trial, name).value(value) for name, value in trial.params.items()}
+    )
+    return Choice(trial.params, wrap(network), _metrics(trial))
+
+
+def _written(trial: Trial, name: str) -> Written:
+    return written_parameter(trial.experiment.network, name)
+
+
+def _value(trial: Trial, name: str) -> str:
+    written = _written(trial, name)
+    return f"{name} = {amount(written.number(trial.params[name]), written.unit, 6)}"
+
+
+def _values(trial: Trial) -> str:
+    return listing(_value(trial, name) for name in trial.params)
+
+
+def _verdict(space: Space, wanted: Requirements) -> str:
+    """Why a search failed: a held metric would move, or a goal is out of reach, or the goals conflict."""
+    goals = [each for each in wanted if not each.held]
+    point = space.nearest(goals) if len(goals) < len(wanted) else None
+    if point is not None:
+        moved = [_moved(each, space[point]) for each in wanted if each.shortfall(space[point])]
+        return f"{_values(space[point])} would reach the goal, but would change {listing(moved)}."
+    for each in goals:
+        reached = [
+            trial[each.metric] for trial in space.trials.values() if not math.isnan(trial[each.metric])
+        ]
+        closest = space[space.best_effort([each])]
+        if not reached:
+            return f"the {each.words} cannot be measured. {closest.fault(each.metric)}"
+        if each.shortfall(closest) and np.ptp(reached) <= TOLERANCE * each.scale:
+            return f"the {each.words} does not change: it stays at {amount(reached[0], each.unit)}."
+    trial = space[space.best_effort(goals)]
+    missed = [
+        f"{each.words} {amount(trial[each.metric], each.unit)}" for each in goals if each.shortfall(trial)
+    ]
+    tried = {
+        name: [_written(trial, name).number(each.params[name]) for each in space.trials.values()]
+        for name in trial.params
+    }
+    ranges = listing(f"{name} from {min(values):.3g} to {max(values):.3g}" for name, values in tried.items())
+    return f"with {ranges}, the best is {listing(missed) or 'unstable'}, at {_values(trial)}."
+
+
+def _moved(held: Requirement, trial: Trial) -> str:
+    change = f"from {held.target:.5g} to {amount(trial[held.metric], held.unit)}"
+    return (
+        f"the scale: the steady value goes {change}"
+        if held.metric == "steady_value"
+        else f"the {held.words} {change}"
+    )
+
+
+def _reasons(refused: dict[str, str]) -> list[str]:
+    return [f"  {name}: {reason}" for name, reason in refused.items()]
+
+
+def _report(wanted: Requirements, now: Trial, trials: list[Trial], refused: dict[str, str]) -> str:
+    asked, levels = {each.metric for each in wanted}, flatten(now.experiment.network).parameters.levels()
+    shown = [m for m in UNITS if (m in _COSTS or m in asked) and not math.isnan(trials[0][m])]
+
+    units = {metric: now.experiment.units(metric)[0] for metric in shown}
+
+    def row(label: str, trial: Trial) -> list[str]:
+        return [label, *("none" if math.isnan(trial[m]) else amount(trial[m], units[m], 4) for m in shown)]
+
+    def change(trial: Trial, name: str) -> str:
+        ratio = f"× {trial.params[name] / old:.4g}" if (old := levels[name]) else "from 0"
+        return f"{name} = {_written(trial, name).number(trial.params[name]):.6g} ({ratio})"
+
+    rows = [["", *(metric.replace("_", " ") for metric in shown)], row("as it is", now)]
+    for trial in trials:
+        *others, last = (change(trial, name) for name in trial.params)
+        rows += [*([other] + [""] * len(shown) for other in others), row(last, trial)]
+    lines = [f"For {listing(wanted)}, the smallest change is {_values(trials[0])}.", *aligned(rows)]
+    return "\n".join(lines + ["These cannot do it alone:"] * bool(refused) + _reasons(refused))

@@ -1,0 +1,187 @@
+"""A graph as the text of an LLVM module, with a function `stageN` for each stage that has work to do."""
+
+import struct
+from collections.abc import Iterable
+
+from powervars.codegen.derivatives import SLOPES
+from powervars.codegen.graph import Graph, Place
+from powervars.codegen.schedule import Nodes, schedule
+
+PARAMETERS = "(double %t, ptr %x, ptr %out, ptr %work)"
+_TO_DOUBLE = "\n%v{0} = select i1 %c{0}, double 1.0, double 0.0"
+_LIBRARY = {name: name for name in SLOPES if name != "fneg"}
+_LIBRARY |= {name: f"llvm.{name}.f64" for name in ("sqrt", "fabs", "floor")}
+_INSTRUCTIONS = {
+    **{name: f"%v{{0}} = {name} double {{1}}, {{2}}" for name in ("fadd", "fsub", "fmul", "fdiv")},
+    **{name: f"%v{{0}} = call double @{symbol}(double {{1}})" for name, symbol in _LIBRARY.items()},
+    **{name: f"%v{{0}} = call double @{name}(double {{1}}, double {{2}})" for name in ("pow", "atan2")},
+    "fneg": "%v{0} = fneg double {1}",
+    "above": "%c{0} = fcmp ogt double {1}, 0.0" + _TO_DOUBLE,
+    "at_least": "%c{0} = fcmp oge double {1}, 0.0" + _TO_DOUBLE,
+    "select": "%c{0} = fcmp une double {1}, 0.0\n%v{0} = select i1 %c{0}, double {2}, double {3}",
+}
+_DECLARATIONS = [
+    *(f"declare double @{symbol}(double) nounwind" for symbol in _LIBRARY.values()),
+    *(f"declare double @{name}(double, double) nounwind" for name in ("pow", "atan2")),
+]
+
+
+class _Part:
+    """The body of one function. It reads what other parts computed from `shared`."""
+
+    def __init__(self, graph: Graph, shared: dict[int, Place]) -> None:
+        self.graph, self.shared = graph, shared
+        self.lines: list[str] = []
+        self.values: dict[int, str] = {}
+        self.bases: dict[str | int, str] = {"x": "%x", "out": "%out", "work": "%work"}
+
+    def address(self, place: Place) -> str:
+        base, offset = place
+        if base not in self.bases:
+            self.lines.append(f"%m{base} = load ptr, ptr {self.address(Place('work', int(base)))}")
+            self.bases[base] = f"%m{base}"
+        name = f"%p{len(self.lines)}"
+        self.lines.append(f"{name} = getelementptr double, ptr {self.bases[base]}, i64 {offset}")
+        return name
+
+    def value(self, node: int) -> str:
+        if node not in self.values:
+            operation, _, detail = self.graph.nodes[node]
+            if operation == "constant":
+                self.values[node] = "0x" + struct.pack(">d", detail).hex()
+            elif operation == "time":
+                self.values[node] = "%t"
+            else:
+                place = detail[0] if operation == "load" else self.shared[node]
+                self.lines.append(f"%v{node} = load double, ptr {self.address(place)}")
+                self.values[node] = f"%v{node}"
+        return self.values[node]
+
+    def store(self, node: int, place: Place) -> None:
+        self.lines.append(f"store double {self.value(node)}, ptr {self.address(place)}")
+
+    def call(self, address: int, operands: tuple[str | Place, ...]) -> str:
+        listed = ", ".join(
+            each if isinstance(each, str) else f"ptr {self.address(each)}" for each in operands
+        )
+        return f"inttoptr (i64 {address} to ptr)({listed})"
+
+    def compute(self, node: int) -> None:
+        operation, arguments, detail = self.graph.nodes[node]
+        if operation == "store":
+            self.store(arguments[0], detail)
+        elif operation == "call":
+            self.lines.append(f"call void {self.call(*detail)}")
+        elif operation == "drive":
+            self.lines.append(f"%v{node} = call double {self.call(*detail)}")
+        else:
+            self.lines.append(_INSTRUCTIONS[operation].format(node, *map(self.value, arguments)))
+        self.values[node] = f"%v{node}"
+        if node in self.shared:
+            self.store(node, self.shared[node])
+
+
+class _Loop(_Part):
+    """The body of a function that computes alike trees, one in each turn. Tables say where each one reads."""
+
+    def __init__(self, graph: Graph, shared: dict[int, Place], name: str, trees: list[Nodes]) -> None:
+        super().__init__(graph, shared)
+        self.name, self.tables = name, list[str]()
+        self._entry: list[str] = []
+        self._values: dict[tuple[int, ...], str] = {}
+        for column in zip(*trees):
+            self._compute_each(column)
+        self.lines = [
+            "entry:", *self._entry, "br label %turn",
+            "turn:", "%i = phi i64 [0, %entry], [%next, %turn]", *self.lines, "%next = add i64 %i, 1",
+            f"%more = icmp ult i64 %next, {len(trees)}", "br i1 %more, label %turn, label %done",
+            "done:",
+        ]  # fmt: skip
+
+    def _address_each(self, places: list[Place]) -> str:
+        (base, first), name = places[0], f"%p{len(self.lines)}"
+        if base not in self.bases:
+            self._entry += [
+                f"%w{base} = getelementptr double, ptr %work, i64 {base}",
+                f"%m{base} = load ptr, ptr %w{base}",
+            ]
+            self.bases[base] = f"%m{base}"
+        offsets, stride = [place.offset for place in places], places[1].offset - first
+        if offsets == [first + stride * k for k in range(len(offsets))]:
+            self.lines += [f"{name}s = mul i64 %i, {stride}", f"{name}o = add i64 {name}s, {first}"]
+        else:
+            table, listed = f"@{self.name}.{len(self.tables)}", ", i32 ".join(map(str, offsets))
+            self.tables.append(f"{table} = private constant [{len(offsets)} x i32] [i32 {listed}]")
+            self.lines += [
+                f"{name}t = getelementptr i32, ptr {table}, i64 %i",
+                f"{name}s = load i32, ptr {name}t",
+                f"{name}o = zext i32 {name}s to i64",
+            ]
+        self.lines.append(f"{name} = getelementptr double, ptr {self.bases[base]}, i64 {name}o")
+        return name
+
+    def _value_each(self, column: tuple[int, ...]) -> str:
+        operation, nodes = self.graph.nodes[column[0]][0], self.graph.nodes
+        if operation in ("constant", "time"):
+            return self.value(column[0])
+        if column not in self._values:
+            address = self._address_each(
+                [nodes[k][2][0] if operation == "load" else self.shared[k] for k in column]
+            )
+            self.lines.append(f"{address}v = load double, ptr {address}")
+            self._values[column] = f"{address}v"
+        return self._values[column]
+
+    def _compute_each(self, column: tuple[int, ...]) -> None:
+        operations, arguments, details = zip(*(self.graph.nodes[node] for node in column))
+        values = [self._value_each(each) for each in zip(*arguments)]
+        if operations[0] == "store":
+            self.lines.append(f"store double {values[0]}, ptr {self._address_each(list(details))}")
+            return
+        self.lines.append(_INSTRUCTIONS[operations[0]].format(column[0], *values))
+        self._values[column] = value = f"%v{column[0]}"
+        if column[0] in self.shared:
+            self.lines.append(
+                f"store double {value}, ptr {self._address_each([self.shared[k] for k in column])}"
+            )
+
+
+def _shared(graph: Graph, parts: list[list[Nodes]], scratch: Place) -> dict[int, Place]:
+    """A place for each value that is computed in one part and used in another."""
+    crossing: set[int] = set()
+    for part in parts:
+        nodes = [node for tree in part for node in tree]
+        used = {k for node in nodes if graph.nodes[node][0] != "call" for k in graph.nodes[node][1]}
+        crossing |= used.difference(nodes)
+    in_order = (node for part in parts for tree in part for node in tree if node in crossing)
+    return {node: scratch.plus(k) for k, node in enumerate(in_order)}
+
+
+def _function(name: str, lines: list[str], optimised: bool = False) -> str:
+    # Values are numbered already, so optimising straight code doubles the compile time to gain a twentieth.
+    attributes = "nounwind noinline" + " optnone" * (not optimised)
+    return "\n".join([f"define void @{name}{PARAMETERS} {attributes} {{", *lines, "ret void", "}"])
+
+
+def _part_text(graph: Graph, shared: dict[int, Place], name: str, trees: list[Nodes]) -> list[str]:
+    if len(trees) > 1:
+        loop = _Loop(graph, shared, name, trees)
+        return [*loop.tables, _function(name, loop.lines, optimised=True)]
+    part = _Part(graph, shared)
+    for node in trees[0]:
+        part.compute(node)
+    return [_function(name, part.lines)]
+
+
+def assemble(graph: Graph, effects: Iterable[int], entries: Iterable[int], scratch: Place) -> tuple[str, int]:
+    """The module, and how many doubles it uses from `scratch` on. Stages in `entries` exist even if empty."""
+    stages: dict[int, list[list[Nodes]]] = {stage: [] for stage in entries} | schedule(graph, effects)
+    shared = _shared(graph, [part for parts in stages.values() for part in parts], scratch)
+    text = list(_DECLARATIONS)
+    for stage, parts in stages.items():
+        names = [f"stage{stage}"] if len(parts) == 1 else [f"part{stage}_{k}" for k in range(len(parts))]
+        for name, trees in zip(names, parts):
+            text += _part_text(graph, shared, name, trees)
+        if len(parts) != 1:
+            text.append(_function(f"stage{stage}", [f"call void @{name}{PARAMETERS}" for name in names]))
+    return "\n".join(text), len(shared)

@@ -1,0 +1,146 @@
+"""The functions that can be compiled from a System, each on first use."""
+
+import ctypes
+import threading
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import sympy as sp
+
+from elements.core.expressions import all_names
+from elements.inputs.pieces import Array
+from powervars.codegen.derivatives import Gradients
+from powervars.codegen.emit import assemble
+from powervars.codegen.engine import Code
+from powervars.codegen.graph import CALL, ONE, SETUP, TANGENT, ZERO, Place
+from powervars.codegen.lowering import KINDS, Lowering, WorkLayout
+from powervars.codegen.routines import routine
+from powervars.derive.sparsity import Incidence, Indices, colours
+from powervars.derive.system import System
+
+Made = TypeVar("Made")
+# These calls are short, so they keep the GIL.
+_Function = ctypes.PYFUNCTYPE(None, ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
+# Up to this many entries for each state, each entry of a Jacobian has its own code.
+_SPARSE = 12
+_NO_DATA = np.zeros(0)
+# One lock serves all systems, since LLVM compiles one module at a time anyway.
+_compiling = threading.RLock()
+
+
+class Kernel:
+    """Machine code with memory of its own, which begins as `data` and whose address belongs in work[slot]."""
+
+    def __init__(self, lowering: Lowering, slot: int, effects: list[int], data: Array = _NO_DATA) -> None:
+        text, scratch = assemble(lowering.graph, effects, (SETUP, CALL, TANGENT), Place(slot, len(data)))
+        self.slot = slot
+        self.memory = np.concatenate([data, np.zeros(scratch + 1)])
+        self.loops = [solved.loop for solved in lowering.solved]
+        self._code = Code(text)
+        self.address = self._code.address(f"stage{CALL}")
+        self.setup, self.run, self.tangent = (
+            _Function(self._code.address(f"stage{stage}")) for stage in (SETUP, CALL, TANGENT)
+        )
+
+
+def _outputs(lowering: Lowering, nodes: Iterable[int], stage: int = CALL) -> list[int]:
+    return [lowering.graph.store(Place("out", k), node, stage) for k, node in enumerate(nodes)]
+
+
+def switching(system: System) -> list[sp.Expr]:
+    return [*(condition.margin for condition in system.conditions), *(mode.update for mode in system.modes)]
+
+
+class Program:
+    """What has been compiled from one system. It holds no reference to that, so the two are freed at once."""
+
+    def __init__(self, system: System) -> None:
+        self.layout = WorkLayout(system)
+        self._made: dict[Hashable, Any] = {}
+
+    def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        if key not in self._made:
+            with _compiling:
+                if key not in self._made:
+                    self._made[key] = make()
+        return cast(Made, self._made[key])
+
+    def _slot(self, kind: str) -> int:
+        return self.layout.addresses_at + KINDS.index(kind)
+
+    def pattern(self, system: System) -> tuple[Indices, Indices]:
+        return self._once(
+            "pattern", lambda: Incidence(system).pattern(system.rates, len(system.states), diagonal=True)
+        )
+
+    def kernel(self, system: System, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
+        """Rates, margins, the jacobian, or the "values" or "slopes" of some items."""
+        return self._once((kind, items), lambda: self._compile(system, kind, items))
+
+    def _compile(self, system: System, kind: str, items: tuple[Any, ...]) -> Kernel:
+        match kind:
+            case "rates":
+                return self._values(system, system.rates, self._slot(kind))
+            case "margins":
+                return self._values(system, switching(system), self._slot(kind))
+            case "jacobian":
+                return self._jacobian(system, self._slot(kind))
+        return {"values": self._values, "slopes": self._slopes}[kind](system, items, self._slot("other"))
+
+    def _values(self, system: System, items: Sequence[str | sp.Expr], slot: int) -> Kernel:
+        wanted = [item for item in items if isinstance(item, str)]
+        wanted += all_names(item for item in items if not isinstance(item, str))
+        lowering = Lowering(system, self.layout, wanted)
+        scope = lowering.scope
+        nodes = [scope.names[item] if isinstance(item, str) else scope.value(item) for item in items]
+        return Kernel(lowering, slot, _outputs(lowering, nodes))
+
+    def _slopes(self, system: System, names: Sequence[str], slot: int) -> Kernel:
+        """The seeds are read from the start of the kernel's memory."""
+        lowering = Lowering(system, self.layout, names, slipping=True)
+        seeds = {name: lowering.graph.load(Place(slot, k), TANGENT) for k, name in enumerate(system.knowns)}
+        effects = _outputs(lowering, lowering.tangents(seeds, names), TANGENT)
+        return Kernel(lowering, slot, effects, np.zeros(len(seeds)))
+
+    def _jacobian(self, system: System, slot: int) -> Kernel:
+        indptr, indices = self.pattern(system)
+        columns = np.repeat(np.arange(len(system.states)), np.diff(indptr))
+        lowering = Lowering(system, self.layout, system.rates)
+        if lowering.solved or len(indices) > _SPARSE * len(system.states):
+            return _coloured_jacobian(system, lowering, slot, colours(indptr, indices), columns, indices)
+        names = lowering.scope.names
+        slopes = Gradients(
+            lowering.graph, {names[name]: {k: ONE} for k, name in enumerate(system.states)}, CALL
+        )
+        rows = [slopes.of(names[name]) for name in system.rates]
+        entries = (rows[row].get(column, ZERO) for row, column in zip(indices.tolist(), columns.tolist()))
+        return Kernel(lowering, slot, _outputs(lowering, entries))
+
+
+def _coloured_jacobian(
+    system: System, lowering: Lowering, slot: int, colour_of: Indices, columns: Indices, rows: Indices
+) -> Kernel:
+    """One piece of code for the slopes in any direction, run for each colour of columns."""
+    graph, count = lowering.graph, int(colour_of.max(initial=-1)) + 1
+    moves = np.argsort(colour_of[columns], kind="stable")
+    bounds = np.searchsorted(colour_of[columns][moves], np.arange(count + 1))
+    tables = [np.zeros(1), np.zeros(len(colour_of)), bounds, moves, rows[moves]]
+    places = [Place(slot, int(offset)) for offset in np.cumsum([0, *map(len, tables[:-1])])]
+    chosen = graph.load(places[0], TANGENT)
+    seeds = {
+        name: graph.select(graph.subtract(chosen, graph.constant(float(colour))), ZERO, ONE)
+        for name, colour in zip(system.states, colour_of)
+    }
+    stores = _outputs(lowering, lowering.tangents(seeds, system.rates), TANGENT)
+    operands: tuple[str | Place, ...] = (
+        f"ptr @stage{TANGENT}",
+        "double %t",
+        "ptr %x",
+        "ptr %out",
+        "ptr %work",
+        f"i64 {count}",
+        *places,
+    )
+    sweep = graph.call(routine("sweep"), operands, CALL, stores)
+    return Kernel(lowering, slot, [sweep], np.concatenate(tables))

@@ -1,0 +1,212 @@
+"""The few looping routines that all models share, in LLVM's language to spare importing numba."""
+
+from functools import cache
+
+import numpy as np
+
+from elements.inputs.pieces import Array, Pieces
+from powervars.codegen.engine import Code
+
+
+def _for(index: str, start: str, stop: str, body: str) -> str:
+    return f"""
+br label %{index}.enter
+{index}.enter:
+br label %{index}.test
+{index}.test:
+%{index} = phi i64 [{start}, %{index}.enter], [%{index}.next, %{index}.step]
+%{index}.more = icmp slt i64 %{index}, {stop}
+br i1 %{index}.more, label %{index}.body, label %{index}.done
+{index}.body:
+{body}
+br label %{index}.step
+{index}.step:
+%{index}.next = add i64 %{index}, 1
+br label %{index}.test
+{index}.done:"""
+
+
+def _read(name: str, array: str, index: str | int, kind: str = "double") -> str:
+    return (
+        f"%{name}.at = getelementptr {kind}, ptr %{array}, i64 {index}\n%{name} = load {kind}, ptr %{name}.at"
+    )
+
+
+def _count(name: str, array: str, index: str | int) -> str:
+    return f"{_read(name + '.real', array, index)}\n%{name} = fptosi double %{name}.real to i64"
+
+
+def _row(name: str, array: str, index: str, width: str, kind: str = "double") -> str:
+    skip = f"%{name}.skip = mul i64 {index}, {width}"
+    return f"{skip}\n%{name} = getelementptr {kind}, ptr %{array}, i64 %{name}.skip"
+
+
+def _unless_zero(name: str, factor: str, function: str, argument: str, otherwise: str) -> str:
+    return f"""
+br label %{name}.test
+{name}.test:
+%{name}.needed = fcmp une double {factor}, 0.0
+br i1 %{name}.needed, label %{name}.call, label %{name}.done
+{name}.call:
+%{name}.value = call double @{function}(double {argument})
+br label %{name}.done
+{name}.done:
+%{name} = phi double [{otherwise}, %{name}.test], [%{name}.value, %{name}.call]"""
+
+
+def drive_table(pieces: Pieces, order: int) -> list[Array]:
+    """An input's derivative, as the arrays that `drive` reads end to end, led by the piece last used."""
+    polynomial, amplitudes = pieces.polynomial, pieces.amplitudes
+    for _ in range(order):
+        polynomial = polynomial[:, 1:] * np.arange(1, polynomial.shape[1])
+        amplitudes = amplitudes * pieces.exponents
+    table = [np.array((0.0, *polynomial.shape, len(pieces.exponents))), pieces.starts, polynomial.ravel()]
+    if len(pieces.exponents):
+        table += [np.asarray(part, complex).ravel().view(float) for part in (pieces.exponents, amplitudes)]
+    return table
+
+
+_WAVE = f"""
+%pair = shl i64 %wave, 1
+%odd = or i64 %pair, 1
+{_read("growth", "exponents", "%pair")}
+{_read("omega", "exponents", "%odd")}
+{_read("real", "amplitudes", "%pair")}
+{_read("imaginary", "amplitudes", "%odd")}
+%phase = fmul double %omega, %tau
+%grown = fmul double %growth, %tau
+{_unless_zero("cosine", "%real", "cos", "%phase", "0.0")}
+{_unless_zero("sine", "%imaginary", "sin", "%phase", "0.0")}
+%even.part = fmul double %real, %cosine
+%odd.part = fmul double %imaginary, %sine
+%swing = fsub double %even.part, %odd.part
+%silent = fcmp oeq double %swing, 0.0
+%rate = select i1 %silent, double 0.0, double %grown
+{_unless_zero("envelope", "%rate", "exp", "%grown", "1.0")}
+%term = fmul double %swing, %envelope
+%before = load double, ptr %sum
+%after = fadd double %before, %term
+store double %after, ptr %sum"""
+
+_HORNER = f"""
+%power = sub i64 %terms, %k.count
+{_read("coefficient", "coefficients", "%power")}
+%higher = load double, ptr %sum
+%raised = fmul double %higher, %tau
+%lower = fadd double %raised, %coefficient
+store double %lower, ptr %sum"""
+
+# The input whose table begins at work[*slot]. The clock, work[0], chooses the piece; if it is NaN, t does.
+_DRIVE = f"""
+declare double @sin(double) nounwind
+declare double @cos(double) nounwind
+declare double @exp(double) nounwind
+define double @drive(double %t, ptr %work, ptr %slot) nounwind {{
+entry:
+%sum = alloca double
+store double 0.0, ptr %sum
+{_count("offset", "slot", 0)}
+%table = getelementptr double, ptr %work, i64 %offset
+{_count("last", "table", 0)}
+{_count("pieces", "table", 1)}
+{_count("terms", "table", 2)}
+{_count("waves", "table", 3)}
+%starts = getelementptr double, ptr %table, i64 4
+%single = icmp eq i64 %pieces, 1
+br i1 %single, label %found, label %recall
+recall:
+%set = load double, ptr %work
+%unset = fcmp uno double %set, 0.0
+%clock = select i1 %unset, double %t, double %set
+%following = add i64 %last, 1
+{_read("from", "starts", "%last")}
+{_read("until", "starts", "%following")}
+%begun = fcmp oge double %clock, %from
+%running = fcmp olt double %clock, %until
+%final = icmp eq i64 %following, %pieces
+%open = or i1 %running, %final
+%same = and i1 %begun, %open
+br i1 %same, label %found, label %bisect
+bisect:
+%low = phi i64 [0, %recall], [%new.low, %bisect]
+%high = phi i64 [%pieces, %recall], [%new.high, %bisect]
+%both = add i64 %low, %high
+%middle = lshr i64 %both, 1
+{_read("probe", "starts", "%middle")}
+%later = fcmp oge double %clock, %probe
+%new.low = select i1 %later, i64 %middle, i64 %low
+%new.high = select i1 %later, i64 %high, i64 %middle
+%gap = sub i64 %new.high, %new.low
+%wide = icmp sgt i64 %gap, 1
+%remembered = sitofp i64 %new.low to double
+store double %remembered, ptr %table
+br i1 %wide, label %bisect, label %found
+found:
+%piece = phi i64 [0, %entry], [%last, %recall], [%new.low, %bisect]
+{_read("start", "starts", "%piece")}
+%tau = fsub double %t, %start
+%polynomial = getelementptr double, ptr %starts, i64 %pieces
+{_row("coefficients", "polynomial", "%piece", "%terms")}
+{_for("k", "0", "%terms", "%k.count = add i64 %k, 1" + _HORNER)}
+{_row("exponents", "polynomial", "%pieces", "%terms")}
+%rows.before = add i64 %piece, 1
+{_row("amplitudes", "exponents", "%rows.before", "%waves", "[2 x double]")}
+{_for("wave", "0", "%waves", _WAVE)}
+%value = load double, ptr %sum
+ret double %value
+}}"""
+
+_COPY_SETTING = f"""
+{_read("setting", "settings.row", "%j")}
+%target = getelementptr double, ptr %work, i64 %j
+store double %setting, ptr %target"""
+
+_SAMPLE = f"""
+{_read("t", "times", "%i")}
+{_row("settings.row", "settings", "%i", "%settings.width")}
+{_row("x.row", "x", "%i", "%x.width")}
+{_row("out.row", "out", "%i", "%out.width")}
+{_for("j", "0", "%settings.width", _COPY_SETTING)}
+call void %function(double %t, ptr %x.row, ptr %out.row, ptr %work)"""
+
+# Calls a model function on each row of its arrays. A row of settings is the clock and the flags.
+_REPEAT = f"""
+define void @repeat(ptr %function, ptr %work, i64 %rows, ptr %times, ptr %settings, i64 %settings.width,
+                    ptr %x, i64 %x.width, ptr %out, i64 %out.width) nounwind noinline optnone {{
+{_for("i", "0", "%rows", _SAMPLE)}
+ret void
+}}"""
+
+_SCATTER = f"""
+{_count("entry", "moves", "%move")}
+{_count("row", "rows", "%move")}
+{_read("slope", "slopes", "%row")}
+%target = getelementptr double, ptr %out, i64 %entry
+store double %slope, ptr %target"""
+
+_COLOUR = f"""
+%current = sitofp i64 %colour to double
+store double %current, ptr %chosen
+call void %tangent(double %t, ptr %x, ptr %slopes, ptr %work)
+%following = add i64 %colour, 1
+{_count("first", "bounds", "%colour")}
+{_count("last", "bounds", "%following")}
+{_for("move", "%first", "%last", _SCATTER)}"""
+
+# For each colour: out[moves[k]] = slopes[rows[k]], for k from bounds[colour] to bounds[colour + 1].
+_SWEEP = f"""
+define void @sweep(ptr %tangent, double %t, ptr %x, ptr %out, ptr %work, i64 %colours,
+                   ptr %chosen, ptr %slopes, ptr %bounds, ptr %moves, ptr %rows) nounwind {{
+{_for("colour", "0", "%colours", _COLOUR)}
+ret void
+}}"""
+
+_compiled: dict[str, Code] = {}
+
+
+@cache
+def routine(name: str) -> int:
+    """The address of "drive", "repeat" or "sweep"."""
+    code = Code({"drive": _DRIVE, "repeat": _REPEAT, "sweep": _SWEEP}[name])
+    # If two threads race, both must use the copy that is kept.
+    return _compiled.setdefault(name, code).address(name)

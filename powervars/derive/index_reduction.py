@@ -1,0 +1,102 @@
+"""Dependent stores: find the constraints that tie stores together, and differentiate them.
+
+Each constraint takes one store out of the states. Its rate then follows from the differentiated rows,
+in which the rates of algebraic variables are new unknowns (the method of dummy derivatives).
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from elements.core.expressions import t
+from powervars.derive.rank import Elimination, Generic
+from powervars.derive.rows import ONE, ZERO, add_multiple, add_to, as_row, times
+from powervars.derive.system import Row, is_slip, rate, slip
+
+MAX_DIFFERENTIATIONS = 12
+
+
+class Redundant(Exception):
+    """These rows repeat or contradict each other, whatever the states are."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+
+
+@dataclass
+class Equations:
+    """As many rows as unknowns. `states` are in the order in which they should be given up."""
+
+    rows: list[Row]
+    states: dict[str, None]
+    inputs: Collection[str]
+    is_constant: Callable[[str], bool]
+    flags: Collection[str]
+    # The stores that hold nothing, and so need no slip.
+    weightless: Collection[str] = ()
+    input_rates: dict[str, tuple[str, int]] = field(default_factory=dict)
+    slips: dict[str, str] = field(default_factory=dict)
+    dependent: list[str] = field(default_factory=list)
+
+    def is_unknown(self, name: str) -> bool:
+        return not (
+            name in self.states
+            or self.is_constant(name)
+            or name in self.inputs
+            or name in self.flags
+            or name in self.input_rates
+            or name == "t"
+            or is_slip(name)
+        )
+
+    def remove_dependent_stores(self) -> None:
+        generic = Generic()
+        for attempt in range(1, MAX_DIFFERENTIATIONS + 1):
+            whole = Elimination([generic.row(row, self.is_unknown) for row in self.rows])
+            whole.use_any(lambda name: True)
+            if not whole.left:
+                return
+            constraints = [self.rows[index] for index in whole.ingredients(whole.left, generic)]
+            self._differentiate(constraints, generic, attempt)
+        raise Redundant(constraints)
+
+    def _differentiate(self, rows: list[Row], generic: Generic, attempt: int) -> None:
+        part = Elimination(
+            [generic.row(row, lambda n: n in self.states or self.is_unknown(n)) for row in rows]
+        )
+        part.use_any(self.is_unknown)
+        algebraic = list(part.pivots)
+        given_up = part.use_in_order(self.states)
+        if part.left:
+            raise Redundant([rows[index] for index in part.ingredients([min(part.left)], generic)])
+        # An unknown that is no pivot cancels from the constraints, so its rate can be left out.
+        suffix = str(attempt) if attempt > 1 else ""
+        rates = {name: Row({rate(name) + suffix: ONE}) for name in algebraic}
+        for name in {name: None for row in rows for name in row.names()}:
+            if name in self.states:
+                rates[name] = Row({rate(name): ONE})
+            elif name in self.inputs or name in self.input_rates:
+                source, order = self.input_rates.get(name, (name, 0))
+                self.input_rates[rate(name)] = source, order + 1
+                rates[name] = Row({rate(name): ONE})
+        for name in given_up:
+            del self.states[name]
+            self.dependent.append(name)
+            if name not in self.weightless:
+                self.slips[name] = slip(name)
+                add_to(rates[name].terms, self.slips[name], -ONE)
+        self.rows += [self._derivative(row, rates) for row in rows]
+
+    def _derivative(self, row: Row, rates: dict[str, Row]) -> Row:
+        result = Row({}, ZERO, row.origin)
+        for name, coefficient in row.terms.items():
+            if name in rates:
+                add_multiple(result, coefficient, rates[name])
+        if row.rest is not ZERO:
+            moving = [symbol for symbol in row.rest.free_symbols if symbol.name in rates]
+            change = sp.Add(
+                row.rest.diff(t), *(times(row.rest.diff(s), rates[s.name].expression()) for s in moving)
+            )
+            add_multiple(result, ONE, as_row(change, self.is_constant, self.flags, row.origin))
+        return result

@@ -1,0 +1,58 @@
+"""Linearise an expression about an operating point."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+import sympy as sp
+
+from elements.base import as_expression
+from elements.core.errors import PowervarsError
+from elements.core.expressions import renamed
+
+
+def tangent(
+    expression: sp.Expr, point: Mapping[str, float | str], is_constant: Callable[[str], bool]
+) -> sp.Expr:
+    """The first-order change of an expression, in which each variable now stands for its deviation.
+
+    `point` gives the values of variables, flags and `t`. Those that it leaves out are zero.
+    """
+    moving = sorted((symbol for symbol in expression.free_symbols if not is_constant(symbol.name)), key=str)
+    there = {symbol: _exactly(point.get(symbol.name, 0)) for symbol in moving}
+    parts: dict[sp.Symbol, list[sp.Expr]] = {symbol: [] for symbol in moving if symbol.name != "t"}
+    for term in sp.Add.make_args(expression):
+        read = sorted(term.free_symbols & there.keys(), key=lambda symbol: (len(symbol.name), symbol.name))
+        shape = renamed(term, {symbol.name: f"#{k}" for k, symbol in enumerate(read)})
+        for symbol, slope in zip(read, _slopes(shape, tuple(map(there.get, read)))):
+            parts.get(symbol, []).append(slope)
+    slopes = {symbol: sp.Add(*terms) for symbol, terms in parts.items()}
+    for symbol, slope in slopes.items():
+        if slope.has(sp.zoo, sp.nan, sp.oo, sp.I):
+            raise PowervarsError(
+                f"The model has no finite slope with respect to {symbol} at this operating point. "
+                "Linearise about another point."
+            )
+    return sp.Add(*(slope * symbol for symbol, slope in slopes.items()))
+
+
+@lru_cache(maxsize=4096)
+def _slopes(shape: sp.Expr, values: tuple[sp.Expr, ...]) -> list[sp.Expr]:
+    """The slopes by #0, #1 and so on. sympy is slow to find them, and large models repeat a few shapes."""
+    there = {sp.Symbol(f"#{k}"): value for k, value in enumerate(values)}
+    return [_at(shape.diff(place), there) for place in there]
+
+
+def _at(slope: sp.Expr, there: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """A slope such as that of x*sqrt(abs(x)) is 0/0 at zero, yet vanishes from both sides."""
+    value = slope.xreplace(there)
+    if not value.has(sp.nan):
+        return value
+    sides = [{s: v or sp.Float(side) for s, v in there.items()} for side in (1e-200, -1e-200)]
+    sizes = [term.as_coeff_Mul()[0] for side in sides for term in sp.Add.make_args(slope.xreplace(side))]
+    return sp.S.Zero if all(size.is_finite and abs(size) < 1e-30 for size in sizes) else value
+
+
+def _exactly(value: float | str) -> sp.Expr:
+    if isinstance(value, str):
+        return as_expression(value)
+    return sp.Integer(int(value)) if abs(value) < 1e6 and value == int(value) else sp.Float(value)

@@ -1,0 +1,106 @@
+"""The state equations, as people read them."""
+
+from collections.abc import Callable, Container, Iterable, Mapping
+from functools import cached_property, partial
+
+import sympy as sp
+
+from powervars.derive.derivation import Derivation
+from powervars.derive.rows import ZERO
+from powervars.derive.symbolic import printing
+from powervars.derive.symbolic.closed_forms import ClosedForms, Form
+from powervars.derive.system import Row
+
+MOST_SHOWN = 60
+
+
+class Equations(list[sp.Eq]):
+    """One equation for each state. `constraints` define any other variable that they still hold.
+
+    They print in a `readable` form, in which a long nonlinear law keeps its name and has a line of its own.
+    """
+
+    def __init__(
+        self,
+        equations: Iterable[sp.Eq],
+        constraints: Iterable[sp.Eq],
+        signals: Container[str],
+        shorter: Callable[[], "Equations"] | None,
+    ) -> None:
+        super().__init__(equations)
+        self.constraints, self.signals, self._shorter = list(constraints), signals, shorter
+
+    @cached_property
+    def readable(self) -> "Equations":
+        return self._shorter() if self._shorter else self
+
+    def _text(self, most: int | None) -> str:
+        def lines(equations: list[sp.Eq]) -> list[str]:
+            shown = [printing.text(equation, self.signals) for equation in equations[:most]]
+            return shown + [f"... and {len(equations) - len(shown)} more"] * (len(shown) < len(equations))
+
+        where = ["where", *(f"  {line}" for line in lines(self.constraints))] if self.constraints else []
+        return "\n".join([*(lines(self) or ["(no states)"]), *where])
+
+    def __str__(self) -> str:
+        return self.readable._text(None)
+
+    def __repr__(self) -> str:
+        return self.readable._text(MOST_SHOWN)
+
+    def latex(self) -> str:
+        return printing.latex_lines([*self.readable, *self.readable.constraints], self.signals)
+
+    def _repr_latex_(self) -> str | None:
+        return f"$${self.latex()}$$" if 0 < len(self) + len(self.constraints) <= MOST_SHOWN else None
+
+
+def equation(left: sp.Expr, right: sp.Expr) -> sp.Eq:
+    return sp.Eq(left, right, evaluate=False)
+
+
+def with_derivatives(expression: sp.Expr) -> sp.Expr:
+    """Write each primed name as a derivative."""
+    primed = [symbol for symbol in expression.free_symbols if symbol.name.endswith("'")]
+    return expression.xreplace(
+        {s: printing.derivative(s.name.rstrip("'"), s.name.count("'")) for s in primed}
+    )
+
+
+class SignalNames:
+    """Whether a name is a signal, rather than a parameter."""
+
+    def __init__(self, derivation: Derivation) -> None:
+        self._constants = derivation.flat.parameters.specs.keys() - derivation.flat.parameters.varying
+
+    def __contains__(self, name: object) -> bool:
+        return name not in self._constants and name not in ("t", "s")
+
+
+def state_equations(
+    derivation: Derivation, numbers: Mapping[str, float] | None = None, brief: bool = False
+) -> Equations:
+    forms, system = ClosedForms(derivation, numbers, brief), derivation.system
+    rates = forms.state_rates()
+    updates = forms.of(Row({}, mode.update) for mode in system.modes)
+
+    def shown(form: Form) -> sp.Expr:
+        return (
+            with_derivatives(form.expression())
+            if system.input_rates or forms.remaining
+            else form.expression()
+        )
+
+    equations = [
+        equation(printing.derivative(store.shown), shown(form))
+        for store, form in zip(derivation.states, rates)
+    ]
+    constraints = [
+        equation(ZERO if name is None else with_derivatives(sp.Symbol(name)), shown(form))
+        for name, form in forms.remaining
+    ]
+    constraints += [
+        equation(sp.Symbol(f"{mode.name}_next"), shown(form)) for mode, form in zip(system.modes, updates)
+    ]
+    shorter = None if brief or system.linear else partial(state_equations, derivation, numbers, brief=True)
+    return Equations(equations, constraints, SignalNames(derivation), shorter)

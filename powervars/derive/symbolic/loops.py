@@ -1,0 +1,145 @@
+"""Solve a small linear loop in closed form, and refuse one whose answer would explode."""
+
+import random
+
+import numpy as np
+import sympy as sp
+from sympy.polys.matrices import DomainMatrix
+
+from elements.core.expressions import all_names
+from elements.core.values import evaluate
+from powervars.derive.rows import ZERO, add_multiple, solved
+from powervars.derive.sorting import Group, shrink
+from powervars.derive.system import Assignment, Loop, Row
+
+MAX_DETERMINANT_TERMS = 200
+MAX_SYMBOLIC_UNKNOWNS = 40
+MAX_NUMERIC_UNKNOWNS = 2000
+MAX_TIDIED_SYMBOLS = 10
+MAX_TIDIED_OPERATIONS = 250
+
+
+def solve_loop(loop: Loop) -> tuple[Group, list[Assignment]]:
+    """The unknowns and rows that stay unsolved, and the assignments that give the other unknowns."""
+    (unknowns, rows), following = shrink(loop.unknowns, loop.rows, ())
+    if len(rows) == 1 and (value := solved(rows[0], unknowns[0])) is not None:
+        return ([], []), [Assignment(unknowns[0], value), *following]
+    inside = set(unknowns)
+    if any(symbol.name in inside for row in rows for symbol in row.rest.free_symbols):
+        return (unknowns, rows), following
+    matrix = (
+        {
+            (i, j): row.terms[name]
+            for i, row in enumerate(rows)
+            for j, name in enumerate(unknowns)
+            if name in row.terms
+        }
+        if len(rows) <= MAX_NUMERIC_UNKNOWNS
+        else None
+    )
+    right = [Row({n: c for n, c in row.terms.items() if n not in inside}, row.rest) for row in rows]
+    used = [i for i, row in enumerate(right) if row.terms or row.rest is not ZERO]
+    inverse = None if matrix is None else _inverse_columns(matrix, len(rows), used)
+    if inverse is None:
+        return (unknowns, rows), following
+    values = [Row({}, ZERO, rows[0].origin) for _ in unknowns]
+    for value, entries in zip(values, inverse):
+        for index, entry in zip(used, entries):
+            if entry:
+                add_multiple(value, -entry, right[index])
+        value.terms = {name: _cancelled(factor) for name, factor in value.terms.items()}
+    return ([], []), [*map(Assignment, unknowns, values), *following]
+
+
+def _inverse_columns(
+    matrix: dict[tuple[int, int], sp.Expr], size: int, columns: list[int]
+) -> list[list[sp.Expr]] | None:
+    entries = matrix.values()
+    if all(entry.is_Number for entry in entries) and any(entry.is_Float for entry in entries):
+        dense = np.zeros((size, size))
+        dense[tuple(zip(*matrix))] = [float(entry) for entry in entries]
+        return [list(map(sp.Float, row)) for row in np.linalg.solve(dense, np.eye(size)[:, columns]).tolist()]
+    symbols = set().union(*(entry.free_symbols for entry in entries))
+    if (
+        max(size, len(symbols)) > MAX_SYMBOLIC_UNKNOWNS
+        or determinant_terms(matrix, size) > MAX_DETERMINANT_TERMS
+    ):
+        return None
+    exact = sp.SparseMatrix(size, size, {place: rational(entry) for place, entry in matrix.items()})
+    left, right = DomainMatrix.from_Matrix(exact).unify(DomainMatrix.from_Matrix(sp.eye(size)[:, columns]))
+    divisors, left = left.clear_denoms_rowwise(convert=True)
+    numerators, determinant = left.solve_den(divisors * right.convert_to(left.domain))
+    below = left.domain.to_sympy(determinant)
+    return [[sp.factor(above / below) for above in row] for row in numerators.to_Matrix().tolist()]
+
+
+def determinant_terms(matrix: dict[tuple[int, int], sp.Expr], size: int) -> float:
+    """About how many terms a determinant has. In a passive network all have one sign, so ones count them."""
+    symbols = sorted(all_names(matrix.values()))
+    jitter = random.Random(0)
+    ones = {name: jitter.uniform(0.9, 1.1) for name in symbols}
+    dense = np.zeros((size, size))
+    for place, entry in matrix.items():
+        unit = {n: sp.sign(n) for term in sp.Add.make_args(entry) if (n := term.as_coeff_Mul()[0]).is_Float}
+        dense[place] = evaluate(entry.xreplace(unit), ones)
+    count = float(np.exp(min(np.linalg.slogdet(np.nan_to_num(dense))[1], 700)))
+    # Few symbols make few distinct terms, however many products there are.
+    return min(count, float(sp.binomial(size + len(symbols), len(symbols))))
+
+
+def rational(expression: sp.Expr) -> sp.Expr:
+    """The same expression with each decimal as the fraction that it was typed as."""
+    return expression.xreplace(
+        {number: sp.Rational(repr(float(number))) for number in expression.atoms(sp.Float)}
+    )
+
+
+def _cancelled(expression: sp.Expr) -> sp.Expr:
+    return sp.factor(expression) if expression.is_Add and not expression.has(sp.Float) else expression
+
+
+def _divisors(expression: sp.Expr) -> list[sp.Expr]:
+    """The sums that an expression divides by."""
+    found = [divisor for part in expression.args for divisor in _divisors(part)]
+    return (
+        [*found, expression.base]
+        if expression.is_Pow and expression.base.is_Add and expression.exp.is_negative
+        else found
+    )
+
+
+def _worth_factoring(expression: sp.Expr) -> bool:
+    if not _divisors(expression) or expression.has(sp.Float):
+        return False
+    return (
+        len(expression.free_symbols) <= MAX_TIDIED_SYMBOLS
+        and sp.count_ops(expression) <= MAX_TIDIED_OPERATIONS
+    )
+
+
+def _effort(expression: sp.Expr) -> float:
+    """How hard an expression is to read: its length, and much more for each division by a sum."""
+    return float(sp.count_ops(expression) * len(_divisors(expression)) ** 1.5)
+
+
+def tidy(coefficient: sp.Expr) -> sp.Expr:
+    """A coefficient that divides by a sum, over one denominator if that reads better."""
+    return (
+        min(coefficient, sp.factor(coefficient), key=_effort)
+        if _worth_factoring(coefficient)
+        else coefficient
+    )
+
+
+def over_common_factor(written: sp.Expr, scale: sp.Expr, row: Row) -> sp.Expr:
+    """scale * row with its terms' common factors taken out, if that reads better than `written`."""
+    if not any(map(_divisors, row.terms.values())) or not _worth_factoring(
+        scale * sp.Add(*row.terms.values())
+    ):
+        return written
+    factored = [sp.factor(scale * coefficient) for coefficient in row.terms.values()]
+    tops, bottoms = zip(*map(sp.fraction, factored))
+    common = sp.factor(sp.gcd_list(tops)) / sp.factor(sp.lcm_list(bottoms))
+    common = -common if common.could_extract_minus_sign() else common
+    terms = (sp.Mul(sp.factor(whole / common), sp.Symbol(name)) for name, whole in zip(row.terms, factored))
+    return min(written, sp.Mul(common, sp.Add(*terms)), key=_effort)

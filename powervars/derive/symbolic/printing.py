@@ -1,0 +1,238 @@
+"""Equations for people: as plain text and as LaTeX, with signals named as they are typed."""
+
+import re
+from collections.abc import Container, Iterable
+from itertools import zip_longest
+from typing import Any
+
+import sympy as sp
+from sympy.printing.latex import LatexPrinter, greek_letters_set
+from sympy.printing.str import StrPrinter
+
+from elements.core.expressions import s, t
+
+_GREEK = {
+    *greek_letters_set,
+    "Delta",
+    "Gamma",
+    "Lambda",
+    "Omega",
+    "Phi",
+    "Pi",
+    "Psi",
+    "Sigma",
+    "Theta",
+    "Xi",
+} - {"omicron"}
+# sympy's ordering of a sum takes time in the square of its length.
+_MOST_SORTED = 200
+_LETTERS = {
+    "voltage": "V", "current": "i", "flux": r"\lambda", "charge": "q", "velocity": "v", "force": "F",
+    "position": "x", "momentum": "p", "speed": r"\omega", "torque": r"\tau", "angle": r"\theta",
+    "pressure": "P", "flow": "Q", "volume": r"\mathcal{V}", "temperature": "T", "heat_flow": "q", "heat": "H",
+}  # fmt: skip
+
+
+def derivative(name: str, order: int = 1) -> sp.Expr:
+    """d name / dt, left unevaluated."""
+    return sp.Derivative(sp.Symbol(name), (t, order), evaluate=False) if order else sp.Symbol(name)
+
+
+def _signal_last(expression: sp.Expr, signals: Container[str]) -> tuple[sp.Expr, sp.Expr] | None:
+    """A product as its coefficient and its one signal, which a textbook writes last."""
+    found = [
+        f
+        for f in expression.args
+        if isinstance(f, sp.Derivative) or (f.is_Symbol and f.name in signals) or f.as_base_exp()[0] == s
+    ]
+    if len(found) != 1:
+        return None
+    coefficient = sp.Mul(*(factor for factor in expression.args if factor is not found[0]))
+    if any(symbol.name in signals for symbol in coefficient.free_symbols) or sp.numer(coefficient) in (1, -1):
+        return None
+    return coefficient, found[0]
+
+
+class _Textbook:
+    """Sums fall from the highest power of s or derivative, and start with a plus if they can."""
+
+    _print: Any
+
+    def _as_ordered_terms(self, total: sp.Expr, order: Any = None) -> list[sp.Expr]:
+        terms = total.as_ordered_terms() if len(total.args) <= _MOST_SORTED else list(total.args)
+        terms.sort(key=_degree, reverse=True)
+        leader = next((term for term in terms if not term.as_coeff_Mul()[0].is_negative), terms[0])
+        if _degree(leader) == _degree(terms[0]):
+            terms.insert(0, terms.pop(terms.index(leader)))
+        return list(terms)
+
+    def _print_ITE(self, truth: Any) -> str:
+        return str(self._print(truth.to_nnf()))
+
+
+def _degree(term: sp.Expr) -> float:
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(term))
+    return sum(
+        float(power if base == s else base.derivative_count)
+        for base, power in powers
+        if power.is_Number and (base == s or isinstance(base, sp.Derivative))
+    )
+
+
+class _Text(_Textbook, StrPrinter):  # type: ignore[misc]
+    def __init__(self, signals: Container[str]) -> None:
+        super().__init__({"full_prec": False, "min": -5, "max": 7})
+        self.signals = signals
+
+    def _print_Float(self, number: sp.Float) -> str:
+        return f"{float(number):.6g}"
+
+    def _print_Derivative(self, rate: sp.Derivative) -> str:
+        order = rate.derivative_count
+        return (
+            f"d({self._print(rate.expr)})/dt"
+            if order == 1
+            else f"d^{order}({self._print(rate.expr)})/dt^{order}"
+        )
+
+    def _print_Relational(self, relation: Any) -> str:
+        operator = "=" if relation.rel_op == "==" else relation.rel_op
+        return f"{self._print(relation.lhs)} {operator} {self._print(relation.rhs)}"
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        negative = product.as_coeff_Mul()[0].is_negative and product.as_coeff_Mul()[0] == -1
+        positive = sp.Mul(*product.args[1:]) if negative else product
+        if positive.is_Mul and (parts := _signal_last(positive, self.signals)):
+            coefficient = f"({self._print(parts[0])})" if parts[0].is_Add else self._print(parts[0])
+            return f"{'-' * negative}{coefficient}*{self._print(parts[1])}"
+        return str(super()._print_Mul(product))
+
+    def _print_Piecewise(self, choice: sp.Piecewise) -> str:
+        *cases, (last, _) = choice.args
+        choices = "".join(f"{self._print(value)} if {self._print(truth)} else " for value, truth in cases)
+        return f"({choices}{self._print(last)})"
+
+    def _print_And(self, truth: Any) -> str:
+        return "(" + " and ".join(map(self._print, truth.args)) + ")"
+
+    def _print_Or(self, truth: Any) -> str:
+        return "(" + " or ".join(map(self._print, truth.args)) + ")"
+
+    def _print_Not(self, truth: Any) -> str:
+        return f"not ({self._print(truth.args[0])})"
+
+    def _print_Function(self, call: Any) -> str:
+        return f"{type(call).__name__.lower()}({self.stringify(call.args, ', ')})"
+
+    _print_Max = _print_Min = _print_Function
+
+
+class _Source(_Text):
+    def _print_Float(self, number: sp.Float) -> str:
+        return repr(float(number))
+
+    def _print_Exp1(self, number: sp.Expr) -> str:
+        return "exp(1)"
+
+    def _print_Relational(self, relation: Any) -> str:
+        return f"({self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)})"
+
+
+class _Latex(_Textbook, LatexPrinter):  # type: ignore[misc]
+    def __init__(self, signals: Container[str]) -> None:
+        super().__init__({"full_prec": False})
+        self.signals = signals
+
+    def _print_Float(self, number: sp.Float) -> str:
+        mantissa, _, exponent = f"{float(number):.6g}".partition("e")
+        return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
+
+    def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
+        return latex_name(symbol.name)
+
+    def _print_Derivative(self, rate: sp.Derivative) -> str:
+        power = f"^{{{rate.derivative_count}}}" * bool(rate.derivative_count > 1)
+        return rf"\frac{{d{power} {self._print(rate.expr)}}}{{dt{power}}}"
+
+    def _print_Mul(self, product: sp.Mul) -> str:
+        negative = product.as_coeff_Mul()[0] == -1
+        positive = sp.Mul(*product.args[1:]) if negative else product
+        if positive.is_Mul and (parts := _signal_last(positive, self.signals)):
+            coefficient = (
+                rf"\left({self._print(parts[0])}\right)" if parts[0].is_Add else self._print(parts[0])
+            )
+            return rf"{'- ' * negative}{coefficient} \, {self._print(parts[1])}"
+        sums = [
+            f for f in sp.Mul.make_args(positive) if f.is_Add and any(sp.denom(term) != 1 for term in f.args)
+        ]
+        outside = sp.Mul(*(factor for factor in sp.Mul.make_args(positive) if factor not in sums))
+        if len(sums) == 1 and sp.denom(outside) != 1:  # A fraction of fractions is hard to read.
+            return rf"{'- ' * negative}{self._print(outside)} \left({self._print(sums[0])}\right)"
+        return str(super()._print_Mul(product))
+
+
+def latex_text(text: str) -> str:
+    """Any text as upright LaTeX that stays text."""
+    return r"\mathrm{" + re.sub(r"[^\w.,:;()+-]|_", lambda match: _escaped(match[0]), text) + "}"
+
+
+def _escaped(character: str) -> str:
+    return r"\ " if character == " " else "\\" + character if character in "_%#" else "?"
+
+
+def _word(text: str) -> str:
+    return (
+        "\\" + text + " "
+        if text in _GREEK
+        else text
+        if len(text) == 1 and text.isalnum()
+        else latex_text(text)
+    )
+
+
+def latex_name(name: str) -> str:
+    """`J.speed` as omega sub J, `v(a)` as v sub a, and `kt`, `R1` and `theta2` with their subscripts."""
+    plain, primes = name.rstrip("'"), "'" * (len(name) - len(name.rstrip("'")))
+    owner, _, word = plain.rpartition(".")
+    if plain.startswith("v(") and plain.endswith(")"):
+        return rf"v({_word(plain[2:-1])}){primes}"
+    if owner:
+        stem, port = word.rstrip("0123456789"), word[len(word.rstrip("0123456789")) :]
+        letter = _LETTERS.get(stem) or _word(stem or word)
+        return f"{{{letter}_{{{_word(owner)}{',' + port if port and stem else ''}}}}}{primes}"
+    parts = re.fullmatch(
+        rf"({'|'.join(sorted(_GREEK, key=len, reverse=True))}|[A-Za-z](?=[A-Za-z]?\d*$|_))_?(\w*)", plain
+    )
+    if parts is None or (
+        len(parts[1]) == 2 and parts[2].isalpha() and parts[2].islower() and "_" not in plain
+    ):
+        return _word(plain) + primes
+    return (f"{{{_word(parts[1])}_{{{_word(parts[2])}}}}}" if parts[2] else _word(parts[1])) + primes
+
+
+def text(expression: Any, signals: Container[str] = ()) -> str:
+    """`signals` are the names to write after their coefficients."""
+    return str(_Text(signals).doprint(expression))
+
+
+def latex(expression: Any, signals: Container[str] = ()) -> str:
+    return str(_Latex(signals).doprint(expression))
+
+
+def source_text(expression: sp.Expr) -> str:
+    """Text that `parse` reads back as the same expression, to the last digit."""
+    return str(_Source(()).doprint(expression))
+
+
+def latex_prose(words: str) -> str:
+    return re.sub(r"[\\{}$&#^_%~<>|]", lambda match: rf"\symbol{{{ord(match[0])}}}", words)
+
+
+def latex_lines(equations: Iterable[sp.Eq], signals: Container[str] = (), notes: Iterable[str] = ()) -> str:
+    """Equations aligned at their equals signs, with any notes beside them."""
+    lines = (
+        f"{latex(equation.lhs, signals)} &= {latex(equation.rhs, signals)}"
+        + (f" && {latex_text(note)}" if note else "")
+        for equation, note in zip_longest(equations, notes)
+    )
+    return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"

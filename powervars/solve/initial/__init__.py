@@ -1,0 +1,1 @@
+"""Initial conditions, and the consistent states that follow from them."""

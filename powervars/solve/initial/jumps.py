@@ -1,0 +1,129 @@
+"""What an instant does to the states, where stores are tied together: charge and momentum are conserved."""
+
+from collections.abc import Callable, Container
+
+import numpy as np
+import sympy as sp
+
+from elements.core.errors import PowervarsError, listing
+from elements.inputs.pieces import Array
+from powervars.derive.system import rate
+from powervars.solve.evaluator import Evaluator
+
+RTOL = 1e-10
+
+
+def jump_times(probe: Evaluator, t0: float, t1: float) -> list[float]:
+    """The times after t0 at which a jump of an input makes the states jump."""
+    system = probe.system
+    if not system.input_rates:
+        return []
+    read = system.reads(system.rates)
+    felt = [
+        (system.inputs.index(source), order)
+        for name, (source, order) in system.input_rates.items()
+        if name in read
+    ]
+    return sorted(
+        {float(time) for place, order in felt for time in probe.inputs[place].jumps(t0, t1, order - 1)[0]}
+    )
+
+
+def across_input_jump(probe: Evaluator, t: float, x: Array, flags: Array) -> Array:
+    """The states just after the inputs jump at time t, from those just before."""
+    system = probe.system
+    seeds = np.zeros(len(system.knowns))
+    for name, (source, order) in system.input_rates.items():
+        pieces = probe.inputs[system.inputs.index(source)]
+        seeds[system.knowns.index(name)] = (
+            pieces.at([t], order - 1) - pieces.at([t], order - 1, before=True)
+        )[0]
+    before, after = probe.levels(t, before=True), probe.levels(t)
+    return _following(probe, before, after, t, x, flags, seeds)
+
+
+def _following(
+    probe: Evaluator, before: Array, after: Array, t: float, x: Array, flags: Array, seeds: Array
+) -> Array:
+    """The states once the inputs have gone, in an instant, between these levels."""
+
+    def probe_at(share: float) -> Evaluator:
+        return probe.with_inputs(before + share * (after - before))
+
+    system = probe.system
+    if system.linear or not system.flags:
+        return _along(probe_at, t, x, flags, seeds)
+    # A switch on the way may move a dependent store further than its rate tells. That gap is closed last.
+    start = _gaps(probe_at(0.0), t, x, {})
+    end = _along(probe_at, t, np.append(x, start), flags, seeds)
+    x, reached = end[: len(x)], end[len(x) :]
+    gaps = _gaps(probe_at(1.0), t, x, {}) - reached
+    gaps[np.abs(gaps) <= 1e-6 * (np.abs(start) + np.abs(reached))] = 0.0
+    return _closing(probe_at(1.0), t, x, flags, gaps)
+
+
+def _closing(probe: Evaluator, t: float, x: Array, flags: Array, gaps: Array) -> Array:
+    seeds = np.append(np.zeros(len(probe.system.knowns) - len(gaps)), gaps)
+    return _along(lambda share: probe, t, x, flags, seeds) if gaps.any() else x
+
+
+def onto_constraints(
+    probe: Evaluator, t: float, x: Array, dependent: dict[str, float], sources: Container[str]
+) -> Array:
+    """The states once the dependent stores, which hold these values, have been brought into line."""
+    system, levels, flags = probe.system, probe.levels(t), probe.settle(t, x)
+    seeds = np.zeros(len(system.knowns))
+    if not system.linear and all(order == 1 for _, order in system.input_rates.values()):
+        # A nonlinear law must be followed all the way up, so the sources rise from zero where they can.
+        rise = levels * [name in sources for name in system.inputs]
+        idle = probe.with_inputs(levels - rise)
+        if not _gaps(idle, t, x, dependent).any():
+            for name, (source, _) in system.input_rates.items():
+                seeds[system.knowns.index(name)] = rise[system.inputs.index(source)]
+            return _following(probe, levels - rise, levels, t, x, flags, seeds)
+    return _closing(probe, t, x, flags, _gaps(probe, t, x, dependent))
+
+
+def _gaps(probe: Evaluator, t: float, x: Array, dependent: dict[str, float]) -> Array:
+    stores = list(probe.system.slips)
+    tied = probe.at(list(map(sp.Symbol, stores)), t, x, probe.settle(t, x))
+    gaps: Array = tied - [dependent.get(name, 0.0) for name in stores]
+    return gaps
+
+
+def _along(probe_at: Callable[[float], Evaluator], t: float, x: Array, flags: Array, seeds: Array) -> Array:
+    """Follow the impulse that `seeds` gives, from share 0 to 1. x may end with the dependent stores."""
+    system = probe_at(0.0).system
+    rates = [*system.rates, *map(rate, system.slips)][: len(x)]
+    first_mode, branches = len(system.conditions), set()
+
+    def slope(share: float, point: Array) -> Array:
+        probe, point = probe_at(share), point[: len(system.states)]
+        now = probe.settle(t, point, flags).copy()
+        # No contact holds against an impulse, and friction is released by any mode but 0.
+        now[first_mode:] = flags[first_mode:] + (flags[first_mode:] == 0)
+        branches.add(now.tobytes())
+        return probe.response(rates, t, point, now, seeds[:, None])[:, 0]
+
+    first = slope(0.0, x)
+    if system.linear:
+        return x + first
+    later = np.array([slope(share, x + share * first) for share in (0.4, 1.0)])
+    if len(branches) == 1 and np.allclose(later, first, rtol=1e-12, atol=0):
+        return x + first
+    from scipy.integrate import solve_ivp
+
+    sizes = np.abs(x) + np.fmax.reduce(np.abs([first, *later]))
+    atol = RTOL / 1000 * np.where(sizes > 0, sizes, sizes.max() or 1.0)
+    path = (
+        solve_ivp(slope, (0, 1), x, rtol=RTOL, atol=atol, max_step=1 / 16)
+        if np.isfinite(first).all()
+        else None
+    )
+    if path is None or not path.success:
+        raise PowervarsError(
+            f"At t = {t:.6g} s, {listing(system.slips)} must jump, and the laws give no way to. "
+            "Add a small resistance or damper, or let the source rise gradually."
+        )
+    end: Array = path.y[:, -1]
+    return end

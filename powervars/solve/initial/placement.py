@@ -1,0 +1,215 @@
+"""Where the mechanical nodes are at the start, from the positions and deflections that were given.
+
+Gears, levers and wheels carry them on. If a body's position is given, the other bodies start at zero.
+Otherwise the other springs start relaxed, or as nearly so as the given ones allow.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from elements.core.values import evaluate
+from powervars.derive.assembly import MECHANICAL, Kind, offset, port_variable
+from powervars.derive.derivation import Derivation
+from powervars.derive.laws import ACROSS
+from powervars.derive.rows import ZERO
+from powervars.solve.initial.conditions import InitialConditions, conflict
+
+
+class Places:
+    """Nodes in groups, each node at a known distance from its group's leader. The reference leads its own."""
+
+    def __init__(self) -> None:
+        self._from_leader: dict[str, tuple[str, float]] = {}
+
+    def find(self, node: str) -> tuple[str, float]:
+        path = []
+        while node in self._from_leader:
+            path.append(node)
+            node = self._from_leader[node][0]
+        distance = 0.0
+        for passed in reversed(path):
+            distance += self._from_leader[passed][1]
+            self._from_leader[passed] = node, distance
+        return node, distance
+
+    def joined(self, first: str, second: str) -> bool:
+        return self.find(first)[0] == self.find(second)[0]
+
+    def difference(self, first: str, second: str) -> float:
+        return self.find(first)[1] - self.find(second)[1]
+
+    def place(self, first: str, second: str, difference: float) -> float:
+        """Set first - second, if it is still free. Return by how much it differs from what is set already."""
+        (leader, distance), (other, other_distance) = self.find(first), self.find(second)
+        gap = difference - distance + other_distance
+        if leader == other:
+            return gap if abs(gap) > 1e-12 * (abs(distance) + abs(other_distance)) else 0.0
+        self._from_leader.update({other: (leader, -gap)} if leader == "0" else {leader: (other, gap)})
+        return 0.0
+
+
+@dataclass
+class Placement:
+    places: Places = field(default_factory=Places)
+    # The starting value of each deflection that is a store, and the constants that shift some of them.
+    deflections: dict[str, float] = field(default_factory=dict)
+    offsets: dict[str, float] = field(default_factory=dict)
+
+
+def place_nodes(derivation: Derivation, numbers: Mapping[str, float], givens: InitialConditions) -> Placement:
+    """Also moves each given position to the table of `givens` in which it will be upheld."""
+    assembly, placement = derivation.assembly, Placement()
+    if not givens.positions and not assembly.geometry:
+        return placement
+    places, springs = placement.places, assembly.deflections
+    nodes = {name: found[1] for name in givens.positions if (found := derivation.signals.position_of(name))}
+    _place_mechanisms(derivation, numbers, givens, places)
+    bodies = [name for name in givens.positions if name not in springs or _is_body(derivation, name)]
+    for name in bodies:
+        if places.place(*nodes[name], givens.positions[name].value):
+            raise conflict(
+                [givens.positions[other].name for other in bodies if set(nodes[other]) & set(nodes[name])]
+            )
+    for name, given in givens.positions.items():
+        if name not in bodies and (gap := places.place(*nodes[name], given.value)):
+            placement.offsets[offset(name)] = gap
+    _follow_gears(derivation, numbers, places)
+    _place_the_rest(derivation, numbers, places, bodies_at_zero=bool(bodies))
+    for name, ends in springs.items():
+        if name in derivation.stores:
+            placement.deflections[name] = places.difference(*ends) + placement.offsets.get(offset(name), 0.0)
+    for name, given in givens.positions.items():
+        if name in derivation.stores:
+            givens.stores[name] = given
+        elif name in derivation.signals.integrals:
+            givens.integrals[name] = given.value
+    return placement
+
+
+def _is_body(derivation: Derivation, name: str) -> bool:
+    return derivation.flat.parts[name.rpartition(".")[0]].element.grounded
+
+
+def _place_mechanisms(
+    derivation: Derivation, numbers: Mapping[str, float], givens: InitialConditions, places: Places
+) -> None:
+    """Ports are placed by their coordinates. A position that depends on a coordinate left open sets that."""
+    known = {name: given.value for name, given in givens.stores.items()}
+    for first, second, difference in derivation.assembly.geometry:
+        values = {s.name: numbers.get(s.name, known.get(s.name, 0.0)) for s in difference.free_symbols}
+        places.place(first, second, evaluate(difference, values))
+    for name, given in list(givens.positions.items()):
+        if name not in derivation.stores and derivation.assembly.geometry:
+            reads = derivation.system.reads(symbol.name for symbol in given.expression.free_symbols)
+            coordinates = [s for s in derivation.states if s.variable in reads]
+            if all(s.kind is Kind.INTERNAL for s in coordinates) and any(
+                s.variable not in known for s in coordinates
+            ):
+                givens.others[given.expression] = givens.positions.pop(name)
+
+
+def _follow_gears(derivation: Derivation, numbers: Mapping[str, float], places: Places) -> None:
+    """Where one side of a gear, a lever or a wheel has been placed, the other follows by its ratio."""
+    ports = {
+        port_variable(part, port, ACROSS): nodes
+        for part in derivation.flat.parts.values()
+        for port, nodes in enumerate(part.nodes)
+        if len(part.nodes) == 2 and part.domains[port] in MECHANICAL
+    }
+    gears = [
+        [(ports[name], evaluate(factor, numbers)) for name, factor in row.terms.items()]
+        for row in derivation.assembly.laws
+        if len(row.terms) == 2 and row.rest is ZERO and row.terms.keys() <= ports.keys()
+    ]
+    ways = [*gears, *(gear[::-1] for gear in reversed(gears))]
+    moved = True
+    while moved:
+        moved = False
+        for (near, factor), (far, other) in ways:
+            if other and places.joined(*near) and not places.joined(*far):
+                places.place(*far, -factor / other * places.difference(*near))
+                moved = True
+
+
+def after_start(
+    derivation: Derivation, placement: Placement, givens: InitialConditions, deflections: Mapping[str, float]
+) -> Places:
+    """The places once the springs have these deflections, which a jump or a steady start gave them.
+
+    Given positions stay, and then the bodies and the dampers' ends, as far as the springs allow.
+    """
+    places, springs = Places(), derivation.assembly.deflections
+    for name, deflection in deflections.items():
+        places.place(*springs[name], deflection - placement.offsets.get(offset(name), 0.0))
+    given = [found[1] for name in givens.positions if (found := derivation.signals.position_of(name))]
+    parts = sorted(
+        derivation.flat.parts.values(),
+        key=lambda part: (not part.element.grounded, part.element.source or part.element.lossless),
+    )
+    for ends in [*given, *((node, "0") for part in parts for port in part.nodes for node in port)]:
+        places.place(*ends, placement.places.difference(*ends))
+    return places
+
+
+def _place_the_rest(
+    derivation: Derivation, numbers: Mapping[str, float], places: Places, bodies_at_zero: bool
+) -> None:
+    springs = derivation.assembly.deflections
+    moving = [part for part in derivation.flat.parts.values() if part.nodes and part.domains[0] in MECHANICAL]
+    for part in moving:
+        if bodies_at_zero and part.element.grounded and not part.element.positions:
+            places.place(*part.nodes[0], 0.0)
+    _relax(derivation, numbers, places)
+    for part in moving:
+        if part.element.source and _sets_across(derivation, port_variable(part, 0, ACROSS), part.name):
+            places.place(*part.nodes[0], 0.0)
+    for _, second in springs.values():
+        places.place(second, "0", 0.0)
+
+
+def _sets_across(derivation: Derivation, across: str, part: str) -> bool:
+    return across in derivation.assembly.placed[part][1].values()
+
+
+def _relax(derivation: Derivation, numbers: Mapping[str, float], places: Places) -> None:
+    """Place the nodes that springs join so that the springs hold the least energy."""
+    springs = [
+        (derivation.stores[name], ends)
+        for name, ends in derivation.assembly.deflections.items()
+        if name in derivation.stores
+    ]
+    ends = [(places.find(first), places.find(second)) for _, (first, second) in springs]
+    trial = Places()
+    gaps = [trial.place(a, b, db - da) for (a, da), (b, db) in ends if a != b]
+    leaders = list(dict.fromkeys(leader for pair in ends for leader, _ in pair))
+    shifts = {leader: trial.find(leader)[1] for leader in leaders}
+    if any(gaps):
+        weights = [abs(evaluate(s.weight, numbers)) if s.kind is Kind.THROUGH else 0.0 for s, _ in springs]
+        free = [leader for leader in leaders if trial.find(leader)[0] != leader]
+        shifts = dict.fromkeys(leaders, 0.0) | dict(zip(free, _least_energy(ends, weights, free)))
+    for leader, shift in shifts.items():
+        places.place(leader, trial.find(leader)[0], shift)
+
+
+def _least_energy(
+    ends: list[tuple[tuple[str, float], tuple[str, float]]], weights: list[float], free: list[str]
+) -> list[float]:
+    from scipy.sparse import coo_array
+    from scipy.sparse.linalg import spsolve
+
+    # A cord or a stop has no one stiffness, and gives way to any spring.
+    slack = 1e-12 * min(filter(None, weights), default=1.0)
+    roots = np.sqrt(np.maximum(weights, slack))
+    columns = {leader: column for column, leader in enumerate(free)}
+    entries = [
+        (sign * roots[row], row, columns[leader])
+        for row, pair in enumerate(ends)
+        for sign, (leader, _) in zip((1, -1), pair)
+        if leader in columns
+    ]
+    values, rows, places = zip(*entries)
+    incidence = coo_array((values, (rows, places)), shape=(len(ends), len(free))).tocsc()
+    stretches = roots * [first - second for (_, first), (_, second) in ends]
+    return list(np.atleast_1d(spsolve((incidence.T @ incidence).tocsc(), -(incidence.T @ stretches))))

@@ -1,0 +1,216 @@
+"""Integrate a compiled model, by any method."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from elements.core.errors import PowervarsError, unknown
+from elements.inputs.pieces import Array
+from powervars.codegen.instance import Instance
+from powervars.solve.integrate import FIXED, METHODS, dop853, explicit, failures
+from powervars.solve.integrate.job import Job
+from powervars.solve.integrate.trajectory import Point, Trajectory
+from powervars.solve.integrate.watchdog import MOST_STEPS, Watch
+from powervars.solve.integrate.workspace import (
+    CHATTER,
+    EPS,
+    FACTORS_FULL,
+    KICKED,
+    NOISE,
+    OUTPUT_FULL,
+    PEAK,
+    RECORD,
+    RUNNING,
+    STALLED,
+    SWAP,
+    Boxed,
+)
+
+RTOL = 1e-9
+_NO_TIMES = np.empty(0)
+# The most numbers that a fixed-step run may keep: 4 GB of them.
+_MOST_KEPT = 5e8
+
+
+class Driver:
+    """Runs a job in slices, and sees to whatever the compiled code returns for."""
+
+    def __init__(self, job: Job, method: str, advance: Callable[[Boxed], None], systems: int = 0) -> None:
+        self.job, self.method, self.advance = job, method, advance
+        self.systems, self.slack = systems, 2
+        # Why the run is not to be tried.
+        self.refusal: str | None = None
+        if systems:
+            self._make_matrices()
+
+    def _make_matrices(self) -> None:
+        from powervars.solve.integrate.jacobian import attach_matrices
+
+        self.job.matrices = attach_matrices(self.job.run, self.job.instance, self.systems, self.slack)
+
+    def _swap(self) -> None:
+        """Change between the explicit and the stiff method. Each return makes the next change slower."""
+        from powervars.solve.integrate import radau
+
+        run = self.job.run
+        run["votes"], run["fresh"], run["last_error"] = 0, True, 0.0
+        if self.advance is radau.advance:
+            self.advance = dop853.advance
+            run["patience"] = min(run["patience"] + 1, 20)
+            return
+        self.advance, self.method = radau.advance, "dop853 and radau"
+        if not self.systems:
+            self.systems = radau.SYSTEMS
+            self._make_matrices()
+
+    def _slice(self, budget: int) -> int:
+        run = self.job.run
+        run["budget"] = budget
+        while True:
+            if (status := int(run["status"])) == RUNNING:
+                self.advance(self.job.boxed)
+                status = int(run["status"])
+            if status == OUTPUT_FULL:
+                self.job.enlarge_output()
+            elif status == FACTORS_FULL:
+                self.slack *= 4
+                self._make_matrices()
+            elif status == SWAP:
+                self._swap()
+            else:
+                return status
+            run["status"] = RUNNING
+
+    @property
+    def first_budget(self) -> int:
+        """The steps of about a millisecond."""
+        return int(1 + 40_000 // (8 + self.job.vectors.shape[1] + self.job.marks.shape[1]))
+
+    def finish(self) -> Trajectory:
+        job, budget = self.job, self.first_budget
+        if self.refusal:
+            return replace(job.trajectory(self.method), failure=self.refusal)
+        status = self._slice(budget)
+        if status == RUNNING:
+            with Watch(job.run, budget) as watch:
+                while status == RUNNING and (self.method in FIXED or not watch.hopeless()):
+                    status = self._slice(watch.next_budget())
+            if status == RUNNING and watch.events_ahead > watch.steps_ahead / 100:
+                status = CHATTER
+        trajectory = job.trajectory(self.method)
+        if status == CHATTER:
+            trajectory.failure, trajectory.chatter = failures.chatter(job), int(job.run["culprit"])
+        elif status == STALLED:
+            trajectory.failure = failures.stall(job, self.method)
+        elif status == RUNNING:
+            trajectory.failure = failures.too_long(job, watch.steps_ahead, self.method)
+        job.release_clock()
+        return trajectory
+
+
+def advance_together(drivers: Sequence[Driver]) -> None:
+    """Take the first slice of each adaptive run in one call.
+
+    Threads that hand the interpreter over for every short run spend their time waiting for it.
+    """
+    if drivers := [driver for driver in drivers if driver.advance is dop853.advance]:
+        records = np.frombuffer(bytearray().join(driver.job.boxed.tobytes() for driver in drivers), RECORD)
+        records["budget"] = drivers[0].first_budget
+        dop853.advance(records)
+        for driver, record in zip(drivers, records.view(np.uint8).reshape(len(drivers), -1)):
+            driver.job.boxed.view(np.uint8)[:] = record
+
+
+def _fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Driver:
+    if dt is None or not 0 < dt < np.inf:
+        raise PowervarsError(f"The method {method!r} needs a positive step, such as dt=0.01, but got {dt}.")
+    run, system = job.run, job.instance.system
+    steps = float(run["t1"] - run["t0"]) / dt + int(run["corner_count"])
+    if steps > MOST_STEPS or keep_steps * steps * (1 + len(system.states) + len(system.flags)) > _MOST_KEPT:
+        job.begin(1)
+        driver = Driver(job, method, explicit.advance)
+        driver.refusal = failures.too_long(job, steps, method)
+        return driver
+    job.begin(int(steps) + 2 if keep_steps else 0)
+    run["h"] = dt
+    job.vectors[KICKED] = [state in system.kicked for state in system.states]
+    if method in explicit.SCHEMES:
+        run["scheme"] = explicit.SCHEMES.index(method)
+        return Driver(job, method, explicit.advance)
+    from powervars.solve.integrate import implicit
+
+    run["scheme"] = implicit.SCHEMES.index(method)
+    return Driver(job, method, implicit.advance, implicit.SYSTEMS)
+
+
+def _scaled_atol(pilot: Job, rtol: float) -> Array:
+    """scipy needs its absolute tolerances beforehand, so a rough run finds each state's size."""
+    pilot.begin(0)
+    rough = Driver(pilot, "dop853", dop853.advance).finish()
+    # The peak of a state that escapes says nothing of its size on the way.
+    peak = abs(rough.x).max(axis=0) if rough.failure else pilot.vectors[PEAK]
+    # One that starts small and grows by decades needs its digits from the start.
+    size = np.where(rough.x[0] == 0, peak, abs(rough.x[0]))
+    step = (rough.end.time - pilot.run["t0"]) / max(rough.steps, 1)
+    only_noise = (step * pilot.vectors[NOISE] > 1e-4 * peak) & (not rough.failure)
+    atol: Array = np.where(only_noise, peak, 1e-3 * rtol * size) + 1e-30
+    return atol
+
+
+def prepare(
+    instance: Instance,
+    x0: Array,
+    flags0: Array,
+    t0: float,
+    t1: float,
+    *,
+    t_eval: Array,
+    keep_steps: bool = False,
+    corners: Array,
+    method: str | None = None,
+    dt: float | None = None,
+    rtol: float | None = None,
+    atol: float | Array | None = None,
+    stops: Sequence[tuple[int, int]] = (),
+    longest: float = 0.0,
+) -> Driver:
+    """A run from t0 to t1. If it fails, `finish` returns what it has, with `failure` set.
+
+    `t_eval` holds the sorted times to sample, and `keep_steps` adds the ends of steps and both sides of
+    events. `corners` holds the sorted times inside the span at which an input jumps or kinks. Each of
+    `stops` is a condition's index and the value (-1 for either) at which it ends the run. `longest`, unless
+    it is 0, bounds the steps of the stiff methods.
+    """
+    if method is not None and method not in METHODS:
+        raise unknown("method", method, METHODS)
+    start = Point(t0, x0, flags0)
+    if method in FIXED:
+        return _fixed(Job(instance, start, t1, t_eval, corners, stops, RTOL, None), method, dt, keep_steps)
+    if method is None or not len(x0):
+        job = Job(instance, start, t1, t_eval, corners, stops, max(rtol or RTOL, 10 * EPS), atol)
+        job.run["longest"] = longest
+        job.begin(256 * keep_steps)
+        return Driver(job, "dop853", dop853.advance)
+    from powervars.solve.integrate import scipy_methods
+
+    rtol = rtol or scipy_methods.RTOL[method]
+    if atol is None:
+        pilot = Job(instance, start, t1, np.linspace(t0, t1, 20), corners, stops, 1e-6, None)
+        pilot.run["longest"] = longest
+        atol = _scaled_atol(pilot, rtol)
+    job = Job(instance, start, t1, t_eval, corners, stops, rtol, atol)
+    job.run["longest"] = longest
+    job.begin(256 * keep_steps)
+    return Driver(job, method, scipy_methods.ScipyStepper(job, method))
+
+
+def settle(instance: Instance, t: float, x: Array, flags: Array) -> Array:
+    """The flags that agree with the margins at this point, starting from `flags`.
+
+    If there is no fixed point, the last ones tried are returned, and a run from here reports chatter.
+    """
+    job = Job(instance, Point(t, x, flags), t, _NO_TIMES, _NO_TIMES, (), RTOL, None)
+    job.begin(0)
+    job.release_clock()
+    return job.point().flags

@@ -1,0 +1,102 @@
+"""The explicit fixed-step methods."""
+
+import numpy as np
+
+from powervars.codegen.jit import njit
+from powervars.solve.integrate.combination import combination
+from powervars.solve.integrate.dense_output import ready, record, sample_due
+from powervars.solve.integrate.fixed_step import finish_step, plan_step, rates_at, rounding, sample_step
+from powervars.solve.integrate.workspace import (
+    KICKED,
+    NEW,
+    STAGES,
+    Boxed,
+    Run,
+    X,
+    copy,
+    doubles,
+    evaluate,
+    finite,
+    vector,
+)
+
+# A row for each stage after the first, then one for the new state.
+_TABLEAUS = {
+    "euler": [[1.0]],
+    "midpoint": [[1 / 2], [0.0, 1.0]],
+    "rk4": [[1 / 2], [0.0, 1 / 2], [0.0, 0.0, 1.0], [1 / 6, 1 / 3, 1 / 3, 1 / 6]],
+}
+SCHEMES = (*_TABLEAUS, "symplectic_euler")
+_SYMPLECTIC = len(_TABLEAUS)
+_ROWS = [row for tableau in _TABLEAUS.values() for row in tableau]
+_FIRST_ROW = np.cumsum([0, *map(len, _TABLEAUS.values())])
+_TIMES = np.array([sum(row) for row in _ROWS])
+_combine = combination("fixed_stage", _ROWS)
+
+
+@njit
+def _runge_kutta(run: Run, h: float) -> None:
+    x, new, first = vector(run, X), vector(run, NEW), _FIRST_ROW[run.scheme]
+    for row in range(first, _FIRST_ROW[run.scheme + 1]):
+        if row > first:
+            rates_at(run, run.t + _TIMES[row - 1] * h, new, vector(run, STAGES + row - first))
+        _combine(row, new, x, h, vector(run, STAGES), run.n)
+
+
+@njit
+def _kick_and_drift(run: Run, h: float) -> None:
+    x, new, kicked = vector(run, X), vector(run, NEW), vector(run, KICKED)
+    before, after = vector(run, STAGES), vector(run, STAGES + 1)
+    for i in range(run.n):
+        new[i] = x[i] + h * before[i] if kicked[i] else x[i]
+    rates_at(run, run.t, new, after)
+    for i in range(run.n):
+        if not kicked[i]:
+            new[i] += h * after[i]
+
+
+@njit
+def _cruise(run: Run) -> None:
+    """Take the Runge-Kutta steps before the next corner or sample, where there is nothing to check."""
+    x, new, rates, n, h = vector(run, X), vector(run, NEW), vector(run, STAGES), run.n, run.h
+    ahead = run.segment_end
+    if sample_due(run, ahead):
+        ahead = doubles(run.t_eval)[run.next_eval]
+    count = min(int((ahead - run.t) / h - 0.25), run.budget)
+    if run.keep_steps:
+        count = min(count, run.sample_room - run.samples - (run.eval_count - run.next_eval) - 2)
+    if count <= 0 or abs(run.t0 + run.tick * h - run.t) > rounding(run):
+        return
+    taken, euler, keep = 0, run.scheme == 0, run.keep_steps
+    while taken < count:
+        evaluate(run, run.rates, run.t, x, rates)
+        if euler and finite(rates, n):
+            for i in range(n):
+                x[i] += h * rates[i]
+        else:
+            _runge_kutta(run, h)
+            if not finite(new, n):
+                break
+            copy(new, x, n)
+        taken += 1
+        run.t = run.t0 + (run.tick + taken) * h
+        if keep:
+            record(run)
+    run.tick, run.steps, run.budget = run.tick + taken, run.steps + taken, run.budget - taken
+
+
+@njit
+def advance(boxed: Boxed) -> None:
+    run = boxed[0]
+    while ready(run):
+        if not run.flag_count and run.scheme != _SYMPLECTIC:
+            _cruise(run)
+        end, h = plan_step(run)
+        evaluate(run, run.rates, run.t, vector(run, X), vector(run, STAGES))
+        if run.scheme == _SYMPLECTIC:
+            _kick_and_drift(run, h)
+        else:
+            _runge_kutta(run, h)
+        if sample_due(run, end - rounding(run)) and finite(vector(run, NEW), run.n):
+            sample_step(run, end, 0 < run.scheme < _SYMPLECTIC)
+        finish_step(run, end)

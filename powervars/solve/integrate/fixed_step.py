@@ -1,0 +1,73 @@
+"""What every fixed-step method does around a step. Step k begins at t0 + k h."""
+
+from powervars.codegen.jit import Pointer, njit
+from powervars.solve.integrate.dense_output import fit_cubic, fit_line, sample_here, sample_within
+from powervars.solve.integrate.event_iteration import settle_flags, switch
+from powervars.solve.integrate.step_control import enter_segment
+from powervars.solve.integrate.workspace import (
+    EPS,
+    FINISHED,
+    NEW,
+    SPARE,
+    STAGES,
+    STALLED,
+    Run,
+    X,
+    evaluate,
+    finite,
+    vector,
+)
+
+
+@njit
+def rounding(run: Run) -> float:
+    """Times closer than this are the same instant."""
+    return float(min(8 * EPS * max(abs(run.t0), abs(run.t)) + 1e-9 * run.h, run.h / 4))
+
+
+@njit
+def plan_step(run: Run) -> tuple[float, float]:
+    """The end and the length of the next step, which a corner may split."""
+    instant, slack = run.t0 + (run.tick + 1) * run.h, rounding(run)
+    end = run.segment_end if instant >= run.segment_end - slack else instant
+    return end, run.h if abs(end - run.t - run.h) <= slack else end - run.t
+
+
+@njit
+def rates_at(run: Run, t: float, x: Pointer, out: Pointer) -> None:
+    """The rates under the conditions that hold at this very point."""
+    if run.conditions:
+        settle_flags(run, t, x, run.conditions)
+    evaluate(run, run.rates, t, x, out)
+
+
+@njit
+def sample_step(run: Run, end: float, cubic: bool) -> None:
+    """Interpolate between X and NEW. A cubic needs the rates at X in the first stage."""
+    if cubic:
+        rates_at(run, end, vector(run, NEW), vector(run, SPARE))
+        fit_cubic(run, end - run.t, vector(run, STAGES), vector(run, SPARE))
+    else:
+        fit_line(run, end - run.t)
+    sample_within(run, end - rounding(run))
+
+
+@njit
+def finish_step(run: Run, end: float) -> None:
+    x, new = vector(run, X), vector(run, NEW)
+    if not finite(new, run.n):
+        run.status = STALLED
+        return
+    for i in range(run.n):
+        x[i] = new[i] if abs(new[i]) > 1e-290 else 0.0
+    run.t = end
+    run.steps += 1
+    slack = rounding(run)
+    run.tick += end >= run.t0 + (run.tick + 1) * run.h - slack
+    while run.segment_end <= end + slack and run.segment_end < run.t1:
+        enter_segment(run)
+    if run.t1 <= end + slack:
+        run.t, run.status = run.t1, FINISHED
+    if run.flag_count:
+        switch(run)
+    sample_here(run, slack)

@@ -1,0 +1,44 @@
+"""What a stepper hands back."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from elements.inputs.pieces import Array
+
+
+class Point(NamedTuple):
+    """All that a run needs in order to carry on."""
+
+    time: float
+    x: Array
+    flags: Array
+
+
+class Crossings(NamedTuple):
+    """A row for each change of a flag after the start, with the states and the settled flags there."""
+
+    time: Array
+    flag: NDArray[np.intp]
+    value: Array
+    x: Array
+    flags: Array
+
+
+@dataclass(slots=True)
+class Trajectory:
+    """Samples of a run, a row for each. A run that failed holds those from before the failure."""
+
+    t: Array
+    x: Array
+    flags: Array
+    crossings: Crossings
+    end: Point
+    stopped: bool
+    steps: int
+    method: str
+    failure: str | None = None
+    # The flag that kept flipping, if that is why the run failed.
+    chatter: int | None = None

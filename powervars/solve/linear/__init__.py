@@ -1,0 +1,1 @@
+"""Linear systems as matrices, and their exact response to piecewise inputs."""

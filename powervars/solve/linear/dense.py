@@ -1,0 +1,77 @@
+"""Propagation by dense exponentials: in numpy where a few calls do it, and otherwise in compiled loops."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from elements.inputs.pieces import Array
+from powervars.solve.linear.even import even_step, evenly
+from powervars.solve.linear.exponential import SERIES, TERMS, exponential, ladder, norm
+from powervars.solve.linear.forcing import Forcing
+
+# Within these, numpy takes a few milliseconds at most, which would not repay the import of numba.
+_FEW_PIECES = 32
+_FEW_STATES = 96
+_FEW_UNEVEN_SAMPLES = 5000
+
+
+def propagate_dense(A: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
+    """The states at `times`, from x0 at the forcing's first start."""
+    M, starts, n, precise = forcing.joined(A), forcing.starts, len(x0), A.dtype == object
+    # Decimals are slow, so they make one ladder of exponentials and no more.
+    step, few_pieces = (0.0, 1) if precise else (even_step(times), _FEW_PIECES)
+    if len(starts) > few_pieces or len(M) > _FEW_STATES or (not step and len(times) > _FEW_UNEVEN_SAMPLES):
+        return _compiled(M.T.copy(), forcing, x0, times)
+    z = np.concatenate((x0, forcing.states[0]))
+    if len(starts) == 1:
+        return _within(M, z, starts.item(), times, step, n)
+    rows, cuts = np.empty((len(times), n)), [*times.searchsorted(starts).tolist(), len(times)]
+    for piece, (first, last) in enumerate(pairwise(cuts)):
+        if piece:
+            z = exponential(M, starts[piece] - starts[piece - 1]).dot(z)
+            z[n:] = forcing.states[piece]
+        if last > first:
+            rows[first:last] = _within(M, z, starts[piece], times[first:last], step, n)
+    return rows
+
+
+def _within(M: Array, z: Array, start: float, times: Array, step: float, n: int) -> Array:
+    """The n states over one piece, which has the state z at its start."""
+    if not step:
+        return _scattered(M, z, times - start)[:, :n]
+    delay = times.item(0) - start
+    return evenly(M, exponential(M, delay).dot(z) if delay else z, step, len(times), n)
+
+
+def _scattered(M: Array, z: Array, delays: Array) -> Array:
+    """exp(M delay) z for each of some sorted delays. Their binary digits pick exponentials from a ladder."""
+    if not delays[-1]:
+        return np.tile(z, (len(delays), 1))
+    steps, increments = ladder(M, delays[-1], delays[-1])
+    M, counts = M.astype(float, copy=False), np.floor(delays / steps[:, None])
+    small, terms, powers = M * steps[0], [z], np.empty((TERMS, len(delays)))
+    for _ in range(TERMS):
+        terms.append(small.dot(terms[-1]))
+    powers[0] = delays / steps[0] - counts[0]
+    for done in (1 << level for level in range(TERMS.bit_length() - 1)):
+        np.multiply(powers[:done], powers[done - 1], powers[done : 2 * done])
+    columns: Array = (np.array(terms[1:]).T * SERIES).dot(powers) + z[:, None]
+    counts[:-1] -= 2 * counts[1:]
+    for digits, E in zip(counts > 0, increments):
+        columns += np.where(digits, E.dot(columns), 0.0)
+    return columns.T
+
+
+def _compiled(M: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
+    from powervars.solve.linear.kernels import climb
+
+    # The usual gap gets a rung of its own, so that an even grid costs one product for each step.
+    denser = max(times, forcing.starts, key=len)
+    span = float(times[-1] - forcing.starts[0])
+    usual = even_step(denser) if len(denser) > 2 else span
+    steps, increments = ladder(M, usual or span / len(denser), min(span, 16 * span / len(denser)))
+    rows = np.empty((len(times), len(x0)))
+    z = np.concatenate((x0, forcing.states[0]))
+    M = M.astype(float, copy=False)
+    climb(M, norm(M), steps, increments, forcing.starts, forcing.states, z, times.copy(), rows)
+    return rows

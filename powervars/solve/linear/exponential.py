@@ -1,0 +1,75 @@
+"""The matrix exponential, by a Taylor series and repeated squaring of exp(M) - I.
+
+Leaving the identity out keeps a slow mode's digits through the squarings that a fast mode calls for. And
+since only products are used, the units of the states have no effect on round-off: nothing needs balancing.
+"""
+
+import math
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import islice
+
+import numpy as np
+
+from elements.inputs.pieces import Array
+from powervars.solve.linear.precise import DIGITS, decimals
+
+TERMS = 16
+SMALL_NORM = 0.5
+# Far below any physical value, and its square is still clear of the slow, subnormal numbers.
+NEGLIGIBLE = 1e-150
+# Each squaring doubles the error in a conserved quantity, so more than these call for more digits.
+PLAIN_SQUARINGS = 20
+
+SERIES = np.array([1 / math.factorial(k) for k in range(1, TERMS + 1)])
+_DECIMAL_SERIES = np.array([DIGITS.divide(1, math.factorial(k)) for k in range(1, TERMS + 1)])
+
+
+def norm(M: Array) -> float:
+    """A bound on how much M can stretch a vector."""
+    return math.sqrt(np.vdot(M, M)) if len(M) < 32 else float(abs(M).sum(axis=1).max())
+
+
+def halvings(M: Array, step: float) -> int:
+    """How often a step has to be halved for the Taylor series to reach round-off."""
+    return max(0, math.frexp(norm(M) * step / SMALL_NORM)[1])
+
+
+def increments(M: Array, step: float, squarings: int) -> Iterator[Array]:
+    """exp(M step) - I for a small step, and then for twice the step, again and again."""
+    n = len(M)
+    if M.dtype == object:
+        X, series = decimals(M) * Decimal(step), _DECIMAL_SERIES
+    else:
+        X, series = (M.astype(np.longdouble) if squarings > PLAIN_SQUARINGS and n <= 40 else M) * step, SERIES
+    powers = np.empty((4, n, n), X.dtype)
+    powers[0] = X
+    square = X.dot(X, powers[1])
+    square.dot(X, powers[2])
+    fourth = square.dot(square, powers[3])
+    groups = series.reshape(4, 4).dot(powers.reshape(4, -1)).reshape(4, n, n)
+    E = groups[0] + fourth.dot(groups[1] + fourth.dot(groups[2] + fourth.dot(groups[3])))
+    yield E
+    for _ in range(squarings):
+        if n > 32 and M.dtype != object:
+            E[abs(E) < NEGLIGIBLE] = 0
+        E = E.dot(E) + (E + E)
+        yield E
+
+
+def exponential(M: Array, step: float) -> Array:
+    """exp(M step), for a step of zero or more."""
+    count = halvings(M, step)
+    E = next(islice(increments(M, math.ldexp(step, -count), count), count, None))
+    E.flat[:: len(E) + 1] += 1
+    return E.astype(float, copy=False)
+
+
+def ladder(M: Array, usual: float, longest: float) -> tuple[Array, Array]:
+    """Steps that double, through `usual`, to over half of `longest`, and exp(M step) - I for each.
+
+    If M holds Decimals, so does the work, and only the answers are rounded.
+    """
+    count = halvings(M.astype(float, copy=False), usual)
+    steps = np.ldexp(usual, np.arange(-count, max(1, math.frexp(longest / usual)[1])))
+    return steps, np.fromiter(increments(M, steps[0], len(steps) - 1), (float, M.shape), len(steps))

@@ -1,0 +1,130 @@
+"""The arguments of `simulate` that say when and how, checked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from elements.core.errors import PowervarsError, unknown
+from elements.core.memo import remembering_last
+from elements.core.units import conversion
+from elements.core.values import read_number
+from elements.inputs.pieces import Array
+from powervars.solve.events import Event, read_events
+from powervars.solve.integrate import FIXED, METHODS
+
+MAX_SAMPLES = 100_000_000
+MAX_NUMBERS = 1_000_000_000
+EXACT = "exact"
+_METHODS = (EXACT, *METHODS)
+
+
+@dataclass(slots=True)
+class Options:
+    t0: float
+    t1: float
+    t_eval: Array | None
+    dt: float | None
+    method: str | None
+    start: str | None
+    events: tuple[Event, ...]
+    rtol: float | None
+    atol: float | None
+    allow_unstable: bool
+
+
+def read_options(
+    t_span: Any = None,
+    t_eval: Any = None,
+    dt: Any = None,
+    method: str | None = None,
+    start: str | None = None,
+    events: Any = None,
+    rtol: Any = None,
+    atol: Any = None,
+    allow_unstable: bool | None = None,
+) -> Options:
+    times = None if t_eval is None else _read_times(t_eval)
+    t0, t1 = _read_span(t_span, times)
+    if method is not None and method not in _METHODS:
+        raise unknown("method", method, _METHODS)
+    if method in FIXED and dt is None:
+        raise PowervarsError(
+            f"The method {method!r} takes fixed steps. Give their size, such as dt={(t1 - t0) / 1000:.1g}."
+        )
+    step = None if dt is None else _positive(dt, "s", "dt")
+    rtol = None if rtol is None else _positive(rtol, "", "rtol")
+    atol = None if atol is None else _positive(atol, None, "atol")
+    if step is not None and (times is None or method in FIXED):
+        check_size((t1 - t0) / step / (1 if times is None else 100), 1, f"dt = {step:g} over {t1 - t0:g} s")
+    if rtol is not None and not 1e-15 <= rtol < 1:
+        raise PowervarsError(f"rtol = {rtol:g} cannot be met. Give a value from 1e-15 to 0.1.")
+    return Options(t0, t1, times, step, method, start, read_events(events), rtol, atol, bool(allow_unstable))
+
+
+def _positive(value: Any, unit: str | None, name: str) -> float:
+    if (number := read_number(value, unit, name)) <= 0:
+        raise PowervarsError(f"{name} = {number:g} is not positive. Give a value above zero.")
+    return number
+
+
+def _read_times(t_eval: Any) -> Array:
+    plain = type(t_eval) is np.ndarray and t_eval.dtype == float and t_eval.ndim
+    times = t_eval if plain else _in_seconds(t_eval)
+    if times.ndim != 1 or not times.size:
+        raise PowervarsError("t_eval must be a flat list of at least one time, such as [0, 0.1, 0.2].")
+    return _checked_copy(times)
+
+
+def _in_seconds(t_eval: Any) -> Array:
+    if isinstance(t_eval, list | tuple) and t_eval and isinstance(t_eval[0], np.timedelta64):
+        t_eval = np.array(t_eval)
+    if getattr(getattr(t_eval, "dtype", None), "kind", "") == "m":
+        t_eval = t_eval / np.timedelta64(1, "s")
+    scale = conversion(format(t_eval.units, "D"), "s")[0] if hasattr(t_eval, "magnitude") else 1.0
+    try:
+        times: Array = np.array(getattr(t_eval, "magnitude", t_eval), dtype=float, ndmin=1)
+    except (TypeError, ValueError, OverflowError):
+        raise PowervarsError("t_eval must hold times in seconds, such as [0, 0.1, 0.2].") from None
+    return times * scale
+
+
+@remembering_last
+def _checked_copy(times: Array) -> Array:
+    """It is read-only, since runs at the same times share it."""
+    if not ((times[1:] >= times[:-1]).all() and -np.inf < times[0] and times[-1] < np.inf):
+        raise PowervarsError("t_eval must be finite and in rising order. Sort it, and drop any NaN.")
+    return np.frombuffer(times.tobytes())
+
+
+def _read_span(t_span: Any, times: Array | None) -> tuple[float, float]:
+    if t_span is None and times is None:
+        raise PowervarsError(
+            "Say how long to simulate, as in simulate(0.75), or t_span under [simulate] in a file."
+        )
+    if t_span is None and times is not None:
+        return min(0.0, times.item(0)), times.item(-1)
+    pair = isinstance(t_span, tuple | list) or getattr(t_span, "ndim", 0) > 0
+    if pair and len(t_span) != 2:
+        raise PowervarsError("t_span is an end time or a pair (start, end). Give a list of times as t_eval.")
+    t0 = read_number(t_span[0], "s", "t_span") if pair else 0.0
+    t1 = read_number(t_span[1] if pair else t_span, "s", "t_span")
+    if not 0 < t1 - t0 < np.inf and not (t1 == t0 and times is not None):
+        raise PowervarsError(f"t_span runs from {t0:g} to {t1:g} s. Its end must come after its start.")
+    if times is None or t0 <= times[0] and times[-1] <= t1:
+        return t0, t1
+    rounding = 1e-12 * max(abs(t0), abs(t1))
+    if times[0] < t0 - rounding or times[-1] > t1 + rounding:
+        raise PowervarsError(
+            f"t_eval runs from {times[0]:g} to {times[-1]:g} s, outside t_span ({t0:g} to {t1:g} s). "
+            "Widen t_span."
+        )
+    return min(t0, float(times[0])), max(t1, float(times[-1]))
+
+
+def check_size(samples: float, states: int, cause: str) -> None:
+    if samples > MAX_SAMPLES or samples * states > MAX_NUMBERS:
+        raise PowervarsError(
+            f"{cause} asks for {samples:.3g} points, which is too many to hold. "
+            "Take larger steps or a shorter span, or choose the times to keep with t_eval."
+        )

@@ -1,0 +1,115 @@
+"""A condition that flips without end is made a steep, smooth step, along which the solution can slide."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from elements.inputs.pieces import Array
+from powervars.derive.derivation import derive
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.integrate import FIXED
+from powervars.solve.options import Options
+from powervars.solve.problem import Problem
+from powervars.solve.run import run
+from powervars.solve.samples import Samples
+
+MOST_SOFTENINGS = 64
+# The width of the step, as a share of the range of its margin.
+WIDTH = 1e-7
+NARROWING, MOST_NARROWINGS, TOLERANCE = 10.0, 12, 1e-6
+UNSETTLED = (
+    "A law switches back and forth without end, and the result depends on how sharp the switch is. "
+    "Give it some hysteresis, or a steep slope in place of the jump."
+)
+
+
+def run_through_chatter(
+    problem: Problem, request: Options, probe: Evaluator, x0: Array, integrals: tuple[str, ...] = ()
+) -> tuple[Problem, Evaluator, Samples]:
+    """The run, with the problem and the probe that it took."""
+    return through_chatter(
+        problem, request, probe, x0, integrals, run(problem, request, probe, x0, integrals)
+    )
+
+
+def through_chatter(
+    problem: Problem,
+    request: Options,
+    probe: Evaluator,
+    x0: Array,
+    integrals: tuple[str, ...],
+    first: Samples,
+) -> tuple[Problem, Evaluator, Samples]:
+    """The same, after a first attempt."""
+    found = problem, probe, (samples := first)
+    if samples.chatter is None and not problem.derivation.variant.softened:
+        return found
+
+    def attempt(posed: Problem) -> tuple[Problem, Evaluator, Samples]:
+        fresh = Evaluator(posed.system, posed.numbers, probe.inputs)
+        return posed, fresh, run(posed, request, fresh, x0, integrals)
+
+    for _ in range(MOST_SOFTENINGS):
+        if samples.chatter is None or (softer := _softened(found[0], samples, samples.chatter)) is None:
+            break
+        found = attempt(softer)
+        samples = found[2]
+    if samples.failure or request.method in FIXED or not found[0].derivation.variant.softened:
+        return found
+    # A softened run counts only if the width no longer matters.
+    wide = attempt(_scaled(found[0], NARROWING))[2]
+    for _ in range(MOST_NARROWINGS):
+        if found[2].failure:
+            break
+        if not wide.failure and _agree(wide, found[2]):
+            return found
+        wide, found = found[2], attempt(_scaled(found[0], 1 / NARROWING))
+    first.failure = first.failure or UNSETTLED
+    return problem, probe, first
+
+
+def _scaled(problem: Problem, factor: float) -> Problem:
+    names = [f"{name}.width" for name in problem.derivation.variant.softened]
+    return replace(
+        problem, numbers=problem.numbers | {name: factor * problem.numbers[name] for name in names}
+    )
+
+
+def _agree(wide: Samples, narrow: Samples) -> bool:
+    """The error is in proportion to the width. A state that is nothing but that error shrinks with it."""
+    _, rows, others = np.intersect1d(wide.t, narrow.t, return_indices=True)
+    before, after = wide.x[rows], narrow.x[others]
+    gap, size = (np.abs(values).max(axis=0, initial=0) for values in (before - after, after))
+    return bool(((gap <= NARROWING * TOLERANCE * size) | (gap >= NARROWING / 2 * size)).all())
+
+
+def _softened(problem: Problem, samples: Samples, flag: int) -> Problem | None:
+    system, derivation = problem.system, problem.derivation
+    if flag >= len(system.conditions):
+        return None
+    culprit = system.conditions[flag]
+    if any(mode.origin == culprit.origin for mode in system.modes):
+        return None
+    margins = samples.probe.signals([culprit.margin], samples.t, samples.x, samples.flags)
+    # A margin that chatters from the start has shown no range. Too wide a step is narrowed later.
+    seen = float(np.abs(margins).max(initial=0))
+    width = WIDTH * (seen if seen > 1e-12 else 1.0)
+    mirrored = culprit.margin, -culprit.margin
+    alike = [
+        other.name
+        for other in system.conditions
+        if other.origin == culprit.origin and other.margin in mirrored
+    ]
+    variant = derivation.variant._replace(softened=derivation.variant.softened.union(alike))
+    numbers = problem.numbers | {f"{name}.width": width for name in alike}
+    return replace(problem, derivation=derive(derivation.flat, variant), numbers=numbers)
+
+
+def softening_notes(problem: Problem) -> list[str]:
+    origins = sorted(
+        {name.rpartition(".")[0].removesuffix(".value") for name in problem.derivation.variant.softened}
+    )
+    return [
+        f"{origin} slides along its switching point, so its switch was made a steep, smooth step."
+        for origin in origins
+    ]

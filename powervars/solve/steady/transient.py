@@ -1,0 +1,95 @@
+"""Runs that choose their own span: long enough for the inputs, and then the model, to come to rest."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from elements.core.expressions import symbol_names
+from elements.core.values import evaluate
+from elements.inputs.pieces import Array
+from powervars.derive.rows import linear_parts
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.options import Options
+from powervars.solve.problem import Problem
+from powervars.solve.regularisation import run_through_chatter
+from powervars.solve.samples import Samples
+
+# Inputs are searched for changes up to this time.
+HORIZON = 1e9
+RTOL = 1e-10
+AT_REST = 1e-7
+# A law that was softened to get through its chatter lets the states creep.
+AT_REST_SLIDING = 1e-5
+MAX_RUNS = 24
+MAX_SAMPLES = 30_000
+
+
+def inputs_end(problem: Problem) -> float:
+    """The time from which inputs stay at their final values, and no law switches by the clock."""
+    end = _last_timed_switch(problem)
+    for pieces in problem.pieces(0.0, HORIZON):
+        end = float(pieces.corner_times(0.0, HORIZON).max(initial=end))
+        if pieces.exponents.size or not pieces.corners[1:].all():
+            times = np.union1d(pieces.starts[pieces.starts > 0], np.geomspace(1e-15, HORIZON, 500))
+            values = pieces.at(times)
+            away = np.abs(values - values[-1]) > 1e-11 * np.abs(values).max()
+            end = float(times[1:][away[:-1]].max(initial=end))
+    return end
+
+
+def _last_timed_switch(problem: Problem) -> float:
+    times = [0.0]
+    for condition in problem.system.conditions:
+        if symbol_names(condition.margin) - problem.numbers.keys() == {"t"}:
+            now, later = (evaluate(condition.margin, problem.numbers | {"t": t}) for t in (0.0, HORIZON))
+            times += (
+                [HORIZON * now / (now - later)]
+                if now * later < 0 and linear_parts(condition.margin, ["t"])
+                else []
+            )
+    return max(times)
+
+
+def fastest_rate(jacobian: Any) -> float:
+    """About the largest eigenvalue, by a measure that the states' units do not change."""
+    rate = float(np.sqrt(abs(jacobian * jacobian.T).sum(axis=1).max())) if jacobian.shape[0] else 0.0
+    return rate if 0 < rate < np.inf else 1.0
+
+
+def closely(
+    problem: Problem,
+    probe: Evaluator,
+    x0: Array,
+    span: tuple[float, float],
+    integrals: tuple[str, ...] = (),
+    times: Array | None = None,
+) -> Samples:
+    """A run at a tight tolerance."""
+    request = Options(*span, times, None, None, None, (), RTOL, None, False)
+    return run_through_chatter(problem, request, probe, x0, integrals)[2]
+
+
+def sliding(problem: Problem, samples: Samples) -> list[str]:
+    """The elements whose laws were softened for a run. Each brings a number of its own: its width."""
+    added = samples.probe.numbers.keys() - problem.numbers.keys()
+    return [each.origin for each in problem.system.conditions if f"{each.name}.width" in added]
+
+
+def longer_runs(
+    problem: Problem, probe: Evaluator, x0: Array, t0: float, after: float, integrals: tuple[str, ...] = ()
+) -> Iterator[Samples]:
+    """Runs from t0 to well beyond `after`, each four times as long, until one fails or is too long."""
+    span = max(4 * (after - t0), 16 / fastest_rate(probe.jacobian(t0, x0, probe.settle(t0, x0))), 1e-9 * t0)
+    for _ in range(MAX_RUNS):
+        yield (samples := closely(problem, probe, x0, (t0, t0 + span), integrals))
+        if samples.failure or len(samples.t) > MAX_SAMPLES:
+            return
+        span *= 4
+
+
+def at_rest(problem: Problem, samples: Samples, values: Array) -> Any:
+    """Whether each column has stayed put over the second half of a run."""
+    t, share = samples.t, AT_REST_SLIDING if sliding(problem, samples) else AT_REST
+    late = values[t >= (t[0] + t[-1]) / 2]
+    return np.ptp(late, axis=0) <= share * np.ptp(values, axis=0) + 10 * RTOL * np.abs(values[-1])

@@ -1,0 +1,123 @@
+"""The linear graph and the bond graph, as pictures."""
+
+import os
+import subprocess
+import sys
+from itertools import combinations
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pytest
+
+import powervars as pv
+from powervars.view.diagrams.sketch import evenly
+from tests.network.test_bond_conversion import BUILDERS, EXAMPLES, example, random_network
+
+KINDS = pytest.mark.parametrize("kind", ["linear", "bond"])
+
+
+def galvanometer():
+    return pv.load(EXAMPLES / "galvanometer.toml")
+
+
+def ladder(stages):
+    model = pv.Model("ladder").add(pv.VoltageSource("Vs", "n0", "0", 5))
+    for i in range(stages):
+        model.add(pv.Resistor(f"R{i}", f"n{i}", f"n{i + 1}", 2), pv.Capacitor(f"C{i}", f"n{i + 1}", "0", 3))
+    return model
+
+
+def texts(diagram):
+    return [node.text for node in ElementTree.fromstring(diagram.svg()).iter() if node.tag.endswith("text")]
+
+
+def collisions(diagram):
+    """The labels that overlap another label, or that a line runs through."""
+    labels = diagram.sketch.labels
+    ink = np.vstack([evenly(stroke.points, 0.02) for stroke in diagram.sketch.strokes])
+    hits = [
+        label.text for label in labels if (np.abs(ink - label.at) < label.reach - 0.015).all(axis=1).any()
+    ]
+    pairs = combinations(labels, 2)
+    return hits + [
+        (a.text, b.text) for a, b in pairs if (np.abs(a.at - b.at) < a.reach + b.reach - 0.03).all()
+    ]
+
+
+@KINDS
+def test_nothing_collides(kind):
+    models = [example(name)[build]() for name, build in BUILDERS]
+    models += [example("lamprey")["lamprey"](5, m=2, l=1.5, w=0.3, mu=20, gamma=3, A=3, omega=6, kappa=1.1)]
+    for model in [*models, ladder(12), *map(random_network, range(12))]:
+        assert not collisions(model.draw(kind=kind)), model.name
+
+
+def test_linear_graph_marks_the_normal_tree():
+    diagram = galvanometer().draw()
+    edges = [stroke for stroke in diagram.sketch.strokes if len(stroke.points) > 10]
+    names = ["Vs", "R", "kt.1", "kt.2", "J", "b", "K"]
+    assert [name for name, edge in zip(names, edges, strict=True) if not edge.dashed] == ["Vs", "kt.1", "J"]
+    assert {*names, "in", "coil", "shaft", "electrical", "rotational"} <= set(texts(diagram))
+
+
+def test_causal_strokes_stand_where_effort_comes_in():
+    graph = pv.BondGraph().Se("F", 3).one("body").I("m", 2).C("k", 4).bond("F", "body", ["m", "k"])
+    sketch = pv.Model.from_bond_graph(graph).draw(kind="bond").sketch
+    letters = [label for label in sketch.labels if label.size > 10]
+
+    def nearest(point):
+        return min(letters, key=lambda label: np.hypot(*(label.at - point))).text
+
+    assert [nearest(line.points.mean(axis=0)) for line in sketch.strokes[1::2]] == ["1", "I:m", "1"]
+    assert [nearest(line.points[1]) for line in sketch.strokes[::2]] == ["1", "I:m", "C:k"]
+
+
+def test_bond_graph_points_out_derivative_causality_and_loops():
+    assert {"Se:Vs", "GY:kt", "I:J", "R:b", "C:1/K"} <= set(texts(galvanometer().draw(kind="bond")))
+    model = ladder(1).add(pv.Capacitor("C", "n1", "0", 2), pv.Resistor("Ra", "n0", "x", 2))
+    model.add(pv.Resistor("Rb", "x", "0", "2 + C.voltage"))
+    assert {"derivative causality", "algebraic loop", "MR:Rb"} <= set(texts(model.draw(kind="bond")))
+
+
+def test_a_miswired_model_still_has_a_linear_graph():
+    model = ladder(1).add(pv.Mass("m", "n1", 2), pv.Resistor("stray", "x", "y", 2))
+    words = texts(model.draw())
+    assert {"m", "stray"} <= set(words)
+    assert "mixes domains" in " ".join(words)
+
+
+@KINDS
+def test_names_stay_text(kind):
+    name = r"<b>$\oops$&"
+    model = pv.Model(name).add(pv.VoltageSource("V", name, "0", 2), pv.Resistor(name, name, "0", 3))
+    with matplotlib.rc_context({"text.usetex": True}):
+        assert sum(name in text for text in texts(model.draw(kind=kind))) >= 2
+
+
+def test_pictures_are_the_same_in_another_process(tmp_path):
+    model = random_network(5)
+    model.save(tmp_path / "model.toml")
+    code = (
+        "import sys, powervars as pv; model = pv.load('model.toml')\n"
+        "for kind in 'linear', 'bond': model.draw(kind + '.svg', kind=kind)\n"
+        "assert 'matplotlib.pyplot' not in sys.modules"
+    )
+    subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": "7"}, check=True
+    )
+    for kind in "linear", "bond":
+        assert (tmp_path / f"{kind}.svg").read_text(encoding="utf-8") == model.draw(kind=kind)._repr_svg_()
+
+
+def test_files_and_refusals(tmp_path):
+    galvanometer().draw(tmp_path / "graph.png")
+    assert (tmp_path / "graph.png").read_bytes().startswith(b"\x89PNG")
+    for attempt, message in [
+        (lambda: galvanometer().draw(tmp_path / "graph.doc"), "End its name with .svg"),
+        (lambda: galvanometer().draw(kind="bonds"), "Did you mean 'bond'"),
+        (lambda: ladder(300).draw(), "at most 600 ports"),
+        (lambda: pv.Model().draw(), "no graph to draw"),
+    ]:
+        with pytest.raises(pv.PowervarsError, match=message):
+            attempt()
