@@ -9,7 +9,7 @@ from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 from numpy.typing import NDArray
 
 from elements.core.errors import PowervarsError
-from elements.inputs.breakpoints import find_corners
+from elements.inputs.breakpoints import find_breakpoints
 from elements.inputs.pieces import EPSILON, MAX_PIECES, Array, Pieces, check_count
 from elements.inputs.sampling import Sampler
 
@@ -17,9 +17,9 @@ Mask = NDArray[np.bool_]
 
 DEGREE = 7
 TOLERANCE = 1e-11
-_FEWEST_WITNESSES, _MOST_WITNESSES = 10_007, 1_000_003
+_FEWEST_CHECKS, _MOST_CHECKS = 10_007, 1_000_003
 _BATCH = 20_000
-# Off centre, so that a cut does not fall on a corner at a round time and hide it.
+# Off centre, so that a cut does not fall on a breakpoint at a round time and hide it.
 _CUT = 0.4871593
 
 # A polynomial passes through the even nodes, and the odd ones test it.
@@ -35,25 +35,25 @@ _TO_POWERS = np.array(
 
 
 def approximate(sampler: Sampler, t0: float, t1: float) -> Pieces:
-    """Pieces that follow a function from t0 to t1, with its jumps and kinks marked as corners."""
+    """Pieces that follow a function from t0 to t1, with its jumps and kinks marked as breakpoints."""
     if t1 - t0 <= 1024 * EPSILON * abs(t1):
         return Pieces.constant(_Approximation(sampler, t0, t1, 1).last)
-    count = _FEWEST_WITNESSES
+    count = _FEWEST_CHECKS
     while True:
         pieces = _Approximation(sampler, t0, t1, count).pieces()
         # Where one narrow pulse was found, others like it may lie between the samples.
-        needed = 1.5 * (t1 - t0) / np.diff(pieces.corner_times(t0, t1)).min(initial=np.inf)
-        if needed <= count or count == _MOST_WITNESSES:
+        needed = 1.5 * (t1 - t0) / np.diff(pieces.breakpoints(t0, t1)).min(initial=np.inf)
+        if needed <= count or count == _MOST_CHECKS:
             return pieces
-        count = int(min(1.37 * needed, _MOST_WITNESSES))
+        count = int(min(1.37 * needed, _MOST_CHECKS))
 
 
 class _Approximation:
-    """One pass over a span. Evenly spread witnesses catch what falls between an interval's own nodes."""
+    """One pass over a span. Evenly spaced check points catch what falls between an interval's own nodes."""
 
-    def __init__(self, sampler: Sampler, t0: float, t1: float, witnesses: int) -> None:
+    def __init__(self, sampler: Sampler, t0: float, t1: float, checks: int) -> None:
         self.sampler, self.t0, self.t1 = sampler, t0, t1
-        self.times = np.linspace(t0, t1, witnesses)
+        self.times = np.linspace(t0, t1, checks)
         self.values = self.sample(self.times)
         self.last = float(self.values[-1])
         self.peak = float(abs(self.values).max())
@@ -74,7 +74,7 @@ class _Approximation:
     def pieces(self) -> Pieces:
         waiting = np.array([[self.t0, self.t1]])
         starts: list[Array] = []
-        rows, corners = [], []
+        rows, breakpoints = [], []
         while len(waiting):
             check_count(len(waiting) + sum(len(each) for each in starts))
             if len(waiting) > 256:
@@ -82,31 +82,31 @@ class _Approximation:
             batch, waiting = waiting[:_BATCH], waiting[_BATCH:]
             low, high = batch[batch[:, 0].argsort()].T
             polynomial, allowed, good = self.fit(low, high)
-            good[good] = self.witnessed(low[good], high[good], polynomial[good], allowed[good])
+            good[good] = self.verified(low[good], high[good], polynomial[good], allowed[good])
             starts.append(low[good])
             rows.append(polynomial[good])
             low, high = low[~good], high[~good]
-            found = find_corners(self.sample, self.resolution, low, high, self.peak)
-            corners.append(found)
+            found = find_breakpoints(self.sample, self.resolution, low, high, self.peak)
+            breakpoints.append(found)
             cuts = np.where(np.isnan(found), low + _CUT * (high - low), found)
             waiting = np.vstack([waiting, np.column_stack([low, cuts]), np.column_stack([cuts, high])])
-        return self.assembled(np.concatenate(starts), np.vstack(rows), np.concatenate(corners))
+        return self.assembled(np.concatenate(starts), np.vstack(rows), np.concatenate(breakpoints))
 
     def fit(self, low: Array, high: Array) -> tuple[Array, Array, Mask]:
         """For each interval: a polynomial, the error that is allowed, and whether it keeps within that."""
         width = high - low
         resolution = self.resolution(np.maximum(abs(low), abs(high)))
         times = low[:, None] + width[:, None] * _NODES
-        # The ends are sampled from just inside, because a corner is known only to round-off.
-        margin = np.minimum(64 * resolution, width / 128)
-        times[:, 0] += margin
-        times[:, -1] -= margin
+        # The ends are sampled from just inside, because a breakpoint is known only to round-off.
+        inset = np.minimum(64 * resolution, width / 128)
+        times[:, 0] += inset
+        times[:, -1] -= inset
         values = self.sample(times)
         self.peak = max(self.peak, float(abs(values).max()))
         slopes = np.diff(values) / np.maximum(np.diff(times), resolution[:, None])
         values = values.copy()
-        values[:, 0] -= slopes[:, 0] * margin
-        values[:, -1] += slopes[:, -1] * margin
+        values[:, 0] -= slopes[:, 0] * inset
+        values[:, -1] += slopes[:, -1] * inset
         blur = 4 * resolution * np.median(abs(slopes), axis=1)
         rises = values - values[:, :1]
         series = rises[:, ::2] @ _TO_SERIES
@@ -120,14 +120,14 @@ class _Approximation:
         polynomial[tiny, 0], allowed[tiny] = values[tiny, DEGREE], np.inf
         return polynomial / width[:, None] ** np.arange(DEGREE + 1), allowed, good | tiny
 
-    def witnessed(self, low: Array, high: Array, polynomial: Array, allowed: Array) -> Mask:
-        """Which of some sorted intervals agree with the witnesses inside them. Those are then let go."""
+    def verified(self, low: Array, high: Array, polynomial: Array, allowed: Array) -> Mask:
+        """Which of some sorted intervals agree with the check points inside them. Those are then let go."""
         agreed = np.ones(len(low), bool)
         if not len(low):
             return agreed
         piece = low[1:].searchsorted(self.times)
-        margin = 64 * self.resolution(np.maximum(abs(low), abs(high)))
-        inside = np.flatnonzero((self.times > (low + margin)[piece]) & (self.times < (high - margin)[piece]))
+        inset = 64 * self.resolution(np.maximum(abs(low), abs(high)))
+        inside = np.flatnonzero((self.times > (low + inset)[piece]) & (self.times < (high - inset)[piece]))
         piece = piece[inside]
         errors = Pieces.polynomials(low, polynomial, agreed).at(self.times[inside]) - self.values[inside]
         agreed[piece[abs(errors) > 4 * allowed[piece]]] = False
@@ -149,14 +149,14 @@ class _Approximation:
                 "Shorten the run, or sample the signal yourself and give it as a Table."
             )
 
-    def assembled(self, starts: Array, polynomial: Array, corners: Array) -> Pieces:
+    def assembled(self, starts: Array, polynomial: Array, breakpoints: Array) -> Pieces:
         order = starts.argsort()
         degree = np.flatnonzero(polynomial.any(axis=0)).max(initial=0)
         starts, polynomial = starts[order], np.ascontiguousarray(polynomial[order, : degree + 1])
-        pieces = Pieces.polynomials(starts, polynomial, np.isin(starts, corners))
+        pieces = Pieces.polynomials(starts, polynomial, np.isin(starts, breakpoints))
         if abs(pieces.at(self.t1) - self.last) <= 1e-6 * self.peak:
             return pieces
         final = np.pad([self.last], (0, degree))
         return Pieces.polynomials(
-            np.append(starts, self.t1), np.vstack([polynomial, final]), np.append(pieces.corners, True)
+            np.append(starts, self.t1), np.vstack([polynomial, final]), np.append(pieces.breaks, True)
         )

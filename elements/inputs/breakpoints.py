@@ -17,11 +17,11 @@ _GRID = np.linspace(0, 1, 17)
 _SMOOTH_SHRINKAGE = 40
 
 
-def find_corners(sample: Mapper, resolution: Mapper, low: Array, high: Array, peak: float) -> Array:
-    """A corner well inside each interval, or NaN where none stands out."""
+def find_breakpoints(sample: Mapper, resolution: Mapper, low: Array, high: Array, peak: float) -> Array:
+    """A breakpoint well inside each interval, or NaN where none stands out."""
     found, doubt = np.full(len(low), np.nan), np.zeros(len(low))
-    margin = 64 * resolution(np.maximum(abs(low), abs(high)))
-    inner_low, inner_high = low + margin, high - margin
+    inset = 64 * resolution(np.maximum(abs(low), abs(high)))
+    inner_low, inner_high = low + inset, high - inset
     live, left, right = np.arange(len(low)), inner_low, inner_high
     previous = np.full(len(low), 1e3 * _SMOOTH_SHRINKAGE * EPSILON * peak)
     zooms = 0
@@ -60,7 +60,7 @@ def _refuse_poles(sample: Mapper, times: Array, reach: Array, low: Array, high: 
 
 
 def _roundest(times: Array, doubt: Array) -> Array:
-    """The shortest decimals within `doubt` of some times, since that is where people put corners."""
+    """The shortest decimals within `doubt` of some times, since that is where people put breakpoints."""
     decade = np.floor(np.log10(abs(times) + 1e-300))
     scales = 10.0 ** np.clip(np.arange(12) - decade[:, None], 0, 22)
     options = np.column_stack([0 * times, np.rint(times[:, None] * scales) / scales, times])

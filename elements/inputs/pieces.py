@@ -21,7 +21,7 @@ class Pieces:
 
     sum_i polynomial[k, i] tau**i + Re sum_j amplitudes[k, j] exp(exponents[j] tau).
 
-    `starts` rises strictly, and the first piece also covers all earlier times. Where `corners[k]` is
+    `starts` rises strictly, and the first piece also covers all earlier times. Where `breaks[k]` is
     false, piece k carries on smoothly from the one before, so a solver need not restart there.
     """
 
@@ -29,12 +29,12 @@ class Pieces:
     polynomial: Array
     exponents: NDArray[np.complex128]
     amplitudes: NDArray[np.complex128]
-    corners: NDArray[np.bool_]
+    breaks: NDArray[np.bool_]
 
     @classmethod
-    def polynomials(cls, starts: Array, polynomial: Array, corners: NDArray[np.bool_]) -> "Pieces":
+    def polynomials(cls, starts: Array, polynomial: Array, breaks: NDArray[np.bool_]) -> "Pieces":
         """Pieces with no exponential part."""
-        return cls(starts, polynomial, np.empty(0, complex), np.empty((len(starts), 0), complex), corners)
+        return cls(starts, polynomial, np.empty(0, complex), np.empty((len(starts), 0), complex), breaks)
 
     @classmethod
     def constant(cls, value: float) -> "Pieces":
@@ -51,10 +51,10 @@ class Pieces:
         slopes = np.append(y[1:] - y[:-1], 0)[kept] / widths[kept]
         sloping = not hold and slopes.any()
         rows = np.column_stack([y[kept], slopes] if sloping else [y[kept]])
-        corners = np.append(False, rows[1:, 0] != rows[:-1, 0])
+        breaks = np.append(False, rows[1:, 0] != rows[:-1, 0])
         if sloping:
-            corners[1:] |= (slopes[1:] != 0) | (slopes[:-1] != 0)
-        return cls.polynomials(x[kept], rows, corners)
+            breaks[1:] |= (slopes[1:] != 0) | (slopes[:-1] != 0)
+        return cls.polynomials(x[kept], rows, breaks)
 
     def is_constant(self, since: float) -> bool:
         return self.polynomial.shape[1] == 1 and not self.exponents.size and self.starts.item(-1) <= since
@@ -77,15 +77,15 @@ class Pieces:
         # A term that is absent from a piece must not overflow there.
         return np.asarray(amplitudes * np.exp(np.multiply.outer(tau, self.exponents) * (amplitudes != 0)))
 
-    def corner_times(self, t0: float, t1: float) -> Array:
-        """The times strictly between t0 and t1 at which a solver should restart."""
+    def breakpoints(self, t0: float, t1: float) -> Array:
+        """The jumps and kinks strictly between t0 and t1, at which a solver should restart."""
         inside = slice(self.index(t0) + 1, self.index(t1, before=True) + 1)
-        return self.starts[inside][self.corners[inside]]
+        return self.starts[inside][self.breaks[inside]]
 
     def jumps(self, t0: float, t1: float, order: int = 0) -> tuple[Array, Array]:
         """The times in (t0, t1] at which the value, or a derivative, jumps beyond round-off, and how far."""
         after = np.arange(int(self.index(t0)), int(self.index(t1))) + 1
-        after = after[self.corners[after]]
+        after = after[self.breaks[after]]
         times = self.starts[after]
         if not len(times):
             return times, times

@@ -183,9 +183,9 @@ class _Function(Input):
 
     def _probe(self, pieces: Pieces, t0: float, t1: float) -> Array:
         starts = pieces.starts[:: len(pieces.starts) // 16 + 1]
-        corners = pieces.corner_times(t0, t1)[:16]
+        breakpoints = pieces.breakpoints(t0, t1)[:16]
         spread = t0 + (t1 - t0) * (np.arange(32) * 0.6180339887498949 % 1)
-        times = np.concatenate([starts, corners, np.nextafter(corners, t0), spread, [t1]])
+        times = np.concatenate([starts, breakpoints, np.nextafter(breakpoints, t0), spread, [t1]])
         return function_sampler(self.function, self.si_unit)(times.clip(t0, t1))
 
     def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Input:

@@ -156,7 +156,7 @@ class Pulse(Waveform):
             )
 
     def _outline(self) -> tuple[list[Any], list[Any]]:
-        """The corners of one pulse: times since it began, and fractions of its height."""
+        """The breakpoints of one pulse: times since it began, and fractions of its height."""
         if self.width is None and self.period is None:
             return [0, self.rise], [0, 1]
         top = self.rise + (self.period / 2 if self.width is None else self.width)
@@ -170,7 +170,7 @@ class Pulse(Waveform):
         return Pieces.through(times, self.offset + self.height * shape)
 
     def _train(self, times: Any, shape: Any, begin: float, end: float) -> tuple[Any, Any]:
-        """The corners of all the pulses from `begin` to `end`, which count from the first pulse."""
+        """The breakpoints of all the pulses from `begin` to `end`, which count from the first pulse."""
         first, last = max(begin // self.period - 1, 0), max(end // self.period + 1, 0)
         check_count((last - first) * len(set(times)))
         phases = times / self.period

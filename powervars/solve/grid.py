@@ -44,7 +44,7 @@ def spaced(t0: float, t1: float, dt: float) -> Array:
 
 
 def corners(inputs: list[Pieces], t0: float, t1: float) -> Array:
-    times = [pieces.corner_times(t0, t1) for pieces in inputs if len(pieces.starts) > 1]
+    times = [pieces.breakpoints(t0, t1) for pieces in inputs if len(pieces.starts) > 1]
     return np.unique(np.concatenate(times)) if times else np.zeros(0)
 
 

@@ -95,7 +95,7 @@ def test_pieces_formula_and_final_value(value, expected, final):
 
 @pytest.mark.parametrize("value", [row[0] for row in EXACT])
 def test_closed_forms_need_no_smooth_joins(value):
-    assert pieces(value).corners[1:].all()
+    assert pieces(value).breaks[1:].all()
 
 
 @pytest.mark.parametrize("waveform", [row[0] for row in SHAPES])
@@ -134,7 +134,7 @@ def test_limits_derivatives_and_jumps():
     found = pieces(Table([1, 2, 2, 4], [0, 3, 5, 1]))
     assert (found.at(2), found.at(2, before=True)) == (5, 3)
     assert (found.at(2, order=1), found.at(2, order=1, before=True), found.at(3, order=2)) == (-2, 3, 0)
-    assert found.corner_times(1, 4).tolist() == [2]
+    assert found.breakpoints(1, 4).tolist() == [2]
     assert_allclose(found.jumps(0, 2), [[2], [2]])
     assert not found.jumps(2, 6)[0].size
     assert_allclose(found.jumps(0, 6, order=1), [[1, 2, 4], [3, -5, 2]])
@@ -149,7 +149,7 @@ def test_round_off_is_no_jump():
 
 @pytest.mark.parametrize("value", [Pulse(3, width=0.1, period=0.2), "t % 0.1", lambda x: math.floor(10 * x)])
 def test_edges_land_on_the_times_that_people_type(value):
-    assert pieces(value, 0, 20).corner_times(0, 20).tolist() == [k / 10 for k in range(1, 200)]
+    assert pieces(value, 0, 20).breakpoints(0, 20).tolist() == [k / 10 for k in range(1, 200)]
 
 
 @pytest.mark.parametrize("function", [lambda x: 4 if x > 0.3 else 1, lambda x: 1 + 3 * (x >= 0.3)])
@@ -170,13 +170,13 @@ def test_narrow_pulses_and_kinks_are_found_anywhere(seed):
         return np.cos(x) + 2 * abs(x - kink) + 3 * ((x >= start) & (x < end))
 
     found = pieces(function)
-    assert_allclose(found.corner_times(0, 6), sorted([start, end, kink]), rtol=0, atol=1e-12)
+    assert_allclose(found.breakpoints(0, 6), sorted([start, end, kink]), rtol=0, atol=1e-12)
     assert_allclose(found.jumps(0, 6), [[start, end], [3, -3]], rtol=1e-10)
     assert_allclose(found.at(TIMES), function(TIMES), rtol=0, atol=3e-10)
 
 
 def test_every_pulse_of_a_narrow_train_is_found():
-    assert len(pieces(lambda x: x % 0.01 < 2e-5, 0, 0.995).corner_times(0, 0.995)) == 199
+    assert len(pieces(lambda x: x % 0.01 < 2e-5, 0, 0.995).breakpoints(0, 0.995)) == 199
 
 
 def test_a_function_that_mixes_up_arrays_is_called_one_time_at_once():
@@ -191,7 +191,7 @@ def test_repeat_calls_follow_parameters_and_variables():
     source = as_input(lambda x: 1 < x < width[0], "V", "Vs")
     assert source.pieces(0, 6, {}) is source.pieces(0, 6, {})
     width[0] = 2.001
-    assert source.pieces(0, 6, {}).corner_times(0, 6).tolist() == [1, 2.001]
+    assert source.pieces(0, 6, {}).breakpoints(0, 6).tolist() == [1, 2.001]
 
 
 @pytest.mark.parametrize("value", ["A", "A*min(t, 1)", Step("A"), Table([0, 1], [0, "A"])])

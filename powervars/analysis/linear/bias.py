@@ -59,7 +59,7 @@ def _mean(source: Input, numbers: Mapping[str, float]) -> float:
             for v in (waveform.at, waveform.period)
         )
         pieces = source.pieces(begin, begin + period, numbers)
-        edges = np.array([begin, *pieces.corner_times(begin, begin + period), begin + period])
+        edges = np.array([begin, *pieces.breakpoints(begin, begin + period), begin + period])
         return float(pieces.at((edges[1:] + edges[:-1]) / 2) @ np.diff(edges) / period)
     pieces = source.pieces(0.0, 1.0, numbers)
     swinging = pieces.amplitudes[-1].any() and not pieces.polynomial[-1, 1:].any()

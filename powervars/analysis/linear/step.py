@@ -191,7 +191,7 @@ def _linear_runs(experiment: _Experiment, modes: Complex) -> Iterator[Samples]:
     lives, speeds = LIFETIMES / -modes.real, np.abs(modes)
     after, longest = experiment.inputs_end, lives.max(initial=0) or 1.0
     corners = np.unique(
-        np.concatenate([[0.0], *(p.corner_times(0.0, HORIZON) for p in experiment.probe.inputs)])
+        np.concatenate([[0.0], *(p.breakpoints(0.0, HORIZON) for p in experiment.probe.inputs)])
     )
     for stretch in (2, 8):
         end = 2.01 * after + stretch * longest

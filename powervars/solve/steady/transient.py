@@ -29,8 +29,8 @@ def inputs_end(problem: Problem) -> float:
     """The time from which inputs stay at their final values, and no law switches by the clock."""
     end = _last_timed_switch(problem)
     for pieces in problem.pieces(0.0, HORIZON):
-        end = float(pieces.corner_times(0.0, HORIZON).max(initial=end))
-        if pieces.exponents.size or not pieces.corners[1:].all():
+        end = float(pieces.breakpoints(0.0, HORIZON).max(initial=end))
+        if pieces.exponents.size or not pieces.breaks[1:].all():
             times = np.union1d(pieces.starts[pieces.starts > 0], np.geomspace(1e-15, HORIZON, 500))
             values = pieces.at(times)
             away = np.abs(values - values[-1]) > 1e-11 * np.abs(values).max()

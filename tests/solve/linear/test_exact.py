@@ -188,7 +188,7 @@ def test_random_systems_match_an_integrator(seed):
     drives = [as_input(shape, None, "u").pieces(0.2, 2, {}) for shape in shapes]
     times = np.linspace(0.3, 2, 18) if seed % 3 else np.append(np.sort(rng.uniform(0.2, 2, 17)), 2)
     x = propagate(sparse.csr_array(A) if seed % 4 == 3 else A, [B], drives, x0, 0.2, times)
-    stops = np.unique(np.concatenate([[0.2], times, *(each.corner_times(0.2, 2) for each in drives)]))
+    stops = np.unique(np.concatenate([[0.2], times, *(each.breakpoints(0.2, 2) for each in drives)]))
     state, expected = x0, {}
     for start, end in zip(stops, stops[1:]):
 
