@@ -11,10 +11,10 @@ from typing import Any
 import sympy as sp
 
 from elements.core.errors import PowervarsError, unknown
+from elements.core.functions import CONSTRUCTORS, MAX_EXPONENT
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 40
-MAX_EXPONENT = 1000
 MAX_WRITTEN_OUT = 20_000
 MAX_WRITTEN_DEPTH = 130
 
@@ -83,39 +83,7 @@ def require_modest(expression: Any, most: int = MAX_WRITTEN_OUT) -> None:
         raise PowervarsError("written out, it is too long or too deep. Name its parts as parameters.")
 
 
-def _exp(exponent: sp.Expr) -> sp.Expr:
-    """sympy turns exp(n*log(x)) into a power, and would work that out in full."""
-    if any(
-        term.has(sp.log) and abs(term.as_coeff_Mul(rational=True)[0]) > MAX_EXPONENT
-        for term in sp.Add.make_args(exponent)
-    ):
-        exponent = exponent.evalf()
-    return sp.exp(exponent)
-
-
-def _largest(*values: sp.Expr) -> sp.Expr:
-    return sp.Max(*values, evaluate=False) if any(v.free_symbols for v in values) else sp.Max(*values)
-
-
-def _smallest(*values: sp.Expr) -> sp.Expr:
-    return sp.Min(*values, evaluate=False) if any(v.free_symbols for v in values) else sp.Min(*values)
-
-
-_SMOOTH = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh log sqrt erf"
-FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
-    **{name: getattr(sp, name) for name in _SMOOTH.split()},
-    "exp": _exp,
-    "log10": lambda x: sp.log(x) / sp.log(10),
-    # Our symbols carry no assumptions, so sympy would expand these over the complex numbers.
-    "abs": lambda x: sp.Abs(x, evaluate=x.is_number),
-    "sign": lambda x: sp.sign(x, evaluate=x.is_number),
-    "floor": lambda x: sp.floor(x, evaluate=x.is_number),
-    "mod": lambda a, b: a - b * FUNCTIONS["floor"](a / b),
-    "max": lambda a, b, *more: _largest(a, b, *more),
-    "min": lambda a, b, *more: _smallest(a, b, *more),
-    "clip": lambda x, low, high: _smallest(_largest(x, low), high),
-    "der": lambda x: der(x),
-}
+_CALLABLE = {**CONSTRUCTORS, "der": lambda x: der(x)}
 _COMPARISONS = {ast.Lt: sp.Lt, ast.LtE: sp.Le, ast.Gt: sp.Gt, ast.GtE: sp.Ge, ast.Eq: sp.Eq, ast.NotEq: sp.Ne}
 _NAME = re.compile(r"(?<![\w.])(?:[vV]\s*\(([^()]*)\)|[iI]\s*\(\s*([^(),]+?)\s*\)|[^\W\d]\w*(?:\.\w+)*)")
 _KEYWORD_AFTER_NUMBER = re.compile(
@@ -124,7 +92,7 @@ _KEYWORD_AFTER_NUMBER = re.compile(
 _GRAMMAR = {"if", "else", "and", "or", "not"}
 
 
-class _Reader:
+class _Parser:
     """Reads one text. Names are masked first, so that `lambda` and `v(in)` get past Python's parser."""
 
     def __init__(self, text: str) -> None:
@@ -215,10 +183,10 @@ class _Reader:
 
     @staticmethod
     def call(name: str, arguments: list[sp.Expr]) -> sp.Expr:
-        if name.lower() not in FUNCTIONS:
-            raise unknown("function", name, FUNCTIONS)
+        if name.lower() not in _CALLABLE:
+            raise unknown("function", name, _CALLABLE)
         try:
-            return FUNCTIONS[name.lower()](*arguments)
+            return _CALLABLE[name.lower()](*arguments)
         except TypeError:
             raise PowervarsError(f"{name} does not take {len(arguments)} arguments.") from None
 
@@ -234,7 +202,7 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 _BINARY: dict[type, Callable[[sp.Expr, sp.Expr], sp.Expr]] = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
-    ast.Mod: FUNCTIONS["mod"],
+    ast.Mod: CONSTRUCTORS["mod"],
     ast.Pow: _power,
 }
 
@@ -245,8 +213,8 @@ def parse(text: str) -> sp.Expr:
     try:
         if len(text) > MAX_LENGTH:
             raise PowervarsError(f"it is longer than {MAX_LENGTH} characters. Name its parts as parameters.")
-        reader = _Reader(text)
-        return reader.number(ast.parse(reader.source, mode="eval").body, 0)
+        parser = _Parser(text)
+        return parser.number(ast.parse(parser.source, mode="eval").body, 0)
     except PowervarsError as error:
         cause = str(error)
     except (SyntaxError, ValueError, IndexError):

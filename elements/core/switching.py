@@ -13,8 +13,8 @@ class Above(sp.Function):  # type: ignore[misc]
     """1 while the argument is greater than zero, and otherwise 0."""
 
     @classmethod
-    def eval(cls, margin: sp.Expr) -> sp.Expr | None:
-        return sp.Integer(bool(margin > 0)) if margin.is_Number else None
+    def eval(cls, difference: sp.Expr) -> sp.Expr | None:
+        return sp.Integer(bool(difference > 0)) if difference.is_Number else None
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         return sp.S.Zero
@@ -24,8 +24,8 @@ class AtLeast(Above):
     """1 while the argument is zero or more, and otherwise 0."""
 
     @classmethod
-    def eval(cls, margin: sp.Expr) -> sp.Expr | None:
-        return sp.Integer(bool(margin >= 0)) if margin.is_Number else None
+    def eval(cls, difference: sp.Expr) -> sp.Expr | None:
+        return sp.Integer(bool(difference >= 0)) if difference.is_Number else None
 
 
 class Floor(sp.Function):  # type: ignore[misc]
@@ -132,13 +132,13 @@ def raised(expression: sp.Expr) -> sp.Expr:
     flag, chosen, otherwise = expression.args
     a, b = raised(chosen), raised(otherwise)
     if isinstance(flag, Above):
-        margin = flag.args[0]
-        if (chosen, otherwise) == (margin, -margin):
+        difference = flag.args[0]
+        if (chosen, otherwise) == (difference, -difference):
             return sp.Abs(a, evaluate=False)
-        if (chosen, otherwise) == (1, Select(Above(-margin), -1, 0)):
-            return sp.sign(raised(margin), evaluate=False)
-        if margin == chosen - otherwise:
+        if (chosen, otherwise) == (1, Select(Above(-difference), -1, 0)):
+            return sp.sign(raised(difference), evaluate=False)
+        if difference == chosen - otherwise:
             return sp.Max(a, b, evaluate=False)
-        if margin == otherwise - chosen:
+        if difference == otherwise - chosen:
             return sp.Min(a, b, evaluate=False)
     return sp.Piecewise((a, _truth(flag)), (b, True))

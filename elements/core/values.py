@@ -11,7 +11,8 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import parse
-from elements.core.switching import lowered
+from elements.core.functions import BY_NODE
+from elements.core.switching import Above, AtLeast, Select, lowered
 from elements.core.units import conversion
 
 _QUANTITY = re.compile(
@@ -90,13 +91,13 @@ def plain(expression: sp.Expr) -> sp.Expr:
     return expression.xreplace({symbol: bare for symbol, bare in pairs if symbol != bare})
 
 
-_OPERATIONS: dict[str, Callable[..., float]] = {
-    "Add": lambda *terms: sum(terms),
-    "Mul": lambda *factors: math.prod(factors),
-    "Pow": math.pow,
-    "Above": lambda margin: float(margin > 0),
-    "AtLeast": lambda margin: float(margin >= 0),
-    "Floor": math.floor,
+_OPERATIONS: dict[type, Callable[..., float]] = {
+    **{node: function.scalar for node, function in BY_NODE.items()},
+    sp.Add: lambda *terms: sum(terms),
+    sp.Mul: lambda *factors: math.prod(factors),
+    sp.Pow: math.pow,
+    Above: lambda x: float(x > 0),
+    AtLeast: lambda x: float(x >= 0),
 }
 
 
@@ -106,12 +107,13 @@ def evaluate(expression: Any, values: Mapping[str, float]) -> float:
         return values[expression.name]
     if not expression.args:
         return float(expression) if expression.is_extended_real else math.nan
-    kind = type(expression).__name__
-    if kind == "Select":
+    kind = type(expression)
+    if kind is Select:
         flag, chosen, otherwise = expression.args
         return evaluate(chosen if evaluate(flag, values) else otherwise, values)
-    operation = _OPERATIONS.get(kind) or getattr(math, kind)
+    arguments = [evaluate(part, values) for part in expression.args]
     try:
-        return operation(*[evaluate(part, values) for part in expression.args])
-    except (ValueError, OverflowError):
+        # sympy works out any other function that a caller's own expression holds.
+        return float(_OPERATIONS.get(kind, kind)(*arguments))
+    except (ValueError, OverflowError, TypeError):
         return math.nan

@@ -13,6 +13,7 @@ import numpy as np
 import sympy as sp
 
 from elements.core.expressions import t
+from elements.core.functions import BY_NODE
 from elements.core.switching import Above, Floor, Select
 from elements.core.values import evaluate
 from elements.inputs.pieces import EPSILON, Pieces, as_typed, check_count
@@ -89,7 +90,9 @@ class _Piece:
             start, rate = self.line(node.args[0], origin)
             parts = _EXPONENTIALS[node.func]
             return reduce(_sum, [{(k * rate + 0j, 0): weight * cmath.exp(k * start)} for weight, k in parts])
-        return _constant(getattr(math, type(node).__name__)(*map(self.level, node.args)))
+        if node.func not in BY_NODE:
+            raise NotClosed
+        return _constant(BY_NODE[node.func].scalar(*map(self.level, node.args)))
 
     def product(self, factors: tuple[Any, ...], origin: float) -> Terms:
         total = _constant(1)

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Mapping
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,22 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import t
-from elements.core.switching import Above, lowered
+from elements.core.functions import BY_NODE, RECIPROCALS
+from elements.core.switching import Above, AtLeast, Select, lowered
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
 
 Sampler = Callable[[Array], Array]
 
-_UFUNCS = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp log"
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(np, name) for name in _UFUNCS.split()},
-    "erf": np.vectorize(math.erf, otypes=[float]),
-    "Add": lambda *terms: reduce(np.add, terms),
-    "Mul": lambda *factors: reduce(np.multiply, factors),
-    "Pow": np.float_power,
-    "Above": lambda margin: np.heaviside(margin, 0),
-    "AtLeast": lambda margin: np.heaviside(margin, 1),
-    "Floor": np.floor,
-    "Select": lambda flag, chosen, otherwise: np.where(flag, chosen, otherwise) + 0 * flag,
+_OPERATIONS: dict[type, Callable[..., Any]] = {
+    **{node: function.array for node, function in BY_NODE.items()},
+    sp.Add: lambda *terms: reduce(np.add, terms),
+    sp.Mul: lambda *factors: reduce(np.multiply, factors),
+    sp.Pow: np.float_power,
+    Above: lambda x: np.heaviside(x, 0),
+    AtLeast: lambda x: np.heaviside(x, 1),
+    Select: lambda flag, chosen, otherwise: np.where(flag, chosen, otherwise) + 0 * flag,
+    **{node: lambda x, of=function.array: 1 / of(x) for node, function in RECIPROCALS.items()},
 }
 _SPELT_OUT: dict[Any, Callable[..., sp.Expr]] = {
     sp.Heaviside: lambda x, *_: sp.Piecewise((1, x >= 0), (0, True)),
@@ -36,14 +35,13 @@ _SPELT_OUT: dict[Any, Callable[..., sp.Expr]] = {
 }
 
 
-@lru_cache(maxsize=1024)
 def sampleable(expression: sp.Expr) -> sp.Expr:
     """An expression in the lowered form that `sample` reads."""
     if expression.has(*_SPELT_OUT):
         expression = expression.replace(lambda n: n.func in _SPELT_OUT, lambda n: _SPELT_OUT[n.func](*n.args))
     expression = lowered(expression)
     for node in sp.preorder_traversal(expression):
-        if node.args and type(node).__name__ not in _OPERATIONS:
+        if node.args and type(node) not in _OPERATIONS:
             raise PowervarsError(
                 f"an input cannot use {type(node).__name__}. Rewrite it, or give a Python function of t."
             )
@@ -54,24 +52,17 @@ def sample(expression: sp.Expr, times: Array, values: Mapping[str, Any]) -> Arra
     """The values of a `sampleable` expression, as a new array, with NaN where it has none."""
     result = np.empty(times.shape)
     with np.errstate(all="ignore"):
-        result[...] = _formula(expression)(times, values)
+        result[...] = _sampled(expression, times, values)
     return result
 
 
-@lru_cache(maxsize=4096)
-def _formula(node: Any) -> Callable[[Array, Mapping[str, Any]], Any]:
+def _sampled(node: Any, times: Array, values: Mapping[str, Any]) -> Any:
     if node.is_Symbol:
-        name = node.name
-        return (lambda times, values: times) if node == t else (lambda times, values: values[name])
+        return times if node == t else values[node.name]
     if not node.args:
-        number = np.float64(node if node.is_extended_real else math.nan)
-        return lambda times, values: number
-    switched = node.is_Mul and node.has(Above)
-    operation, parts = (
-        _switched_product if switched else _OPERATIONS[type(node).__name__],
-        [*map(_formula, node.args)],
-    )
-    return lambda times, values: operation(*[part(times, values) for part in parts])
+        return np.float64(float(node) if node.is_extended_real else math.nan)
+    operation = _switched_product if node.is_Mul and node.has(Above) else _OPERATIONS[type(node)]
+    return operation(*[_sampled(part, times, values) for part in node.args])
 
 
 def _switched_product(*factors: Any) -> Any:

@@ -1,57 +1,39 @@
 """Forward-mode differentiation of a graph, and bounds on its rounding errors."""
 
-import math
-from collections.abc import Callable
+import sympy as sp
 
+from elements.core.expressions import parse
+from elements.core.functions import BY_NODE, PRIMITIVES
 from powervars.codegen.graph import MINUS_ONE, ONE, ZERO, Graph
 
 Gradient = dict[int, int]
-_FLAT = {"constant", "time", "load", "call", "drive", "above", "at_least", "floor"}
+# The operations through which no derivative passes.
+_FLAT = {"constant", "time", "load", "call", "drive", "above", "at_least"}
+_FLAT |= {name for name, function in PRIMITIVES.items() if function.derivatives == ("0",)}
 
 
-def _one_plus_square(g: Graph, x: int) -> int:
-    return g.add(ONE, g.multiply(x, x))
-
-
-def _one_minus_square(g: Graph, x: int) -> int:
-    return g.multiply(g.subtract(ONE, x), g.add(ONE, x))
-
-
-def _over_root(g: Graph, x: int) -> int:
-    return g.divide(ONE, g.apply("sqrt", x))
-
-
-def _bell(g: Graph, x: int) -> int:
-    return g.multiply(g.constant(2 / math.sqrt(math.pi)), g.apply("exp", g.negative(g.multiply(x, x))))
-
-
-# The slope of y = f(x).
-SLOPES: dict[str, Callable[[Graph, int, int], int]] = {
-    "sin": lambda g, x, y: g.apply("cos", x),
-    "cos": lambda g, x, y: g.negative(g.apply("sin", x)),
-    "tan": lambda g, x, y: _one_plus_square(g, y),
-    "asin": lambda g, x, y: _over_root(g, _one_minus_square(g, x)),
-    "acos": lambda g, x, y: g.negative(_over_root(g, _one_minus_square(g, x))),
-    "atan": lambda g, x, y: g.divide(ONE, _one_plus_square(g, x)),
-    "sinh": lambda g, x, y: g.apply("cosh", x),
-    "cosh": lambda g, x, y: g.apply("sinh", x),
-    "tanh": lambda g, x, y: g.power(g.apply("cosh", x), g.constant(-2.0)),
-    "asinh": lambda g, x, y: _over_root(g, _one_plus_square(g, x)),
-    "acosh": lambda g, x, y: _over_root(g, g.negative(_one_minus_square(g, x))),
-    "atanh": lambda g, x, y: g.divide(ONE, _one_minus_square(g, x)),
-    "exp": lambda g, x, y: y,
-    "log": lambda g, x, y: g.divide(ONE, x),
-    "sqrt": lambda g, x, y: g.divide(g.constant(0.5), y),
-    "erf": lambda g, x, y: _bell(g, x),
-    "fneg": lambda g, x, y: MINUS_ONE,
-}
+def _built(g: Graph, formula: sp.Expr, names: dict[str, int]) -> int:
+    """The node for a derivative from the table of functions."""
+    if formula.is_Symbol:
+        return names[formula.name]
+    if formula.is_number:
+        return g.constant(float(formula))
+    parts = [_built(g, part, names) for part in formula.args]
+    if formula.is_Add:
+        return g.total(parts)
+    if formula.is_Mul:
+        return g.product(parts)
+    return g.power(*parts) if formula.is_Pow else g.apply(BY_NODE[formula.func].name, *parts)
 
 
 def _partial(g: Graph, node: int, position: int) -> int:
     """The derivative of a node with respect to one of its arguments."""
     operation, arguments, _ = g.nodes[node]
-    if operation in SLOPES:
-        return SLOPES[operation](g, arguments[0], node)
+    if operation in PRIMITIVES:
+        formula = parse(PRIMITIVES[operation].derivatives[position])
+        return _built(g, formula, dict(zip("xy", arguments), f=node))
+    if operation == "fneg":
+        return MINUS_ONE
     a, b = arguments
     match operation, position:
         case ("fadd", _) | ("fsub", 0):
@@ -62,8 +44,6 @@ def _partial(g: Graph, node: int, position: int) -> int:
             return arguments[1 - position]
         case "fdiv", _:
             return g.divide(g.negative(node) if position else ONE, b)
-        case "atan2", _:
-            return g.divide(g.negative(a) if position else b, g.add(g.multiply(a, a), g.multiply(b, b)))
         case "pow", 0:
             return g.select(b, g.multiply(b, g.apply("pow", a, g.subtract(b, ONE))), ZERO)
     return g.select(node, g.multiply(node, g.apply("log", a)), ZERO)
@@ -101,8 +81,8 @@ class Gradients:
         for position, argument in enumerate(graph.nodes[node][1]):
             if inner := self.known[argument]:
                 partial = _partial(graph, node, position)
-                for key, slope in inner.items():
-                    result[key] = graph.add(result.get(key, ZERO), graph.multiply(partial, slope))
+                for key, derivative in inner.items():
+                    result[key] = graph.add(result.get(key, ZERO), graph.multiply(partial, derivative))
         return result
 
 

@@ -6,16 +6,10 @@ from collections.abc import Callable, Sequence
 import sympy as sp
 
 from elements.core.errors import listing
+from elements.core.functions import BY_NODE
 from elements.core.switching import Select
 from elements.inputs.pieces import Array
 from powervars.derive.system import Loop
-
-_DOMAINS = {
-    sp.asin: "from -1 to 1",
-    sp.acos: "from -1 to 1",
-    sp.atanh: "between -1 and 1",
-    sp.acosh: "from 1 up",
-}
 
 
 def reason(expression: sp.Expr, evaluate: Callable[[Sequence[sp.Expr]], Array]) -> str:
@@ -40,10 +34,8 @@ def _cause(operation: sp.Expr, arguments: list[float]) -> str:
         return f"it divides by {inner}, which is zero"
     if operation.is_Pow and value < 0 and not arguments[1].is_integer():
         return f"it takes a root of {inner}, which is negative ({value:.6g})"
-    if isinstance(operation, sp.log):
-        return f"it takes the logarithm of {inner}, which is not positive ({value:.6g})"
-    if operation.func in _DOMAINS:
-        return f"{operation.func} needs a number {_DOMAINS[operation.func]}, but {inner} is {value:.6g}"
+    if operation.func in BY_NODE and (outside := BY_NODE[operation.func].outside):
+        return outside.format(inner, f"{value:.6g}")
     return f"{operation} is too large to compute"
 
 

@@ -3,30 +3,30 @@
 import struct
 from collections.abc import Iterable
 
-from powervars.codegen.derivatives import SLOPES
+from elements.core.functions import PRIMITIVES
 from powervars.codegen.graph import Graph, Place
 from powervars.codegen.schedule import Nodes, schedule
 
 PARAMETERS = "(double %t, ptr %x, ptr %out, ptr %work)"
 _TO_DOUBLE = "\n%v{0} = select i1 %c{0}, double 1.0, double 0.0"
-_LIBRARY = {name: name for name in SLOPES if name != "fneg"}
-_LIBRARY |= {name: f"llvm.{name}.f64" for name in ("sqrt", "fabs", "floor")}
+# Each operation that is a call: its symbol, and how many arguments it takes.
+_LIBRARY = {name: (each.llvm or name, len(each.derivatives)) for name, each in PRIMITIVES.items()}
+_LIBRARY |= {"fabs": ("llvm.fabs.f64", 1), "pow": ("pow", 2)}
+_OPERANDS = {1: "double {1}", 2: "double {1}, double {2}"}
 _INSTRUCTIONS = {
     **{name: f"%v{{0}} = {name} double {{1}}, {{2}}" for name in ("fadd", "fsub", "fmul", "fdiv")},
-    **{name: f"%v{{0}} = call double @{symbol}(double {{1}})" for name, symbol in _LIBRARY.items()},
-    **{name: f"%v{{0}} = call double @{name}(double {{1}}, double {{2}})" for name in ("pow", "atan2")},
+    **{name: f"%v{{0}} = call double @{symbol}({_OPERANDS[n]})" for name, (symbol, n) in _LIBRARY.items()},
     "fneg": "%v{0} = fneg double {1}",
     "above": "%c{0} = fcmp ogt double {1}, 0.0" + _TO_DOUBLE,
     "at_least": "%c{0} = fcmp oge double {1}, 0.0" + _TO_DOUBLE,
     "select": "%c{0} = fcmp une double {1}, 0.0\n%v{0} = select i1 %c{0}, double {2}, double {3}",
 }
 _DECLARATIONS = [
-    *(f"declare double @{symbol}(double) nounwind" for symbol in _LIBRARY.values()),
-    *(f"declare double @{name}(double, double) nounwind" for name in ("pow", "atan2")),
+    f"declare double @{symbol}({', '.join(['double'] * n)}) nounwind" for symbol, n in _LIBRARY.values()
 ]
 
 
-class _Part:
+class _Body:
     """The body of one function. It reads what other parts computed from `shared`."""
 
     def __init__(self, graph: Graph, shared: dict[int, Place]) -> None:
@@ -81,7 +81,7 @@ class _Part:
             self.store(node, self.shared[node])
 
 
-class _Loop(_Part):
+class _LoopBody(_Body):
     """The body of a function that computes alike trees, one in each turn. Tables say where each one reads."""
 
     def __init__(self, graph: Graph, shared: dict[int, Place], name: str, trees: list[Nodes]) -> None:
@@ -159,15 +159,15 @@ def _shared(graph: Graph, parts: list[list[Nodes]], scratch: Place) -> dict[int,
 
 def _function(name: str, lines: list[str], optimised: bool = False) -> str:
     # Values are numbered already, so optimising straight code doubles the compile time to gain a twentieth.
-    attributes = "nounwind noinline" + " optnone" * (not optimised)
+    attributes = "nounwind noinline" if optimised else "nounwind noinline optnone"
     return "\n".join([f"define void @{name}{PARAMETERS} {attributes} {{", *lines, "ret void", "}"])
 
 
 def _part_text(graph: Graph, shared: dict[int, Place], name: str, trees: list[Nodes]) -> list[str]:
     if len(trees) > 1:
-        loop = _Loop(graph, shared, name, trees)
+        loop = _LoopBody(graph, shared, name, trees)
         return [*loop.tables, _function(name, loop.lines, optimised=True)]
-    part = _Part(graph, shared)
+    part = _Body(graph, shared)
     for node in trees[0]:
         part.compute(node)
     return [_function(name, part.lines)]

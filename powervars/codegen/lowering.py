@@ -8,8 +8,9 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import symbol_names
-from elements.core.switching import Above, AtLeast, Floor, Select
-from powervars.codegen.derivatives import SLOPES, Gradients, sizes
+from elements.core.functions import BY_NODE, RECIPROCALS
+from elements.core.switching import Above, AtLeast, Select
+from powervars.codegen.derivatives import Gradients, sizes
 from powervars.codegen.graph import CALL, ONE, SETUP, TANGENT, TRIAL, ZERO, Graph, Place
 from powervars.codegen.routines import routine
 from powervars.codegen.sums import Sums
@@ -18,10 +19,7 @@ from powervars.derive.system import Assignment, Loop, Row, System
 if TYPE_CHECKING:
     from powervars.codegen.loops import LoopLayout
 
-_OPERATIONS = {Above: "above", AtLeast: "at_least", Floor: "floor", sp.atan2: "atan2"}
-_OPERATIONS |= {getattr(sp, name): name for name in SLOPES if name not in ("sqrt", "fneg")}
-# Sympy brings these in by itself: tan(x + pi/2) becomes -cot(x).
-_RECIPROCALS = {sp.cot: "tan", sp.coth: "tanh", sp.sec: "cos", sp.csc: "sin"}
+_OPERATIONS = {Above: "above", AtLeast: "at_least"} | {node: each.name for node, each in BY_NODE.items()}
 CLOCK_AT, FLAGS_AT = 0, 1
 KINDS = ("rates", "margins", "jacobian", "other")
 
@@ -95,8 +93,8 @@ class Scope:
             return graph.power(*arguments)
         if kind is Select:
             return graph.select(*arguments)
-        if kind in _RECIPROCALS:
-            return graph.divide(ONE, graph.apply(_RECIPROCALS[kind], *arguments))
+        if kind in RECIPROCALS:
+            return graph.divide(ONE, graph.apply(RECIPROCALS[kind].name, *arguments))
         if kind not in _OPERATIONS:
             raise PowervarsError(
                 f"Cannot compute {expression}: write it without the function {kind.__name__}."

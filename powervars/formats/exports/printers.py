@@ -1,5 +1,6 @@
 """Lowered expressions in Python, C and Modelica."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import sympy as sp
@@ -7,34 +8,14 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from elements.core.errors import PowervarsError
+from elements.core.functions import BY_NODE, PRIMITIVES, RECIPROCALS, Primitive
 from elements.core.switching import Above, AtLeast
-
-_RECIPROCALS = {"cot": sp.tan, "coth": sp.tanh, "sec": sp.cos, "csc": sp.sin}
-COMMON_FUNCTIONS = frozenset(
-    [
-        "sin",
-        "cos",
-        "tan",
-        "asin",
-        "acos",
-        "atan",
-        "atan2",
-        "sinh",
-        "cosh",
-        "tanh",
-        "exp",
-        "log",
-        "sqrt",
-        "floor",
-    ]
-)
 
 
 class Printer(StrPrinter):  # type: ignore[misc]
     """In Python's syntax by default. `names` spells each symbol, and `called` gathers the functions used."""
 
     language = "Python"
-    functions = COMMON_FUNCTIONS | {"asinh", "acosh", "atanh", "erf"}
     choice, both, negation, power = "({1} if {0} else {2})", " and ", "not ({})", "{}**{}"
     # What goes before abs, max and min.
     prefix = ""
@@ -42,7 +23,7 @@ class Printer(StrPrinter):  # type: ignore[misc]
     def __init__(self, names: Mapping[str, str]) -> None:
         super().__init__()
         self.names, self.origin = names, ""
-        self.called: set[str] = set()
+        self.called: set[Primitive] = set()
 
     def code(self, expression: sp.Expr, origin: str) -> str:
         """`origin` is who to blame for what the language lacks."""
@@ -67,19 +48,27 @@ class Printer(StrPrinter):  # type: ignore[misc]
         terms = sp.Add.make_args(flag.args[0])
         right = -sp.Add(*(term for term in terms if term.could_extract_minus_sign()))
         left = sp.Add(*(term for term in terms if not term.could_extract_minus_sign()))
-        equal = "=" * isinstance(flag, AtLeast)
+        equal = "=" if isinstance(flag, AtLeast) else ""
         if left.is_number:
             return f"{self._print(right)} <{equal} {self._print(left)}"
         return f"{self._print(left)} >{equal} {self._print(right)}"
 
-    def call(self, name: str, *arguments: sp.Expr) -> str:
-        if name not in self.functions:
-            raise PowervarsError(
-                f"{self.origin} uses {name}(), which {self.language} does not have. "
-                "Write it another way, or export to another format."
-            )
-        self.called.add(name)
-        return f"{name}({self.stringify(arguments, ', ')})"
+    def spelling(self, function: Primitive) -> str | None:
+        return function.name
+
+    def call(self, function: Primitive, *arguments: sp.Expr) -> str:
+        if (spelling := self.spelling(function)) is None:
+            raise self.lacking(function.name)
+        self.called.add(function)
+        if "{" in spelling:
+            return spelling.format(*(f"({self._print(argument)})" for argument in arguments))
+        return f"{spelling}({self.stringify(arguments, ', ')})"
+
+    def lacking(self, name: str) -> PowervarsError:
+        return PowervarsError(
+            f"{self.origin} uses {name}(), which {self.language} does not have. "
+            "Write it another way, or export to another format."
+        )
 
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         return self.names[symbol.name]
@@ -99,23 +88,24 @@ class Printer(StrPrinter):  # type: ignore[misc]
         if power.exp.is_Number and power.exp < 0:
             return f"1/{self.parenthesize(sp.Pow(power.base, -power.exp), PRECEDENCE['Mul'])}"
         if power.exp is sp.S.Half:
-            return self.call("sqrt", power.base)
+            return self.call(PRIMITIVES["sqrt"], power.base)
         return self.power.format(*(self.parenthesize(part, PRECEDENCE["Pow"]) for part in power.args))
 
     def _print_Function(self, call: sp.Expr) -> str:
-        name = type(call).__name__
-        if name in _RECIPROCALS:
-            return f"(1/{self.call(_RECIPROCALS[name].__name__, *call.args)})"
-        return self.call(name.lower(), *call.args)
+        if call.func in RECIPROCALS:
+            return f"(1/{self.call(RECIPROCALS[call.func], *call.args)})"
+        if call.func not in BY_NODE:
+            raise self.lacking(call.func.__name__)
+        return self.call(BY_NODE[call.func], *call.args)
 
     def _print_Select(self, select: sp.Expr) -> str:
         flag, chosen, otherwise = select.args
         if isinstance(flag, Above):
-            margin = flag.args[0]
-            if (chosen, otherwise) == (margin, -margin):
-                return f"{self.prefix}abs({self._print(margin)})"
-            for name, difference in ("max", chosen - otherwise), ("min", otherwise - chosen):
-                if margin == difference:
+            difference = flag.args[0]
+            if (chosen, otherwise) == (difference, -difference):
+                return f"{self.prefix}abs({self._print(difference)})"
+            for name, gain in ("max", chosen - otherwise), ("min", otherwise - chosen):
+                if difference == gain:
                     return f"{self.prefix}{name}({self.stringify([chosen, otherwise], ', ')})"
         return self.choice.format(self.truth(flag), self._print(chosen), self._print(otherwise))
 
@@ -126,6 +116,14 @@ class Printer(StrPrinter):  # type: ignore[misc]
 
 
 class PythonPrinter(Printer):
+    def imports(self) -> list[str]:
+        """The lines that import the functions called so far."""
+        modules = defaultdict(list)
+        for function in sorted(self.called, key=lambda function: function.name):
+            module, _, name = (function.python or f"numpy.{function.array.__name__}").rpartition(".")
+            modules[module].append(name if name == function.name else f"{name} as {function.name}")
+        return [f"from {module} import {', '.join(names)}" for module, names in modules.items()]
+
     def _print_Pi(self, number: sp.Expr) -> str:
         return "np.pi"
 
@@ -134,6 +132,9 @@ class CPrinter(Printer):
     language = "C"
     choice, both, negation, power = "({} ? {} : {})", " && ", "!({})", "pow({}, {})"
     prefix = "f"
+
+    def spelling(self, function: Primitive) -> str:
+        return function.c or function.name
 
     def _print_Integer(self, number: sp.Integer) -> str:
         return self._print_Float(number)
@@ -145,7 +146,6 @@ class ModelicaPrinter(Printer):
     """A condition is written out where it is read. Any other comparison makes an event only if `eventful`."""
 
     language = "Modelica"
-    functions = COMMON_FUNCTIONS | {"integer"}
     choice, power = "(if {} then {} else {})", "{}^{}"
 
     def __init__(self, names: Mapping[str, str], conditions: Mapping[str, sp.Expr], eventful: bool) -> None:
@@ -163,11 +163,5 @@ class ModelicaPrinter(Printer):
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         return self._print_Above(symbol) if symbol.name in self.conditions else self.names[symbol.name]
 
-    def _print_Floor(self, floor: sp.Expr) -> str:
-        return self.call("integer", *floor.args)
-
-    def _print_asinh(self, call: sp.Expr) -> str:
-        x = sp.Dummy()
-        return f"({self._print(call.func(x).rewrite(sp.log).xreplace({x: call.args[0]}))})"
-
-    _print_acosh = _print_atanh = _print_asinh
+    def spelling(self, function: Primitive) -> str | None:
+        return function.name if function.modelica == "" else function.modelica

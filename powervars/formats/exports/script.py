@@ -161,12 +161,7 @@ class _Script:
 
     def imports(self) -> Iterator[str]:
         yield "import numpy as np"
-        if functions := sorted(self.printer.called - {"erf"}):
-            spelt = (f"arc{name[1:]} as {name}" if name[0] == "a" else name for name in functions)
-            yield f"from numpy import {', '.join(spelt)}"
-        yield "from scipy.integrate import Radau"
-        if "erf" in self.printer.called:
-            yield "from scipy.special import erf"
+        yield from sorted(["from scipy.integrate import Radau", *self.printer.imports()])
 
     def text(self) -> str:
         return _SCRIPT.substitute(
