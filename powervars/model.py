@@ -348,7 +348,7 @@ class Model:
 
 def load(path: Path) -> Model:
     """Read a model file (.toml) or a SPICE netlist."""
-    from powervars.formats.loading import read_network
+    from powervars.formats import read_network
 
     return Model.from_network(read_network(path))
 

@@ -64,7 +64,8 @@ class _File:
         try:
             self.content = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
-            raise PowervarsError(f"{path} is not valid TOML: {_toml_fault(str(error)[:200], text)}") from None
+            fault = _explain_toml_error(str(error)[:200], text)
+            raise PowervarsError(f"{path} is not valid TOML: {fault}") from None
 
     def top(self) -> Network:
         try:
@@ -132,7 +133,7 @@ class _File:
         )
         if kind is Subsystem:
             return self.subsystem(name, table(stated, name, ["model", "nodes", "params", "initial"]))
-        return _made(kind, name, stated)
+        return _construct(kind, name, stated)
 
     def subsystem(self, name: str, stated: dict[str, Any]) -> Subsystem:
         models, source = table(self.content.get("models", {}), "models"), str(stated.get("model", ""))
@@ -149,7 +150,7 @@ class _File:
         return Subsystem(name, network, table(stated.get("nodes", {}), f"{name}.nodes"), params, initial)
 
 
-def _made(kind: type[Element], name: str, stated: dict[str, Any]) -> Element:
+def _construct(kind: type[Element], name: str, stated: dict[str, Any]) -> Element:
     keywords = inspect.signature(kind).parameters
     # A constructor that takes any keyword names the unknown ones itself.
     if not any(spec.kind is spec.VAR_KEYWORD for spec in keywords.values()):
@@ -197,7 +198,7 @@ def _operating_point(stated: Any) -> dict[str, float | str]:
     return point
 
 
-def _toml_fault(complaint: str, text: str) -> str:
+def _explain_toml_error(complaint: str, text: str) -> str:
     place = re.search(r"at line (\d+)", complaint)
     line = f" The line reads {text.split(chr(10))[int(place[1]) - 1][:120]!r}." if place else ""
     if re.search("overwrite|twice|immutable", complaint):

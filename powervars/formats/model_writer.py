@@ -97,7 +97,7 @@ class _Writer:
     def element(self, part: Element | Subsystem, overrides: dict[str, Any]) -> dict[str, Any]:
         if isinstance(part, Subsystem):
             if id(part.network) not in self._names:
-                self._names[id(part.network)] = _filed(
+                self._names[id(part.network)] = _register(
                     self.models, part.network.name, self.model(part.network)
                 )
             used = {"type": "Subsystem", "model": self._names[id(part.network)], "nodes": part.nodes}
@@ -106,7 +106,7 @@ class _Writer:
         name = (
             kind.__name__
             if ELEMENTS.get(kind.__name__) is kind
-            else _filed(self.types, kind.__name__, write_type(kind))
+            else _register(self.types, kind.__name__, write_type(kind))
         )
         if kind.__init__ is Element.__init__:
             replaced = [key for key in part.parameters if part.parameter_name(key) in overrides]
@@ -131,7 +131,7 @@ def _parameter(network: Network, name: str, overrides: dict[str, Any]) -> Any:
     return {"value": value, "unit": unit} if unit is not None or value is None else value
 
 
-def _filed(tables: dict[str, Any], name: str, content: dict[str, Any]) -> str:
+def _register(tables: dict[str, Any], name: str, content: dict[str, Any]) -> str:
     """The name under which this content stands, after adding it if it is new."""
     key, count = name, 1
     while tables.setdefault(key, content) != content or key in ELEMENTS:

@@ -1,37 +1,31 @@
-"""A file's bytes as text."""
+"""A file's bytes, and those bytes as text, for every reader."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from elements.core.errors import PowervarsError
 
 MAX_MODEL_BYTES = 100_000_000
 
 
-@contextmanager
-def reading(path: Path, most: int) -> Iterator[BinaryIO]:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         if path.is_dir():
             raise PowervarsError("it is a folder. Name one of the files in it.")
         if not path.is_file():
             raise PowervarsError("there is no such file. Check the name and the working folder.")
-        check_size(path.stat().st_size, most)
-        with path.open("rb") as file:
-            yield file
+        check_size(path.stat().st_size, limit)
+        return path.read_bytes()
     except OSError as error:
         raise PowervarsError(f"it can't be opened ({error.strerror}).") from error
 
 
-def check_size(size: int, most: int) -> None:
-    if size > most:
-        raise PowervarsError(f"it holds more than the limit of {most // 10**6} MB. Split it.")
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise PowervarsError(f"it holds more than the limit of {limit // 10**6} MB. Split it.")
 
 
-def as_utf8(content: bytes) -> bytes:
-    """Text stays bytes here, because on a large table each copy costs nearly as much as the parsing."""
+def decode(content: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # LTspice writes UTF-16 with no byte order mark, which would also pass for UTF-8.
@@ -39,18 +33,14 @@ def as_utf8(content: bytes) -> bytes:
     # Numbers are no language, so the scores for prose are set aside: what is valid UTF-8 is UTF-8.
     matches = from_bytes(content, cp_isolation=encodings, threshold=math.inf)
     match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match and (match.encoding != "utf_8" or match.bom):
-        content = str(match).encode()
-    if match is None or b"\0" in content:
+    if match is None or "\0" in str(match):
         raise PowervarsError("it is not UTF-8, UTF-16 or Windows text. Save it as plain text.")
-    return content
+    return str(match)
 
 
 def read_text(path: Path) -> str:
     """The text of a model file or a netlist, with plain line ends."""
     try:
-        with reading(path, MAX_MODEL_BYTES) as file:
-            text = as_utf8(file.read()).decode()
+        return decode(read_bytes(path, MAX_MODEL_BYTES)).replace("\r\n", "\n").replace("\r", "\n")
     except PowervarsError as error:
         raise PowervarsError(f"Cannot read {path}: {error}") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")

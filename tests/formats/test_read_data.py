@@ -46,6 +46,7 @@ LAYOUTS = [
     ",,\n,t,x\n,0,2.5\n,0.5,-3.25\n,1.5,1200.5\n",
     "```\nt|x\n0|2.5\n0.5|-3.25\n1.5|1200.5\n```\n",
     "t,x\r\n0,2.5\r\n\r\n0.5,-3.25\r\n# paused\r\n1.5,1200.5\r\n,,,,,\r\n\r\n",
+    "Run 3\rt,x\r0,2.5\r# paused\r0.5,-3.25\r\r1.5,1200.5\r# end",
     "Clock,Sensor\nt,x\n0,2.5\n0.5,-3.25\n1.5,1200.5\n",
 ]
 
@@ -248,7 +249,7 @@ LONG = "t,x\n" + "".join(f"{row / 2},3\n" for row in range(1500))
         ("t,x\n0,5\n0.5,OVER\n1.5,OVER\n", {}, "line 3 has 'OVER'"),
         ("Voltage,x\n0.1,5\n0.2,3\n", {}, "dt=.*time="),
         ("time,x\n45365.25,5\n45365.5,3\n", {}, "spreadsheet's date.*units="),
-        ("0," * 2000 + "\n" * 200_000, {}, "limit of 100,000,000 cells"),
+        ("0," * 2000 + "\n" * 200_000 + "2,3", {}, "limit of 100,000,000 cells"),
         (LONG + "800,oops\n", {}, "line 1502 has 'oops'"),
         (LONG + "800\n", {}, "line 1502 has 1 cell"),
         (LONG + "800,3,4\n", {}, "line 1502 has 3 cell"),

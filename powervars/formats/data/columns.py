@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import COMMENT, GAPS, UNIT_SUFFIX, is_clock, is_value, split
-from powervars.formats.data.labels import Label, spell_unit
-from powervars.formats.data.layout import Layout
-from powervars.formats.data.text import MAX_CELLS, Text, after_lines
+from powervars.formats.data.labels import ColumnLabel, spell_unit
+from powervars.formats.data.layout import TableLayout, line_offset
+
+MAX_CELLS = 100_000_000
 
 _NUMBER_LIKE = re.compile(r"[-+−(<>~$]?\s?[.,]?\d")
-_COMMENTS = b"#", b"%", b"```", b"//"
+_COMMENT_MARKS = "#%`/"
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
@@ -26,7 +27,7 @@ _FLAGS = {"true": 1.0, "false": 0.0}
 class Column:
     """Floats, or clock times as dates or as text, indexed by line number."""
 
-    label: Label
+    label: ColumnLabel
     values: Any
 
     @property
@@ -34,10 +35,9 @@ class Column:
         return bool(self.values.dtype != float)
 
 
-def read_columns(text: Text, layout: Layout, decimal_is_given: bool) -> list[Column]:
+def read_columns(text: str, layout: TableLayout, decimal_is_given: bool) -> list[Column]:
     """The columns of numbers and of clock times, but not of words."""
-    body = _Body(text, layout)
-    table = body.read()
+    table = _Body(text, layout).read()
     columns = []
     for position, label in enumerate(layout.labels):
         cells = table[position]
@@ -53,90 +53,50 @@ def read_columns(text: Text, layout: Layout, decimal_is_given: bool) -> list[Col
 class _Body:
     """The lines from the first row on, with the comments blanked so that each keeps its number."""
 
-    def __init__(self, source: Text, layout: Layout) -> None:
-        self.source, self.layout, self.width = source, layout, len(layout.labels)
-        self._edited: bytes | None = None
-        self._title = source.head[: after_lines(source.head, layout.start).tell()]
-
-    @property
-    def text(self) -> bytes:
-        """The body begins at `offset` in it, which spares a copy."""
-        return self.source.whole if self._edited is None else self._edited
-
-    @property
-    def offset(self) -> int:
-        return self._stream().tell()
-
-    def _stream(self) -> io.BytesIO:
-        return after_lines(self.text, self.layout.start if self._edited is None else 0)
-
-    def _has(self, mark: bytes) -> bool:
-        return self.text.find(mark, self.offset) >= 0
+    def __init__(self, text: str, layout: TableLayout) -> None:
+        self.layout, self.width = layout, len(layout.labels)
+        body = text[line_offset(text, layout.start) :].rstrip("\r\n")
+        if any(mark in body for mark in _COMMENT_MARKS):
+            body = COMMENT.sub(" ", body)
+        self.content = body.encode(errors="replace")
 
     @cached_property
     def lines(self) -> list[bytes]:
-        return self.text[self.offset :].splitlines()
+        return self.content.splitlines()
 
     def cells(self, line: int) -> list[str]:
         return split(self.lines[line - self.layout.start - 1].decode(), self.layout.separator)
 
     def read(self) -> Any:
         """A DataFrame indexed by line number, without the empty rows."""
-        layout = self.layout
-        self._check_size()
-        if (table := self._plain_numbers()) is None:
-            table = self._parse()
-            if self._has(b'"') and len(table) != self._line_count():
-                raise self._broken_line()
-        table.index += layout.start + 1
+        max_rows = MAX_CELLS // self.width
+        if len(self.content) > max_rows and self.content.count(b"\n") > max_rows:
+            raise PowervarsError(f"it has more than the limit of {MAX_CELLS:,} cells. Split it.")
+        table = self._parse()
+        if b'"' in self.content and len(table) != len(self.lines):
+            raise self._broken_line()
+        table.index += self.layout.start + 1
         missing = table.isna().to_numpy()
-        empty = [line for line in table.index[missing.all(axis=1)] if self._is_empty(line, len(table))]
+        empty = [line for line in table.index[missing.all(axis=1)] if not any(self.cells(line))]
         self._check_widths(table, missing, set(empty))
         return table.drop(index=empty) if empty else table
 
-    def _check_size(self) -> None:
-        is_worth_counting = self.source.size * self.width > 2 * MAX_CELLS
-        if is_worth_counting and self.text.count(b"\n") * self.width > MAX_CELLS:
-            raise PowervarsError(f"it has more than the limit of {MAX_CELLS:,} cells. Split it.")
-
-    def _is_empty(self, line: int, count: int) -> bool:
-        is_last = line == self.layout.start + count
-        return (is_last and self.text.endswith((b"\n\n", b"\n\r\n"))) or not any(self.cells(line))
-
-    def _line_count(self) -> int:
-        return self.text.count(b"\n", self.offset) + (self.text[-1:] != b"\n")
-
-    def _plain_numbers(self) -> Any:
-        """If the head holds nothing but numbers, the rest is left to pandas, unless it balks."""
-        start = self.source.head[len(self._title) :]
-        if not (self.layout.wordy or any(mark in start for mark in (*_COMMENTS, b'"'))):
-            with suppress(ValueError):
-                return self._read_csv(float, [], padded=b" " in start)
-        return None
-
     def _parse(self) -> Any:
-        """Floats at pandas' full speed or, if something is amiss among them, text for a closer look."""
-        if any(self._has(mark[:1]) and self._has(mark) for mark in _COMMENTS):
-            self._edited = COMMENT.sub("", self.text[self.offset :].decode()).encode()
-        layout, padded = self.layout, self._has(b" ")
-        undated = set(range(self.width + 1)) - layout.stamped
-        kinds = {column: object if column in layout.wordy else float for column in undated}
+        """Floats or, if something is amiss among them, text for a closer look."""
+        layout = self.layout
+        undated = set(range(self.width + 1)) - layout.iso_columns
+        kinds = {column: object if column in layout.text_columns else float for column in undated}
         with suppress(ValueError):
-            return self._read_csv(kinds, sorted(layout.stamped), padded)
-        bare_separators = rb"(?m)^[%s]++(?=\r?$)" % re.escape(layout.separator.encode())
-        self._edited = re.sub(bare_separators, b"", self.text[self.offset :])
+            return self._read_csv(self.content, kinds, sorted(layout.iso_columns))
+        bare_separators = rb"(?<![^\r\n])[%s]++(?![^\r\n])" % re.escape(layout.separator.encode())
         try:
-            return self._read_csv(object, [], padded)
+            return self._read_csv(re.sub(bare_separators, b" ", self.content), object, [])
         except pd.errors.ParserError as error:
             raise self._broken_line() from error
 
-    def _read_csv(self, dtype: object, dates: list[int], padded: bool) -> Any:
-        # pandas reads a file on several cores, and a stream on one. A quote would spoil its count of lines.
-        stored = self._edited is None and self.source.is_stored and b'"' not in self._title
+    def _read_csv(self, content: bytes, dtype: object, dates: list[int]) -> Any:
         return pd.read_csv(
-            self.source.path if stored else self._stream(),
-            skiprows=self.layout.start if stored else 0,
-            compression=None,
+            io.BytesIO(content),
             sep=r"\s+" if self.layout.separator == " " else self.layout.separator,
             decimal=self.layout.decimal,
             header=None,
@@ -148,7 +108,7 @@ class _Body:
             na_values=GAPS,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=padded,
+            skipinitialspace=b" " in content,
         )
 
     def _broken_line(self) -> PowervarsError:
@@ -166,25 +126,16 @@ class _Body:
         layout, lines = self.layout, table.index
         for column in range(layout.usual_width, self.width + 1):
             expected = column < self.width and (layout.labels[column].name or column in layout.ignored)
-            is_note = column in layout.wordy and not any(map(is_value, table[column].dropna().astype(str)))
+            is_note = column in layout.text_columns and not any(
+                map(is_value, table[column].dropna().astype(str))
+            )
             if not (expected or is_note or missing[:, column].all()):
                 raise self._ragged(lines[missing[:, column].argmin()])
         filled = [i for i in range(layout.usual_width) if i not in layout.ignored and not missing[:, i].all()]
-        last = max((i for i in filled if i not in layout.wordy), default=0)
-        suspects = lines[missing[:, last]]
-        if len(suspects) == len(empty) or self._is_rectangular(len(lines)):
-            return
-        for line in suspects:
+        last = max((i for i in filled if i not in layout.text_columns), default=0)
+        for line in lines[missing[:, last]]:
             if line not in empty and len(self.cells(line)) <= last:
                 raise self._ragged(line)
-
-    def _is_rectangular(self, count: int) -> bool:
-        """A quick proof that no row is short, which spares a file with many gaps the look at each line."""
-        separator = self.layout.separator.encode()
-        others = bytes(set(range(256)) - set(separator + b'"\n'))
-        row = separator * (self.layout.usual_width - 1) + b"\n"
-        marks = self.text.translate(None, others)
-        return separator != b" " and marks.endswith(row * count)
 
     def _ragged(self, line: int) -> PowervarsError:
         return PowervarsError(
@@ -194,12 +145,12 @@ class _Body:
         )
 
 
-def _from_text(label: Label, cells: Any, decimal: str, decimal_is_given: bool) -> Column | None:
+def _from_text(label: ColumnLabel, cells: Any, decimal: str, decimal_is_given: bool) -> Column | None:
     """The column that these cells hold, or None if they are mostly words."""
     distinct = [cell.strip() for cell in cells.unique() if isinstance(cell, str)]
     if 2 * sum(map(is_clock, distinct[:100])) > len(distinct[:100]):
         return Column(label, cells)
-    if not (label.says_time or any(_NUMBER_LIKE.match(cell) or cell.lower() in _FLAGS for cell in distinct)):
+    if not (label.names_time or any(_NUMBER_LIKE.match(cell) or cell.lower() in _FLAGS for cell in distinct)):
         return None if set(distinct) - GAPS else Column(label, pd.Series(np.nan, cells.index))
     cells = cells.map(str.strip, na_action="ignore").astype(object)
     cells = cells.where(~cells.isin(GAPS))
@@ -207,7 +158,7 @@ def _from_text(label: Label, cells: Any, decimal: str, decimal_is_given: bool) -
     odd = cells[numbers.isna()].dropna()
     numeric = numbers.count() + sum(bool(_NUMBER_LIKE.match(cell)) for cell in odd)
     starts_with_text = len(odd) and odd.index[0] == cells.first_valid_index()
-    if starts_with_text and 2 * numeric < cells.count() and not label.says_time:
+    if starts_with_text and 2 * numeric < cells.count() and not label.names_time:
         return None
     if len(odd):
         bare, label = _without_unit(odd, label) if len(odd) == cells.count() else (odd, label)
@@ -230,7 +181,7 @@ def _to_float(cell: str) -> float:
         return _FLAGS.get(cell.lower(), np.nan)
 
 
-def _without_unit(cells: Any, label: Label) -> tuple[Any, Label]:
+def _without_unit(cells: Any, label: ColumnLabel) -> tuple[Any, ColumnLabel]:
     """Move a unit that is typed after each number into the label."""
     match = re.fullmatch(rf"[-+−\d.,]++(?:[eE][-+]?\d++)?\s?({UNIT_SUFFIX})", cells.iloc[0])
     unit = spell_unit(match[1], label.name) if match else None
@@ -252,7 +203,7 @@ def _without_grouping(cells: Any, decimal: str, decimal_is_given: bool) -> Any:
     return cells.map(plain)
 
 
-def _stray_text(line: int, cell: str, label: Label) -> PowervarsError:
+def _stray_text(line: int, cell: str, label: ColumnLabel) -> PowervarsError:
     where = f" in the column {label.name!r}" if label.name else ""
     cure = "Mend the cell, or put # before the line (skip= passes over lines at the top)."
     if re.fullmatch(r"[-+]?[\d.,]+", cell):

@@ -59,18 +59,18 @@ _SIGNAL_WORDS = re.compile(
 MAX_HEADING = 200
 
 
-class Label(NamedTuple):
+class ColumnLabel(NamedTuple):
     name: str
     unit: str | None = None
-    counts: bool = False  # the heading calls the column an index
+    names_index: bool = False  # the heading calls the column an index
 
     @property
-    def says_time(self) -> bool:
+    def names_time(self) -> bool:
         bare = re.sub(r"\s*[(\[].*", "", self.name)
         return is_time_name(bare) and (bare != "t" or self.unit is None or self.unit in SECONDS)
 
     @property
-    def says_signal(self) -> bool:
+    def names_signal(self) -> bool:
         return self.unit not in (None, *SECONDS) or bool(_SIGNAL_WORDS.match(self.name))
 
 
@@ -108,14 +108,14 @@ def spell_unit(text: str, name: str = "") -> str | None:
 def is_units_row(cells: list[str]) -> bool:
     """Whether these cells, which stand under other headings, are units rather than names."""
     words = [cell for cell in cells if cell.strip("-")]
-    if not words or any(read_label(word).says_time and not time_unit(word) for word in words[:1]):
+    if not words or any(read_label(word).names_time and not time_unit(word) for word in words[:1]):
         return False
     if all(word[0] in "([" for word in words) or any(time_unit(word) for word in words if word != "d"):
         return not any(map(is_time_name, words))
     return 2 * sum(bool(_COUNT.fullmatch(word) or spell_unit(word)) for word in words) > len(words)
 
 
-def read_label(heading: str, below: str = "") -> Label:
+def read_label(heading: str, below: str = "") -> ColumnLabel:
     """The label of a column, from its heading and its cell in the row of units."""
     heading = heading[:MAX_HEADING].translate(str.maketrans("（）［］", "()[]"))
     name, unit = _name_and_unit(" ".join(heading.split()))
@@ -124,7 +124,7 @@ def read_label(heading: str, below: str = "") -> Label:
         unit = spell_unit(below[:MAX_HEADING], name)
         if unit is None and is_time_name(name):
             name = f"{name} ({below})"
-    return Label(
+    return ColumnLabel(
         name, unit, any(_COUNT.fullmatch(word) for word in (name, below, *re.findall(r"\((.*)\)", name)))
     )
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import (
@@ -19,37 +19,37 @@ from powervars.formats.data.cells import (
     is_value,
     split,
 )
-from powervars.formats.data.headings import find_headings, mentions_time
-from powervars.formats.data.labels import Label, is_units_row, read_label
-from powervars.formats.data.text import HEAD_BYTES, after_lines
+from powervars.formats.data.labels import ColumnLabel, is_units_row, read_label
 
 HEAD_LINES = 1000
+HEAD_CHARACTERS = 500_000
 MAX_COLUMNS = 5000
 
-_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?Z?", re.ASCII)
+_LINE_END = re.compile(r"\r\n?|\n")
+_ISO_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(?:\.\d+)?Z?", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     separator: str
     decimal: str
     start: int  # the number of lines above the first row
-    labels: list[Label]  # one for each cell of the widest row, with no name where there is no heading
+    labels: list[ColumnLabel]  # one for each cell of the widest row, with no name where there is no heading
     usual_width: int
     ignored: set[int]  # the columns that hold settings
-    wordy: set[int]  # the columns that hold something other than plain numbers
-    stamped: set[int]  # those of them that hold ISO dates with times, which pandas parses quickest
+    text_columns: set[int]  # the columns that hold something other than plain numbers
+    iso_columns: set[int]  # those of them that hold ISO dates with times, which pandas parses quickest
     settings: dict[str, str]  # by key in lower case, letters and digits only
 
 
-def find_layout(text: bytes, separator: str | None, decimal: str | None, skip: int) -> Layout:
+def find_layout(text: str, separator: str | None, decimal: str | None, skip: int) -> TableLayout:
     """Work the layout out from the head of the text."""
     lines = _head(text, skip)
     mark = separator or find_separator(lines, decimal)
     rows = [[] if COMMENT.match(line) else split(line, mark) for line in lines]
     if max(map(len, rows)) > MAX_COLUMNS:
         raise PowervarsError(f"it has more than the limit of {MAX_COLUMNS} columns. Save fewer.")
-    core = _core_columns(rows)
+    core = _value_columns(rows)
     start = _first_row(rows, core)
     body = [row for row in rows[start:] if any(row)]
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
@@ -64,7 +64,7 @@ def find_layout(text: bytes, separator: str | None, decimal: str | None, skip: i
         pair for column in sorted(ignored) if column + 1 in ignored for pair in zip(*columns[column:][:2])
     ]
     pairs += zip(names[core[-1] + 1 :], units[core[-1] + 1 :])
-    return Layout(
+    return TableLayout(
         separator=mark,
         decimal=decimal or find_decimal(cell for cells in kept for cell in cells),
         start=skip + start,
@@ -72,19 +72,28 @@ def find_layout(text: bytes, separator: str | None, decimal: str | None, skip: i
         usual_width=usual_width,
         ignored=ignored
         | {column for column, cell in enumerate(units) if column > core[-1] and is_number(cell)},
-        wordy={i for i, cells in enumerate(columns) if not all(map(is_number, set(cells) - GAPS))},
-        stamped={i for i, cells in enumerate(columns) if all(map(_STAMP.fullmatch, cells))},
+        text_columns={i for i, cells in enumerate(columns) if not all(map(is_number, set(cells) - GAPS))},
+        iso_columns={i for i, cells in enumerate(columns) if all(map(_ISO_TIMESTAMP.fullmatch, cells))},
         settings={re.sub(r"[\W_]", "", key.lower()): value for key, value in pairs if value},
     )
 
 
-def _head(text: bytes, skip: int) -> list[str]:
-    head = after_lines(text, skip).read(HEAD_BYTES)
-    lines = head.decode(errors="ignore").replace("\r", "").split("\n")
-    if len(head) == HEAD_BYTES:
+def line_offset(text: str, count: int) -> int:
+    """Where the text goes on after its first `count` lines."""
+    if not count:
+        return 0
+    last = next(islice(_LINE_END.finditer(text), count - 1, None), None)
+    return last.end() if last else len(text)
+
+
+def _head(text: str, skip: int) -> list[str]:
+    offset = line_offset(text, skip)
+    head = text[offset : offset + HEAD_CHARACTERS]
+    lines = _LINE_END.split(head)
+    if len(head) == HEAD_CHARACTERS:
         lines.pop()
     if not lines:
-        raise PowervarsError(f"line {skip + 1} is longer than the limit of {HEAD_BYTES:,} bytes.")
+        raise PowervarsError(f"line {skip + 1} is longer than the limit of {HEAD_CHARACTERS:,} characters.")
     return _join_wrapped_headings(lines[:HEAD_LINES])
 
 
@@ -96,7 +105,7 @@ def _join_wrapped_headings(lines: list[str]) -> list[str]:
     return lines
 
 
-def _core_columns(rows: list[Row]) -> list[int]:
+def _value_columns(rows: list[Row]) -> list[int]:
     """The columns that hold values in a typical row. Settings start with a word, so they count for little."""
     patterns: Counter[tuple[int, ...]] = Counter()
     for row in [row for row in rows if any(map(is_value, row))][:-51:-1]:
@@ -145,7 +154,7 @@ def _is_flawed_row(row: Row, above: Row, below: Row, core: list[int], adjacent: 
         return not (lone_date or rule)
     if is_value(cells[0]):
         return len(row) <= len(below) and is_clock(cells[0]) == is_clock(below[core[0]])
-    if read_label(cells[0]).says_time or _names_a_setting(cells[0]):
+    if read_label(cells[0]).names_time or _names_a_setting(cells[0]):
         return False
     if len(above) >= len(cells) and not any(map(is_value, above)) and mentions_time(above):
         return bool(values) or (len(core) == 1 and not is_units_row(cells))
@@ -192,3 +201,61 @@ def _pairs_in(line: str, separator: str) -> list[tuple[str, str]]:
         for part in re.split(r"[:=;]|(?<!\d),", cell)
     ]
     return list(pairwise(filter(None, cells)))
+
+
+def mentions_time(row: Row) -> bool:
+    return any(read_label(cell).names_time for cell in row)
+
+
+def find_headings(lines: list[str], separator: str, core: list[int], width: int) -> tuple[Row, Row]:
+    """The row of names and the row of units, either of which may be empty. A comment may serve as one."""
+    plain: list[Row] = []
+    commented: list[Row] = []
+    for number, line in enumerate(lines, 1):
+        comment = COMMENT.match(line)
+        row = _split_headings(comment[1].lstrip("#% ") if comment else line, separator, width)
+        if _could_head(row, core) and (separator != " " or len(row) == width):
+            (commented if comment else plain).append(row)
+        elif number == len(lines) and not (plain or commented) and _heads_other_columns(row, separator):
+            raise PowervarsError(
+                f"there are {len(row)} headings in {line[:80]!r}, but the rows have {width} cells. Give each "
+                "column one heading, or pass separator= and decimal= if the cells are divided wrongly."
+            )
+    rows = (
+        plain
+        if plain and (any(map(mentions_time, plain)) or not any(map(mentions_time, commented)))
+        else commented
+    )
+    if len(rows) > 1 and is_units_row([cell for cell in rows[-1] if not is_number(cell)]):
+        return rows[-2], rows[-1]
+    return next((row for row in rows[::-1][:3] if mentions_time(row)), rows[-1] if rows else []), []
+
+
+def _split_headings(line: str, separator: str, width: int) -> Row:
+    """Between spaces, headings may hold spaces themselves, as "Time (s)  Shaft angle (deg)" does."""
+    row = split(line, separator)
+    if separator not in " \t" or len(row) == width:
+        return row
+    spaced = re.split(r"\s{2,}|\t", line.strip())
+    bracketed = re.findall(r"[^\s(\[]++(?:\s?[(\[][^)\]]{0,80}[)\]])*", line)
+    closed = re.split(r"(?<=[)\]])\s++(?![(\[])", line.strip())
+    options = (spaced, bracketed, closed, split(line, ",")) if separator == " " or len(row) == 1 else ()
+    return next((cells for cells in options if len(cells) == width), row)
+
+
+def _could_head(row: Row, core: list[int]) -> bool:
+    cells = [cell_at(row, column) for column in core]
+    if len(row) <= core[-1] or not any(re.search(r"[^\W\d]|[°%]", cell) for cell in cells):
+        return False
+    if cells[0].endswith((":", "=")) or any(map(is_clock, cells)):
+        return False
+    if any(map(is_number, cells)):  # channels may be numbered
+        return read_label(cells[0]).names_time or cells[0].lower() in ("x", "x-axis")
+    return len(core) == 1 or any(row[1:]) or mentions_time(row)
+
+
+def _heads_other_columns(row: Row, separator: str) -> bool:
+    """Whether a row that does not fit the table is meant as its headings all the same."""
+    if len(row) < 2 or any(map(is_value, row)) or not mentions_time(row[:1]):
+        return False
+    return separator != " " or row[0] == "t" or any("(" in cell or "[" in cell for cell in row)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.layout import find_layout
-from powervars.formats.data.text import Text
+from powervars.formats.data.workbook import MAX_BYTES, ZIP_SIGNATURE, read_sheet
+from powervars.formats.text import decode, read_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,15 +52,24 @@ def read_data(
     from powervars.formats.data.table import make_table
 
     try:
-        text = Text(Path(path), sheet, skip)
-        if not text.head or (text.head.isspace() and text.whole.isspace()):
-            raise PowervarsError("it is empty. Save or export it again.")
-        layout = find_layout(text.head, separator, decimal, skip)
+        text = _table_text(Path(path), sheet)
+        layout = find_layout(text, separator, decimal, skip)
         columns = read_columns(text, layout, decimal is not None)
         return make_table(columns, layout.settings, names, time, dt, units or {}, dayfirst)
     except PowervarsError as error:
         message = str(error)
         raise PowervarsError(f"Can't read {os.fspath(path)}: {message[0].lower()}{message[1:]}") from None
+
+
+def _table_text(path: Path, sheet: str | None) -> str:
+    content = read_bytes(path, MAX_BYTES)
+    is_workbook = content.startswith(ZIP_SIGNATURE)
+    if sheet is not None and not is_workbook:
+        raise PowervarsError("it is not an xlsx workbook, so it has no sheets. Leave out sheet=.")
+    text = read_sheet(content, sheet) if is_workbook else decode(content)
+    if not text or text.isspace():
+        raise PowervarsError("it is empty. Save or export it again.")
+    return text
 
 
 def _are_texts(items: object) -> bool:

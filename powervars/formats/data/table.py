@@ -8,7 +8,7 @@ import pandas as pd
 
 from elements.core.errors import PowervarsError, listing, unknown
 from powervars.formats.data.columns import Column
-from powervars.formats.data.labels import Label, is_time_name, spell_unit, time_unit
+from powervars.formats.data.labels import ColumnLabel, is_time_name, spell_unit, time_unit
 from powervars.formats.data.timebase import (
     check_times,
     count_rows,
@@ -40,7 +40,7 @@ def make_table(
     _name_columns(columns, base, names)
     if base is None:
         base = count_rows(columns)
-        base.label = Label(_unused("t", {column.label.name for column in columns}))
+        base.label = ColumnLabel(_unused("t", {column.label.name for column in columns}))
     signals = [column for column in columns if column is not base]
     _give_units(base, signals, settings, units)
 
@@ -91,7 +91,7 @@ def _choose_step(
 ) -> tuple[float, float] | None:
     """The start and the step that turn a count of the rows into time, or None if `base` is time already."""
     if dt is not None:
-        if base is not None and not goes_up_by(base, None if is_chosen or base.label.counts else 1.0):
+        if base is not None and not goes_up_by(base, None if is_chosen or base.label.names_index else 1.0):
             raise PowervarsError(
                 f"dt= is given, but {_describe(base)} holds the time already. Leave out dt=."
             )
@@ -105,7 +105,7 @@ def _choose_step(
             f"no column is headed as time, and {_describe(columns[0])} doesn't look like it. "
             "Pass dt= with the seconds between rows, or time= with the column that holds the time."
         )
-    if is_chosen or (any(map(is_time_name, names or ())) and not base.label.counts):
+    if is_chosen or (any(map(is_time_name, names or ())) and not base.label.names_index):
         return None
     raise PowervarsError(
         f"{_describe(base)} counts the rows, so it is not taken for time. Pass dt= with the seconds between "

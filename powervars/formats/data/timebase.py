@@ -9,7 +9,7 @@ import pandas as pd
 from elements.core.errors import PowervarsError
 from powervars.formats.data.clocks import DAY, clock_seconds
 from powervars.formats.data.columns import Column
-from powervars.formats.data.labels import SECONDS, Label, time_unit
+from powervars.formats.data.labels import SECONDS, ColumnLabel, time_unit
 
 _STEP_KEYS = ("increment", "xincrement", "sampleinterval", "samplinginterval", "sampleperiod", "deltat", "dt")
 _START_KEYS = ("start", "xstart", "xorigin", "t0")
@@ -33,8 +33,8 @@ def find_time(columns: list[Column], has_step: bool) -> Column | None:
     """The column that holds time or counts the rows. Given a step, a bare first column is a signal."""
     first = columns[0]
     for test in (
-        lambda column: column.label.says_time and column.is_clock == first.is_clock,
-        lambda column: column.label.says_time,
+        lambda column: column.label.names_time and column.is_clock == first.is_clock,
+        lambda column: column.label.names_time,
         lambda column: column.is_clock,
         lambda column: column.label.unit in SECONDS and (column is first or _rises(column)),
     ):
@@ -42,7 +42,7 @@ def find_time(columns: list[Column], has_step: bool) -> Column | None:
             return found
     if is_index(first):
         return first
-    return first if not has_step and not first.label.says_signal and _rises(first) else None
+    return first if not has_step and not first.label.names_signal and _rises(first) else None
 
 
 def _rises(column: Column) -> bool:
@@ -57,9 +57,9 @@ def _rises(column: Column) -> bool:
 def is_index(column: Column) -> bool:
     """Whether the column counts the rows: its heading says so, or it goes up by one and doesn't say time."""
     label = column.label
-    if column.is_clock or label.unit or (label.says_time and not label.counts):
+    if column.is_clock or label.unit or (label.names_time and not label.names_index):
         return False
-    return goes_up_by(column, None if label.counts else 1.0)
+    return goes_up_by(column, None if label.names_index else 1.0)
 
 
 def goes_up_by(column: Column, step: float | None) -> bool:
@@ -89,7 +89,7 @@ def step_in(settings: dict[str, str]) -> tuple[float, float] | None:
 
 def count_rows(columns: list[Column]) -> Column:
     lines = columns[0].values.index
-    return Column(Label("", counts=True), pd.Series(np.arange(len(lines), dtype=float), lines))
+    return Column(ColumnLabel("", names_index=True), pd.Series(np.arange(len(lines), dtype=float), lines))
 
 
 def to_seconds(column: Column, dayfirst: bool | None) -> Any:
@@ -114,7 +114,7 @@ def to_seconds(column: Column, dayfirst: bool | None) -> Any:
 
 def _doubt_about_unit(column: Column) -> str | None:
     first, last = map(float, column.values.iloc[[0, -1]])
-    if column.label.says_time and column.label.name.endswith((")", "]")):
+    if column.label.names_time and column.label.name.endswith((")", "]")):
         return "has a unit that is not known"
     if first > _UNIX_SECONDS[1]:
         return f"starts at {first:.0f}, which is too much for seconds, but could be a date in ms, us or ns"

@@ -58,7 +58,7 @@ class Card:
         warnings.warn(self.located(message), stacklevel=2)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def locating_errors(self) -> Iterator[None]:
         try:
             yield
         except LineError:
@@ -140,7 +140,7 @@ class Deck:
             elif control:
                 self.cards.append(replace(card, text="!" + card.text))
             elif word in (".include", ".inc", ".lib"):
-                with card.blamed():
+                with card.locating_errors():
                     self._include(card, path.parent, within)
             elif word.startswith("!"):
                 raise card.error("this is no element or command. Start a comment with '*'.")

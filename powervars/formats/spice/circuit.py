@@ -8,7 +8,7 @@ from powervars.formats.spice import devices, parts
 from powervars.formats.spice.cards import Card, assignments, fields
 from powervars.formats.spice.definitions import Definition, without_params
 from powervars.formats.spice.formulas import folded
-from powervars.formats.spice.names import Names, Shared, element_name
+from powervars.formats.spice.names import Namespace, NetlistContext, element_name
 from powervars.formats.spice.parts import Branch
 from powervars.network.network import MAX_NESTING, Network, Subsystem
 
@@ -28,9 +28,9 @@ _BRANCHES: dict[str, Callable[[Branch], None]] = {
 class Circuit:
     """`dc` and `ac` are by source. `size` counts what there is once the subcircuits are opened."""
 
-    def __init__(self, definition: Definition, shared: Shared) -> None:
-        self.definition, self.shared = definition, shared
-        self.names = Names(definition, shared)
+    def __init__(self, definition: Definition, context: NetlistContext) -> None:
+        self.definition, self.context = definition, context
+        self.names = Namespace(definition, context)
         self.network = Network(definition.name, loose_ends=True)
         self.instances: dict[str, Circuit] = {}
         self.dc: dict[str, str] = {}
@@ -38,14 +38,14 @@ class Circuit:
         self.connected = {"0", *definition.pins}
         self.size = len(definition.parameters) + len(definition.elements) + len(definition.commands) + 1
         for name, text, card in definition.parameters.values():
-            with card.blamed():
-                self.network.declare(shared.spelling(name), folded(self.names.constant(text, card)), None)
+            with card.locating_errors():
+                self.network.declare(context.spelling(name), folded(self.names.constant(text, card)), None)
 
     def build(self, built: dict[Definition, "Circuit"], within: tuple[Definition, ...] = ()) -> None:
         elements: dict[str, Element] = {}
         subsystems, couplings = [], []
         for card in self.definition.elements:
-            with card.blamed():
+            with card.locating_errors():
                 if self.size > MAX_SIZE:
                     raise _too_large()
                 if card.word[0] == "x":
@@ -57,7 +57,7 @@ class Circuit:
         devices.couple(couplings, self.names, elements)
         self.network.add([*elements.values(), *subsystems])
         for node, card in self.names.nodes_read.items():
-            if node not in self.connected and node.lower() not in self.shared.global_nodes:
+            if node not in self.connected and node.lower() not in self.context.global_nodes:
                 raise card.error(unknown("node", node, sorted(self.connected)))
 
     def _branch(self, card: Card, elements: dict[str, Element]) -> None:
@@ -99,14 +99,14 @@ class Circuit:
             pin: self.names.node(node) for pin, node in zip(pins, nodes) if inner.names.node(pin) != "0"
         }
         for key, node in inner.names.nodes.items():
-            if key in self.shared.global_nodes and node not in pins:
+            if key in self.context.global_nodes and node not in pins:
                 joined[node] = self.names.node(node)
         self.connected.update(joined.values())
         params = {}
         for name, text in named.items():
             if name.lower() not in inner.definition.parameters:
                 raise unknown("parameter", name, inner.network.parameters, kind)
-            params[self.shared.spelling(name)] = folded(self.names.constant(text, card))
+            params[self.context.spelling(name)] = folded(self.names.constant(text, card))
         for name, reader in inner.names.undefined.items():
             self.names.parameter(name, reader)
         self.instances[element_name(card)] = inner
@@ -125,7 +125,7 @@ class Circuit:
         if len(within) > MAX_NESTING:
             raise PowervarsError(f"subcircuits nest deeper than {MAX_NESTING}. Flatten some of them.")
         if definition not in built:
-            built[definition] = Circuit(definition, self.shared)
+            built[definition] = Circuit(definition, self.context)
             built[definition].build(built, within)
         return built[definition]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from elements.core.errors import PowervarsError
 from powervars.formats.spice.cards import Card, assignments, fields, options
-from powervars.formats.spice.formulas import Function
+from powervars.formats.spice.formulas import UserFunction
 from powervars.network.network import MAX_NESTING
 
 _MODEL = re.compile(r"(\S+) ([a-z]\w*+)\s*(.*)", re.I)
@@ -31,7 +31,7 @@ class Definition:
     commands: list[Card] = field(default_factory=list)
     parameters: dict[str, tuple[str, str, Card]] = field(default_factory=dict)
     models: ChainMap[str, Card] = field(default_factory=ChainMap)
-    functions: ChainMap[str, Function] = field(default_factory=ChainMap)
+    functions: ChainMap[str, UserFunction] = field(default_factory=ChainMap)
     subcircuits: ChainMap[str, "Definition"] = field(default_factory=ChainMap)
 
     def take(self, card: Card) -> None:
@@ -45,7 +45,7 @@ class Definition:
 
     def _define(self, card: Card) -> None:
         if function := _FUNCTION.fullmatch(card.rest):
-            self.functions[function[1].lower()] = Function(fields(function[2].lower()), function[3])
+            self.functions[function[1].lower()] = UserFunction(fields(function[2].lower()), function[3])
         elif self._declare(card.rest, card).strip() or not card.rest:
             raise PowervarsError("write .param name=value, or .func name(x) {expression}.")
 
@@ -85,7 +85,7 @@ def read_model(card: Card) -> DeviceModel:
 def sort_cards(cards: list[Card], title: str) -> Definition:
     nest, openers = [Definition(title)], []
     for card in cards:
-        with card.blamed():
+        with card.locating_errors():
             if card.word == ".subckt":
                 if len(nest) > MAX_NESTING:
                     raise PowervarsError(

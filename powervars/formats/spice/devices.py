@@ -9,7 +9,7 @@ from elements.spice import JunctionDiode, RelaySwitch, WindingLead
 from powervars.formats.spice.cards import Card, fields
 from powervars.formats.spice.definitions import read_model
 from powervars.formats.spice.formulas import Value, folded
-from powervars.formats.spice.names import NOMINAL_TEMPERATURE, Names, element_name
+from powervars.formats.spice.names import NOMINAL_TEMPERATURE, Namespace, element_name
 from powervars.formats.spice.parts import NOTES, Branch
 from powervars.network.wiring import Groups
 
@@ -18,7 +18,7 @@ MAX_COILS = 16
 _DIODE = {key.lower(): key for key in JunctionDiode.parameters if key != "GMIN"}
 _DIODE |= {"js": "IS", "cj0": "CJO", "cj": "CJO", "pb": "VJ", "mj": "M", "ik": "IKF", "ib": "IBV"}
 # Ratings, noise, and coefficients that do nothing at the nominal temperature.
-_DIODE_IDLE = fields("eg xti kf af trs trs1 trs2 tbv1 tbv2 tcv tikf ttt1 ttt2 tm1 tm2 iave vpk ipk diss")
+_DIODE_IGNORED = fields("eg xti kf af trs trs1 trs2 tbv1 tbv2 tcv tikf ttt1 ttt2 tm1 tm2 iave vpk ipk diss")
 _DIODE_NEUTRAL = {"tnom": NOMINAL_TEMPERATURE, "level": 1.0, "ikr": 0.0, "cjsw": 0.0, "cjp": 0.0, "jsw": 0.0}
 _SWITCH = {"vt": "Vt", "vh": "Vh", "it": "Vt", "ih": "Vh", "ron": "Ron", "roff": "Roff"}
 
@@ -28,7 +28,7 @@ def _model(
     name: str,
     kind: str,
     keys: dict[str, str],
-    idle: Collection[str],
+    ignored: Collection[str],
     neutral: dict[str, float],
 ) -> dict[str, str]:
     """A model's values, under the element's own keys."""
@@ -40,11 +40,11 @@ def _model(
         raise PowervarsError(
             f"{name} is a model of type {model.kind.upper()}. Name one of type {kind.upper()}."
         )
-    with model.card.blamed():
+    with model.card.locating_errors():
         values = {
             key: branch.names.constant(text, model.card)
             for key, text in model.values.items()
-            if key not in idle and key not in NOTES
+            if key not in ignored and key not in NOTES
         }
         branch.allow(
             [key for key in values if key not in neutral or folded(values[key]) != neutral[key]], keys
@@ -58,11 +58,11 @@ def diode(branch: Branch) -> None:
     words = [word for word in fields(head) if word.lower() != "off"]
     if len(words) not in (1, 2):
         raise PowervarsError("write D1 anode cathode model, and then an area if you like.")
-    values = _model(branch, words[0], "d", _DIODE, _DIODE_IDLE, _DIODE_NEUTRAL)
+    values = _model(branch, words[0], "d", _DIODE, _DIODE_IGNORED, _DIODE_NEUTRAL)
     if "N" in values:
         values.setdefault("NBV", values["N"])
-    if branch.names.shared.gmin is not None:
-        values["GMIN"] = repr(branch.names.shared.gmin)
+    if branch.names.context.gmin is not None:
+        values["GMIN"] = repr(branch.names.context.gmin)
     for area in [*words[1:], *named.values()]:
         for key in ("IS", "CJO", "ISR", "IKF", "RS"):
             _scale(values, key, "/" if key == "RS" else "*", branch.constant(area))
@@ -89,11 +89,11 @@ def switch(branch: Branch) -> None:
     branch.add(RelaySwitch, folded(control), **{key: folded(value) for key, value in values.items()})
 
 
-def couple(cards: list[Card], names: Names, elements: dict[str, Element]) -> None:
+def couple(cards: list[Card], names: Namespace, elements: dict[str, Element]) -> None:
     """Make each group of coupled inductors one element, named after its first K line."""
     groups, lines = Groups(), []
     for card in cards:
-        with card.blamed():
+        with card.locating_errors():
             coils, coupling = _coupling(card, names, elements)
         lines.append((card, coils, coupling))
         for coil in coils[1:]:
@@ -102,11 +102,11 @@ def couple(cards: list[Card], names: Names, elements: dict[str, Element]) -> Non
     for line in lines:
         cores.setdefault(groups.find(line[1][0]), []).append(line)
     for core in cores.values():
-        with core[0][0].blamed():
-            _wind(core, elements)
+        with core[0][0].locating_errors():
+            _join_coils(core, elements)
 
 
-def _coupling(card: Card, names: Names, elements: dict[str, Element]) -> tuple[list[str], Value]:
+def _coupling(card: Card, names: Namespace, elements: dict[str, Element]) -> tuple[list[str], Value]:
     words = fields(card.rest)
     coils = list(dict.fromkeys(word.lower() for word in words[:-1]))
     if len(coils) < 2:
@@ -119,7 +119,7 @@ def _coupling(card: Card, names: Names, elements: dict[str, Element]) -> tuple[l
     return coils, folded(names.constant(words[-1], card))
 
 
-def _wind(lines: list[tuple[Card, list[str], Value]], elements: dict[str, Element]) -> None:
+def _join_coils(lines: list[tuple[Card, list[str], Value]], elements: dict[str, Element]) -> None:
     name = element_name(lines[0][0])
     coils = list(dict.fromkeys(coil for _, group, _ in lines for coil in group))
     if len(coils) > MAX_COILS:

@@ -1,5 +1,6 @@
-"""SPICE's expressions, translated into ours. A translation is text that is safe to use as an operand."""
+"""SPICE's numbers and expressions, translated into ours: as text that is safe to use as an operand."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
@@ -9,8 +10,12 @@ from elements.core.expressions import MAX_DEPTH, MAX_LENGTH
 from elements.core.values import read_value
 from powervars.formats.spice import functions
 from powervars.formats.spice.cards import Card, fields
-from powervars.formats.spice.suffixes import NUMBER, read_number
 
+NUMBER = r"(\d++\.?\d*+|\.\d++)(?:[eEdD]([-+]?\d{1,4}+))?+([^\W\d_]*+)(\d*+)"
+_SIGNED = re.compile(rf"([-+]?){NUMBER}")
+_POWERS = {"t": 12, "g": 9, "k": 3, "m": -3, "u": -6, "µ": -6, "μ": -6, "n": -9, "p": -12, "f": -15, "a": -18}
+# The cards on which a value may well be a current.
+_WITH_CURRENTS = ("i", "l", ".model")
 _TOKEN = re.compile(rf"[vViI]\s*\([^()]*+\)|{NUMBER}|\w+|\*\*|[<>=!]=|<>|&&|\|\||\S")
 # From the loosest binding to the tightest, each with its spelling in our language.
 _LEVELS = (
@@ -27,25 +32,25 @@ _CLOSERS = {"(": ")", "{": "}", "'": "'", '"': '"'}
 Value = float | str
 
 
-class Function(NamedTuple):
+class UserFunction(NamedTuple):
     arguments: list[str]
     body: str
 
 
-class Names(Protocol):
+class NameResolver(Protocol):
     """What the names in an expression mean."""
 
     def parameter(self, name: str, card: Card) -> str: ...
     def voltage(self, nodes: list[str], card: Card) -> str: ...
     def current(self, element: str) -> str: ...
-    def function(self, name: str) -> Function | None: ...
+    def function(self, name: str) -> UserFunction | None: ...
 
 
-def translate(text: str, card: Card, names: Names, live: bool = False) -> str:
-    """Only a `live` expression may read time, voltages and currents."""
+def translate(text: str, card: Card, names: NameResolver, varying: bool = False) -> str:
+    """Only a `varying` expression may read time, voltages and currents."""
     if (number := read_number(text, card)) is not None:
         return literal(number)
-    return _Translator(text, card, names, live, {}, 0).whole()
+    return _Translator(text, card, names, varying, {}, 0).whole()
 
 
 def literal(number: float) -> str:
@@ -59,9 +64,11 @@ def folded(text: str) -> Value:
 
 
 class _Translator:
-    def __init__(self, text: str, card: Card, names: Names, live: bool, bound: Mapping[str, str], depth: int):
-        self.card, self.names, self.live, self.bound, self.depth = card, names, live, bound, depth
-        self.tokens = ["", *reversed([match[0] for match in _TOKEN.finditer(_short(text))])]
+    def __init__(
+        self, text: str, card: Card, names: NameResolver, varying: bool, bound: Mapping[str, str], depth: int
+    ):
+        self.card, self.names, self.varying, self.bound, self.depth = card, names, varying, bound, depth
+        self.tokens = ["", *reversed([match[0] for match in _TOKEN.finditer(_within_limit(text))])]
 
     def whole(self) -> str:
         result = self.choice()
@@ -75,9 +82,9 @@ class _Translator:
 
     def expect(self, token: str) -> None:
         if not self.accept(token):
-            raise self.surprise(repr(token) if token else "an operator")
+            raise self.unexpected(repr(token) if token else "an operator")
 
-    def surprise(self, wanted: str) -> PowervarsError:
+    def unexpected(self, wanted: str) -> PowervarsError:
         found = f"has {self.tokens[-1][:40]!r}" if self.tokens[-1] else "ends"
         return PowervarsError(f"an expression {found} where it needs {wanted}. Correct it.")
 
@@ -97,14 +104,14 @@ class _Translator:
             self.expect(":")
             result = f"({chosen} if {result} else {self.choice()})"
         self.depth -= 1
-        return _short(result)
+        return _within_limit(result)
 
     def chain(self, level: int) -> str:
         if level == len(_LEVELS):
             return self.signed()
         result = first = self.chain(level + 1)
         while self.tokens[-1] in _LEVELS[level]:
-            result = _short(f"{result} {_LEVELS[level][self.tokens.pop()]} {self.chain(level + 1)}")
+            result = _within_limit(f"{result} {_LEVELS[level][self.tokens.pop()]} {self.chain(level + 1)}")
             if level in _COMPARING:  # a < b < c compares the first truth value with c
                 result = first = f"({result})"
         return result if result is first else f"({result})"
@@ -116,7 +123,7 @@ class _Translator:
             signs.append(self.tokens.pop())
         result = self.operand()
         while powers and self.accept("^", "**"):
-            result = _short(functions.power(result, self.signed(powers=False)))
+            result = _within_limit(functions.power(result, self.signed(powers=False)))
         for sign in reversed(signs):
             result = {"-": f"(-{result})", "!": f"(not {result})", "+": result}[sign]
         return result
@@ -134,7 +141,7 @@ class _Translator:
         if token.endswith(")") and len(token) > 1:
             return self.signal(self.tokens.pop())
         if not token.isidentifier():
-            raise self.surprise("a value")
+            raise self.unexpected("a value")
         self.tokens.pop()
         if self.accept("("):
             return self.call(token.lower())
@@ -143,7 +150,7 @@ class _Translator:
         return self.signal("time") if token.lower() == "time" else self.names.parameter(token, self.card)
 
     def signal(self, token: str) -> str:
-        if not self.live:
+        if not self.varying:
             raise PowervarsError(
                 f"{token[:40]} changes with time, but this value is a constant. Use a B source."
             )
@@ -164,17 +171,50 @@ class _Translator:
                 arguments.append(self.choice())
             self.expect(")")
         if (function := self.names.function(name)) is None:
-            signed = name == "pwr" and self.live and not self.card.ltspice
+            signed = name == "pwr" and self.varying and not self.card.ltspice
             return functions.call("pwrs" if signed else name, arguments)
         if len(arguments) != len(function.arguments):
             raise PowervarsError(f"{name} takes {len(function.arguments)} arguments. Check its commas.")
         bound = dict(zip(function.arguments, arguments))
-        return _Translator(function.body, self.card, self.names, self.live, bound, self.depth).whole()
+        return _Translator(function.body, self.card, self.names, self.varying, bound, self.depth).whole()
 
 
-def _short(text: str) -> str:
+def _within_limit(text: str) -> str:
     if len(text) > MAX_LENGTH:
         raise PowervarsError(
             f"an expression is longer than {MAX_LENGTH:,} characters. Name its parts with .param."
         )
     return text
+
+
+def read_number(text: str, card: Card) -> float | None:
+    """The value of text such as "4.7kOhm", or None if it is no number. A doubtful suffix brings a warning."""
+    if not (match := _SIGNED.fullmatch(text)):
+        return None
+    sign, digits, exponent, letters, tail = match.groups()
+    suffix = letters.lower()
+    amperes = suffix in ("a", "amp", "amps")
+    power = 6 if suffix.startswith("meg") else _POWERS.get(suffix[:1], 0)
+    if amperes and (card.ltspice or card.word.startswith(_WITH_CURRENTS)):
+        power = 0
+    if tail and card.ltspice and digits.isdigit():
+        digits, tail = f"{digits}.{tail}", ""
+    scale = 0.0254 if suffix.startswith("mil") and not suffix.startswith("milli") else 1
+    value = float(f"{sign}{digits}e{int(exponent or 0) + power}") * scale
+    if not math.isfinite(value):
+        raise PowervarsError(f"{text[:40]} is too large. Give a finite number.")
+    if value and (doubt := _doubt(letters, tail, amperes)):
+        card.warn(f"{text[:40]} is read as {value:g}. {doubt}")
+    return value
+
+
+def _doubt(letters: str, tail: str, amperes: bool) -> str | None:
+    if tail:
+        return "ngspice drops the digits after a suffix, though LTspice keeps them: write 3.3k for 3k3."
+    if amperes:
+        return "A means atto to newer ngspice, and amperes to others: leave it out, or write e-18."
+    if letters == "F":
+        return "F means femto: for farads leave it out, and for femto write f."
+    if letters.startswith("M") and not letters.lower().startswith(("meg", "mil")):
+        return "M means milli: write Meg for mega, and m for milli."
+    return None

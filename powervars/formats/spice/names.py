@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from elements.core.errors import PowervarsError, unknown
 from powervars.formats.spice.cards import Card
 from powervars.formats.spice.definitions import Definition
-from powervars.formats.spice.formulas import Function, literal, translate
+from powervars.formats.spice.formulas import UserFunction, literal, translate
 from powervars.formats.spice.sources import Timing
 
 MAX_EXPANSION = 500_000
@@ -15,7 +15,7 @@ _RESERVED = {"t", "s", "pi", "if", "else", "and", "or", "not", "v", "i"}
 
 
 @dataclass
-class Shared:
+class NetlistContext:
     """What holds throughout a netlist."""
 
     taken: set[str]
@@ -25,7 +25,7 @@ class Shared:
     uic: bool = False
     gmin: float | None = None
     # A card that moves the temperature from where the device models hold.
-    warmed: Card | None = None
+    temperature_card: Card | None = None
     expanded: int = 0
 
     def spelling(self, name: str) -> str:
@@ -42,11 +42,11 @@ def element_name(card: Card) -> str:
     return card.name.replace(".", "_")
 
 
-class Names:
+class Namespace:
     """The names in one circuit or subcircuit, and a record of those that its expressions have read."""
 
-    def __init__(self, definition: Definition, shared: Shared) -> None:
-        self.definition, self.shared = definition, shared
+    def __init__(self, definition: Definition, context: NetlistContext) -> None:
+        self.definition, self.context = definition, context
         self.cards: dict[str, Card] = {}
         for card in definition.elements:
             if (first := self.cards.setdefault(card.word, card)) is not card:
@@ -55,31 +55,31 @@ class Names:
         self.nodes_read: dict[str, Card] = {}
         self.undefined: dict[str, Card] = {}
         for name, _, _ in definition.parameters.values():
-            shared.spelling(name)
+            context.spelling(name)
 
     def constant(self, text: str, card: Card) -> str:
         return translate(text, card, self)
 
-    def live(self, text: str, card: Card) -> str:
-        return translate(text, card, self, live=True)
+    def varying(self, text: str, card: Card) -> str:
+        return translate(text, card, self, varying=True)
 
     def node(self, name: str) -> str:
         key = name.lower()
         if key in ("0", "gnd"):
             return "0"
         if key.startswith("$g_"):
-            self.shared.global_nodes.setdefault(key, name)
-        return self.nodes.setdefault(key, self.shared.global_nodes.get(key, name))
+            self.context.global_nodes.setdefault(key, name)
+        return self.nodes.setdefault(key, self.context.global_nodes.get(key, name))
 
     def parameter(self, name: str, card: Card) -> str:
         key = name.lower()
         if key not in self.definition.parameters:
-            if key == "pi" and key not in self.shared.spellings:
+            if key == "pi" and key not in self.context.spellings:
                 return key
-            if key == "temper" and not self.shared.warmed:
+            if key == "temper" and not self.context.temperature_card:
                 return literal(NOMINAL_TEMPERATURE)
             self.undefined.setdefault(key, card)
-        return self.shared.spelling(name)
+        return self.context.spelling(name)
 
     def voltage(self, nodes: list[str], card: Card) -> str:
         spelt = [self.node(node) for node in nodes]
@@ -92,10 +92,10 @@ class Names:
             raise unknown("branch named", element, map(element_name, self.cards.values()))
         return f"i({element_name(card)})"
 
-    def function(self, name: str) -> Function | None:
+    def function(self, name: str) -> UserFunction | None:
         function = self.definition.functions.get(name)
-        self.shared.expanded += len(function.body) + 1 if function else 0
-        if self.shared.expanded > MAX_EXPANSION:
+        self.context.expanded += len(function.body) + 1 if function else 0
+        if self.context.expanded > MAX_EXPANSION:
             raise PowervarsError(f"the uses of .func come to over {MAX_EXPANSION:,} characters. Use fewer.")
         return function
 

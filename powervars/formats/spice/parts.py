@@ -12,7 +12,7 @@ from elements.spice import CurrentSink
 from powervars.formats.spice import functions
 from powervars.formats.spice.cards import Card, assignments, fields
 from powervars.formats.spice.formulas import Value, folded
-from powervars.formats.spice.names import Names, element_name, reads_signal, varies
+from powervars.formats.spice.names import Namespace, element_name, reads_signal, varies
 from powervars.formats.spice.sources import PARASITICS, read_source
 
 _NODES = re.compile(r"[\s(]*+([^\s(),=]++)[\s,]++([^\s(),=]++)\)?+(.*)")
@@ -28,7 +28,7 @@ class Branch:
     """A card that starts with two nodes, and what is made of it."""
 
     card: Card
-    names: Names
+    names: Namespace
     first: str
     second: str
     rest: str
@@ -37,7 +37,7 @@ class Branch:
     ac: list[str] = field(default_factory=list)
 
     @classmethod
-    def read(cls, card: Card, names: Names) -> "Branch":
+    def read(cls, card: Card, names: Namespace) -> "Branch":
         if not (match := _NODES.fullmatch(card.rest)):
             raise PowervarsError("an element needs two nodes after its name, as in R1 a b 4.7k.")
         return cls(card, names, names.node(match[1]), names.node(match[2]), match[3].strip(" ,"))
@@ -48,8 +48,8 @@ class Branch:
     def constant(self, text: str) -> str:
         return self.names.constant(text, self.card)
 
-    def live(self, text: str) -> str:
-        return self.names.live(text, self.card)
+    def varying(self, text: str) -> str:
+        return self.names.varying(text, self.card)
 
     def split(self, text: str, allowed: Collection[str]) -> tuple[str, dict[str, str]]:
         head, named = assignments(text)
@@ -64,13 +64,15 @@ class Branch:
             )
 
     def require_nominal_temperature(self) -> None:
-        if warmed := self.names.shared.warmed:
-            raise warmed.error(f"{self.card.name} is modelled only at 27 degC. Remove this temperature.")
+        if temperature_card := self.names.context.temperature_card:
+            raise temperature_card.error(
+                f"{self.card.name} is modelled only at 27 degC. Remove this temperature."
+            )
 
     def initial(self, named: dict[str, str]) -> Value | None:
         if "ic" not in named:
             return None
-        if self.names.shared.timing.stop and not self.names.shared.uic:
+        if self.names.context.timing.stop and not self.names.context.uic:
             if self.card.ltspice:
                 raise PowervarsError("IC= needs uic here. Add uic to .tran, or set the node with .ic.")
             self.card.warn(
@@ -111,7 +113,7 @@ def _value(branch: Branch, allowed: Collection[str]) -> tuple[str, dict[str, str
 
 def resistor(branch: Branch) -> None:
     text, named = _value(branch, ())
-    branch.add(Resistor, folded(branch.times_m(branch.live(text), named, "/")))
+    branch.add(Resistor, folded(branch.times_m(branch.varying(text), named, "/")))
 
 
 def store(branch: Branch) -> None:
@@ -124,7 +126,7 @@ def store(branch: Branch) -> None:
 
 
 def independent(branch: Branch) -> None:
-    source = read_source(fields(branch.rest), branch.constant, branch.names.shared.timing)
+    source = read_source(fields(branch.rest), branch.constant, branch.names.context.timing)
     is_voltage = branch.card.word[0] == "v"
     branch.allow(source.options, PARASITICS if is_voltage else ())
     branch.add_parasitics(source.options)
@@ -136,7 +138,9 @@ def behavioural(branch: Branch) -> None:
     head, named = branch.split(branch.rest, ("v", "i", "m"))
     if head or len(named.keys() - {"m"}) != 1 or named.keys() == {"v", "m"}:
         raise PowervarsError("write B1 a b V=expression, or B1 a b I=expression.")
-    _add_driven(branch, "v" in named, branch.times_m(branch.live(named.get("v", named.get("i", ""))), named))
+    _add_driven(
+        branch, "v" in named, branch.times_m(branch.varying(named.get("v", named.get("i", ""))), named)
+    )
 
 
 def controlled(branch: Branch) -> None:
@@ -144,11 +148,11 @@ def controlled(branch: Branch) -> None:
     formula, table = _FORMULA.fullmatch(branch.rest), _TABLE.fullmatch(branch.rest)
     if table:
         value = functions.interpolation(
-            branch.live(table[1]), _constants(branch, fields(table[2])), extend=False
+            branch.varying(table[1]), _constants(branch, fields(table[2])), extend=False
         )
     else:
         head, named = branch.split(formula[1] if formula else branch.rest, () if is_voltage else ("m",))
-        value = branch.times_m(branch.live(head) if formula else _polynomial(branch, fields(head)), named)
+        value = branch.times_m(branch.varying(head) if formula else _polynomial(branch, fields(head)), named)
     _add_driven(branch, is_voltage, value)
 
 

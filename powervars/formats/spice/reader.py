@@ -13,7 +13,7 @@ from powervars.formats.spice import analyses, start
 from powervars.formats.spice.cards import Card, Deck, fields, options
 from powervars.formats.spice.circuit import Circuit
 from powervars.formats.spice.definitions import Definition, sort_cards
-from powervars.formats.spice.names import NOMINAL_TEMPERATURE, Shared, element_name
+from powervars.formats.spice.names import NOMINAL_TEMPERATURE, NetlistContext, element_name
 from powervars.formats.spice.sources import Timing
 from powervars.network.network import Network
 from powervars.network.parameters import Parameters
@@ -23,8 +23,8 @@ _OPTIONS = ("option", "options", "opt")
 _PRINTS = ("print", "plot", "probe", "save")
 _HONOURED = {"tran", "ac", "op", "step", "ic", "temp", "global", *_OPTIONS, *_PRINTS}
 # Other analyses, and ways to show results. None changes the circuit.
-_IDLE = {"title", "backanno", "width", "four", "meas", "measure", "nodeset", "csparam", "endl", "wave"}
-_IDLE |= {"dc", "tf", "noise", "pz", "sens", "disto", "pss", "sp", "net", "protect", "unprotect"}
+_IGNORED = {"title", "backanno", "width", "four", "meas", "measure", "nodeset", "csparam", "endl", "wave"}
+_IGNORED |= {"dc", "tf", "noise", "pz", "sens", "disto", "pss", "sp", "net", "protect", "unprotect"}
 _ALTERING_COMMANDS = {"alter", "altermod", "alterparam", "circbyline", "source"}
 _ALTERING_OPTIONS = {"rshunt", "cshunt", "gshunt", "rseries", "scale", "diode_cj0", "diode_rser"}
 _PRINTED = re.compile(r"\b(v|i)(?:db|m|p|r|i)?\(([^()]*+)\)", re.I)
@@ -39,16 +39,16 @@ def read_netlist(path: str | PathLike[str]) -> Network:
         raise PowervarsError(
             f"{path.name} has no elements. A netlist is a title, and then lines such as R1 a 0 1k."
         )
-    network = _Reader(definition, Shared({element_name(card) for card in deck.cards})).read()
+    network = _NetlistReader(definition, NetlistContext({element_name(card) for card in deck.cards})).read()
     network.files = tuple(dict.fromkeys(deck.files))
     return network
 
 
-class _Reader:
-    def __init__(self, definition: Definition, shared: Shared) -> None:
-        self.definition, self.shared = definition, shared
+class _NetlistReader:
+    def __init__(self, definition: Definition, context: NetlistContext) -> None:
+        self.definition, self.context = definition, context
         self._declare_stepped()
-        self.top = Circuit(definition, shared)
+        self.top = Circuit(definition, context)
         self.network = self.top.network
         self._require_defined()
         self.numbers = Parameters([Scope(self.network)], {}).nominal.numbers
@@ -81,54 +81,54 @@ class _Reader:
 
     def _require_defined(self) -> None:
         for name, card in self.top.names.undefined.items():
-            raise card.error(unknown(".param named", self.shared.spelling(name), self.network.parameters))
+            raise card.error(unknown(".param named", self.context.spelling(name), self.network.parameters))
 
     def _check_commands(self, built: dict[Definition, Circuit]) -> None:
         for card in self.definition.commands:
             word = card.word[1:]
-            if word in _ALTERING_COMMANDS or (card.word[0] == "." and word not in _HONOURED | _IDLE):
+            if word in _ALTERING_COMMANDS or (card.word[0] == "." and word not in _HONOURED | _IGNORED):
                 raise card.error(
                     "this command cannot be honoured. Remove it, or write its effect into the circuit."
                 )
         for definition in built:
             for card in definition.commands:
-                if card.word[1:] not in {"ic", *_PRINTS, *_IDLE}:
+                if card.word[1:] not in {"ic", *_PRINTS, *_IGNORED}:
                     raise card.error(
                         "this command cannot be honoured in a subcircuit. Move it out, or remove it."
                     )
 
     def _read_settings(self) -> None:
         for card in self.commands("global"):
-            self.shared.global_nodes |= {node.lower(): node for node in fields(card.rest)}
+            self.context.global_nodes |= {node.lower(): node for node in fields(card.rest)}
         for card in self.commands("temp", "set", *_OPTIONS):
             named = options(card.rest)[1]
             firsts = {key: (fields(value) or [""])[0] for key, value in named.items()}
-            with card.blamed():
+            with card.locating_errors():
                 if refused := sorted(named.keys() & _ALTERING_OPTIONS):
                     raise PowervarsError(
                         f"{refused[0]} cannot be honoured. Remove it, or add those elements."
                     )
                 if "gmin" in named:
-                    self.shared.gmin = self.number(firsts["gmin"], card)
+                    self.context.gmin = self.number(firsts["gmin"], card)
                 given = [firsts[key] for key in ("temp", "tnom") if key in named]
                 temperatures = fields(card.rest) if card.word == ".temp" else given
                 if any(self.number(text, card) != NOMINAL_TEMPERATURE for text in temperatures):
-                    self.shared.warmed = card
+                    self.context.temperature_card = card
 
     def _read_transient(self) -> None:
         for card in self.commands("tran")[:1]:
-            with card.blamed():
+            with card.locating_errors():
                 run = analyses.transient(card, self.number)
-            self.shared.timing, self.shared.uic = Timing(run.step, run.stop, card.ltspice), run.uic
+            self.context.timing, self.context.uic = Timing(run.step, run.stop, card.ltspice), run.uic
             self.network.defaults |= run.defaults()
-        self.network.defaults["start"] = "conserve" if self.shared.uic else "steady"
+        self.network.defaults["start"] = "conserve" if self.context.uic else "steady"
 
     def _read_ac(self) -> None:
-        places = start.opened(self.top, Scope(self.network))
+        places = start.flattened(self.top, Scope(self.network))
         driven = {scope.prefix + name: ac for circuit, scope in places for name, ac in circuit.ac.items()}
         study: dict[str, object] = {"source": next(iter(driven))} if len(driven) == 1 else {}
         for card in self.commands("ac")[:1]:
-            with card.blamed():
+            with card.locating_errors():
                 study["omega"] = [math.tau * hertz for hertz in analyses.frequencies(card, self.number)]
                 if driven and list(driven.values()) != [["1", "0"]]:
                     study["phasors"] = {
@@ -140,7 +140,7 @@ class _Reader:
     def _declare_stepped(self) -> None:
         """A stepped parameter needs no .param line. Without one, it has its first value."""
         for card in self.commands("step"):
-            with card.blamed():
+            with card.locating_errors():
                 name, is_parameter, _, words = analyses.stepped(card)
             if is_parameter:
                 self.definition.parameters.setdefault(name.lower(), (name, words[0], card))
@@ -149,11 +149,11 @@ class _Reader:
         sweep: dict[str, list[float]] = {}
         # SPICE varies the first one fastest, and a sweep the last.
         for card in reversed(self.commands("step")):
-            with card.blamed():
+            with card.locating_errors():
                 name, is_parameter, kind, words = analyses.stepped(card)
                 element = self.top.names.cards.get(name.lower())
                 if is_parameter:
-                    name = self.shared.spelling(name)
+                    name = self.context.spelling(name)
                 elif element and element.word[0] in "rlcvi":
                     name = element_name(element)
                 else:
@@ -178,5 +178,5 @@ class _Reader:
                     found = [element_name(branch) if branch and branch.word[0] not in "xk" else None]
                 spelt = [name for name in found if name]
                 name = re.sub(r"\W", "_", "_".join([kind.lower(), *spelt]))
-                if spelt and spelt == found and name not in self.shared.taken and len(name) < 200:
+                if spelt and spelt == found and name not in self.context.taken and len(name) < 200:
                     self.network.output(name, f"{kind.lower()}({', '.join(spelt)})", None)

@@ -17,11 +17,11 @@ _SETTING = re.compile(r"\b([vi])\s*+\(\s*+([^\s(),]++)\s*+\)\s*+=", re.I)
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\()")
 
 
-def opened(circuit: Circuit, scope: Scope) -> Iterator[tuple[Circuit, Scope]]:
+def flattened(circuit: Circuit, scope: Scope) -> Iterator[tuple[Circuit, Scope]]:
     """Every use of a subcircuit, and then the circuit itself."""
     for name, inner in circuit.instances.items():
         if isinstance(subsystem := circuit.network.elements[name], Subsystem):
-            yield from opened(inner, scope.enter(subsystem))
+            yield from flattened(inner, scope.enter(subsystem))
     yield circuit, scope
 
 
@@ -33,7 +33,7 @@ def in_model(text: str, scope: Scope) -> Value:
 def dc_values(top: Circuit) -> dict[str, Value]:
     return {
         scope.prefix + name: in_model(text, scope)
-        for circuit, scope in opened(top, Scope(top.network))
+        for circuit, scope in flattened(top, Scope(top.network))
         for name, text in circuit.dc.items()
     }
 
@@ -41,15 +41,15 @@ def dc_values(top: Circuit) -> dict[str, Value]:
 def initial_values(top: Circuit) -> dict[str, Value]:
     """Without uic, .ic holds nodes at the operating point. With it, .ic charges what has no IC=."""
     given: dict[str, Value] = {}
-    for circuit, scope in opened(top, Scope(top.network)):
+    for circuit, scope in flattened(top, Scope(top.network)):
         for card in circuit.definition.commands:
             if card.word == ".ic":
-                with card.blamed():
+                with card.locating_errors():
                     given |= _settings(card, circuit, scope)
     if not given:
         return given
     parts = list(Scope(top.network).parts())
-    return _charges(given, parts) if top.shared.uic else _without_driven(given, parts)
+    return _charges(given, parts) if top.context.uic else _without_driven(given, parts)
 
 
 def _without_driven(given: dict[str, Value], parts: list[Part]) -> dict[str, Value]:
