@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from elements.core.switching import Above, Floor, lowered
 from elements.core.values import evaluate, read_value
 from elements.inputs.approximation import approximate
 from elements.inputs.closed_form import NotClosed, closed_final, closed_pieces
-from elements.inputs.pieces import Array, Pieces
+from elements.inputs.pieces import Pieces
 from elements.inputs.sampling import function_sampler, sample, sampleable
 from elements.inputs.shapes import Waveform, tidy_number
 
@@ -30,25 +31,23 @@ class Input(ABC):
         self.owner = owner
         names = all_names(formulas)
         self.parameters: tuple[str, ...] = tuple(sorted(names - {t.name}))
-        self._latest: tuple[tuple[float, ...], Pieces] | None = None
 
     def pieces(self, t0: float, t1: float, values: Values) -> Pieces:
-        """Pieces that hold from t0 to t1. Repeated calls share them, so leave their arrays unchanged."""
-        key = (t0, t1, *self._numbers(values)) if self.parameters else (t0, t1)
-        latest = self._latest
-        if latest is None or latest[0] != key:
-            latest = self._latest = key, self._blamed(self._pieces, float(t0), float(t1), values)
-        return latest[1]
+        """Pieces that hold from t0 to t1. They are found afresh, since a function may have changed."""
+        self._require_parameters(values)
+        with self._blamed():
+            return self._pieces(float(t0), float(t1), values)
 
     def expression(self) -> sp.Expr:
         """The value as an ordinary sympy expression in t and the parameters."""
-        return self._blamed(self._expression)
+        with self._blamed():
+            return self._expression()
 
     def final(self, values: Values) -> float | None:
         """The value at which it settles, or None if it is not known to settle."""
-        self._numbers(values)
-        final: float | None = self._blamed(self._final, values)
-        return final
+        self._require_parameters(values)
+        with self._blamed():
+            return self._final(values)
 
     @abstractmethod
     def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> "Input":
@@ -58,17 +57,18 @@ class Input(ABC):
         """The SI unit for each parameter whose place tells it."""
         return {}
 
-    def _numbers(self, values: Values) -> list[float]:
-        try:
-            return [values[name] for name in self.parameters]
-        except KeyError as error:
-            raise PowervarsError(
-                f"{self.owner} reads {error}, which has no value. Give it one, as a parameter of the model."
-            ) from None
+    def _require_parameters(self, values: Values) -> None:
+        for name in self.parameters:
+            if name not in values:
+                raise PowervarsError(
+                    f"{self.owner} reads {name!r}, which has no value. "
+                    "Give it one, as a parameter of the model."
+                )
 
-    def _blamed(self, work: Callable[..., Any], *arguments: Any) -> Any:
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
         try:
-            return work(*arguments)
+            yield
         except PowervarsError as error:
             raise PowervarsError(f"{self.owner}: {error}") from error.__cause__
 
@@ -82,7 +82,7 @@ class Input(ABC):
     def _final(self, values: Values) -> float | None: ...
 
 
-class _Constant(Input):
+class _ConstantInput(Input):
     def __init__(self, value: float | sp.Expr, owner: str) -> None:
         super().__init__(owner, [value] if isinstance(value, sp.Expr) else [])
         self.value = value
@@ -104,14 +104,14 @@ class _Constant(Input):
         return number
 
 
-class _Shape(Input):
+class _WaveformInput(Input):
     def __init__(self, waveform: Waveform, owner: str) -> None:
         super().__init__(owner, waveform._formulas())
         self.waveform = waveform
         self.lowered = waveform._mapped(lambda value: value if isinstance(value, float) else lowered(value))
 
     def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Input:
-        return _Shape(self.waveform._mapped(lambda value: _replaced(value, mapping)), self.owner)
+        return _WaveformInput(self.waveform._mapped(lambda value: _replaced(value, mapping)), self.owner)
 
     def units_needed(self, si_unit: str | None) -> dict[str, str | None]:
         return self.waveform.units_needed(si_unit)
@@ -132,11 +132,12 @@ class _Shape(Input):
         return final
 
 
-class _Formula(Input):
+class _FormulaInput(Input):
     def __init__(self, formula: sp.Expr, owner: str) -> None:
         super().__init__(owner, [formula])
         self.formula = formula
-        self.lowered = self._blamed(sampleable, formula)
+        with self._blamed():
+            self.lowered = sampleable(formula)
 
     def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Input:
         return as_input(_replaced(self.formula, mapping), None, self.owner)
@@ -164,7 +165,7 @@ class _Formula(Input):
         return float(late[-1]) if settled else None
 
 
-class _Function(Input):
+class _FunctionInput(Input):
     calls_function = True
 
     def __init__(self, function: Callable[[Any], Any], si_unit: str | None, owner: str) -> None:
@@ -172,29 +173,11 @@ class _Function(Input):
         self.function = function
         self.si_unit = si_unit
 
-    def pieces(self, t0: float, t1: float, values: Values) -> Pieces:
-        if self._latest is not None and self._latest[0] == (t0, t1) and self._has_changed(*self._latest):
-            self._latest = None
-        return super().pieces(t0, t1, values)
-
-    def _has_changed(self, span: tuple[float, ...], pieces: Pieces) -> bool:
-        """Spot checks, because a function may read a variable that has been changed since the last run."""
-        return not np.array_equal(self._blamed(self._probe, pieces, *span), self._probed)
-
-    def _probe(self, pieces: Pieces, t0: float, t1: float) -> Array:
-        starts = pieces.starts[:: len(pieces.starts) // 16 + 1]
-        breakpoints = pieces.breakpoints(t0, t1)[:16]
-        spread = t0 + (t1 - t0) * (np.arange(32) * 0.6180339887498949 % 1)
-        times = np.concatenate([starts, breakpoints, np.nextafter(breakpoints, t0), spread, [t1]])
-        return function_sampler(self.function, self.si_unit)(times.clip(t0, t1))
-
     def substituted(self, mapping: Mapping[sp.Symbol, sp.Expr]) -> Input:
         return self
 
     def _pieces(self, t0: float, t1: float, values: Values) -> Pieces:
-        pieces = approximate(function_sampler(self.function, self.si_unit), t0, t1)
-        self._probed = self._probe(pieces, t0, t1)
-        return pieces
+        return approximate(function_sampler(self.function, self.si_unit), t0, t1)
 
     def _expression(self) -> sp.Expr:
         raise PowervarsError(
@@ -219,14 +202,14 @@ def as_input(value: object, si_unit: str | None, owner: str) -> Input:
         return value
     if isinstance(value, Waveform):
         try:
-            return _Shape(value._in_si(si_unit), owner)
+            return _WaveformInput(value._in_si(si_unit), owner)
         except PowervarsError as error:
             raise PowervarsError(f"{owner}: {error}") from None
     if isinstance(value, type) and issubclass(value, Waveform):
         raise PowervarsError(f"{owner}: {value.__name__} needs its values, as in Step(5, at=0.1).")
     if callable(value) and not isinstance(value, sp.Expr):
-        return _Function(value, si_unit, owner)
+        return _FunctionInput(value, si_unit, owner)
     read = read_value(value, si_unit, owner)
     if isinstance(read, sp.Expr) and t in read.free_symbols:
-        return _Formula(read, owner)
-    return _Constant(read, owner)
+        return _FormulaInput(read, owner)
+    return _ConstantInput(read, owner)

@@ -12,6 +12,7 @@ import sympy as sp
 import tomli_w
 from numpy.testing import assert_allclose
 
+import powervars as pv
 from elements.core.errors import PowervarsError
 from elements.core.expressions import t
 from elements.inputs.pieces import Pieces
@@ -183,15 +184,24 @@ def test_a_function_that_mixes_up_arrays_is_called_one_time_at_once():
     assert_allclose(pieces(lambda x: x - np.mean([x, 0 * x])).at(TIMES), TIMES / 2)
 
 
-def test_repeat_calls_follow_parameters_and_variables():
+def test_repeat_calls_follow_parameters():
     source = as_input(Step("A", "f"), "V", "Vs")
     assert source.parameters == ("A", "f")
     assert [source.pieces(0, 6, VALUES | {"A": A}).at(3) for A in (2, 2, 5)] == [2, 2, 5]
-    width = [2]
-    source = as_input(lambda x: 1 < x < width[0], "V", "Vs")
-    assert source.pieces(0, 6, {}) is source.pieces(0, 6, {})
-    width[0] = 2.001
-    assert source.pieces(0, 6, {}).breakpoints(0, 6).tolist() == [1, 2.001]
+
+
+BURST = 0
+
+
+def supply(time):
+    return 3 + BURST * (0.4137 < time < 0.4157)
+
+
+def test_a_function_is_never_assumed_unchanged(monkeypatch):
+    model = pv.Model().add(pv.CurrentSource("I", "a", "0", supply), pv.Capacitor("C", "a", "0", 0.5))
+    assert model.simulate(2)["C.voltage"][-1] == pytest.approx(3 * 2 / 0.5)
+    monkeypatch.setitem(globals(), "BURST", 700)
+    assert model.simulate(2)["C.voltage"][-1] == pytest.approx((3 * 2 + 700 * 0.002) / 0.5)
 
 
 @pytest.mark.parametrize("value", ["A", "A*min(t, 1)", Step("A"), Table([0, 1], [0, "A"])])
