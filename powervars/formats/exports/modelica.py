@@ -7,6 +7,7 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.files import write_text
+from elements.core.functions import PRIMITIVES
 from elements.core.switching import Above, Floor, Select
 from powervars.derive.system import rate
 from powervars.formats.exports.names import identifiers, one_line, standard_unit
@@ -42,7 +43,7 @@ def _is_whole(value: sp.Expr, flags: Collection[str]) -> bool:
 class _Model:
     def __init__(self, program: Program) -> None:
         self.program = program
-        reserved = {*_RESERVED.split(), *ModelicaPrinter.functions}
+        reserved = {*_RESERVED.split(), *PRIMITIVES, "integer"}
         self.names = identifiers(program.names, reserved)
         self.title = identifiers([program.name], {*reserved, *self.names.values()})[program.name]
         spelt = self.names | {"t": "time"} | {rate(x): f"der({self.names[x]})" for x in program.states}

@@ -10,6 +10,7 @@ from string import Template
 from textwrap import indent
 
 from elements.core.files import write_text
+from elements.core.functions import PRIMITIVES
 from powervars.formats.exports.names import identifiers, one_line
 from powervars.formats.exports.printers import PythonPrinter
 from powervars.formats.exports.program import Program
@@ -96,7 +97,7 @@ class _Script:
         self.program = program
         self.loops = [step for step in program.steps if isinstance(step, Solve)]
         self.solver = "\n\n\n".join(map(_runtime, ["stepping.py", *["loops.py"] * bool(self.loops)]))
-        reserved = {*keyword.kwlist, *dir(builtins), *PythonPrinter.functions, *_OWN_NAMES.split()}
+        reserved = {*keyword.kwlist, *dir(builtins), *PRIMITIVES, *_OWN_NAMES.split()}
         reserved.update(re.findall(r"^def (\w+)", self.solver, re.MULTILINE))
         self.names = identifiers(program.names, reserved) | {"t": "t"}
         self.printer = PythonPrinter(self.names)
