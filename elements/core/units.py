@@ -1,14 +1,17 @@
 """Units as engineers type them, reduced to a scale and a dimension. pint does the parsing."""
 
 import math
+import os
 import re
+import sys
 import zlib
 from functools import cache, lru_cache
 from pathlib import Path
+from pickle import UnpicklingError
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from elements.core.errors import PowervarsError
-from elements.core.memo import Memo
 
 Dimension = frozenset[tuple[str, float]]
 # Kelvins, in a place where 10 degC means 10 K.
@@ -47,27 +50,30 @@ class Unit(NamedTuple):
 
 @cache
 def _registry() -> Any:
+    """pint is slow to import, so this waits for the first unit that has to be converted."""
     import pint
 
-    return pint.UnitRegistry()
-
-
-@cache
-def _memo() -> Memo:
-    return Memo("units", zlib.crc32(Path(__file__).read_bytes()))
+    # pint's cache holds pickles and absolute paths, so each installation has its own.
+    installation = zlib.crc32(f"{pint.__file__} {pint.__version__} {sys.version}".encode())
+    home = (
+        os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/.cache")
+    )
+    folder = Path(home, "powervars", f"pint-{installation:08x}")
+    try:
+        if not folder.exists():
+            # pint writes in place, so fill the folder where no other process can read it half written.
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(dir=folder.parent) as scratch:
+                pint.UnitRegistry(cache_folder=Path(scratch, "new"))
+                Path(scratch, "new").rename(folder)
+        return pint.UnitRegistry(cache_folder=folder)
+    except (OSError, EOFError, UnpicklingError):
+        return pint.UnitRegistry()
 
 
 @lru_cache(maxsize=1024)
 def read_unit(text: str) -> Unit:
-    """Read a unit such as "kohm" or "Nm/rad". pint takes 0.3 s to start, so its answers are remembered."""
-    if known := _memo().entries.get(text):
-        return Unit(*known)._replace(dimension=frozenset(map(tuple, known[2])))
-    unit = _parse(text)
-    _memo().remember(text, unit._replace(dimension=sorted(unit.dimension)))  # type: ignore[arg-type]
-    return unit
-
-
-def _parse(text: str) -> Unit:
+    """Read a unit such as "kohm" or "Nm/rad"."""
     spelt = text
     for pattern, replacement in _SPELLINGS:
         spelt = re.sub(pattern, replacement, spelt)
@@ -111,7 +117,7 @@ def conversion(unit: str, si_unit: str | None) -> tuple[float, float]:
         raise PowervarsError(
             f"the unit {unit!r} has the wrong dimension. "
             + (f"Use one that converts to {si_unit}." if si_unit else "Give a plain number.")
-            + " Here g is the gram: standard gravity is g0." * (unit == "g")
+            + (" Here g is the gram: standard gravity is g0." if unit == "g" else "")
         )
     turns = 0.0
     if needed.radians and not given.radians:

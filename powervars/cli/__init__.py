@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
-import atexit
 import gc
 import sys
 import warnings
@@ -26,9 +25,8 @@ for command in report, derive, simulate, fit, sweep, draw, explore, export, elem
 def main() -> None:
     """A fault of the user's is one message and a non-zero exit, with no traceback."""
     warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
-    # The imports make many objects and no garbage, so the collector seldom looks, and not at exit.
+    # The imports make many objects and no garbage, so the collector seldom looks.
     gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
     try:
         app(prog_name="powervars")
     except PowervarsError as error:

@@ -1,7 +1,5 @@
 """LLVM text to machine code that lives as long as the object which holds it."""
 
-import ctypes
-import platform
 from contextlib import suppress
 from functools import cache
 
@@ -22,18 +20,6 @@ def _target_machine() -> llvm.TargetMachine:
 _compiler = cache(_target_machine)
 
 
-@cache
-def _bare_exp() -> int | None:
-    """glibc's exp without the wrapper that sets errno, which doubles its cost. The values are the same."""
-    if platform.libc_ver()[0] != "glibc":
-        return None
-    ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
-    prototype = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_char_p)
-    find = prototype(("dlvsym", ctypes.CDLL("libdl.so.2")))
-    address: int | None = find(None, b"__exp_finite", b"GLIBC_2.15")
-    return address
-
-
 class Code:
     def __init__(self, text: str) -> None:
         # A context never frees its constants, so each module has its own, which ends here.
@@ -42,9 +28,6 @@ class Code:
             compiled = _compiler().emit_object(module)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(compiled))
-        # Each time, since importing numba puts its own in place.
-        if address := _bare_exp():
-            llvm.add_symbol("exp", address)
         self._engine.finalize_object()
 
     def address(self, name: str) -> int:

@@ -68,10 +68,14 @@ def test_a_fault_is_one_line_and_a_failing_exit():
 
 def test_heavy_libraries_wait_until_they_are_used():
     libraries = {"sympy", "pandas", "numba", "llvmlite", "scipy", "matplotlib", "networkx", "pint"}
+    libraries |= {"scipy.linalg", "scipy.integrate"}
     heavy = f"print(*sorted({libraries} & set(sys.modules)))"
     code = f"import sys, powervars.cli; {heavy}; powervars.load('g.toml').simulate()['theta']; {heavy}"
-    pv.load("g.toml").simulate()  # After this, its units are known without pint.
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == ["", "sympy"]
+    # The file has units, and pint imports the bare package scipy.
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).splitlines() == [
+        "",
+        "pint scipy sympy",
+    ]
 
 
 def test_fit_diagnoses_and_saves():
