@@ -8,9 +8,12 @@ import shutil
 import subprocess
 import sys
 
+import fmpy
 import numpy as np
 import pandas as pd
 import pytest
+import rumoca
+from fmpy.validation import validate_fmu
 
 import powervars as pv
 from powervars.formats.exports.names import identifiers, standard_unit
@@ -45,9 +48,6 @@ def script_mismatch(model, folder):
 
 
 def run_fmu(path, kind="CoSimulation", **options):
-    fmpy = pytest.importorskip("fmpy")
-    from fmpy.validation import validate_fmu
-
     assert validate_fmu(path) == []
     return pd.DataFrame(fmpy.simulate_fmu(path, fmi_type=kind, record_events=False, **options))
 
@@ -62,7 +62,6 @@ def fmu_mismatch(model, folder):
 
 
 def rumoca_mismatch(model, folder):
-    rumoca = pytest.importorskip("rumoca")
     end, config = end_of(model), rumoca.SimConfig(rtol=1e-8, atol=1e-10, max_wall_seconds=30)
     result = rumoca.Session().load(exported(model, folder, ".mo")).simulate(end, dt=end / 97, config=config)
     times = np.array(result.time)
@@ -213,7 +212,6 @@ def test_charge_is_shared_when_an_importer_steps_an_input(tmp_path):
 
 @needs_compiler
 def test_only_constant_sources_whose_rate_is_not_read_are_inputs(tmp_path):
-    fmpy = pytest.importorskip("fmpy")
     for name, source, causality, start in [
         ("galvanometer", "Vs", "input", "5.0"),
         ("friction", "belt", "parameter", "0.2"),

@@ -1,11 +1,10 @@
+import control
 import numpy as np
 import pytest
 from scipy import signal
 
 import powervars as pv
 from tests.formats.exported_models import MODELS, divider
-
-control = pytest.importorskip("control")
 
 
 def galvanometer_gain(s):

@@ -73,13 +73,14 @@ def assert_lawful_causality(graph):
         assert count in (expected | {"C": [integral], "I": [not integral]}).get(kind, [count]), name
 
 
-@pytest.mark.parametrize("seed", [*range(30), 379])
+def test_a_random_network_whose_source_has_no_path_is_refused():
+    with pytest.raises(pv.PowervarsError, match="cut set of through sources: only Cb3"):
+        random_network(12).simulate(3)
+
+
+@pytest.mark.parametrize("seed", [*range(12), *range(13, 30), 379])
 def test_random_networks(seed):
     model = random_network(seed)
-    try:
-        states = model.states
-    except pv.PowervarsError:
-        pytest.skip("these sources contradict each other")
     ports = [
         f"{name}.{word}" for name in model.network.elements if name != "n" for word in ("across", "through")
     ]
@@ -87,7 +88,7 @@ def test_random_networks(seed):
     graph = model.bond_graph()
     assert_lawful_causality(graph)
     stores = sum(kind in "CI" for kind in graph.kinds.values())
-    assert stores - len(graph.derivative_causality) == len(states)
+    assert stores - len(graph.derivative_causality) == len(model.states)
 
 
 def example(name):
