@@ -1,1 +1,1 @@
-"""What things are: errors, units, expressions, elements and waveforms."""
+"""The physical elements, a module for each domain, on the foundations in `core` and `inputs`."""

@@ -1,9 +1,9 @@
-"""What every element has: a name, ports on nodes, parameters with units, and a law."""
+"""What every element has (a name, ports on nodes, parameters and a law), and a few common bases."""
 
 import inspect
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, ClassVar, TypeAlias
@@ -12,8 +12,9 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError, listing, unknown
 from elements.core.expressions import parse, parse_equation
+from elements.core.signatures import show_signature, takes_anything
 from elements.core.values import plain, read_value
-from elements.domains import ANY, Domain
+from elements.domains import ANY, Domain, unit_for
 from elements.inputs.shapes import Waveform
 
 Port = tuple[str, str]
@@ -26,7 +27,7 @@ _NODE = re.compile(r"[^\s(),'][^(),'\x00-\x1f]{0,199}")
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter's SI unit (None for any), its default, and the values that it may take.
+    """A parameter's SI unit (None for any), its default, the values that it may take, and what it means.
 
     The unit may be written in terms of the ports' units: "{across1}/{across2}".
     """
@@ -35,6 +36,18 @@ class Parameter:
     default: Any = None
     minimum: float | None = None
     maximum: float | None = None
+    meaning: str | None = field(default=None, compare=False)
+
+    def shown_unit(self, ports: tuple[Domain, ...]) -> str:
+        """The unit for people to read. On ports of any domain it is in words, as "across/through"."""
+        return unit_for(self.unit, ports) or re.sub("[{}]", "", self.unit or "")
+
+    def describe(self, ports: tuple[Domain, ...]) -> str:
+        unit, default = self.shown_unit(ports), self.default
+        text = (self.meaning or "A parameter") + (f", in {unit}." if unit else ".")
+        if default is None:
+            return text
+        return f"{text} Default {default:g}." if isinstance(default, float) else f"{text} Default {default}."
 
     def read(self, value: Any, owner: str) -> Any:
         """A value as a checked number in SI or as an expression. None and waveforms pass unchanged."""
@@ -55,6 +68,11 @@ class Parameter:
             raise PowervarsError(
                 f"{owner}: the value {number:g} is too large. Give {self.maximum:g} or less."
             )
+
+
+def as_parameters(declared: Mapping[str, Parameter | str | None]) -> dict[str, Parameter]:
+    """A class's `parameters`, in which a bare unit stands for a Parameter with that unit."""
+    return {key: spec if isinstance(spec, Parameter) else Parameter(spec) for key, spec in declared.items()}
 
 
 def checked_name(name: object) -> str:
@@ -87,11 +105,11 @@ class Element:
 
         class Capacitor(Element):
             ports = (ELECTRICAL,)
-            parameters = {"C": "F"}
+            parameters = {"C": Parameter("F", meaning="The capacitance")}
             law = "through = der(C*across)"
 
-    It is then made as Capacitor(name, node, node, C). With several ports, each takes a pair of nodes, and
-    the law reads across1, through2 and so on. A law may also use the domain's words and any signal.
+    It is then made as Capacitor(name, first, second, C). With several ports, each takes a pair of nodes,
+    and the law reads across1, through2 and so on. A law may also use the domain's words and any signal.
     """
 
     ports: tuple[Domain, ...] = (ANY,)
@@ -126,20 +144,31 @@ class Element:
     kicked: Sequence[str] = ()
     # For a mechanism: each port's position, as a formula in its internal variables.
     positions: Sequence[Formula] = ()
+    # What the constructor's arguments mean, where `parameters` does not say.
+    _meanings: ClassVar[Mapping[str, str]] = {}
 
     def __init_subclass__(cls) -> None:
+        """Register a stock element, and derive the signature and the list of arguments that `help` shows."""
         if cls.__module__.startswith(("elements.", "powervars.")) and not cls.__name__.startswith("_"):
             ELEMENTS[cls.__name__] = cls
+        if takes_anything(cls):
+            defaults = {key: spec.default for key, spec in as_parameters(cls.parameters).items()}
+            keywords = ["value", "initial"] if defaults and "value" not in defaults else ["initial"]
+            show_signature(cls, ["name", *cls.node_names(len(cls.ports))], defaults, keywords)
+        lines = [f"    {key}: {meaning}" for key, meaning in cls.meanings().items()]
+        cls.__doc__ = "\n".join([inspect.cleandoc(cls.__doc__ or "An element."), "", "Args:", *lines])
 
     def __init__(self, name: str, *nodes_and_values: Any, initial: Any = None, **values: Any) -> None:
         self.name = checked_name(name)
-        count = self.node_count(len(self.ports))
+        names = self.node_names(len(self.ports))
+        count = len(names)
         nodes, positional = nodes_and_values[:count], nodes_and_values[count:]
+        nodes += tuple(values.pop(key) for key in names[len(nodes) :] if key in values)
         if len(nodes) < count or len(positional) > len(self.parameters):
             raise PowervarsError(f"{name}: the arguments do not fit. Write {self.usage()}.")
         self.nodes = self._ports(nodes)
         self.initial = initial
-        self.specs = self._specs(tuple(self.parameters.items()))
+        self.specs = as_parameters(self.parameters)
         self.given = self._given(positional, values)
         self.values = {
             key: spec.read(self.given.get(key, spec.default), self.parameter_name(key))
@@ -147,15 +176,29 @@ class Element:
         }
 
     @classmethod
-    def node_count(cls, ports: int | None = None) -> int:
-        """How many nodes, or pairs of nodes, the constructor takes."""
-        count = len(cls.ports) if ports is None else ports
-        return count if cls.grounded or count != 1 else 2
+    def node_names(cls, ports: int) -> list[str]:
+        """The constructor's arguments for this many ports. Each is a node, or a pair of nodes."""
+        if ports == 1:
+            return ["node"] if cls.grounded else ["first", "second"]
+        return [f"{'node' if cls.grounded else 'port'}{k}" for k in range(1, ports + 1)]
 
-    @staticmethod
-    @lru_cache(maxsize=1024)
-    def _specs(declared: tuple[tuple[str, Parameter | str | None], ...]) -> dict[str, Parameter]:
-        return {key: spec if isinstance(spec, Parameter) else Parameter(spec) for key, spec in declared}
+    @classmethod
+    def meanings(cls) -> dict[str, str]:
+        """What each of the constructor's arguments means, with its unit and default."""
+        known = {
+            "name": "Its name in the model.",
+            "node": "Its node. The other end is on the reference, '0'.",
+            "first": "Its positive node.",
+            "second": "Its negative node, from which its across variable is measured.",
+            "value": f"Another name for {next(iter(cls.parameters), 'its first parameter')}.",
+            "initial": "The starting value of its state, if it has one, or a dict of them by signal.",
+        }
+        for k, domain in enumerate(cls.ports, 1):
+            port = f"port {k}, in any domain" if domain is ANY else f"port {k}, which is {domain.name}"
+            known |= {f"node{k}": f"The node of {port}.", f"port{k}": f"The pair of nodes of {port}."}
+        known |= {key: spec.describe(cls.ports) for key, spec in as_parameters(cls.parameters).items()}
+        known |= cls._meanings
+        return {key: known[key] for key in inspect.signature(cls).parameters if key in known}
 
     def _ports(self, nodes: Sequence[Any]) -> tuple[Port, ...]:
         pairs = (
@@ -187,11 +230,11 @@ class Element:
     @classmethod
     def usage(cls) -> str:
         """The call that makes an element of this kind."""
-        arguments = inspect.signature(cls).parameters.values()
-        if any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
-            nodes = ["node"] if cls.grounded or len(cls.ports) == 1 else ["(node, node)"]
-            words = ["name", *nodes * cls.node_count(), *cls.parameters]
+        if takes_anything(cls):
+            nodes = ["(node, node)" if len(cls.ports) > 1 and not cls.grounded else "node"]
+            words = ["name", *nodes * len(cls.node_names(len(cls.ports))), *cls.parameters]
         else:
+            arguments = inspect.signature(cls).parameters.values()
             words = [_argument(argument) for argument in arguments if argument.name != "initial"]
         return f"{cls.__name__}({', '.join(words)})"
 
@@ -251,7 +294,7 @@ def as_expression(formula: Formula) -> sp.Expr:
 def _argument(argument: inspect.Parameter) -> str:
     if argument.name in ("first", "second"):
         return "node"
-    return argument.name + "=..." * (argument.kind is argument.KEYWORD_ONLY)
+    return f"{argument.name}=..." if argument.kind is argument.KEYWORD_ONLY else argument.name
 
 
 def from_geometry(owner: str, formula: str, **sizes: tuple[Any, str]) -> float | sp.Expr:
@@ -266,20 +309,22 @@ def from_geometry(owner: str, formula: str, **sizes: tuple[Any, str]) -> float |
 
 
 class _AcrossSource(Element):
+    """A source that sets its across variable."""
+
     law = "across = value"
     inputs = ("value",)
     source = True
 
 
 class _ThroughSource(Element):
+    """A source that sets its through variable."""
+
     law = "through = value"
     inputs = ("value",)
     source = True
 
 
-class _Store(Element):
-    lossless = True
+class _Lossless(Element):
+    """A store or an ideal two-port, which dissipates nothing."""
 
-
-class _TwoPort(Element):
     lossless = True

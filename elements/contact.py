@@ -7,8 +7,8 @@ from elements.base import Element, Parameter, from_geometry
 from elements.core.errors import PowervarsError
 from elements.domains import ANY, TRANSLATIONAL
 
-_STIFFNESS = Parameter("{through}/{across}/s", minimum=0)
-_DAMPING = Parameter("{through}/{across}", 0, minimum=0)
+_STIFFNESS = Parameter("{through}/{across}/s", minimum=0, meaning="The stiffness in contact")
+_DAMPING = Parameter("{through}/{across}", 0, minimum=0, meaning="The damping in contact")
 _GAP = "{across}*s"
 _SLOW = "(mode*across <= 1e-9)"
 # How fast a friction gains speed. It is zero while it cannot matter, or round-off would make endless events.
@@ -28,7 +28,11 @@ class Cord(Element):
     """
 
     ports = (TRANSLATIONAL,)
-    parameters = {"k": _STIFFNESS, "length": Parameter("m", 0, minimum=0), "damping": _DAMPING}
+    parameters = {
+        "k": _STIFFNESS,
+        "length": Parameter("m", 0, minimum=0, meaning="The length at which it becomes taut"),
+        "damping": _DAMPING,
+    }
     law = f"force = {_contact('position - length')}"
     signals = {"stretch": "max(position - length, 0)"}
     units = {"stretch": "m"}
@@ -43,7 +47,11 @@ class HardStop(Element):
     """
 
     ports = (ANY,)
-    parameters = {"k": _STIFFNESS, "gap": Parameter(_GAP, 0), "damping": _DAMPING}
+    parameters = {
+        "k": _STIFFNESS,
+        "gap": Parameter(_GAP, 0, meaning="The position of first contact"),
+        "damping": _DAMPING,
+    }
     law = f"through = {_contact('position - gap')}"
     energy = "k*max(position - gap, 0)**2/2"
 
@@ -56,7 +64,11 @@ class Backlash(Element):
     """
 
     ports = (ANY,)
-    parameters = {"k": _STIFFNESS, "gap": Parameter(_GAP, minimum=0), "damping": _DAMPING}
+    parameters = {
+        "k": _STIFFNESS,
+        "gap": Parameter(_GAP, minimum=0, meaning="The whole play"),
+        "damping": _DAMPING,
+    }
     law = f"through = {_contact('position - gap/2')} - {_contact('-position - gap/2', '(-across)')}"
     energy = "k*max(abs(position) - gap/2, 0)**2/2"
 
@@ -65,7 +77,9 @@ class Drag(Element):
     """through = c across |across|: the drag of air or water on a body or a fan. It stores no energy."""
 
     ports = (ANY,)
-    parameters = {"c": Parameter("{through}/{across}**2", minimum=0)}
+    parameters = {
+        "c": Parameter("{through}/{across}**2", minimum=0, meaning="The coefficient of quadratic drag")
+    }
     law = "through = c*across*abs(across)"
 
     @classmethod
@@ -87,9 +101,9 @@ class Friction(Element):
 
     ports = (ANY,)
     parameters = {
-        "coulomb": Parameter("{through}", minimum=0),
-        "viscous": _DAMPING,
-        "breakaway": Parameter("{through}", 0, minimum=0),
+        "coulomb": Parameter("{through}", minimum=0, meaning="The sliding friction"),
+        "viscous": Parameter("{through}/{across}", 0, minimum=0, meaning="The viscous coefficient"),
+        "breakaway": Parameter("{through}", 0, minimum=0, meaning="The most that it holds at rest"),
     }
     derived = {"limit": "max(breakaway, coulomb)"}
     units = {"limit": "{through}", "mode": "", "moving": ""}
@@ -105,7 +119,7 @@ class Friction(Element):
         " else 1e12*max(limit, 1e-15)*across"
     )
     modes = {
-        # The margins of 1e-9 keep round-off from freeing a contact that has just stuck.
+        # The tolerances of 1e-9 keep round-off from freeing a contact that has just stuck.
         "mode": "(1 if across > 1e-9 else -1 if across < -1e-9"
         " else (through > limit*(1 + 1e-9)) - (through < -limit*(1 + 1e-9))) if mode == 0"
         f" else 0 if {_GAIN} < -1e-9 and mode*across <= 1e-9*(1 - moving) or mode*across < -2e-9 else mode",

@@ -46,13 +46,13 @@ class PID(_Limited):
 
     ports = ()
     parameters = {
-        "error": None,
-        "kp": None,
-        "ki": Parameter(default=0),
-        "kd": Parameter(default=0),
-        "low": None,
-        "high": None,
-        "N": Parameter("", 10, minimum=1),
+        "error": Parameter(meaning="An expression for the setpoint less the measurement"),
+        "kp": Parameter(meaning="The proportional gain"),
+        "ki": Parameter(default=0, meaning="The integral gain"),
+        "kd": Parameter(default=0, meaning="The derivative gain"),
+        "low": Parameter(meaning="The lower limit of the output"),
+        "high": Parameter(meaning="The upper limit of the output"),
+        "N": Parameter("", 10, minimum=1, meaning="The derivative's filter coefficient"),
     }
     variables = ("output", "demand", "integral", "filtered")
     energy = "0"

@@ -1,4 +1,4 @@
-"""Linear electrical elements."""
+"""Electrical elements."""
 
 from collections.abc import Mapping
 from itertools import combinations
@@ -6,34 +6,36 @@ from typing import Any
 
 import numpy as np
 
-from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource
+from elements.base import Element, Parameter, _AcrossSource, _Lossless, _ThroughSource
 from elements.control import _Limited
 from elements.core.errors import PowervarsError, listing
-from elements.domains import ANY, ELECTRICAL
+from elements.domains import ELECTRICAL
+
+MAX_COILS = 20
 
 
 class Resistor(Element):
     """voltage = R current. It stores no energy."""
 
     ports = (ELECTRICAL,)
-    parameters = {"R": "ohm"}
+    parameters = {"R": Parameter("ohm", meaning="The resistance")}
     law = "voltage = R*current"
 
 
-class Capacitor(_Store):
+class Capacitor(_Lossless):
     """current = C d(voltage)/dt. It stores C voltage**2 / 2, and `initial` is its voltage."""
 
     ports = (ELECTRICAL,)
-    parameters = {"C": Parameter("F", minimum=0)}
+    parameters = {"C": Parameter("F", minimum=0, meaning="The capacitance")}
     law = "current = der(C*voltage)"
     energy = "C*voltage**2/2"
 
 
-class Inductor(_Store):
+class Inductor(_Lossless):
     """voltage = L d(current)/dt. It stores L current**2 / 2, and `initial` is its current."""
 
     ports = (ELECTRICAL,)
-    parameters = {"L": Parameter("H", minimum=0)}
+    parameters = {"L": Parameter("H", minimum=0, meaning="The inductance")}
     law = "voltage = der(L*current)"
     energy = "L*current**2/2"
 
@@ -42,46 +44,29 @@ class VoltageSource(_AcrossSource):
     """Holds its first node at `value` above its second."""
 
     ports = (ELECTRICAL,)
-    parameters = {"value": "V"}
+    parameters = {"value": Parameter("V", meaning="The voltage")}
 
 
 class CurrentSource(_ThroughSource):
     """Drives the current `value` into its first node."""
 
     ports = (ELECTRICAL,)
-    parameters = {"value": "A"}
-
-
-MAX_COILS = 20
+    parameters = {"value": Parameter("A", meaning="The current")}
 
 
 class Diode(Element):
     """Shockley's law from anode to cathode: current = Is (exp(voltage/Vt) - 1). It stores no energy.
 
-    `Is` is the saturation current, and `Vt` the thermal voltage times the ideality factor. As in SPICE, a
-    leak of 1e-12 S keeps the voltages of a blocked bridge determined.
+    As in SPICE, a leak of 1e-12 S keeps the voltages of a blocked bridge determined.
     """
 
     ports = (ELECTRICAL,)
-    parameters = {"Is": Parameter("A", 1e-12, minimum=0), "Vt": Parameter("V", 0.025, minimum=0)}
-    law = "current = Is*(exp(voltage/Vt) - 1) + 1e-12*voltage"
-
-
-class Switch(Element):
-    """across = Ron through while `control` is above 0.5, and otherwise Roff through. It stores no energy.
-
-    `control` is a waveform, an expression in t or a condition such as "v(a) > 5". It works in any domain,
-    but the default resistances suit a circuit.
-    """
-
-    ports = (ANY,)
     parameters = {
-        "control": "",
-        "Ron": Parameter("{across}/{through}", 1e-3, minimum=0),
-        "Roff": Parameter("{across}/{through}", 1e9, minimum=0),
+        "Is": Parameter("A", 1e-12, minimum=0, meaning="The saturation current"),
+        "Vt": Parameter("V", 0.025, minimum=0, meaning="The thermal voltage times the ideality factor"),
     }
-    inputs = ("control",)
-    law = "across = (Ron if control > 0.5 else Roff)*through"
+    _meanings = {"first": "The anode.", "second": "The cathode."}
+    law = "current = Is*(exp(voltage/Vt) - 1) + 1e-12*voltage"
 
 
 class OpAmp(_Limited):
@@ -92,7 +77,11 @@ class OpAmp(_Limited):
     """
 
     ports = (ELECTRICAL, ELECTRICAL)
-    parameters = {"gain": Parameter("", 1e6), "low": "V", "high": "V"}
+    parameters = {
+        "gain": Parameter("", 1e6, meaning="The open-loop gain"),
+        "low": Parameter("V", meaning="The lower rail"),
+        "high": Parameter("V", meaning="The upper rail"),
+    }
     source = True
     open_ports = True
 
@@ -117,10 +106,16 @@ class CoupledInductors(Element):
     """
 
     ports: tuple[Any, ...] = (ELECTRICAL, ELECTRICAL)
+    # Those of two coils. Further coils add their own.
+    parameters = {
+        "L1": Parameter("H", minimum=0, meaning="The inductance of the first coil"),
+        "L2": Parameter("H", minimum=0, meaning="The inductance of the second coil"),
+        "k": Parameter("", 0, minimum=-1, maximum=1, meaning="The coefficient of coupling"),
+    }
     lossless = True
 
     def __init__(self, name: str, *coils_and_values: Any, initial: Any = None, **values: Any) -> None:
-        count = sum(isinstance(coil, tuple | list) for coil in coils_and_values)
+        count = sum(isinstance(coil, tuple | list) for coil in (*coils_and_values, *values.values()))
         if not 2 <= count <= MAX_COILS:
             raise PowervarsError(f"{name}: give from 2 to {MAX_COILS} coils. Write {self.usage()}.")
         self.ports = (ELECTRICAL,) * count
@@ -129,17 +124,13 @@ class CoupledInductors(Element):
             (i, j): "k" if count == 2 else f"k{i}{'_' * (count > 9)}{j}"
             for i, j in combinations(self.coils, 2)
         }
-        self.parameters = {f"L{i}": Parameter("H", minimum=0) for i in self.coils} | dict.fromkeys(
-            self.couplings.values(), Parameter("", 0, minimum=-1, maximum=1)
-        )
+        inductance, coupling = self.parameters["L1"], self.parameters["k"]
+        self.parameters = {f"L{i}": inductance for i in self.coils}
+        self.parameters |= dict.fromkeys(self.couplings.values(), coupling)
         super().__init__(name, *coils_and_values, initial=initial, **values)
         self.derived = {f"M{key[1:]}": f"{key}*sqrt(L{i}*L{j})" for (i, j), key in self.couplings.items()}
         self.units = dict.fromkeys(self.derived, "H")
         self._state_law()
-
-    @classmethod
-    def usage(cls) -> str:
-        return "CoupledInductors(name, (node, node), (node, node), L1, L2, k)"
 
     def _inductance(self, i: int, j: int) -> str:
         return f"L{i}" if i == j else f"M{self.couplings[min(i, j), max(i, j)][1:]}"

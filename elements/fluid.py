@@ -1,20 +1,23 @@
-"""Linear fluid elements. Pressures are measured from the reference, which is usually the atmosphere."""
+"""Fluid elements. Pressures are measured from the reference, which is usually the atmosphere."""
 
 from collections.abc import Mapping
 from typing import Any, Self
 
-from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource, from_geometry
+from elements.base import Element, Parameter, _AcrossSource, _Lossless, _ThroughSource, from_geometry
 from elements.core.errors import PowervarsError
 from elements.core.values import read_value
 from elements.domains import FLUID
 
+_DENSITY = Parameter("kg/m**3", 1000, minimum=0, meaning="The density of the fluid")
+_LEAK = Parameter("Pa*s/m**3", 1e18, minimum=0, meaning="The resistance of the leak")
 
-class FluidCapacitor(_Store):
+
+class FluidCapacitor(_Lossless):
     """flow = C d(pressure)/dt. It stores C pressure**2 / 2, and `initial` is its pressure."""
 
     ports = (FLUID,)
     grounded = True
-    parameters = {"C": Parameter("m**3/Pa", minimum=0)}
+    parameters = {"C": Parameter("m**3/Pa", minimum=0, meaning="The fluid capacitance")}
     law = "flow = der(C*pressure)"
     energy = "C*pressure**2/2"
 
@@ -22,16 +25,16 @@ class FluidCapacitor(_Store):
     def from_geometry(
         cls, name: str, node: str, *, area: Any, density: Any = 1000, g: Any = 9.81, initial: Any = None
     ) -> Self:
-        """An open tank with upright walls: C = area / (density g)."""
+        """An open tank with upright walls: C = area / (density g), in m**2, kg/m**3 and m/s**2."""
         sizes = {"area": (area, "m**2"), "density": (density, "kg/m**3"), "g": (g, "m/s**2")}
         return cls(name, node, from_geometry(name, "area/(density*g)", **sizes), initial=initial)
 
 
-class FluidInertor(_Store):
+class FluidInertor(_Lossless):
     """pressure = I d(flow)/dt. It stores I flow**2 / 2, and `initial` is its flow."""
 
     ports = (FLUID,)
-    parameters = {"I": Parameter("kg/m**4", minimum=0)}
+    parameters = {"I": Parameter("kg/m**4", minimum=0, meaning="The inertance")}
     law = "pressure = der(I*flow)"
     energy = "I*flow**2/2"
 
@@ -47,7 +50,7 @@ class FluidInertor(_Store):
         density: Any = 1000,
         initial: Any = None,
     ) -> Self:
-        """The fluid in a pipe: I = density length / area."""
+        """The fluid in a pipe: I = density length / area, in kg/m**3, m and m**2."""
         sizes = {"length": (length, "m"), "area": (area, "m**2"), "density": (density, "kg/m**3")}
         return cls(name, first, second, from_geometry(name, "density*length/area", **sizes), initial=initial)
 
@@ -56,7 +59,7 @@ class FluidResistor(Element):
     """pressure = R flow. It stores no energy."""
 
     ports = (FLUID,)
-    parameters = {"R": "Pa*s/m**3"}
+    parameters = {"R": Parameter("Pa*s/m**3", meaning="The fluid resistance")}
     law = "pressure = R*flow"
 
 
@@ -64,18 +67,14 @@ class PressureSource(_AcrossSource):
     """Holds its first node at the pressure `value` above its second."""
 
     ports = (FLUID,)
-    parameters = {"value": "Pa"}
+    parameters = {"value": Parameter("Pa", meaning="The pressure")}
 
 
 class FlowSource(_ThroughSource):
     """Drives the flow `value` into its first node."""
 
     ports = (FLUID,)
-    parameters = {"value": "m**3/s"}
-
-
-_DENSITY = Parameter("kg/m**3", 1000, minimum=0)
-_LEAK = Parameter("Pa*s/m**3", 1e18, minimum=0)
+    parameters = {"value": Parameter("m**3/s", meaning="The volume flow")}
 
 
 class Orifice(Element):
@@ -88,10 +87,10 @@ class Orifice(Element):
 
     ports = (FLUID,)
     parameters = {
-        "area": Parameter("m**2", minimum=0),
-        "Cd": Parameter("", 0.61, minimum=0),
+        "area": Parameter("m**2", minimum=0, meaning="The open area"),
+        "Cd": Parameter("", 0.61, minimum=0, meaning="The discharge coefficient"),
         "density": _DENSITY,
-        "transition": Parameter("Pa", 1e-6, minimum=1e-12),
+        "transition": Parameter("Pa", 1e-6, minimum=1e-12, meaning="Where the flow becomes laminar"),
         "Roff": _LEAK,
     }
     law = "flow = Cd*area*sqrt(2/density)*pressure/(pressure**2 + transition**2)**(1/4) + pressure/Roff"
@@ -105,8 +104,8 @@ class CheckValve(Element):
 
     ports = (FLUID,)
     parameters = {
-        "Ron": Parameter("Pa*s/m**3", 1e6, minimum=0),
-        "cracking": Parameter("Pa", 0, minimum=0),
+        "Ron": Parameter("Pa*s/m**3", 1e6, minimum=0, meaning="The resistance when open"),
+        "cracking": Parameter("Pa", 0, minimum=0, meaning="The pressure at which it opens"),
         "Roff": _LEAK,
     }
     law = "flow = max(pressure - cracking, 0)/Ron + pressure/Roff"
@@ -117,16 +116,15 @@ class Pipe(Element):
 
     It stores I flow**2 / 2, with I = density length / area, and `initial` is its flow. Darcy's factor f is
     64/Re in laminar flow, and follows Churchill (Chemical Engineering 84(24), 1977) into turbulence.
-    `roughness` is the height of the wall's bumps, and `viscosity` is the dynamic one.
     """
 
     ports = (FLUID,)
     parameters = {
-        "length": Parameter("m", minimum=0),
-        "diameter": Parameter("m", minimum=0),
-        "roughness": Parameter("m", 0, minimum=0),
+        "length": Parameter("m", minimum=0, meaning="The length"),
+        "diameter": Parameter("m", minimum=0, meaning="The inner diameter"),
+        "roughness": Parameter("m", 0, minimum=0, meaning="The height of the wall's bumps"),
         "density": _DENSITY,
-        "viscosity": Parameter("Pa*s", 1e-3, minimum=0),
+        "viscosity": Parameter("Pa*s", 1e-3, minimum=0, meaning="The dynamic viscosity"),
     }
     derived = {"I": "4*density*length/(pi*diameter**2)", "R": "128*viscosity*length/(pi*diameter**4)"}
     signals = {"reynolds": "4*density*abs(flow)/(pi*viscosity*diameter)"}
@@ -151,6 +149,13 @@ class Tank(Element):
 
     ports: tuple[Any, ...] = (FLUID,)
     grounded = True
+    parameters = {
+        "area": Parameter("m**2", minimum=0, meaning="The area of its floor"),
+        "height": Parameter("m", minimum=0, meaning="The level at which it overflows"),
+        "density": _DENSITY,
+        "g": Parameter("m/s**2", 9.81, minimum=0, meaning="The acceleration of gravity"),
+    }
+    _meanings = {"spill": "The node into which it overflows. Default '0'."}
     units = {"level": "m", "overflow": "m**3/s", "volume": "m**3", "pressure": "Pa", "flow": "m**3/s"}
     variables = ("level", "overflow")
     kicked = ("level",)
@@ -169,12 +174,7 @@ class Tank(Element):
         initial: Any = None,
     ) -> None:
         rim = {} if height is None else {"height": height}
-        self.parameters = {
-            "area": Parameter("m**2", minimum=0),
-            **dict.fromkeys(rim, Parameter("m", minimum=0)),
-            "density": _DENSITY,
-            "g": Parameter("m/s**2", minimum=0),
-        }
+        self.parameters = {key: spec for key, spec in self.parameters.items() if rim or key != "height"}
         spills = [] if str(spill) == "0" else [spill]
         self.ports = (FLUID,) * (1 + len(spills))
         super().__init__(name, node, *spills, area=area, **rim, density=density, g=g, initial=initial)

@@ -13,7 +13,7 @@ class CurrentSink(Element):
     """Draws the current `value` out of its first node, as SPICE's current sources do. It stores no energy."""
 
     ports = (ELECTRICAL,)
-    parameters = {"value": "A"}
+    parameters = {"value": Parameter("A", meaning="The current")}
     law = "current = -value"
     inputs = ("value",)
     source = True
@@ -28,12 +28,12 @@ class RelaySwitch(Element):
 
     ports = (ELECTRICAL,)
     parameters = {
-        "control": None,
-        "Vt": Parameter(None, 0),
-        "Vh": Parameter(None, 0, minimum=0),
-        "Ron": Parameter("ohm", 1, minimum=0),
-        "Roff": Parameter("ohm", 1e12, minimum=0),
-        "on": Parameter("", 0, minimum=0, maximum=1),
+        "control": Parameter(meaning="The signal that works it"),
+        "Vt": Parameter(None, 0, meaning="The threshold"),
+        "Vh": Parameter(None, 0, minimum=0, meaning="The hysteresis to each side"),
+        "Ron": Parameter("ohm", 1, minimum=0, meaning="The resistance when closed"),
+        "Roff": Parameter("ohm", 1e12, minimum=0, meaning="The resistance when open"),
+        "on": Parameter("", 0, minimum=0, maximum=1, meaning="1 if it starts closed"),
     }
     inputs = ("control",)
     modes = {"flipped": "1 - on if control > Vt + Vh else on if control < Vt - Vh else flipped"}
@@ -50,34 +50,36 @@ class JunctionDiode(Element):
 
     ports = (ELECTRICAL,)
     parameters = {
-        "IS": Parameter("A", 1e-14, minimum=0),
-        "N": Parameter("", 1, minimum=0),
-        "RS": Parameter("ohm", 0, minimum=0),
-        "CJO": Parameter("F", 0, minimum=0),
-        "VJ": Parameter("V", 1, minimum=0),
-        "M": Parameter("", 0.5, minimum=0, maximum=0.9),
-        "FC": Parameter("", 0.5, minimum=0, maximum=0.95),
-        "TT": Parameter("s", 0, minimum=0),
-        "BV": Parameter("V", 0, minimum=0),
-        "IBV": Parameter("A", 1e-3, minimum=0),
-        "NBV": Parameter("", 1, minimum=0),
-        "ISR": Parameter("A", 0, minimum=0),
-        "NR": Parameter("", 2, minimum=0),
-        "IKF": Parameter("A", 0, minimum=0),
-        "GMIN": Parameter("S", 1e-12, minimum=0),
+        "IS": Parameter("A", 1e-14, minimum=0, meaning="The saturation current"),
+        "N": Parameter("", 1, minimum=0, meaning="The emission coefficient"),
+        "RS": Parameter("ohm", 0, minimum=0, meaning="The series resistance"),
+        "CJO": Parameter("F", 0, minimum=0, meaning="The junction capacitance at zero bias"),
+        "VJ": Parameter("V", 1, minimum=0, meaning="The junction potential"),
+        "M": Parameter("", 0.5, minimum=0, maximum=0.9, meaning="The grading coefficient"),
+        "FC": Parameter("", 0.5, minimum=0, maximum=0.95, meaning="The forward-bias coefficient"),
+        "TT": Parameter("s", 0, minimum=0, meaning="The transit time"),
+        "BV": Parameter("V", 0, minimum=0, meaning="The reverse breakdown voltage"),
+        "IBV": Parameter("A", 1e-3, minimum=0, meaning="The current at breakdown"),
+        "NBV": Parameter("", 1, minimum=0, meaning="The emission coefficient in breakdown"),
+        "ISR": Parameter("A", 0, minimum=0, meaning="The recombination current"),
+        "NR": Parameter("", 2, minimum=0, meaning="The emission coefficient of recombination"),
+        "IKF": Parameter("A", 0, minimum=0, meaning="The high-injection knee current"),
+        "GMIN": Parameter("S", 1e-12, minimum=0, meaning="The conductance across the junction"),
     }
+    _meanings = {"first": "The anode.", "second": "The cathode."}
     variables = ("junction",)
     units = {"junction": "V", "knee": "V"}
 
-    def __init__(self, name: str, first: str, second: str, *, initial: Any = None, **values: Any) -> None:
-        super().__init__(name, first, second, initial=initial, **values)
+    def __init__(self, name: str, *nodes_and_values: Any, initial: Any = None, **values: Any) -> None:
+        super().__init__(name, *nodes_and_values, initial=initial, **values)
         used = {key for key, value in self.values.items() if value != 0}
         absent = [word for key, group in _TERMS.items() if key not in used for word in (key, *group)]
         absent += [] if used & {"CJO", "ISR"} else ["VJ", "M"]
         # Setting the parameter of a term that is left out must be an error, and not do nothing.
         self.specs = {key: spec for key, spec in self.specs.items() if key not in absent}
         conduction = _conduction(used)
-        charges = [_DEPLETION] * ("CJO" in used) + [f"TT*({conduction}) + {_FLOOR}*junction"] * ("TT" in used)
+        stored = {"CJO": _DEPLETION, "TT": f"TT*({conduction}) + {_FLOOR}*junction"}
+        charges = [charge for key, charge in stored.items() if key in used]
         # The state is the charge: an error that is small in the voltage can be vast in the charge.
         charging = f" + der({' + '.join(charges)})" if charges else ""
         self.law = ("voltage = junction + RS*current", f"current = {conduction} + GMIN*junction{charging}")
@@ -121,7 +123,8 @@ class WindingLead(Element):
     """
 
     ports = (ELECTRICAL,)
-    parameters = {"L": Parameter("H", minimum=0)}
+    parameters = {"L": Parameter("H", minimum=0, meaning="The inductance of the coil")}
+    _meanings = {"coil": "The signal that is the coil's voltage."}
     law = "across = 0"
     units = {"voltage": "V"}
 

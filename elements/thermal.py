@@ -2,20 +2,20 @@
 
 import sympy as sp
 
-from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource
+from elements.base import Element, Parameter, _AcrossSource, _Lossless, _ThroughSource
 from elements.core.expressions import node_across
 from elements.domains import THERMAL
 
 STEFAN_BOLTZMANN = 5.670374419e-8
 
 
-class HeatCapacity(_Store):
+class HeatCapacity(_Lossless):
     """heat_flow = C d(temperature)/dt. It stores C temperature, and needs an `initial` temperature."""
 
     ports = (THERMAL,)
     grounded = True
     needs_initial = True
-    parameters = {"C": Parameter("J/K", minimum=0)}
+    parameters = {"C": Parameter("J/K", minimum=0, meaning="The heat capacity")}
     law = "heat_flow = der(C*temperature)"
     energy = "C*temperature"
 
@@ -24,7 +24,7 @@ class ThermalResistor(Element):
     """temperature = R heat_flow. It stores no energy, and passes on all the heat that it takes in."""
 
     ports = (THERMAL,)
-    parameters = {"R": "K/W"}
+    parameters = {"R": Parameter("K/W", meaning="The thermal resistance")}
     law = "temperature = R*heat_flow"
 
 
@@ -35,7 +35,10 @@ class Radiation(Element):
     """
 
     ports = (THERMAL,)
-    parameters = {"area": Parameter("m**2", minimum=0), "emissivity": Parameter("", 1, minimum=0, maximum=1)}
+    parameters = {
+        "area": Parameter("m**2", minimum=0, meaning="The radiating area"),
+        "emissivity": Parameter("", 1, minimum=0, maximum=1, meaning="The effective emissivity"),
+    }
 
     def equations(self) -> tuple[sp.Expr, ...]:
         heat_flow, area, emissivity = sp.symbols("heat_flow area emissivity")
@@ -47,11 +50,11 @@ class TemperatureSource(_AcrossSource):
     """Holds its first node at the temperature `value` above its second."""
 
     ports = (THERMAL,)
-    parameters = {"value": "K"}
+    parameters = {"value": Parameter("K", meaning="The temperature")}
 
 
 class HeatSource(_ThroughSource):
     """Drives the heat flow `value` into its first node."""
 
     ports = (THERMAL,)
-    parameters = {"value": "W"}
+    parameters = {"value": Parameter("W", meaning="The heat flow")}

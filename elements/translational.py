@@ -1,29 +1,29 @@
-"""Linear elements that move along a line."""
+"""Elements that move along a line."""
 
-from elements.base import Element, Parameter, _AcrossSource, _Store, _ThroughSource
+from elements.base import Element, Parameter, _AcrossSource, _Lossless, _ThroughSource
 from elements.domains import TRANSLATIONAL
 
 
-class Mass(_Store):
+class Mass(_Lossless):
     """force = m d(velocity)/dt. It stores m velocity**2 / 2, and `initial` is its velocity."""
 
     ports = (TRANSLATIONAL,)
     grounded = True
-    parameters = {"m": Parameter("kg", minimum=0)}
+    parameters = {"m": Parameter("kg", minimum=0, meaning="The mass")}
     law = "force = der(m*velocity)"
     energy = "m*velocity**2/2"
     signals = {"acceleration": "der(velocity)"}
     units = {"acceleration": "m/s**2"}
 
 
-class Spring(_Store):
+class Spring(_Lossless):
     """force = k position, where position is its stretch. It stores k position**2 / 2.
 
     `initial` is its force. Give a stretch as initial={"position": 0.1}, or with a unit: initial="0.1 m".
     """
 
     ports = (TRANSLATIONAL,)
-    parameters = {"k": "N/m"}
+    parameters = {"k": Parameter("N/m", meaning="The stiffness")}
     law = "force = k*position"
     energy = "k*position**2/2"
 
@@ -32,7 +32,7 @@ class Damper(Element):
     """force = b velocity. It stores no energy."""
 
     ports = (TRANSLATIONAL,)
-    parameters = {"b": "N*s/m"}
+    parameters = {"b": Parameter("N*s/m", meaning="The damping coefficient")}
     law = "force = b*velocity"
 
 
@@ -40,14 +40,14 @@ class VelocitySource(_AcrossSource):
     """Moves its first node at the velocity `value`, relative to its second."""
 
     ports = (TRANSLATIONAL,)
-    parameters = {"value": "m/s"}
+    parameters = {"value": Parameter("m/s", meaning="The velocity")}
 
 
 class ForceSource(_ThroughSource):
     """Pushes its first node forward with the force `value`."""
 
     ports = (TRANSLATIONAL,)
-    parameters = {"value": "N"}
+    parameters = {"value": Parameter("N", meaning="The force")}
 
 
 class Gravity(Element):
@@ -59,7 +59,10 @@ class Gravity(Element):
     ports = (TRANSLATIONAL,)
     grounded = True
     source = True
-    parameters = {"mass": Parameter("kg", minimum=0), "g": Parameter("m/s**2", default=9.81)}
+    parameters = {
+        "mass": Parameter("kg", minimum=0, meaning="The mass that is pulled"),
+        "g": Parameter("m/s**2", default=9.81, meaning="The acceleration of gravity"),
+    }
     derived = {"weight": "mass*g"}
     inputs = ("weight",)
     law = "force = weight"

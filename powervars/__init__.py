@@ -1,6 +1,6 @@
 """Model physical systems by their power variables: derive, simulate and check against data.
 
-`_public.py` lists the public names. Each is imported when it is first used, so that programs start quickly.
+`_public.py` and `_elements.py` list the public names. Each is imported on first use, for a quick start.
 """
 
 import ast
@@ -14,9 +14,9 @@ __version__ = "0.1.0"
 
 @cache
 def _homes() -> dict[str, str]:
-    listing = ast.parse(Path(__file__).with_name("_public.py").read_text(encoding="utf-8")).body
-    imports = [line for line in listing if isinstance(line, ast.ImportFrom)]
-    return {entry.name: str(line.module) for line in imports for entry in line.names}
+    texts = [Path(__file__).with_name(name).read_text("utf-8") for name in ("_public.py", "_elements.py")]
+    imports = [line for text in texts for line in ast.parse(text).body if isinstance(line, ast.ImportFrom)]
+    return {entry.name: str(line.module) for line in imports for entry in line.names if entry.name != "*"}
 
 
 if TYPE_CHECKING:

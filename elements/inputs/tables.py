@@ -25,6 +25,11 @@ class Table(Waveform):
     The first and last values hold beyond the ends, and a repeated time makes a jump. A column may be a
     list, a numpy array, a pandas column or a pint array.
 
+    Args:
+        times: The time of each row, in s and in order.
+        values: The value of each row, in the source's unit.
+        hold: Whether to hold each value until the next time.
+
     >>> Table([0, 2, 2, 5], [0, 10, 4, 4])
     Table(times=[0.0, 2.0, 2.0, 5.0], values=[0.0, 10.0, 4.0, 4.0])
     """

@@ -19,6 +19,11 @@ from elements.inputs.tables import Table
 class Step(Waveform):
     """`offset` until the time `at`, and `offset + height` from then on.
 
+    Args:
+        height: The size of the jump, in the source's unit.
+        at: The time of the jump, in s.
+        offset: The value before it, in the source's unit.
+
     >>> Step("5 V", at="10 ms")
     Step(height='5 V', at='10 ms')
     """
@@ -42,6 +47,12 @@ class Step(Waveform):
 @dataclass(frozen=True, repr=False, eq=False)
 class Ramp(Waveform):
     """`offset` until the time `at`, then changing by `slope` each second. It levels off at the time `until`.
+
+    Args:
+        slope: The rate of change, in the source's unit per s.
+        at: The time at which it starts, in s.
+        until: The time at which it levels off, in s. Without one it goes on.
+        offset: The value before it starts, in the source's unit.
 
     >>> Ramp("2 N/s", until=5)
     Ramp(slope='2 N/s', until=5)
@@ -80,8 +91,15 @@ class Ramp(Waveform):
 class Sine(Waveform):
     """offset + amplitude exp(-decay tau) sin(2 pi frequency tau + phase), where tau = t - at.
 
-    The frequency is in Hz and the phase in radians, unless they carry units. Before `at` it holds its
-    first value, offset + amplitude sin(phase), as SPICE's SIN does.
+    Before `at` it holds its first value, offset + amplitude sin(phase), as SPICE's SIN does.
+
+    Args:
+        amplitude: The peak above the offset, in the source's unit.
+        frequency: The frequency, in Hz.
+        phase: The phase at the time `at`, in rad.
+        offset: The mean value, in the source's unit.
+        at: The time at which it starts, in s.
+        decay: The rate at which the amplitude dies away, in 1/s.
 
     >>> Sine("325 V", 50, phase="90 deg")
     Sine(amplitude='325 V', frequency=50, phase='90 deg')
@@ -129,6 +147,15 @@ class Pulse(Waveform):
     With a `period` it repeats, and each pulse cuts short the one before. With no `width` it stays up for
     half the period, or for ever if it has none. SPICE's PULSE(v1 v2 td tr tf pw per) is
     Pulse(v2 - v1, td, pw, per, tr, tf, v1).
+
+    Args:
+        height: The top above the offset, in the source's unit.
+        at: The time at which the first rise begins, in s.
+        width: The time spent at the top, in s.
+        period: The time from one pulse to the next, in s.
+        rise: The time taken to rise, in s.
+        fall: The time taken to fall, in s.
+        offset: The value between pulses, in the source's unit.
 
     >>> Pulse(100, at=5, width="10 ms")
     Pulse(height=100, at=5, width='10 ms')

@@ -40,6 +40,14 @@ class Lagrangian(Element):
 
     open_ports = True
     constants_only = True
+    _meanings = {
+        "coordinates": "The names of the generalised coordinates, or a dict of their units.",
+        "kinetic": "A formula for the kinetic energy, in J.",
+        "potential": "A formula for the potential energy, in J.",
+        "ports": "For each node, a formula for its position.",
+        "signals": "Further formulas, by name.",
+        "initial": "The starting values of coordinates and rates, by name.",
+    }
 
     def __init__(
         self,
@@ -152,16 +160,16 @@ class Lagrangian(Element):
                 f"motion. Add a term such as m*der({idle[0]})**2/2 to the kinetic energy, or remove it."
             )
 
-    def _slopes(self, formula: sp.Expr) -> Forces:
+    def _gradient(self, formula: sp.Expr) -> Forces:
         """The derivative by each coordinate. Formulas of one shape share the work."""
         read = formula.free_symbols
         places = {q.name: f"#{k}" for k, q in enumerate(q for q in self._rates if q in read)}
         shape, names = renamed(formula, places), {place: q for q, place in places.items()}
-        return {sp.Symbol(q): renamed(_slope(shape, place), names) for q, place in places.items()}
+        return {sp.Symbol(q): renamed(_partial(shape, place), names) for q, place in places.items()}
 
     def _rate_of(self, formula: sp.Expr) -> sp.Expr:
         """The change in time that the coordinates and t bring about."""
-        terms = [slope * self._rates[q] for q, slope in self._slopes(formula).items()]
+        terms = [partial * self._rates[q] for q, partial in self._gradient(formula).items()]
         return sp.Add(*terms, formula.diff(t) if t in formula.free_symbols else 0)
 
     def _motion(self, forces: Forces) -> Iterator[sp.Expr]:
@@ -176,8 +184,8 @@ class Lagrangian(Element):
         shares: dict[sp.Symbol, list[sp.Expr]] = {q: [] for q in self._rates}
         for number, position in enumerate(self.positions, 1):
             rows.append(sp.Symbol(f"across{number}") - self._rate_of(position))
-            for q, slope in self._slopes(position).items():
-                shares[q].append(slope * sp.Symbol(f"through{number}"))
+            for q, partial in self._gradient(position).items():
+                shares[q].append(partial * sp.Symbol(f"through{number}"))
         return (*rows, *self._motion({q: sp.Add(*terms) for q, terms in shares.items()}))
 
     def equations(self) -> tuple[sp.Expr, ...]:
@@ -192,5 +200,5 @@ class Lagrangian(Element):
 
 
 @lru_cache(maxsize=1024)
-def _slope(formula: sp.Expr, name: str) -> sp.Expr:
+def _partial(formula: sp.Expr, name: str) -> sp.Expr:
     return formula.diff(sp.Symbol(name))

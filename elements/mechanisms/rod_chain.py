@@ -33,7 +33,16 @@ class RodChain(Lagrangian):
     proportion to their number.
     """
 
-    parameters = {"m": Parameter("kg"), "l": Parameter("m"), "g": Parameter("m/s**2", default=0)}
+    parameters = {
+        "m": Parameter("kg", meaning="The mass at each pivot"),
+        "l": Parameter("m", meaning="The length of each rod"),
+        "g": Parameter("m/s**2", default=0, meaning="The acceleration of gravity"),
+    }
+    _meanings = {
+        **Lagrangian._meanings,
+        "rods": "The number of rods.",
+        "pinned": "Whether its head is fixed at the origin. Default False.",
+    }
 
     def __init__(
         self,

@@ -1,20 +1,20 @@
 """The built-in elements, and their reference, made from the classes themselves."""
 
-import inspect
-import pkgutil
 import re
-from functools import cache
 from importlib import import_module
 
-import elements
-from elements.base import ELEMENTS, Element, Parameter
-from elements.domains import DOMAINS, unit_for
+from elements.base import ELEMENTS, Element, as_parameters
+from elements.domains import DOMAINS
+
+# In the order in which the reference lists their elements.
+_MODULES = (*DOMAINS, "two_ports", "any_domain", "contact", "control", "mechanisms", "spice")
+# The arguments that mean the same in every element.
+_COMMON = re.compile(r"name|first|second|(node|port)\d*|value|initial")
 
 
-@cache
 def built_in_elements() -> dict[str, type[Element]]:
-    for module in pkgutil.iter_modules(elements.__path__):
-        import_module(f"elements.{module.name}")
+    for module in _MODULES:
+        import_module(f"elements.{module}")
     return ELEMENTS
 
 
@@ -23,31 +23,17 @@ def domains(kind: type[Element]) -> str:
 
 
 def parameters(kind: type[Element]) -> list[str]:
-    """Each parameter with its SI unit and its default."""
-    specs = {
-        key: spec if isinstance(spec, Parameter) else Parameter(spec) for key, spec in kind.parameters.items()
-    }
-    units = {
-        key: unit_for(spec.unit, kind.ports) or re.sub("[{}]", "", spec.unit or "")
-        for key, spec in specs.items()
-    }
-    defaults = {
-        key: f"{spec.default:g}" if isinstance(spec.default, float) else spec.default
-        for key, spec in specs.items()
-    }
-    return [
-        key + f" [{units[key]}]" * bool(units[key]) + f" = {defaults[key]}" * (defaults[key] is not None)
-        for key in specs
-    ]
+    """Each parameter in brief, with its SI unit and its default."""
+    listed = []
+    for key, spec in as_parameters(kind.parameters).items():
+        text = f"{key} [{unit}]" if (unit := spec.shown_unit(kind.ports)) else key
+        listed.append(text if spec.default is None else f"{text} = {spec.default:g}")
+    return listed
 
 
-def _place(kind: type[Element]) -> tuple[bool, bool, str]:
-    """The linear elements first, and SPICE's last.
-
-    Within a module, the sort keeps the order of definition.
-    """
-    module = kind.__module__.removeprefix("elements.")
-    return module == "spice", module not in (*DOMAINS, "two_ports"), module
+def _place(kind: type[Element]) -> int:
+    """Within a module, the sort keeps the order of definition."""
+    return _MODULES.index(kind.__module__.split(".")[1])
 
 
 def by_domain() -> dict[str, list[type[Element]]]:
@@ -62,12 +48,16 @@ def by_domain() -> dict[str, list[type[Element]]]:
 
 def describe(kind: type[Element]) -> str:
     ports = ", then ".join(domain.name for domain in kind.ports) if len(set(kind.ports)) > 1 else ""
-    listed = ", ".join(parameters(kind))
+    own = {
+        key: text
+        for key, text in kind.meanings().items()
+        if key in kind.parameters or not _COMMON.fullmatch(key)
+    }
     facts = [
         kind.usage(),
-        inspect.getdoc(kind),
+        str(kind.__doc__).rpartition("\n\nArgs:")[0],
         ports and f"Ports: {ports}",
-        listed and f"Parameters: {listed}",
+        "\n".join(f"{key}: {text}" for key, text in own.items()),
     ]
     return "\n\n".join(filter(None, facts))
 

@@ -1,9 +1,10 @@
 """A user's own element class as a table of a model file. It is all data, so reading one runs no code."""
 
 from dataclasses import asdict, fields
+from inspect import unwrap
 from typing import Any
 
-from elements.base import Element, Parameter
+from elements.base import Element, Parameter, as_parameters
 from elements.core.errors import PowervarsError, unknown
 from elements.domains import ANY, DOMAINS
 from powervars.formats.entries import chosen, table, write_entry
@@ -16,17 +17,14 @@ _KEYS = ("ports", "parameters", "energy", *_TEXTS, *_FORMULAS, *_SWITCHES)
 
 def write_type(kind: type[Element]) -> dict[str, Any]:
     for method in ("__init__", "equations", "check"):
-        if getattr(kind, method) is not getattr(Element, method):
+        if unwrap(getattr(kind, method)) is not getattr(Element, method):
             raise PowervarsError(
                 f"The class {kind.__name__} cannot be saved, because it has its own {method} and a model "
                 "file holds no code. State it with ports, parameters and a law alone, or as a pv.Law."
             )
     stated = {key: getattr(kind, key) for key in _KEYS if getattr(kind, key) != getattr(Element, key)}
     stated["ports"] = [domain.name for domain in kind.ports]
-    stated["parameters"] = {
-        key: asdict(spec if isinstance(spec, Parameter) else Parameter(spec))
-        for key, spec in kind.parameters.items()
-    }
+    stated["parameters"] = {key: asdict(spec) for key, spec in as_parameters(kind.parameters).items()}
     written: dict[str, Any] = write_entry(stated, kind.__name__)
     return written
 
@@ -75,6 +73,8 @@ def _parameter(spec: Any, owner: str) -> Parameter:
         isinstance(limit, int | float) for limit in limits
     ):
         raise PowervarsError(f"{owner}: its unit must be text, and its minimum and maximum numbers.")
+    if not isinstance(stated.get("meaning", ""), str):
+        raise PowervarsError(f"{owner}: its meaning must be text.")
     if not isinstance(stated.get("default", 0), int | float | str):
         raise PowervarsError(f"{owner}: its default must be a number or text.")
     return Parameter(**stated)

@@ -9,6 +9,8 @@ from typing import Any
 
 from elements.base import Element
 from elements.core.errors import PowervarsError, unknown
+from elements.core.signatures import takes_anything
+from elements.electrical import CoupledInductors
 from powervars.formats.catalogue import built_in_elements
 from powervars.formats.element_types import read_type
 from powervars.formats.entries import by_dotted_name, chosen, read_entry, table
@@ -151,17 +153,17 @@ class _File:
 
 
 def _construct(kind: type[Element], name: str, stated: dict[str, Any]) -> Element:
-    keywords = inspect.signature(kind).parameters
     # A constructor that takes any keyword names the unknown ones itself.
-    if not any(spec.kind is spec.VAR_KEYWORD for spec in keywords.values()):
-        table(stated, name, ["nodes", *list(keywords)[1:]])
+    if not (general := takes_anything(kind)):
+        table(stated, name, ["nodes", *list(inspect.signature(kind).parameters)[1:]])
     nodes = stated.pop("nodes", [])
     nodes = nodes if isinstance(nodes, list) else [nodes]
     if kind.grounded and len(kind.ports) == 1 and nodes[1:] in (["0"], [0]):
         nodes = nodes[:1]
-    if kind.__init__ is Element.__init__ and len(nodes) != kind.node_count():
+    needed = len(kind.node_names(len(kind.ports)))
+    if general and len(nodes) != needed and kind is not CoupledInductors:
         raise PowervarsError(
-            f"{name} has {len(nodes)} entries under nodes, but needs {kind.node_count()}: {kind.usage()}."
+            f"{name} has {len(nodes)} entries under nodes, but needs {needed}: {kind.usage()}."
         )
     try:
         return kind(name, *nodes, **{key: read_entry(value, name) for key, value in stated.items()})

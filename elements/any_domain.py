@@ -1,11 +1,28 @@
-"""A one-port with any law."""
+"""One-ports that take the domain of their nodes: a switch, and any law."""
 
 from typing import Any
 
-from elements.base import Element
+from elements.base import Element, Parameter
 from elements.core.errors import unknown
 from elements.core.expressions import all_names, parse
 from elements.domains import ANY, DOMAINS, Domain
+
+
+class Switch(Element):
+    """across = Ron through while `control` is above 0.5, and otherwise Roff through. It stores no energy.
+
+    `control` is a waveform, an expression in t or a condition such as "v(a) > 5". It works in any domain,
+    but the default resistances suit a circuit.
+    """
+
+    ports = (ANY,)
+    parameters = {
+        "control": Parameter("", meaning="The signal that closes it above 0.5"),
+        "Ron": Parameter("{across}/{through}", 1e-3, minimum=0, meaning="The resistance when closed"),
+        "Roff": Parameter("{across}/{through}", 1e9, minimum=0, meaning="The resistance when open"),
+    }
+    inputs = ("control",)
+    law = "across = (Ron if control > 0.5 else Roff)*through"
 
 
 class Law(Element):
@@ -15,6 +32,12 @@ class Law(Element):
     any signal. `der(...)` makes it a store. It takes the domain of its nodes unless `domain` names one.
     `energy` is a formula for what it stores; without one, a store keeps all that it absorbs.
     """
+
+    _meanings = {
+        "law": "An equation, such as 'through = 2*across**3', in SI.",
+        "energy": "A formula for the energy that it stores, in J.",
+        "domain": "The name of a domain, such as 'electrical'.",
+    }
 
     def __init__(
         self,

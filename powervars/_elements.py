@@ -1,0 +1,71 @@
+"""The public elements. Editors read their signatures from `_elements.pyi`."""
+
+from elements.any_domain import Law as Law, Switch as Switch
+from elements.contact import (
+    Backlash as Backlash,
+    Cord as Cord,
+    Drag as Drag,
+    Friction as Friction,
+    HardStop as HardStop,
+)
+from elements.control import PID as PID
+from elements.electrical import (
+    Capacitor as Capacitor,
+    CoupledInductors as CoupledInductors,
+    CurrentSource as CurrentSource,
+    Diode as Diode,
+    Inductor as Inductor,
+    OpAmp as OpAmp,
+    Resistor as Resistor,
+    VoltageSource as VoltageSource,
+)
+from elements.fluid import (
+    CheckValve as CheckValve,
+    FlowSource as FlowSource,
+    FluidCapacitor as FluidCapacitor,
+    FluidInertor as FluidInertor,
+    FluidResistor as FluidResistor,
+    Orifice as Orifice,
+    Pipe as Pipe,
+    PressureSource as PressureSource,
+    Tank as Tank,
+)
+from elements.mechanisms import Lagrangian as Lagrangian, RodChain as RodChain
+from elements.rotational import (
+    Inertia as Inertia,
+    RotaryDamper as RotaryDamper,
+    SpeedSource as SpeedSource,
+    TorqueSource as TorqueSource,
+    TorsionSpring as TorsionSpring,
+)
+from elements.spice import (
+    CurrentSink as CurrentSink,
+    JunctionDiode as JunctionDiode,
+    RelaySwitch as RelaySwitch,
+)
+from elements.thermal import (
+    HeatCapacity as HeatCapacity,
+    HeatSource as HeatSource,
+    Radiation as Radiation,
+    TemperatureSource as TemperatureSource,
+    ThermalResistor as ThermalResistor,
+)
+from elements.translational import (
+    Damper as Damper,
+    ForceSource as ForceSource,
+    Gravity as Gravity,
+    Mass as Mass,
+    Spring as Spring,
+    VelocitySource as VelocitySource,
+)
+from elements.two_ports import (
+    Gear as Gear,
+    Gyrator as Gyrator,
+    Lever as Lever,
+    Motor as Motor,
+    Piston as Piston,
+    Pump as Pump,
+    Transformer as Transformer,
+    VoiceCoil as VoiceCoil,
+    Wheel as Wheel,
+)

@@ -1,0 +1,850 @@
+# Made from the element classes by `python tests/elements/stub.py`. Do not edit.
+# ruff: noqa
+# fmt: off
+from typing import Any, overload
+
+import elements.any_domain, elements.contact, elements.control, elements.electrical, elements.fluid, elements.mechanisms.lagrangian, elements.mechanisms.rod_chain, elements.rotational, elements.spice, elements.thermal, elements.translational, elements.two_ports
+
+_Node = str | int
+_Port = tuple[_Node, _Node] | list[_Node]
+
+class Law(elements.any_domain.Law):
+    """A one-port whose law is any equation in `across` and `through`, explicit or implicit.
+
+    The law may read the domain's words (`voltage`, `position`, `charge`), `t`, the model's parameters and
+    any signal. `der(...)` makes it a store. It takes the domain of its nodes unless `domain` names one.
+    `energy` is a formula for what it stores; without one, a store keeps all that it absorbs.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        law: An equation, such as 'through = 2*across**3', in SI.
+        energy: A formula for the energy that it stores, in J.
+        domain: The name of a domain, such as 'electrical'.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+
+class Switch(elements.any_domain.Switch):
+    """across = Ron through while `control` is above 0.5, and otherwise Roff through. It stores no energy.
+
+    `control` is a waveform, an expression in t or a condition such as "v(a) > 5". It works in any domain,
+    but the default resistances suit a circuit.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        control: The signal that closes it above 0.5.
+        Ron: The resistance when closed, in across/through. Default 0.001.
+        Roff: The resistance when open, in across/through. Default 1e+09.
+        value: Another name for control.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, control: Any = None, Ron: Any = 0.001, Roff: Any = 1000000000.0, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Backlash(elements.contact.Backlash):
+    """Play between two parts: a HardStop at position = gap/2, and another at -gap/2.
+
+    `gap` is the whole play, and `initial` is the position, from its middle. In contact it stores
+    k (|position| - gap/2)**2 / 2.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        k: The stiffness in contact, in through/across/s.
+        gap: The whole play, in across*s.
+        damping: The damping in contact, in through/across. Default 0.
+        value: Another name for k.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, k: Any = None, gap: Any = None, damping: Any = 0, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Cord(elements.contact.Cord):
+    """force = k (position - length) + damping velocity once it is taut. It never pushes.
+
+    `position` is how far its first node has moved ahead of its second, and `initial` is that distance.
+    It stores k stretch**2 / 2, where `stretch` is the part beyond `length`.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        k: The stiffness in contact, in N/(m/s)/s.
+        length: The length at which it becomes taut, in m. Default 0.
+        damping: The damping in contact, in N/(m/s). Default 0.
+        value: Another name for k.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, k: Any = None, length: Any = 0, damping: Any = 0, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Drag(elements.contact.Drag):
+    """through = c across |across|: the drag of air or water on a body or a fan. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        c: The coefficient of quadratic drag, in through/across**2.
+        value: Another name for c.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, c: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Friction(elements.contact.Friction):
+    """Dry friction that sticks. While it slides, through = coulomb sign(across) + viscous across.
+
+    At rest it holds any load up to `breakaway`, or up to `coulomb` if that is not given. Its `mode` is 0
+    while it is stuck, and otherwise the sign of the sliding. It stores no energy.
+    Where no mass sets its motion, as at the end of a spring, it slides as soon as the load exceeds `coulomb`.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        coulomb: The sliding friction, in through.
+        viscous: The viscous coefficient, in through/across. Default 0.
+        breakaway: The most that it holds at rest, in through. Default 0.
+        value: Another name for coulomb.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, coulomb: Any = None, viscous: Any = 0, breakaway: Any = 0, *, value: Any = None, initial: Any = None) -> None: ...
+
+class HardStop(elements.contact.HardStop):
+    """Resists with k (position - gap) + damping across, once its first node has closed the gap on its second.
+
+    It never pulls. Swap the nodes for a stop in the other direction. It stores k (position - gap)**2 / 2 in
+    contact, and `initial` is its position.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        k: The stiffness in contact, in through/across/s.
+        gap: The position of first contact, in across*s. Default 0.
+        damping: The damping in contact, in through/across. Default 0.
+        value: Another name for k.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, k: Any = None, gap: Any = 0, damping: Any = 0, *, value: Any = None, initial: Any = None) -> None: ...
+
+class PID(elements.control.PID):
+    """output = kp error + ki integral + kd d(filtered)/dt, kept between `low` and `high` if they are given.
+
+    `error` is an expression such as "100 - J.speed", and a source reads the result as "NAME.output".
+    The terms of `error` that name nothing but t are the `setpoint`, an input with the element's name.
+    `filtered` follows the error with the time constant kd / (N kp). At a limit, the integral is wound back
+    with the time constant kp / ki. A gain of zero adds no state. It has no ports and stores no energy.
+
+    Args:
+        name: Its name in the model.
+        error: An expression for the setpoint less the measurement.
+        kp: The proportional gain.
+        ki: The integral gain. Default 0.
+        kd: The derivative gain. Default 0.
+        low: The lower limit of the output.
+        high: The upper limit of the output.
+        N: The derivative's filter coefficient. Default 10.
+        value: Another name for error.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, error: Any = None, kp: Any = None, ki: Any = 0, kd: Any = 0, low: Any = None, high: Any = None, N: Any = 10, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Capacitor(elements.electrical.Capacitor):
+    """current = C d(voltage)/dt. It stores C voltage**2 / 2, and `initial` is its voltage.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        C: The capacitance, in F.
+        value: Another name for C.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, C: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class CoupledInductors(elements.electrical.CoupledInductors):
+    """Coils on one core: voltage_i = sum over j of M_ij d(current_j)/dt, with M_ij = k_ij sqrt(L_i L_j).
+
+    Give a pair of nodes for each coil, dotted end first, then L1, L2, ... and the couplings. These are `k`
+    for two coils, k12, k13, k23, ... for more, and k1_2, ... for ten or more. One that is left out is 0.
+    It stores the sum of M_ij current_i current_j / 2. Coils with k = 1 share one state, `magnetising1`.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is electrical.
+        port2: The pair of nodes of port 2, which is electrical.
+        L1: The inductance of the first coil, in H.
+        L2: The inductance of the second coil, in H.
+        k: The coefficient of coupling. Default 0.
+        value: Another name for L1.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    @overload
+    def __init__(self, name: str, port1: _Port, port2: _Port, L1: Any = None, L2: Any = None, k: Any = 0, *, value: Any = None, initial: Any = None) -> None: ...
+    @overload
+    def __init__(self, name: str, port1: _Port, port2: _Port, port3: _Port, *more: Any, **by_name: Any) -> None: ...
+
+class CurrentSource(elements.electrical.CurrentSource):
+    """Drives the current `value` into its first node.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The current, in A.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class Diode(elements.electrical.Diode):
+    """Shockley's law from anode to cathode: current = Is (exp(voltage/Vt) - 1). It stores no energy.
+
+    As in SPICE, a leak of 1e-12 S keeps the voltages of a blocked bridge determined.
+
+    Args:
+        name: Its name in the model.
+        first: The anode.
+        second: The cathode.
+        Is: The saturation current, in A. Default 1e-12.
+        Vt: The thermal voltage times the ideality factor, in V. Default 0.025.
+        value: Another name for Is.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, Is: Any = 1e-12, Vt: Any = 0.025, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Inductor(elements.electrical.Inductor):
+    """voltage = L d(current)/dt. It stores L current**2 / 2, and `initial` is its current.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        L: The inductance, in H.
+        value: Another name for L.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, L: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class OpAmp(elements.electrical.OpAmp):
+    """voltage2 = gain voltage1, kept between the rails `low` and `high` if they are given.
+
+    The first port is (plus, minus) and draws no current. The second is (output, reference), and current2
+    flows out of it. It stores no energy, and the account counts what it delivers as supplied.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is electrical.
+        port2: The pair of nodes of port 2, which is electrical.
+        gain: The open-loop gain. Default 1e+06.
+        low: The lower rail, in V.
+        high: The upper rail, in V.
+        value: Another name for gain.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, gain: Any = 1000000.0, low: Any = None, high: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Resistor(elements.electrical.Resistor):
+    """voltage = R current. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        R: The resistance, in ohm.
+        value: Another name for R.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, R: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class VoltageSource(elements.electrical.VoltageSource):
+    """Holds its first node at `value` above its second.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The voltage, in V.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class CheckValve(elements.fluid.CheckValve):
+    """Passes (pressure - cracking) / Ron from its first node to its second, while that is positive.
+
+    It also leaks pressure / Roff in either direction. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        Ron: The resistance when open, in Pa*s/m**3. Default 1e+06.
+        cracking: The pressure at which it opens, in Pa. Default 0.
+        Roff: The resistance of the leak, in Pa*s/m**3. Default 1e+18.
+        value: Another name for Ron.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, Ron: Any = 1000000.0, cracking: Any = 0, Roff: Any = 1e+18, *, value: Any = None, initial: Any = None) -> None: ...
+
+class FlowSource(elements.fluid.FlowSource):
+    """Drives the flow `value` into its first node.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The volume flow, in m**3/s.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class FluidCapacitor(elements.fluid.FluidCapacitor):
+    """flow = C d(pressure)/dt. It stores C pressure**2 / 2, and `initial` is its pressure.
+
+    Args:
+        name: Its name in the model.
+        node: Its node. The other end is on the reference, '0'.
+        C: The fluid capacitance, in m**3/Pa.
+        value: Another name for C.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, node: _Node, C: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class FluidInertor(elements.fluid.FluidInertor):
+    """pressure = I d(flow)/dt. It stores I flow**2 / 2, and `initial` is its flow.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        I: The inertance, in kg/m**4.
+        value: Another name for I.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, I: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class FluidResistor(elements.fluid.FluidResistor):
+    """pressure = R flow. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        R: The fluid resistance, in Pa*s/m**3.
+        value: Another name for R.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, R: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Orifice(elements.fluid.Orifice):
+    """flow = Cd area sqrt(2 pressure / density), in either direction. It stores no energy.
+
+    The root's slope is infinite at zero, so below about `transition` the flow is proportional instead.
+    For a valve, let `area` be a waveform or an expression of signals. A leak of pressure / Roff keeps the
+    pressure determined while it is shut.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        area: The open area, in m**2.
+        Cd: The discharge coefficient. Default 0.61.
+        density: The density of the fluid, in kg/m**3. Default 1000.
+        transition: Where the flow becomes laminar, in Pa. Default 1e-06.
+        Roff: The resistance of the leak, in Pa*s/m**3. Default 1e+18.
+        value: Another name for area.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, area: Any = None, Cd: Any = 0.61, density: Any = 1000, transition: Any = 1e-06, Roff: Any = 1e+18, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Pipe(elements.fluid.Pipe):
+    """A full round pipe: pressure = I d(flow)/dt + f (length/diameter) density speed |speed| / 2.
+
+    It stores I flow**2 / 2, with I = density length / area, and `initial` is its flow. Darcy's factor f is
+    64/Re in laminar flow, and follows Churchill (Chemical Engineering 84(24), 1977) into turbulence.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        length: The length, in m.
+        diameter: The inner diameter, in m.
+        roughness: The height of the wall's bumps, in m. Default 0.
+        density: The density of the fluid, in kg/m**3. Default 1000.
+        viscosity: The dynamic viscosity, in Pa*s. Default 0.001.
+        value: Another name for length.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, length: Any = None, diameter: Any = None, roughness: Any = 0, density: Any = 1000, viscosity: Any = 0.001, *, value: Any = None, initial: Any = None) -> None: ...
+
+class PressureSource(elements.fluid.PressureSource):
+    """Holds its first node at the pressure `value` above its second.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The pressure, in Pa.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class Tank(elements.fluid.Tank):
+    """An open tank with upright walls: area d(level)/dt = flow - overflow, and pressure = density g level.
+
+    Once the level reaches `height`, all that comes in is `overflow`, which falls into the node `spill`.
+    Without a height it never overflows. It stores density g area level**2 / 2, and `initial` is its level.
+
+    Args:
+        name: Its name in the model.
+        node: Its node. The other end is on the reference, '0'.
+        area: The area of its floor, in m**2.
+        height: The level at which it overflows, in m.
+        spill: The node into which it overflows. Default '0'.
+        density: The density of the fluid, in kg/m**3. Default 1000.
+        g: The acceleration of gravity, in m/s**2. Default 9.81.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+
+class Lagrangian(elements.mechanisms.lagrangian.Lagrangian):
+    """A mechanism, from its kinetic and potential energy: d/dt (dL/dq') - dL/dq = Q, where L = T - V.
+
+        Lagrangian("arm", coordinates={"theta": "rad"}, kinetic="m*der(l*theta)**2/2",
+                   potential="-m*g*l*cos(theta)", ports={"shaft": "theta"}, initial={"theta": "30 deg"})
+
+    `coordinates` lists names, or maps them to units. The rate of `theta` is the signal `theta_dot`.
+    `ports` maps a node to its position, and whatever acts on that node adds to the generalised forces Q.
+    `signals` names further formulas, each of which may use those before it. Formulas may hold the model's
+    constant parameters and `t`, and der(...) of anything.
+
+    Args:
+        name: Its name in the model.
+        coordinates: The names of the generalised coordinates, or a dict of their units.
+        kinetic: A formula for the kinetic energy, in J.
+        potential: A formula for the potential energy, in J.
+        ports: For each node, a formula for its position.
+        signals: Further formulas, by name.
+        initial: The starting values of coordinates and rates, by name.
+    """
+
+class RodChain(elements.mechanisms.rod_chain.RodChain):
+    """A planar chain of light rods of length `l`, with a mass `m` at each end and each joint.
+
+    The coordinates are the rods' angles from the x axis, theta1 to thetaN. Pivot k is at (xk, yk), from the
+    head (x0, y0) to the tail, and joint k is bent by phik = theta(k+1) - thetak. Gravity `g` acts along -y.
+    A `pinned` chain has its head fixed at the origin. A free one also has the coordinates x and y: how far
+    its centre of mass is from that of a straight chain with its head at the origin.
+
+    `ports` maps a node to its position, as a formula in any of these: {"knee": "phi1", "foot": "x2"}.
+    The motion is that of Lagrange's equations, but is found from the forces in the rods, at a cost in
+    proportion to their number.
+
+    Args:
+        name: Its name in the model.
+        rods: The number of rods.
+        m: The mass at each pivot, in kg.
+        l: The length of each rod, in m.
+        g: The acceleration of gravity, in m/s**2. Default 0.
+        pinned: Whether its head is fixed at the origin. Default False.
+        ports: For each node, a formula for its position.
+        initial: The starting values of coordinates and rates, by name.
+    """
+
+class Inertia(elements.rotational.Inertia):
+    """torque = J d(speed)/dt. It stores J speed**2 / 2, and `initial` is its speed.
+
+    Args:
+        name: Its name in the model.
+        node: Its node. The other end is on the reference, '0'.
+        J: The moment of inertia, in kg*m**2.
+        value: Another name for J.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, node: _Node, J: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class RotaryDamper(elements.rotational.RotaryDamper):
+    """torque = b speed. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        b: The damping coefficient, in N*m*s/rad.
+        value: Another name for b.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, b: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class SpeedSource(elements.rotational.SpeedSource):
+    """Turns its first node at the speed `value`, relative to its second.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The angular speed, in rad/s.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class TorqueSource(elements.rotational.TorqueSource):
+    """Turns its first node forward with the torque `value`.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The torque, in N*m.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class TorsionSpring(elements.rotational.TorsionSpring):
+    """torque = K angle, where angle is its twist. It stores K angle**2 / 2.
+
+    `initial` is its torque. Give a twist as initial={"angle": 0.1}, or with a unit: initial="5 deg".
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        K: The torsional stiffness, in N*m/rad.
+        value: Another name for K.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, K: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class CurrentSink(elements.spice.CurrentSink):
+    """Draws the current `value` out of its first node, as SPICE's current sources do. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The current, in A.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class JunctionDiode(elements.spice.JunctionDiode):
+    """SPICE's diode at 27 degC: current = IS (exp(junction/(N kT/q)) - 1), behind the resistance RS.
+
+    The parameters are SPICE's, and a term is left out if its parameter is: breakdown (BV, IBV, NBV),
+    recombination (ISR, NR), high injection (IKF), depletion charge (CJO, VJ, M, FC) and transit time (TT).
+    The account counts the little energy in those charges as dissipated.
+
+    Args:
+        name: Its name in the model.
+        first: The anode.
+        second: The cathode.
+        IS: The saturation current, in A. Default 1e-14.
+        N: The emission coefficient. Default 1.
+        RS: The series resistance, in ohm. Default 0.
+        CJO: The junction capacitance at zero bias, in F. Default 0.
+        VJ: The junction potential, in V. Default 1.
+        M: The grading coefficient. Default 0.5.
+        FC: The forward-bias coefficient. Default 0.5.
+        TT: The transit time, in s. Default 0.
+        BV: The reverse breakdown voltage, in V. Default 0.
+        IBV: The current at breakdown, in A. Default 0.001.
+        NBV: The emission coefficient in breakdown. Default 1.
+        ISR: The recombination current, in A. Default 0.
+        NR: The emission coefficient of recombination. Default 2.
+        IKF: The high-injection knee current, in A. Default 0.
+        GMIN: The conductance across the junction, in S. Default 1e-12.
+        value: Another name for IS.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, IS: Any = 1e-14, N: Any = 1, RS: Any = 0, CJO: Any = 0, VJ: Any = 1, M: Any = 0.5, FC: Any = 0.5, TT: Any = 0, BV: Any = 0, IBV: Any = 0.001, NBV: Any = 1, ISR: Any = 0, NR: Any = 2, IKF: Any = 0, GMIN: Any = 1e-12, *, value: Any = None, initial: Any = None) -> None: ...
+
+class RelaySwitch(elements.spice.RelaySwitch):
+    """SPICE's switch: it closes when `control` rises above Vt + Vh, and opens when it falls below Vt - Vh.
+
+    Its resistance is Ron when closed and Roff when open. Between the thresholds it starts open, unless
+    `on` is 1. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        control: The signal that works it.
+        Vt: The threshold. Default 0.
+        Vh: The hysteresis to each side. Default 0.
+        Ron: The resistance when closed, in ohm. Default 1.
+        Roff: The resistance when open, in ohm. Default 1e+12.
+        on: 1 if it starts closed. Default 0.
+        value: Another name for control.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, control: Any = None, Vt: Any = 0, Vh: Any = 0, Ron: Any = 1, Roff: Any = 1000000000000.0, on: Any = 0, *, value: Any = None, initial: Any = None) -> None: ...
+
+class HeatCapacity(elements.thermal.HeatCapacity):
+    """heat_flow = C d(temperature)/dt. It stores C temperature, and needs an `initial` temperature.
+
+    Args:
+        name: Its name in the model.
+        node: Its node. The other end is on the reference, '0'.
+        C: The heat capacity, in J/K.
+        value: Another name for C.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, node: _Node, C: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class HeatSource(elements.thermal.HeatSource):
+    """Drives the heat flow `value` into its first node.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The heat flow, in W.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class Radiation(elements.thermal.Radiation):
+    """heat_flow = emissivity sigma area (T1**4 - T2**4), for its nodes' absolute temperatures.
+
+    `emissivity` is the effective one, with any view factor. Node "0" is at 0 K. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        area: The radiating area, in m**2.
+        emissivity: The effective emissivity. Default 1.
+        value: Another name for area.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, area: Any = None, emissivity: Any = 1, *, value: Any = None, initial: Any = None) -> None: ...
+
+class TemperatureSource(elements.thermal.TemperatureSource):
+    """Holds its first node at the temperature `value` above its second.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The temperature, in K.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class ThermalResistor(elements.thermal.ThermalResistor):
+    """temperature = R heat_flow. It stores no energy, and passes on all the heat that it takes in.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        R: The thermal resistance, in K/W.
+        value: Another name for R.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, R: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Damper(elements.translational.Damper):
+    """force = b velocity. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        b: The damping coefficient, in N*s/m.
+        value: Another name for b.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, b: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class ForceSource(elements.translational.ForceSource):
+    """Pushes its first node forward with the force `value`.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The force, in N.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class Gravity(elements.translational.Gravity):
+    """The weight mass * g, pulling its node in the positive direction. Make g negative if positive is up.
+
+    `mass` may be the name of the Mass that it acts on. The energy account counts its work as supplied.
+
+    Args:
+        name: Its name in the model.
+        node: Its node. The other end is on the reference, '0'.
+        mass: The mass that is pulled, in kg.
+        g: The acceleration of gravity, in m/s**2. Default 9.81.
+        value: Another name for mass.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, node: _Node, mass: Any = None, g: Any = 9.81, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Mass(elements.translational.Mass):
+    """force = m d(velocity)/dt. It stores m velocity**2 / 2, and `initial` is its velocity.
+
+    Args:
+        name: Its name in the model.
+        node: Its node. The other end is on the reference, '0'.
+        m: The mass, in kg.
+        value: Another name for m.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, node: _Node, m: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Spring(elements.translational.Spring):
+    """force = k position, where position is its stretch. It stores k position**2 / 2.
+
+    `initial` is its force. Give a stretch as initial={"position": 0.1}, or with a unit: initial="0.1 m".
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        k: The stiffness, in N/m.
+        value: Another name for k.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, k: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class VelocitySource(elements.translational.VelocitySource):
+    """Moves its first node at the velocity `value`, relative to its second.
+
+    Args:
+        name: Its name in the model.
+        first: Its positive node.
+        second: Its negative node, from which its across variable is measured.
+        value: The velocity, in m/s.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, first: _Node, second: _Node, value: Any = None, *, initial: Any = None) -> None: ...
+
+class Gear(elements.two_ports.Gear):
+    """speed1 = n speed2 and torque2 = -n torque1. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is rotational.
+        port2: The pair of nodes of port 2, which is rotational.
+        n: The ratio of the speeds.
+        value: Another name for n.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, n: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Gyrator(elements.two_ports.Gyrator):
+    """across1 = r through2 and across2 = -r through1, between any domains. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, in any domain.
+        port2: The pair of nodes of port 2, in any domain.
+        r: The modulus, in across1/through2.
+        value: Another name for r.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, r: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Lever(elements.two_ports.Lever):
+    """velocity1 = n velocity2 and force2 = -n force1, for small movements. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is translational.
+        port2: The pair of nodes of port 2, which is translational.
+        n: The ratio of the arms.
+        value: Another name for n.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, n: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Motor(elements.two_ports.Motor):
+    """voltage = kt speed, and the shaft is driven by kt current: torque = -kt current.
+
+    It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is electrical.
+        port2: The pair of nodes of port 2, which is rotational.
+        kt: The torque constant, in V*s/rad.
+        value: Another name for kt.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, kt: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Piston(elements.two_ports.Piston):
+    """force = A pressure and flow = -A velocity. It stores no energy.
+
+    As in a syringe, moving the rod forward drives fluid into the fluid port's first node, whose pressure
+    pushes back. For a ram, which pressure drives forward, swap the rod's nodes: ("0", "rod"), ("bore", "0").
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is translational.
+        port2: The pair of nodes of port 2, which is fluid.
+        A: The area, in m**2.
+        value: Another name for A.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, A: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Pump(elements.two_ports.Pump):
+    """torque = D pressure and flow = -D speed, for a displacement D a radian. It stores no energy.
+
+    Turning the shaft forward drives fluid into the fluid port's first node.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is rotational.
+        port2: The pair of nodes of port 2, which is fluid.
+        D: The displacement, in m**3/rad.
+        value: Another name for D.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, D: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Transformer(elements.two_ports.Transformer):
+    """across1 = n across2 and through2 = -n through1, between any domains. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, in any domain.
+        port2: The pair of nodes of port 2, in any domain.
+        n: The ratio, in across1/across2.
+        value: Another name for n.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, n: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class VoiceCoil(elements.two_ports.VoiceCoil):
+    """voltage = Bl velocity, and the coil is driven by Bl current: force = -Bl current.
+
+    It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is electrical.
+        port2: The pair of nodes of port 2, which is translational.
+        Bl: The force factor, in N/A.
+        value: Another name for Bl.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, Bl: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
+
+class Wheel(elements.two_ports.Wheel):
+    """velocity = r speed and torque = -r force: a wheel, drum or rack and pinion. It stores no energy.
+
+    Args:
+        name: Its name in the model.
+        port1: The pair of nodes of port 1, which is rotational.
+        port2: The pair of nodes of port 2, which is translational.
+        r: The radius, in m.
+        value: Another name for r.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+    """
+    def __init__(self, name: str, port1: _Port, port2: _Port, r: Any = None, *, value: Any = None, initial: Any = None) -> None: ...
