@@ -1,4 +1,4 @@
-"""The rows of a table as columns of numbers. pandas parses them, and what it lets slip is checked."""
+"""The rows of a table as columns of numbers. pandas parses them, and this finds the faults it passes over."""
 
 import io
 import re
@@ -82,7 +82,7 @@ class _Body:
         return table.drop(index=empty) if empty else table
 
     def _parse(self) -> Any:
-        """Floats or, if something is amiss among them, text for a closer look."""
+        """The cells as floats or, if pandas refuses one, as text for `_from_text` to convert or report."""
         layout = self.layout
         undated = set(range(self.width + 1)) - layout.iso_columns
         kinds = {column: object if column in layout.text_columns else float for column in undated}
@@ -100,7 +100,7 @@ class _Body:
             sep=r"\s+" if self.layout.separator == " " else self.layout.separator,
             decimal=self.layout.decimal,
             header=None,
-            # One column to spare takes a separator at the end of a row, and shows up a cell too many.
+            # A spare column absorbs a separator at the end of a row, and reveals a cell too many.
             names=range(self.width + 1),
             dtype=dtype,
             parse_dates=dates or None,

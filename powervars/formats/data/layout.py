@@ -38,7 +38,7 @@ class TableLayout:
     usual_width: int
     ignored: set[int]  # the columns that hold settings
     text_columns: set[int]  # the columns that hold something other than plain numbers
-    iso_columns: set[int]  # those of them that hold ISO dates with times, which pandas parses quickest
+    iso_columns: set[int]  # those of them that hold ISO dates with times
     settings: dict[str, str]  # by key in lower case, letters and digits only
 
 

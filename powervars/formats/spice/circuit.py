@@ -26,7 +26,7 @@ _BRANCHES: dict[str, Callable[[Branch], None]] = {
 
 
 class Circuit:
-    """`dc` and `ac` are by source. `size` counts what there is once the subcircuits are opened."""
+    """`dc` and `ac` are by source. `size` counts what there is once the subcircuits are flattened."""
 
     def __init__(self, definition: Definition, context: NetlistContext) -> None:
         self.definition, self.context = definition, context

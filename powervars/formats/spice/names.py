@@ -24,9 +24,9 @@ class NetlistContext:
     timing: Timing = Timing()
     uic: bool = False
     gmin: float | None = None
-    # A card that moves the temperature from where the device models hold.
+    # A card that sets a temperature other than the nominal one, at which alone the device models hold.
     temperature_card: Card | None = None
-    expanded: int = 0
+    expanded: int = 0  # the characters that uses of .func have expanded to
 
     def spelling(self, name: str) -> str:
         """A parameter's name in the model. One that an element or our language has already gains a "_"."""
