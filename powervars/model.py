@@ -1,16 +1,18 @@
 """The front door: a Model wraps a Network, and each method hands it to the layer that does the work."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 from elements.base import Element
 from elements.core.errors import unknown
 from powervars.derive.symbolic.equations import Equations, state_equations
-from powervars.network.flat import flatten, with_inputs
 from powervars.network.network import Network, Subsystem
 from powervars.network.parameters import as_mapping
-from powervars.solve.problem import Overrides, for_views
+from powervars.solve.model import CompiledModel
+from powervars.solve.options import read_options
+from powervars.solve.problem import Overrides, bind, for_views
 from powervars.solve.result import Result
 from powervars.solve.simulate import simulate
 
@@ -62,34 +64,43 @@ class Model:
     def __copy__(self) -> Self:
         return self.from_network(self.network.copy())
 
+    @cached_property
+    def _compiled(self) -> CompiledModel:
+        return CompiledModel(self.network)
+
+    def _changed(self) -> Self:
+        vars(self).pop("_compiled", None)
+        return self
+
     # Building
 
     def add(self, *elements: Element | Subsystem) -> Self:
         """Add elements or subsystems. If any is refused, none is added."""
         self.network.add(elements)
-        return self
+        return self._changed()
 
     def remove(self, name: str) -> Self:
         """Remove an element, a parameter or an output."""
         self.network.remove(name)
-        return self
+        return self._changed()
 
     def parameter(self, name: str, value: Any = None, unit: str | None = None) -> Self:
         """Declare a parameter that values and laws can name. A bare number is in `unit`, if that is given."""
         self.network.declare(name, value, unit)
-        return self
+        return self._changed()
 
     def output(self, name: str, signal: str, unit: str | None = None) -> Self:
         """Name a signal, or an expression of signals. Results give it in `unit`."""
         self.network.output(name, signal, unit)
-        return self
+        return self._changed()
 
     def with_params(self, params: Overrides = None, initial: Overrides = None) -> Self:
         """A copy with other values for these parameters and sources, and other initial values."""
         network = self.network.copy()
         network.update(overrides=as_mapping(params, "params"), initial=as_mapping(initial, "initial"))
-        flatten(network)
-        return self.from_network(network)
+        model = self.from_network(network)
+        _ = model._compiled.flat  # Refuses a wrong name or value now.
+        return model
 
     # What it is made of
 
@@ -106,11 +117,11 @@ class Model:
 
     @property
     def states(self) -> list[str]:
-        return [store.shown for store in for_views(self.network, False)[0].states]
+        return [store.shown for store in self._compiled.derivation.states]
 
     @property
     def inputs(self) -> list[str]:
-        return list(flatten(self.network).parameters.inputs)
+        return list(self._compiled.flat.parameters.inputs)
 
     @property
     def outputs(self) -> list[str]:
@@ -119,30 +130,30 @@ class Model:
     @property
     def signals(self) -> list[str]:
         """The name of everything that a result can give."""
-        return list(for_views(self.network, False)[0].signals.names())
+        return list(self._compiled.derivation.signal_names())
 
     @property
     def params(self) -> dict[str, float | None]:
         """Each constant, and each constant source, in SI. One that has no value is None."""
-        return flatten(self.network).parameters.levels()
+        return self._compiled.flat.parameters.levels()
 
     # Equations
 
     def equations(self, *, numeric: bool = False) -> Equations:
         """The state equations, in SI: a list of sympy Eq, one for each state."""
-        return state_equations(*for_views(self.network, numeric))
+        return state_equations(*for_views(self._compiled, numeric))
 
     def explain(self) -> "Explanation":
         """The derivation as a textbook sets it out: tree, elements, continuity and compatibility."""
         from powervars.derive.symbolic.explanation import explain
 
-        return explain(for_views(self.network, False)[0])
+        return explain(self._compiled.derivation)
 
     def state_space(self, outputs: Names = None, *, numeric: bool = False) -> "StateSpace":
         """x' = A x + B u + E u' and y = C x + D u + F u', as sympy matrices in SI."""
         from powervars.analysis.linear.state_space import state_space
 
-        return state_space(self.network, outputs, numeric=numeric)
+        return state_space(self._compiled, outputs, numeric=numeric)
 
     def transfer_function(
         self, source: Name = None, output: Name = None, *, numeric: bool = False
@@ -150,7 +161,7 @@ class Model:
         """output / source, as an expression in `pv.s`. Either may be left out if there is only one."""
         from powervars.analysis.linear.transfer import transfer_function
 
-        return transfer_function(with_inputs(self.network, [source]), source, output, numeric=numeric)
+        return transfer_function(self._compiled.with_inputs([source]), source, output, numeric=numeric)
 
     def differential_equation(
         self, source: Name = None, output: Name = None, *, numeric: bool = False
@@ -158,31 +169,31 @@ class Model:
         """The one equation that joins an output to a source."""
         from powervars.analysis.linear.transfer import differential_equation
 
-        return differential_equation(with_inputs(self.network, [source]), source, output, numeric=numeric)
+        return differential_equation(self._compiled.with_inputs([source]), source, output, numeric=numeric)
 
     def response(self, output: Name = None, *, numeric: bool = False) -> "sp.Expr":
         """A small linear model's response to its sources and initial values, as an expression in `pv.t`."""
         from powervars.analysis.linear.response import response
 
-        return response(self.network, output, numeric=numeric)
+        return response(self._compiled, output, numeric=numeric)
 
     # Analysis
 
     def poles(self) -> "Complex":
         from powervars.analysis.linear.poles import poles
 
-        return poles(self.network)
+        return poles(self._compiled)
 
     def zeros(self, source: Name = None, output: Name = None) -> "Complex":
         from powervars.analysis.linear.poles import zeros
 
-        return zeros(with_inputs(self.network, [source]), source, output)
+        return zeros(self._compiled.with_inputs([source]), source, output)
 
     def modes(self) -> "Modes":
         """Each pole or pair of poles, with its natural frequency and damping ratio."""
         from powervars.analysis.linear.poles import modes
 
-        return modes(self.network)
+        return modes(self._compiled)
 
     def frequency_response(
         self, source: Name = None, output: Name = None, omega: Any = None
@@ -190,13 +201,13 @@ class Model:
         """output / source at the frequencies `omega`, in rad/s. Its `plot()` is the Bode plot."""
         from powervars.analysis.linear.studies import small_signal_response
 
-        return small_signal_response(with_inputs(self.network, [source]), source, output, omega)
+        return small_signal_response(self._compiled.with_inputs([source]), source, output, omega)
 
     def step_metrics(self, output: Name = None, source: Name = None, *, band: float = 0.02) -> "StepMetrics":
         """Overshoot, rise time, settling time and steady value."""
         from powervars.analysis.linear.step import step_metrics
 
-        return step_metrics(self.network, output, source, band=band)
+        return step_metrics(self._compiled, output, source, band=band)
 
     def steady_state(
         self, *, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
@@ -205,15 +216,15 @@ class Model:
         from powervars.analysis.linear.steady_state import steady_state
         from powervars.analysis.linear.studies import for_operating_point
 
-        return steady_state(for_operating_point(self.network), params, inputs, initial)
+        return steady_state(for_operating_point(self._compiled), params, inputs, initial)
 
     def linearize(self, at: Overrides | str = "steady", *, inputs: Overrides = None) -> Self:
         """The model of small deviations from the steady state, the "start", or these values of signals."""
         from powervars.analysis.linear.steady_state import linearize
         from powervars.analysis.linear.studies import for_operating_point
 
-        network = for_operating_point(self.network) if at == "steady" else self.network
-        return self.from_network(linearize(network, at, inputs))
+        model = for_operating_point(self._compiled) if at == "steady" else self._compiled
+        return self.from_network(linearize(model, at, inputs))
 
     # Data and design
 
@@ -224,7 +235,7 @@ class Model:
         """
         from powervars.analysis.fit.compare import compare
 
-        return compare(self.network, _tables(data), **_known(options, compare))
+        return compare(self._compiled, _tables(data), **_known(options, compare))
 
     def fit(self, data: Any, vary: Any, **options: Any) -> "Fit[Self]":
         """Find the values of `vary` that match the data best.
@@ -233,7 +244,7 @@ class Model:
         """
         from powervars.analysis.fit.fit import fit
 
-        return fit(self.network, _tables(data), vary, self.from_network, **_known(options, fit))
+        return fit(self._compiled, _tables(data), vary, self.from_network, **_known(options, fit))
 
     def tune(self, vary: Any, **options: Any) -> "Tuning[Self]":
         """Choose values that meet a specification. Options: overshoot, rise_time, settling_time,
@@ -241,7 +252,7 @@ class Model:
         """
         from powervars.analysis.tune.tune import tune
 
-        return tune(self.network, vary, self.from_network, **_known(options, tune))
+        return tune(self._compiled, vary, self.from_network, **_known(options, tune))
 
     def sweep(self, values: Any = None, t_span: Any = None, **options: Any) -> "Sweep":
         """Simulate for each of many sets of values. Options: outputs, tolerances, runs, seed, distribution,
@@ -249,7 +260,7 @@ class Model:
         """
         from powervars.analysis.sweep.sweep import sweep
 
-        return sweep(self.network, values, t_span, **_known(options, sweep))
+        return sweep(self._compiled, values, t_span, **_known(options, sweep))
 
     # Pictures
 
@@ -258,7 +269,7 @@ class Model:
         from powervars.network.bonds import bond_graph
         from powervars.solve.initial.positions import starting_positions
 
-        return bond_graph(self.network, starting_positions(self.network))
+        return bond_graph(self.network, starting_positions(self._compiled))
 
     @classmethod
     def from_bond_graph(cls, graph: "BondGraph") -> Self:
@@ -268,7 +279,7 @@ class Model:
         """The "linear" graph with its normal tree, or the "bond" graph. A `path` ends in .svg or .png."""
         from powervars.view.diagrams import draw
 
-        return draw(self.network, path, kind=kind)
+        return draw(self._compiled, path, kind=kind)
 
     def explore(self, t_span: Any = None, **options: Any) -> "Explorer":
         """Sliders for the parameters, with plots that follow.
@@ -277,7 +288,7 @@ class Model:
         """
         from powervars.view.explorer import explore
 
-        return explore(self.network, t_span, **_known(options, explore))
+        return explore(self._compiled, t_span, **_known(options, explore))
 
     def report(self, path: Path, *, data: Any = None, fit: Names = None, **options: Any) -> None:
         """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit.
@@ -286,7 +297,7 @@ class Model:
         """
         from powervars.view.report import write_report
 
-        write_report(self.network, path, data=_tables(data), vary=fit, **_known(options, write_report))
+        write_report(self._compiled, path, data=_tables(data), vary=fit, **_known(options, write_report))
 
     # Files and other tools
 
@@ -300,19 +311,19 @@ class Model:
         """Write a standalone Python script (.py), a Modelica model (.mo) or an FMU (.fmu)."""
         from powervars.formats.exports import export
 
-        export(self.network, path)
+        export(self._compiled, path)
 
     def to_control(self, outputs: Names = None) -> Any:
         """A labelled python-control system: linear if the model is, and otherwise nonlinear."""
         from powervars.formats.exports.systems import to_control
 
-        return to_control(self.network, outputs)
+        return to_control(self._compiled, outputs)
 
     def to_scipy(self, outputs: Names = None) -> Any:
         """A scipy.signal.StateSpace."""
         from powervars.formats.exports.systems import to_scipy
 
-        return to_scipy(self.network, outputs)
+        return to_scipy(self._compiled, outputs)
 
     # Simulation
 
@@ -339,11 +350,11 @@ class Model:
         samples. `params`, `inputs` and `initial` override the model by name, for this call. `start` is
         "rest", "steady" or "conserve". `events` are conditions such as "v(b) > 5", or `Event`s.
         """
-        options = {
-            "t_span": t_span, "t_eval": t_eval, "dt": dt, "method": method, "start": start, "events": events,
-            "rtol": rtol, "atol": atol, "allow_unstable": allow_unstable,
-        }  # fmt: skip
-        return simulate(self.network, options, params, inputs, initial)
+        defaults = self.network.defaults
+        options = read_options(
+            t_span, t_eval, dt, method, start, events, rtol, atol, allow_unstable, defaults=defaults
+        )
+        return simulate(bind(self._compiled, params, inputs, initial), options)
 
 
 def load(path: Path) -> Model:

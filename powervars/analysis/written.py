@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from elements.core.units import conversion
 from elements.core.values import unit_of
-from powervars.network.flat import flatten
-from powervars.network.network import Network
 from powervars.network.parts import Scope
+from powervars.solve.model import CompiledModel
 
 
 class Written(NamedTuple):
@@ -37,20 +36,20 @@ def written(values: Iterable[Any], own_unit: str | None) -> Written:
     return Written(unit, scale / own_scale, (zero - own_zero) / own_scale, True)
 
 
-def written_parameter(network: Network, name: str, *newer: Any) -> Written:
+def written_parameter(compiled: CompiledModel, name: str, *newer: Any) -> Written:
     """`newer` are values that the caller has given it since."""
-    return written([*newer, *_statements(network, name)], flatten(network).parameters.specs[name].unit)
+    return written([*newer, *_statements(compiled, name)], compiled.flat.parameters.specs[name].unit)
 
 
-def _statements(network: Network, name: str) -> Iterator[Any]:
+def _statements(compiled: CompiledModel, name: str) -> Iterator[Any]:
     """All that a parameter was given as, from the outermost override in."""
-    for scope in Scope(network).nested():
+    for scope in Scope(compiled.network).nested():
         if name.startswith(scope.prefix):
             local = name.removeprefix(scope.prefix)
             yield scope.subsystem and scope.subsystem.params.get(local)
             yield scope.network.overrides.get(local)
             if local in scope.network.parameters:
                 yield scope.network.parameters[local].spec()[1]
-    parts = flatten(network).parts
+    parts = compiled.flat.parts
     if part := parts.get(name) or parts.get(name.rpartition(".")[0]):
         yield from (part.element.given.get(key) for key, own in part.parameters.items() if own == name)

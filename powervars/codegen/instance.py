@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 from elements.core.expressions import all_names
 from elements.inputs.pieces import Array, Pieces
 from powervars.codegen import diagnosis
-from powervars.codegen.kernels import Kernel, Program, switching
-from powervars.codegen.lowering import CLOCK_AT, FLAGS_AT
-from powervars.codegen.routines import drive_table, routine
+from powervars.codegen.kernels import Kernel, MachineCode, switching
+from powervars.codegen.lowering import CLOCK_AT, RELATIONS_AT
+from powervars.codegen.routines import input_table, routine
 from powervars.derive.sparsity import Indices
-from powervars.derive.system import Block, Loop, System
+from powervars.derive.system import Block, Loop
 
 _PADDING = np.zeros(1)
 _P, _N = ctypes.c_void_p, ctypes.c_int64
@@ -35,22 +35,32 @@ def _shaped(values: ArrayLike, *shape: int) -> Array:
 class Instance:
     """One binding with its own memory, for one thread. Keep it alive while its addresses are in use.
 
-    Rates, margins and the Jacobian read the flags and the clock in `work`. The clock chooses each input's
-    piece. It begins as NaN, which leaves the choice to t.
+    The kernels read the relations and the clock in `work`. The clock chooses each input's piece.
+    It begins as NaN, which leaves the choice to t.
     """
 
-    clock_at, flags_at = CLOCK_AT, FLAGS_AT
+    clock_at, relations_at = CLOCK_AT, RELATIONS_AT
 
-    def __init__(self, system: System, program: Program, work: Array) -> None:
-        self.system, self.work, self._program = system, work, program
-        self._work_address = _address(work)
+    def __init__(self, code: MachineCode, values: Mapping[str, float], inputs: Sequence[Pieces]) -> None:
+        system, layout = code.system, code.layout
+        head = [np.nan, *[0.0] * len(system.relations), *map(values.__getitem__, system.parameters)]
+        tables, offset = [], layout.tables_at
+        for index, order in layout.inputs:
+            table = input_table(inputs[index], order)
+            head.append(offset)
+            tables += table
+            offset += sum(map(len, table))
+        head += [0.0] * (layout.tables_at - layout.addresses_at)
+        # The search for a piece may read one number past a table.
+        self.system, self.code, self.work = system, code, np.concatenate([np.array(head), *tables, _PADDING])
+        self._work_address = _address(self.work)
         self._memory: dict[Kernel | Loop, Array] = {}
 
     def _point(self, slot: int, memory: Array) -> None:
         ctypes.c_void_p.from_address(self._work_address + 8 * slot).value = _address(memory)
 
     def _ready(self, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
-        kernel, layout = self._program.kernel(self.system, kind, items), self._program.layout
+        kernel, layout = self.code.kernel(kind, items), self.code.layout
         fresh = kernel not in self._memory
         if fresh:
             self._memory[kernel] = kernel.memory.copy()
@@ -64,13 +74,13 @@ class Instance:
         return kernel
 
     def address(self, name: str) -> int:
-        """Of `void f(double t, double *x, double *out, double *work)`: "rates", "margins" or "jacobian"."""
+        """Of a kernel, as `void f(double t, double *x, double *out, double *work)`."""
         return self._ready(name).address
 
     @property
     def pattern(self) -> tuple[Indices, Indices]:
         """The indptr and indices of the Jacobian, in CSC form and with the whole diagonal."""
-        return self._program.pattern(self.system)
+        return self.code.pattern
 
     def _run(self, name: str, t: float, x: ArrayLike, size: int) -> Array:
         states, out = _shaped(x, len(self.system.states)), np.empty(size)
@@ -80,9 +90,9 @@ class Instance:
     def rates(self, t: float, x: ArrayLike) -> Array:
         return self._run("rates", t, x, len(self.system.states))
 
-    def margins(self, t: float, x: ArrayLike) -> Array:
-        """Each condition's margin, then each mode's update."""
-        return self._run("margins", t, x, len(self.system.flags))
+    def zero_crossings(self, t: float, x: ArrayLike) -> Array:
+        """Each condition's zero-crossing function, then each mode's update."""
+        return self._run("zero_crossings", t, x, len(self.system.relations))
 
     def jacobian(self, t: float, x: ArrayLike) -> Array:
         """The values of d rates / dx, in the order of `pattern`."""
@@ -93,15 +103,15 @@ class Instance:
         names: Sequence[str | sp.Expr],
         t: ArrayLike,
         x: ArrayLike,
-        flags: ArrayLike,
+        relations: ArrayLike,
         clock: ArrayLike | None = None,
     ) -> Array:
         """Variables, or lowered expressions in them, with a row for each time."""
         times = _shaped(t, -1)
-        rows, size, width = len(times), len(self.system.states), FLAGS_AT + len(self.system.flags)
+        rows, size, width = len(times), len(self.system.states), RELATIONS_AT + len(self.system.relations)
         states = np.require(x, float, ("C", "A", "W")).reshape(rows, size)
         settings, out = np.empty((rows, width)), np.empty((rows, len(names)))
-        settings[:, CLOCK_AT], settings[:, FLAGS_AT:] = times if clock is None else clock, flags
+        settings[:, CLOCK_AT], settings[:, RELATIONS_AT:] = times if clock is None else clock, relations
         kernel, before = self._ready("values", tuple(names)), self.work[:width].copy()
         arrays = (
             _address(times),
@@ -116,15 +126,15 @@ class Instance:
         self.work[:width] = before
         return out
 
-    def slopes(
-        self, names: Sequence[str], t: float, x: ArrayLike, flags: ArrayLike, seeds: ArrayLike
+    def tangents(
+        self, names: Sequence[str], t: float, x: ArrayLike, relations: ArrayLike, seeds: ArrayLike
     ) -> Array:
         """The derivatives of variables along each column of `seeds`, which has a row for each known."""
-        kernel, directions = self._ready("slopes", tuple(names)), np.asarray(seeds, float).T
+        kernel, directions = self._ready("tangents", tuple(names)), np.asarray(seeds, float).T
         states, out = _shaped(x, len(self.system.states)), np.empty((len(directions), len(names)))
-        width = FLAGS_AT + len(self.system.flags)
+        width = RELATIONS_AT + len(self.system.relations)
         before = self.work[:width].copy()
-        self.work[CLOCK_AT], self.work[FLAGS_AT:width] = t, flags
+        self.work[CLOCK_AT], self.work[RELATIONS_AT:width] = t, relations
         kernel.run(t, _address(states), None, self._work_address)
         for direction, row in zip(directions, out):
             self._memory[kernel][: len(self.system.knowns)] = direction
@@ -132,12 +142,12 @@ class Instance:
         self.work[:width] = before
         return out.T
 
-    def blame(self, t: float, x: ArrayLike, flags: ArrayLike) -> tuple[str, str] | None:
+    def blame(self, t: float, x: ArrayLike, relations: ArrayLike) -> tuple[str, str] | None:
         """The origin of the first value that is not finite, and why. What a run needs is tried first."""
         system = self.system
 
         def values(items: Sequence[str | sp.Expr]) -> Array:
-            return self.observe(items, t, x, flags).ravel()
+            return self.observe(items, t, x, relations).ravel()
 
         read = all_names(switching(system))
         blocks: list[Block] = [*system.blocks_for([*system.rates, *read]), *system.blocks]
@@ -151,24 +161,7 @@ class Instance:
                 if isinstance(block, Loop):
                     return diagnosis.loop_fault(block, self._memory.get(block))
                 return block.row.origin or block.target, diagnosis.reason(block.row.expression(), values)
-        origins = [*(each.origin for each in system.conditions), *(each.origin for each in system.modes)]
-        for origin, expression, value in zip(origins, switching(system), values(switching(system))):
+        for origin, expression, value in zip(system.origins, switching(system), values(switching(system))):
             if not np.isfinite(value):
                 return origin, diagnosis.reason(expression, values)
         return None
-
-
-def bind(system: System, values: Mapping[str, float], drives: Sequence[Pieces]) -> Instance:
-    """`values` has every parameter, and `drives` follows the order of `system.inputs`."""
-    program = system.cache.get(Program) or system.cache.setdefault(Program, Program(system))
-    layout = program.layout
-    head = [np.nan, *[0.0] * len(system.flags), *map(values.__getitem__, system.parameters)]
-    tables, offset = [], layout.tables_at
-    for index, order in layout.drives:
-        table = drive_table(drives[index], order)
-        head.append(offset)
-        tables += table
-        offset += sum(map(len, table))
-    head += [0.0] * (layout.tables_at - layout.addresses_at)
-    # The search for a piece may read one number past a table.
-    return Instance(system, program, np.concatenate([np.array(head, float), *tables, _PADDING]))

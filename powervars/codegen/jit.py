@@ -1,14 +1,16 @@
 """How the project uses numba: one decorator, and the pointer operations that numba lacks."""
 
+import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import event
+from numba.core import caching, ccallback, event
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -32,6 +34,33 @@ class _Notice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Notice())
 
 
+def _digest_of_sources() -> str:
+    """Of every module that holds compiled code, or a constant that such code reads."""
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for folder in ("codegen", "solve/integrate", "solve/linear"):
+        for path in sorted((package / folder).glob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+_SOURCES = _digest_of_sources()
+
+
+class _KeyedCache(caching.FunctionCache):  # type: ignore[misc]
+    """numba stamps an entry with its own file's date, and so misses a change in a function that it calls."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = caching.IndexDataCacheFile(self._cache_path, self._impl.filename_base, _SOURCES)
+
+
+def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
+    # Numba caches beside the source, or else in the user's folder, and raises if it can write to neither.
+    with suppress(RuntimeError):
+        compiled._cache = _KeyedCache(function)
+    return compiled
+
+
 def brief(function: Function) -> Function:
     """For a call so short that handing the GIL to another thread, and waiting for it, would cost more."""
     return njit(function, nogil=False)
@@ -40,10 +69,7 @@ def brief(function: Function) -> Function:
 def njit(function: Function, nogil: bool = True) -> Function:
     """Compile on first use, release the GIL, and let a division by zero give inf or NaN."""
     compiled = numba.njit(nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)(function)
-    # Numba caches beside the source, or else in the user's folder, and raises if it can write to neither.
-    with suppress(RuntimeError):
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    return cast(Function, _cached(compiled, function))
 
 
 def inlined(function: Function) -> Function:
@@ -56,10 +82,10 @@ def inlined(function: Function) -> Function:
 
 def c_function(function: Callable[..., None], signature: Any) -> Any:
     """Compile now, for model code to call at `.address`."""
-    try:
-        return numba.cfunc(signature, error_model="numpy", cache=True)(function)
-    except RuntimeError:
-        return numba.cfunc(signature, error_model="numpy")(function)
+    types_of = signature.args, signature.return_type
+    compiled = _cached(ccallback.CFunc(function, types_of, {}, {"error_model": "numpy"}), function)
+    compiled.compile()
+    return compiled
 
 
 def _first(context: Any, builder: Any, kind: Any, value: Any) -> Any:

@@ -2,14 +2,15 @@
 
 import ctypes
 import threading
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
 from elements.core.expressions import all_names
-from elements.inputs.pieces import Array
+from elements.inputs.pieces import Array, Pieces
 from powervars.codegen.derivatives import Gradients
 from powervars.codegen.emit import assemble
 from powervars.codegen.engine import Code
@@ -19,7 +20,9 @@ from powervars.codegen.routines import routine
 from powervars.derive.sparsity import Incidence, Indices, colours
 from powervars.derive.system import System
 
-Made = TypeVar("Made")
+if TYPE_CHECKING:
+    from powervars.codegen.instance import Instance
+
 # These calls are short, so they keep the GIL.
 _Function = ctypes.PYFUNCTYPE(None, ctypes.c_double, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 # Up to this many entries for each state, each entry of a Jacobian has its own code.
@@ -49,44 +52,59 @@ def _outputs(lowering: Lowering, nodes: Iterable[int], stage: int = CALL) -> lis
 
 
 def switching(system: System) -> list[sp.Expr]:
-    return [*(condition.margin for condition in system.conditions), *(mode.update for mode in system.modes)]
+    return [
+        *(condition.zero_crossing for condition in system.conditions),
+        *(mode.update for mode in system.modes),
+    ]
 
 
-class Program:
-    """What has been compiled from one system. It holds no reference to that, so the two are freed at once."""
+class MachineCode:
+    """The kernels of one system."""
 
     def __init__(self, system: System) -> None:
-        self.layout = WorkLayout(system)
-        self._made: dict[Hashable, Any] = {}
+        self.system, self.layout = system, WorkLayout(system)
+        self._kernels: dict[tuple[str, tuple[str | sp.Expr, ...]], Kernel] = {}
+        self._factor_plans: dict[int, Indices] = {}
 
-    def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        if key not in self._made:
+    def bind(self, values: Mapping[str, float], inputs: Sequence[Pieces]) -> "Instance":
+        """`values` has every parameter, and `inputs` follows the order of `system.inputs`."""
+        from powervars.codegen.instance import Instance
+
+        return Instance(self, values, inputs)
+
+    @cached_property
+    def pattern(self) -> tuple[Indices, Indices]:
+        """The indptr and indices of the Jacobian, in CSC form and with the whole diagonal."""
+        return Incidence(self.system).pattern(self.system.rates, len(self.system.states), diagonal=True)
+
+    def factor_plan(self, slack: int) -> Indices:
+        """The plan for the LU factors of a matrix with the Jacobian's pattern."""
+        if slack not in self._factor_plans:
+            from powervars.codegen import lu
+
+            self._factor_plans[slack] = lu.plan(*self.pattern, slack)
+        return self._factor_plans[slack]
+
+    def kernel(self, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
+        """The "rates", "zero_crossings" or "jacobian", or the "values" or "tangents" of some items."""
+        if (kind, items) not in self._kernels:
             with _compiling:
-                if key not in self._made:
-                    self._made[key] = make()
-        return cast(Made, self._made[key])
-
-    def _slot(self, kind: str) -> int:
-        return self.layout.addresses_at + KINDS.index(kind)
-
-    def pattern(self, system: System) -> tuple[Indices, Indices]:
-        return self._once(
-            "pattern", lambda: Incidence(system).pattern(system.rates, len(system.states), diagonal=True)
-        )
-
-    def kernel(self, system: System, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
-        """Rates, margins, the jacobian, or the "values" or "slopes" of some items."""
-        return self._once((kind, items), lambda: self._compile(system, kind, items))
+                if (kind, items) not in self._kernels:
+                    self._kernels[kind, items] = self._compile(self.system, kind, items)
+        return self._kernels[kind, items]
 
     def _compile(self, system: System, kind: str, items: tuple[Any, ...]) -> Kernel:
+        slot = self.layout.addresses_at + KINDS.index(kind if kind in KINDS else "other")
         match kind:
             case "rates":
-                return self._values(system, system.rates, self._slot(kind))
-            case "margins":
-                return self._values(system, switching(system), self._slot(kind))
+                return self._values(system, system.rates, slot)
+            case "zero_crossings":
+                return self._values(system, switching(system), slot)
             case "jacobian":
-                return self._jacobian(system, self._slot(kind))
-        return {"values": self._values, "slopes": self._slopes}[kind](system, items, self._slot("other"))
+                return self._jacobian(system, slot)
+            case "values":
+                return self._values(system, items, slot)
+        return self._tangents(system, items, slot)
 
     def _values(self, system: System, items: Sequence[str | sp.Expr], slot: int) -> Kernel:
         wanted = [item for item in items if isinstance(item, str)]
@@ -96,7 +114,7 @@ class Program:
         nodes = [scope.names[item] if isinstance(item, str) else scope.value(item) for item in items]
         return Kernel(lowering, slot, _outputs(lowering, nodes))
 
-    def _slopes(self, system: System, names: Sequence[str], slot: int) -> Kernel:
+    def _tangents(self, system: System, names: Sequence[str], slot: int) -> Kernel:
         """The seeds are read from the start of the kernel's memory."""
         lowering = Lowering(system, self.layout, names, slipping=True)
         seeds = {name: lowering.graph.load(Place(slot, k), TANGENT) for k, name in enumerate(system.knowns)}
@@ -104,7 +122,7 @@ class Program:
         return Kernel(lowering, slot, effects, np.zeros(len(seeds)))
 
     def _jacobian(self, system: System, slot: int) -> Kernel:
-        indptr, indices = self.pattern(system)
+        indptr, indices = self.pattern
         columns = np.repeat(np.arange(len(system.states)), np.diff(indptr))
         lowering = Lowering(system, self.layout, system.rates)
         if lowering.solved or len(indices) > _SPARSE * len(system.states):

@@ -20,22 +20,22 @@ if TYPE_CHECKING:
     from powervars.codegen.loops import LoopLayout
 
 _OPERATIONS = {Above: "above", AtLeast: "at_least"} | {node: each.name for node, each in BY_NODE.items()}
-CLOCK_AT, FLAGS_AT = 0, 1
-KINDS = ("rates", "margins", "jacobian", "other")
+CLOCK_AT, RELATIONS_AT = 0, 1
+KINDS = ("rates", "zero_crossings", "jacobian", "other")
 
 
 class WorkLayout:
-    """Work holds the clock, flags, parameters, where each input's table begins, addresses, and the tables.
+    """Work holds the clock, relations, parameters, the offsets of the inputs' tables, addresses and tables.
 
     The addresses are those of the memory of each kind of function, and of each loop.
     """
 
     def __init__(self, system: System) -> None:
-        self.parameters_at = FLAGS_AT + len(system.flags)
-        self.drives_at = self.parameters_at + len(system.parameters)
+        self.parameters_at = RELATIONS_AT + len(system.relations)
+        self.inputs_at = self.parameters_at + len(system.parameters)
         rates = [(system.inputs.index(name), order) for name, order in system.input_rates.values()]
-        self.drives = [(k, 0) for k in range(len(system.inputs))] + rates
-        self.addresses_at = self.drives_at + len(self.drives)
+        self.inputs = [(k, 0) for k in range(len(system.inputs))] + rates
+        self.addresses_at = self.inputs_at + len(self.inputs)
         loops = [block for block in system.blocks if isinstance(block, Loop)]
         self.loop_slots = {loop: self.addresses_at + len(KINDS) + k for k, loop in enumerate(loops)}
         self.tables_at = self.addresses_at + len(KINDS) + len(loops)
@@ -44,15 +44,15 @@ class WorkLayout:
 
 
 def _switched(system: System) -> set[str]:
-    """The variables that depend on a flag."""
-    names = set(system.flags)
+    """The variables that depend on a relation."""
+    names = set(system.relations)
     for block in system.blocks:
         if any(not names.isdisjoint(row.names()) or row.rest.has(Above) for row in block.rows):
             names.update(block.unknowns)
     return names
 
 
-class Scope:
+class NodeScope:
     """Turns expressions into nodes, given a node for each name."""
 
     def __init__(
@@ -61,8 +61,8 @@ class Scope:
         self.graph, self.names, self.sums, self.in_loop = graph, names, sums, in_loop
         self._seen: dict[sp.Expr, int] = {}
 
-    def given(self, names: Iterable[str], nodes: Iterable[int]) -> "Scope":
-        return Scope(self.graph, ChainMap(dict(zip(names, nodes)), self.names), self.sums, in_loop=True)
+    def given(self, names: Iterable[str], nodes: Iterable[int]) -> "NodeScope":
+        return NodeScope(self.graph, ChainMap(dict(zip(names, nodes)), self.names), self.sums, in_loop=True)
 
     def row(self, row: Row) -> int:
         terms = [
@@ -140,17 +140,17 @@ class Lowering:
         self.solved: list[_Solved] = []
         names = {"t": graph.node("time", (), None, CALL)}
         names |= {name: graph.load(Place("x", k), CALL) for k, name in enumerate(system.states)}
-        for k, name in enumerate(system.flags, FLAGS_AT):
+        for k, name in enumerate(system.relations, RELATIONS_AT):
             names[name] = graph.load(Place("work", k), CALL)
         for k, name in enumerate(system.parameters, layout.parameters_at):
             names[name] = graph.load(Place("work", k), SETUP)
-        for k, name in enumerate([*system.inputs, *system.input_rates], layout.drives_at):
+        for k, name in enumerate([*system.inputs, *system.input_rates], layout.inputs_at):
             operands = ("double %t", "ptr %work", Place("work", k))
             names[name] = graph.node("drive", (), (routine("drive"), operands), CALL)
         for name in system.slips.values():
             names[name] = graph.node("fadd", (ZERO, ZERO), name, CALL) if slipping else ZERO
         sums, iterated, rates = Sums(), set[str](), set(system.rates)
-        self.scope = Scope(graph, names, sums)
+        self.scope = NodeScope(graph, names, sums)
         for block in system.blocks_for(wanted):
             if isinstance(block, Assignment):
                 # A loop's law gives its flow after the loop as carefully as within it.

@@ -123,7 +123,7 @@ def _evaluate(problem: Problem) -> int:
 
 
 @njit
-def _misfit(memory: Pointer, plan: Pointer) -> float:
+def _merit(memory: Pointer, plan: Pointer) -> float:
     residuals, weights = _vector(memory, plan, RESIDUALS), _vector(memory, plan, WEIGHTS)
     total = 0.0
     for k in range(plan[lu.SIZE]):
@@ -133,7 +133,7 @@ def _misfit(memory: Pointer, plan: Pointer) -> float:
 
 @njit
 def _try(problem: Problem, length: float) -> float:
-    """Move this share of the step, and give the misfit there."""
+    """Move this share of the step, and give the merit function there."""
     memory, plan = problem[4], problem[5]
     z, origin, step = (
         _vector(memory, plan, UNKNOWNS),
@@ -144,28 +144,28 @@ def _try(problem: Problem, length: float) -> float:
         moved = origin[k] + length * step[k]
         # No relative test is passed by the dust that is left when an unknown should be exactly zero.
         z[k] = 0.0 if abs(moved) < 4 * _ROUNDING * abs(origin[k]) else moved
-    return _misfit(memory, plan) if _evaluate(problem) >= 0 else np.inf
+    return _merit(memory, plan) if _evaluate(problem) >= 0 else np.inf
 
 
 @njit
 def _search(problem: Problem) -> None:
-    """Go along the step to a lower misfit. The right length may be many powers of ten away from 1."""
-    start = _misfit(problem[4], problem[5])
+    """Go along the step to a lower merit function. The right length may be many powers of ten away from 1."""
+    start = _merit(problem[4], problem[5])
     length, too_long, shrink = 1.0, np.inf, 0.5
-    misfit = _try(problem, length)
-    if misfit <= _FAST * start:
+    merit = _try(problem, length)
+    if merit <= _FAST * start:
         return
     # A full step must do real good, or a square root would swing it. A short one may cross a plateau.
     level = 0.5 * start
-    while not misfit <= level and length > 0:
+    while not merit <= level and length > 0:
         too_long, length, shrink, level = length, length * shrink, max(shrink**2, 1e-20), start * (1 + 1e-12)
-        misfit = _try(problem, length)
+        merit = _try(problem, length)
     tried = length
-    while 0 < 1.05 * length < too_long and misfit > (0.0 if too_long == np.inf else _FAST * start):
+    while 0 < 1.05 * length < too_long and merit > (0.0 if too_long == np.inf else _FAST * start):
         tried = 2 * length if too_long == np.inf else math.sqrt(length) * math.sqrt(too_long)
         found = _try(problem, tried)
-        if found <= misfit * (1 + 1e-12 if tried < 1 else 0.9):
-            length, misfit = tried, found
+        if found <= merit * (1 + 1e-12 if tried < 1 else 0.9):
+            length, merit = tried, found
         else:
             too_long = tried
     if tried != length:

@@ -54,7 +54,7 @@ br label %{name}.done
 %{name} = phi double [{otherwise}, %{name}.test], [%{name}.value, %{name}.call]"""
 
 
-def drive_table(pieces: Pieces, order: int) -> list[Array]:
+def input_table(pieces: Pieces, order: int) -> list[Array]:
     """An input's derivative, as the arrays that `drive` reads end to end, led by the piece last used."""
     polynomial, amplitudes = pieces.polynomial, pieces.amplitudes
     for _ in range(order):
@@ -169,7 +169,7 @@ _SAMPLE = f"""
 {_for("j", "0", "%settings.width", _COPY_SETTING)}
 call void %function(double %t, ptr %x.row, ptr %out.row, ptr %work)"""
 
-# Calls a model function on each row of its arrays. A row of settings is the clock and the flags.
+# Calls a model function on each row of its arrays. A row of settings is the clock and the relations.
 _REPEAT = f"""
 define void @repeat(ptr %function, ptr %work, i64 %rows, ptr %times, ptr %settings, i64 %settings.width,
                     ptr %x, i64 %x.width, ptr %out, i64 %out.width) nounwind noinline optnone {{

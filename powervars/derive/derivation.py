@@ -1,46 +1,48 @@
-"""From a network to its System, in named passes: assemble, remove dependent stores, order."""
+"""From a network to its System, in named passes: assemble, reduce the index, sort and tear."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 
 import sympy as sp
 
-from elements.base import as_expression
+from elements.base import Formula
 from elements.core.collector import collector_paused
 from elements.core.errors import PowervarsError, listing
 from elements.core.expressions import all_names
-from elements.core.switching import lowered
-from elements.core.units import conversion
-from powervars.derive.assembly import Assembly, Kind, Store, Variant
-from powervars.derive.index_reduction import Equations, Redundant
+from powervars.derive.assembly import Assembly
+from powervars.derive.index_reduction import ImplicitEquations, Redundant
 from powervars.derive.linearisation import tangent
 from powervars.derive.rows import ONE, ZERO, add_multiple, as_row
 from powervars.derive.signals import Signals
-from powervars.derive.sorting import as_blocks, peel, strong_components
-from powervars.derive.system import Row, System, flag_names, rate
+from powervars.derive.sorting import as_blocks, causalise, strong_components
+from powervars.derive.system import Row, System, Variant, relation_names
+from powervars.derive.variables import Priority, Role, Store, Variable, port_variable, rate
 from powervars.network.dimensions import check_law, check_value
 from powervars.network.flat import Flat
+from powervars.network.parts import Part
 
-KEPT_VARIANTS = 64
 
-
-class Derivation:
-    """A System, with what it takes to speak of it in the user's terms."""
+class Derivation(Signals):
+    """A System, with what it takes to speak of it in the user's terms. It is all that later layers see."""
 
     @collector_paused()
     def __init__(self, flat: Flat, variant: Variant) -> None:
-        self.flat, self.variant = flat, variant
-        self.assembly = Assembly(flat, variant)
-        self.signals = Signals(self.assembly)
-        self._reported: dict[str, sp.Expr] = {}
+        super().__init__(assembly := Assembly(flat, variant))
+        self.variant = variant
         self._define_wanted_signals()
         self.check_dimensions({})
         self._check_outputs()
         if flat.operating_point is not None:
             self._linearise()
         # Every store, whether it is a state or depends on others.
-        self.stores = self.assembly.stores
-        self.system = self._ordered()
+        self.stores = assembly.stores
+        # The elements' laws as rows, and each expression under a root with its element.
+        self.laws, self.radicands = assembly.laws, assembly.radicands
+        # The positions that laws read, with their nodes, and those that mechanisms give.
+        self.deflections, self.geometry = assembly.deflections, assembly.geometry
+        # The width of each regularised condition, with its element.
+        self.widths = assembly.widths
+        self.system = self._sorted()
 
     @cached_property
     def states(self) -> list[Store]:
@@ -49,69 +51,75 @@ class Derivation:
     @cached_property
     def dependent(self) -> list[Store]:
         states = set(self.system.states)
-        return [s for s in self.stores.values() if s.variable not in states and s.kind is not Kind.WEIGHTLESS]
+        return [
+            s
+            for s in self.stores.values()
+            if s.variable not in states and s.priority is not Priority.WEIGHTLESS
+        ]
 
     @cached_property
     def by_shown_name(self) -> dict[str, Store]:
         return {store.shown: store for store in self.stores.values()}
 
     @cached_property
-    def restless(self) -> list[Store]:
+    def without_rest(self) -> list[Store]:
         """The states that cannot start from zero."""
         parts = self.flat.parts if self.flat.operating_point is None else {}
         return [s for s in self.states if s.origin in parts and parts[s.origin].element.needs_initial]
 
-    def unit(self, name: str) -> tuple[str | None, float, float]:
-        """The unit in which results give a signal, with the scale and offset from that unit to SI."""
-        si_unit = self.signals.si_unit(name)
-        chosen = self.flat.outputs[name].unit if name in self.flat.outputs else None
-        try:
-            scale, offset = (1.0, 0.0) if chosen is None else conversion(chosen, si_unit)
-        except PowervarsError as error:
-            raise PowervarsError(f"Output {name}: {error}") from None
-        return (
-            si_unit if chosen is None else chosen,
-            scale,
-            0.0 if offset and self.signals.is_difference(name) else offset,
-        )
+    @property
+    def linearised(self) -> bool:
+        """Whether the signals are deviations from an operating point."""
+        return self.flat.operating_point is not None
 
-    def reported(self, name: str) -> sp.Expr:
-        """What a result gives for a name, kept for the next time."""
-        if not isinstance(name, str):
-            raise PowervarsError(
-                f"{str(name)[:60]} is not a signal. Name one with text, such as 'R.current'."
-            )
-        if name not in self._reported:
-            self._reported[name] = self.as_reported(name)
-        return self._reported[name]
+    def main_signals(self) -> list[str]:
+        """What to show by default: the model's own outputs, or else its states."""
+        return self.own_outputs or [store.shown for store in self.states]
 
-    def as_reported(self, formula: str | sp.Expr) -> sp.Expr:
-        """A signal, or an expression of signals, in which each output stands in its own unit."""
-        if isinstance(formula, str) and self.signals.is_name(formula):
-            _, scale, offset = self.unit(formula)
-            si = self.signals.expression(formula)
-            return si if (scale, offset) == (1, 0) else (si - offset) / scale
-        expression = lowered(as_expression(formula))
-        meanings = {symbol: self.as_reported(symbol.name) for symbol in expression.free_symbols}
-        return self.signals.with_rates(expression.xreplace(meanings), str(formula))
+    def integrals_in(self, expressions: Iterable[sp.Expr]) -> tuple[str, ...]:
+        """The signals in these expressions that no state determines."""
+        return tuple(sorted(all_names(expressions) & self.integrals.keys()))
+
+    def with_integrals(self, names: Iterable[str]) -> System:
+        """The system with these signals, which no state determines, as further states."""
+        integrals = {name: self.integrals[name] for name in names}
+        rows = {n: as_row(each.integrand, self.is_constant, (), each.owner) for n, each in integrals.items()}
+        read = all_names(each.integrand for each in integrals.values())
+        return self.system.with_integrals(rows).reading(filter(self.is_constant, read))
+
+    def is_constant(self, name: str) -> bool:
+        return self.assembly.is_constant(name)
+
+    def formula(self, part: Part, formula: Formula) -> sp.Expr:
+        """One of a part's formulas in the model's names."""
+        return self.assembly.formula(part, formula)
+
+    def stores_of(self, part: Part) -> dict[str, str]:
+        """The variables that a part's law differentiates or integrates, by the law's words for them."""
+        law, names = self.assembly.placed[part.name]
+        integrated = {part.vocabulary.word[key]: port_variable(part, *key) for key in law.integrated}
+        return {word: names[word] for word in law.stores} | integrated
+
+    def names_in_law(self, part: Part) -> Collection[str]:
+        return self.assembly.placed[part.name][1].values()
 
     def _define_wanted_signals(self) -> None:
         """Give a row to each signal that a law reads. An integral that no state determines becomes one."""
-        assembly, signals = self.assembly, self.signals
+        assembly = self.assembly
         while assembly.wanted:
             name, reader = assembly.wanted.popitem()
             if name in assembly.variables or name in self.flat.parameters.inputs:
                 continue
             try:
-                value = signals.exact(name)
+                value = self.exact(name)
             except PowervarsError as error:
                 raise type(error)(f"{reader} reads {name}. {error}") from None
-            for integral in [s.name for s in value.free_symbols if s.name in signals.integrals]:
-                integrand, nodes = signals.integrals.pop(integral)
-                assembly.integrate(integral, integrand, integral.rpartition(".")[0])
+            for integral in [s.name for s in value.free_symbols if s.name in self.integrals]:
+                integrand, owner, nodes = self.integrals.pop(integral)
+                assembly.integrate(integral, integrand, owner)
                 if nodes:
                     assembly.deflections[integral] = nodes
-                    signals.forget_positions()
+                    self.forget_positions()
             if name not in assembly.variables:
                 assembly.define(name, value, reader)
 
@@ -123,7 +131,7 @@ class Derivation:
         parameters = self.flat.parameters
 
         def si_unit(name: str) -> str | None:
-            return units.get(name) or self.signals.si_unit(name)
+            return units.get(name) or self.si_unit(name)
 
         for name in (*parameters.definitions, *parameters.modulated, *parameters.inputs):
             if getattr(parameters.given[name], "free_symbols", None):
@@ -140,14 +148,14 @@ class Derivation:
     def _check_outputs(self) -> None:
         for name in self.flat.outputs:
             try:
-                self.signals.exact(name)
+                self.exact(name)
             except PowervarsError as error:
                 raise type(error)(f"Output {name}: {error}") from None
             self.unit(name)
 
     def _linearise(self) -> None:
         assembly, point = self.assembly, self.flat.operating_point or {}
-        flags = set(flag_names(assembly.conditions, assembly.modes))
+        relations = set(relation_names(assembly.conditions, assembly.modes))
         assembly.conditions, assembly.modes, assembly.radicands = [], [], []
         for row in assembly.laws:
             if row.rest is not ZERO:
@@ -156,47 +164,56 @@ class Derivation:
                 read = all_names(change.terms.values())
                 assembly.constants.update(dict.fromkeys(sorted(read)))
                 add_multiple(
-                    row, ONE, Row({name: slope for name, slope in change.terms.items() if name not in flags})
+                    row,
+                    ONE,
+                    Row({name: slope for name, slope in change.terms.items() if name not in relations}),
                 )
 
-    def _ordered(self) -> System:
+    def _sorted(self) -> System:
         assembly, inputs = self.assembly, self.flat.parameters.inputs
-        flags = set(flag_names(assembly.conditions, assembly.modes))
-        equations = Equations(
+        relations = set(relation_names(assembly.conditions, assembly.modes))
+        variables = {name: Variable(name, Role.INTERNAL) for name in inputs} | assembly.variables
+        for name, store in self.stores.items():
+            variables.setdefault(name, Variable(store.origin, Role.INTERNAL))
+        for name in (*self.stores, *assembly.deflections):
+            variables[rate(name)] = variables[name].differentiated(name)
+        equations = ImplicitEquations(
             [*assembly.laws, *assembly.compatibility, *assembly.continuity],
             dict.fromkeys(self._by_readiness_to_depend()),
             set(inputs),
             assembly.constants.__contains__,
-            flags,
-            {name for name, store in self.stores.items() if store.kind is Kind.WEIGHTLESS},
+            relations,
+            variables,
+            {name for name, store in self.stores.items() if store.priority is Priority.WEIGHTLESS},
         )
-        groups, left = peel(equations.rows, equations.is_unknown)
+        groups, left = causalise(equations.rows, equations.is_unknown)
         if left:
             try:
                 equations.remove_dependent_stores()
             except Redundant as redundant:
                 raise self._ill_posed(redundant.rows) from None
             if equations.dependent:
-                groups, left = peel(equations.rows, equations.is_unknown)
+                groups, left = causalise(equations.rows, equations.is_unknown)
             groups += strong_components(left) if left else []
         states = tuple(name for name in self.stores if name in equations.states)
         return System(
             states,
             inputs,
             tuple(assembly.constants),
-            tuple(as_blocks(groups, set(map(rate, states)))),
+            tuple(as_blocks(groups, set(map(rate, states)), variables)),
             tuple(assembly.conditions),
             tuple(assembly.modes),
             equations.input_rates,
             equations.slips,
             frozenset(name for name in states if self.stores[name].kicked),
+            variables=variables,
         )
 
     def _by_readiness_to_depend(self) -> Iterator[str]:
         """As in a normal tree: the last across store of a loop, and the first through store of a cut set."""
-        for kind in Kind:
-            names = [name for name, store in self.stores.items() if store.kind is kind]
-            yield from names if kind is Kind.THROUGH else reversed(names)
+        for priority in Priority:
+            names = [name for name, store in self.stores.items() if store.priority is priority]
+            yield from names if priority is Priority.THROUGH else reversed(names)
 
     def _ill_posed(self, rows: list[Row]) -> PowervarsError:
         balances = set(map(id, self.assembly.continuity))
@@ -223,21 +240,16 @@ class Derivation:
 
 
 def derive(flat: Flat, variant: Variant) -> Derivation:
-    """The derivation for one variant, which is made once and kept."""
-    if (known := flat.derivations.get(variant)) is None:
-        known = Derivation(flat, variant)
-        if massless := _without_mass(known):
-            known = Derivation(flat, variant._replace(massless=massless))
-        if len(flat.derivations) >= KEPT_VARIANTS:
-            flat.derivations.clear()
-        flat.derivations[variant] = known
-    return known
+    """Which parts need their massless law shows only in a first derivation."""
+    first = Derivation(flat, variant)
+    massless = _without_mass(first)
+    return Derivation(flat, variant._replace(massless=massless)) if massless else first
 
 
 def _without_mass(derivation: Derivation) -> frozenset[str]:
     """The parts whose law reads a rate that no mass sets."""
     system = derivation.system
-    weightless = [store for store in derivation.stores.values() if store.kind is Kind.WEIGHTLESS]
+    weightless = [store for store in derivation.stores.values() if store.priority is Priority.WEIGHTLESS]
     if not weightless:
         return frozenset()
     moved = set(system.kicked) - {store.variable for store in weightless}

@@ -1,7 +1,8 @@
-"""Dependent stores: find the constraints that tie stores together, and differentiate them.
+"""Index reduction: find the constraints that tie stores together, and differentiate them.
 
 Each constraint takes one store out of the states. Its rate then follows from the differentiated rows,
-in which the rates of algebraic variables are new unknowns (the method of dummy derivatives).
+in which the rates of algebraic variables are new unknowns (the dummy derivatives of Mattsson and
+Soederlind, SIAM J. Sci. Comput. 14, 1993).
 """
 
 from collections.abc import Callable, Collection
@@ -12,7 +13,8 @@ import sympy as sp
 from elements.core.expressions import t
 from powervars.derive.rank import Elimination, Generic
 from powervars.derive.rows import ONE, ZERO, add_multiple, add_to, as_row, times
-from powervars.derive.system import Row, is_slip, rate, slip
+from powervars.derive.system import Row
+from powervars.derive.variables import Role, Variable, rate, slip
 
 MAX_DIFFERENTIATIONS = 12
 
@@ -25,29 +27,32 @@ class Redundant(Exception):
 
 
 @dataclass
-class Equations:
+class ImplicitEquations:
     """As many rows as unknowns. `states` are in the order in which they should be given up."""
 
     rows: list[Row]
     states: dict[str, None]
     inputs: Collection[str]
     is_constant: Callable[[str], bool]
-    flags: Collection[str]
+    relations: Collection[str]
+    # Gains the rates and slips that differentiation brings in.
+    variables: dict[str, Variable]
     # The stores that hold nothing, and so need no slip.
     weightless: Collection[str] = ()
     input_rates: dict[str, tuple[str, int]] = field(default_factory=dict)
     slips: dict[str, str] = field(default_factory=dict)
     dependent: list[str] = field(default_factory=list)
+    _slip_names: set[str] = field(default_factory=set)
 
     def is_unknown(self, name: str) -> bool:
         return not (
             name in self.states
             or self.is_constant(name)
             or name in self.inputs
-            or name in self.flags
+            or name in self.relations
             or name in self.input_rates
             or name == "t"
-            or is_slip(name)
+            or name in self._slip_names
         )
 
     def remove_dependent_stores(self) -> None:
@@ -72,21 +77,27 @@ class Equations:
             raise Redundant([rows[index] for index in part.ingredients([min(part.left)], generic)])
         # An unknown that is no pivot cancels from the constraints, so its rate can be left out.
         suffix = str(attempt) if attempt > 1 else ""
-        rates = {name: Row({rate(name) + suffix: ONE}) for name in algebraic}
+        rates = {name: self._rate(name, suffix) for name in algebraic}
         for name in {name: None for row in rows for name in row.names()}:
             if name in self.states:
-                rates[name] = Row({rate(name): ONE})
+                rates[name] = self._rate(name)
             elif name in self.inputs or name in self.input_rates:
                 source, order = self.input_rates.get(name, (name, 0))
                 self.input_rates[rate(name)] = source, order + 1
-                rates[name] = Row({rate(name): ONE})
+                rates[name] = self._rate(name)
         for name in given_up:
             del self.states[name]
             self.dependent.append(name)
             if name not in self.weightless:
                 self.slips[name] = slip(name)
+                self._slip_names.add(slip(name))
+                self.variables[slip(name)] = Variable(self.variables[name].owner, Role.SLIP, name)
                 add_to(rates[name].terms, self.slips[name], -ONE)
         self.rows += [self._derivative(row, rates) for row in rows]
+
+    def _rate(self, name: str, suffix: str = "") -> Row:
+        self.variables[rate(name) + suffix] = self.variables[name].differentiated(name)
+        return Row({rate(name) + suffix: ONE})
 
     def _derivative(self, row: Row, rates: dict[str, Row]) -> Row:
         result = Row({}, ZERO, row.origin)
@@ -98,5 +109,5 @@ class Equations:
             change = sp.Add(
                 row.rest.diff(t), *(times(row.rest.diff(s), rates[s.name].expression()) for s in moving)
             )
-            add_multiple(result, ONE, as_row(change, self.is_constant, self.flags, row.origin))
+            add_multiple(result, ONE, as_row(change, self.is_constant, self.relations, row.origin))
         return result

@@ -11,14 +11,14 @@ from elements.core.errors import PowervarsError
 from elements.core.expressions import all_names, der, renamed, symbol_names, t
 from elements.core.switching import Above, AtLeast, Floor, Select, lowered, raised
 from powervars.derive.rows import ONE, ZERO, as_row
-from powervars.derive.system import Condition, Mode, Row, flag_names, rate
+from powervars.derive.system import Condition, Mode, Row, relation_names
+from powervars.derive.variables import POSITION, rate, width
 from powervars.network.parts import Vocabulary
 
-ACROSS, THROUGH, POSITION = range(3)
 Names = frozenset[str]
 
 
-class Statement(NamedTuple):
+class StatedLaw(NamedTuple):
     """A law as its element states it."""
 
     equations: tuple[sp.Expr, ...]
@@ -29,7 +29,7 @@ class Statement(NamedTuple):
 
 
 @dataclass
-class Law:
+class ParsedLaw:
     rows: list[Row] = field(default_factory=list)
     # The variables whose rate the rows read. `contents` are those that stand for what a der() holds.
     stores: list[str] = field(default_factory=list)
@@ -42,6 +42,8 @@ class Law:
     modes: list[Mode] = field(default_factory=list)
     # Expressions under a root, which may not be negative.
     radicands: list[sp.Expr] = field(default_factory=list)
+    # The constants that regularised conditions add.
+    widths: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
 
 
@@ -51,16 +53,16 @@ def in_preferred_words(formula: Formula, vocabulary: Vocabulary) -> sp.Expr:
     return renamed(expression, {s.name: vocabulary.word[vocabulary.meaning[s.name]] for s in known})
 
 
-class _Reader:
-    def __init__(self, statement: Statement, constants: Names, zeros: Names, softened: Names) -> None:
-        self.constants, self.zeros, self.softened = constants, zeros, softened
+class _LawReader:
+    def __init__(self, statement: StatedLaw, constants: Names, zeros: Names, regularised: Names) -> None:
+        self.constants, self.zeros, self.regularised = constants, zeros, regularised
         self.statement, self.vocabulary = statement, statement.vocabulary
-        self.law = Law()
-        self.flags: dict[sp.Expr, sp.Expr] = {}
+        self.law = ParsedLaw()
+        self.relations: dict[sp.Expr, sp.Expr] = {}
         self.held: dict[sp.Expr, sp.Symbol] = {}
         self.signals = {sp.Symbol(name): as_expression(formula) for name, formula in statement.signals}
 
-    def read(self) -> Law:
+    def read(self) -> ParsedLaw:
         law, statement = self.law, self.statement
         needed = len(self.vocabulary.word) // 4 + len(statement.variables)
         if len(statement.equations) != needed:
@@ -71,13 +73,15 @@ class _Reader:
         equations = [self.prepared(equation) for equation in statement.equations]
         law.modes += [Mode(name, self.prepared(update), "") for name, update in statement.modes]
         equations += [content - inside for inside, content in self.held.items()]
-        flags = flag_names(law.conditions, law.modes)
-        law.rows = [as_row(equation, self.is_constant, flags, "") for equation in equations]
-        self.find_integrals([*equations, *(c.margin for c in law.conditions), *(m.update for m in law.modes)])
+        relations = relation_names(law.conditions, law.modes)
+        law.rows = [as_row(equation, self.is_constant, relations, "") for equation in equations]
+        self.find_integrals(
+            [*equations, *(c.zero_crossing for c in law.conditions), *(m.update for m in law.modes)]
+        )
         return law
 
     def is_constant(self, name: str) -> bool:
-        return name in self.constants or name.endswith(".width")
+        return name in self.constants or name in self.law.widths
 
     def moves(self, expression: sp.Expr) -> bool:
         return not all(map(self.is_constant, symbol_names(expression)))
@@ -106,12 +110,14 @@ class _Reader:
         if not own or len(row.terms) > 1 or self.moves(row.rest):
             inside = self.frozen(inside)
             name, factor = self.held.setdefault(inside, sp.Symbol(f"content{len(self.held) + 1}")).name, ONE
-            self.law.contents += [name] * (name not in self.law.contents)
-        self.law.stores += [name] * (name not in self.law.stores)
+            if name not in self.law.contents:
+                self.law.contents.append(name)
+        if name not in self.law.stores:
+            self.law.stores.append(name)
         return factor * sp.Symbol(rate(name))
 
     def frozen(self, expression: sp.Expr, live: bool = False) -> sp.Expr:
-        """Replace comparisons by flags.
+        """Replace comparisons by relations.
 
         Under a root they stay `live`, so that abs(x) cannot turn negative.
         """
@@ -122,8 +128,8 @@ class _Reader:
             self.frozen(part, live or root or isinstance(expression, sp.log)) for part in expression.args
         ]
         if isinstance(expression, Above):
-            flag = self.flag(expression.func(*parts))
-            return expression.func(*parts) if live else flag
+            relation = self.relation(expression.func(*parts))
+            return expression.func(*parts) if live else relation
         if isinstance(expression, Floor):
             return self.counter(parts[0])
         if isinstance(expression, Select) and parts[0].has(sp.tanh):
@@ -138,22 +144,25 @@ class _Reader:
         }
         return bool(raised(expression).xreplace(typed).is_nonnegative)
 
-    def flag(self, comparison: sp.Expr) -> sp.Expr:
-        if comparison not in self.flags:
-            name, margin = f"when{len(self.flags) + 1}", comparison.args[0]
-            if name in self.softened:
-                self.flags[comparison] = (1 + sp.tanh(margin / sp.Symbol(f"{name}.width"))) / 2
+    def relation(self, comparison: sp.Expr) -> sp.Expr:
+        if comparison not in self.relations:
+            name, zero_crossing = f"when{len(self.relations) + 1}", comparison.args[0]
+            if name in self.regularised:
+                self.law.widths.append(width(name))
+                self.relations[comparison] = (1 + sp.tanh(zero_crossing / sp.Symbol(width(name)))) / 2
             else:
-                self.flags[comparison] = sp.Symbol(name)
-                self.law.conditions.append(Condition(name, margin, not isinstance(comparison, AtLeast), ""))
-        return self.flags[comparison]
+                self.relations[comparison] = sp.Symbol(name)
+                self.law.conditions.append(
+                    Condition(name, zero_crossing, not isinstance(comparison, AtLeast), "")
+                )
+        return self.relations[comparison]
 
     def counter(self, value: sp.Expr) -> sp.Symbol:
         """floor(value) as a discrete state, with a condition on either side of it."""
         count = sp.Symbol(f"count{len(self.law.modes) + 1}")
         self.law.modes.append(Mode(count.name, Floor(value), ""))
-        self.flag(AtLeast(value - count - 1))
-        self.flag(AtLeast(value - count))
+        self.relation(AtLeast(value - count - 1))
+        self.relation(AtLeast(value - count))
         return count
 
     def find_integrals(self, expressions: list[sp.Expr]) -> None:
@@ -187,6 +196,6 @@ class _Reader:
 
 
 @lru_cache(maxsize=1024)
-def read_law(statement: Statement, constants: Names, zeros: Names, softened: Names) -> Law:
-    """The rows of a law, given which names are constants or zero, and which flags are softened."""
-    return _Reader(statement, constants, zeros, softened).read()
+def read_law(statement: StatedLaw, constants: Names, zeros: Names, regularised: Names) -> ParsedLaw:
+    """The rows of a law, given which names are constants or zero, and which relations are regularised."""
+    return _LawReader(statement, constants, zeros, regularised).read()

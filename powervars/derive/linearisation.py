@@ -15,7 +15,7 @@ def tangent(
 ) -> sp.Expr:
     """The first-order change of an expression, in which each variable now stands for its deviation.
 
-    `point` gives the values of variables, flags and `t`. Those that it leaves out are zero.
+    `point` gives the values of variables, relations and `t`. Those that it leaves out are zero.
     """
     moving = sorted((symbol for symbol in expression.free_symbols if not is_constant(symbol.name)), key=str)
     there = {symbol: _exactly(point.get(symbol.name, 0)) for symbol in moving}

@@ -55,7 +55,7 @@ def combination(multiples: list[tuple[sp.Expr, Row]], origin: str) -> Row:
 
 
 def as_row(
-    expression: sp.Expr, is_constant: Callable[[str], bool], flags: Collection[str], origin: str
+    expression: sp.Expr, is_constant: Callable[[str], bool], relations: Collection[str], origin: str
 ) -> Row:
     """Split an expression into the terms with constant coefficients and the rest."""
     terms: Terms = {}
@@ -73,7 +73,7 @@ def as_row(
         only = moving[0] if len(moving) == 1 else ZERO
         if only.is_Add:
             pending.append((sp.Mul(*fixed), only))
-        elif only.is_Symbol and only.name != "t" and only.name not in flags:
+        elif only.is_Symbol and only.name != "t" and only.name not in relations:
             add_to(terms, only.name, sp.Mul(*fixed))
         else:
             rest.append(times(factor, part))
@@ -99,10 +99,10 @@ def linear_parts(expression: sp.Expr, names: Collection[str]) -> dict[str, sp.Ex
     if expression.is_Mul:
         fixed = sp.Mul(*(part[""] for part in parts if part.keys() == {""}))
         return {key: fixed * value for key, value in moving[0].items()} if len(moving) == 1 else None
-    flag, chosen, otherwise = parts
-    if flag.keys() != {""}:
+    relation, chosen, otherwise = parts
+    if relation.keys() != {""}:
         return None
-    return {key: Select(flag[""], chosen.get(key, ZERO), otherwise.get(key, ZERO)) for key in keys}
+    return {key: Select(relation[""], chosen.get(key, ZERO), otherwise.get(key, ZERO)) for key in keys}
 
 
 def isolated(row: Row, target: str) -> Row:

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from elements.base import as_expression
 from elements.core.errors import PowervarsError, unknown
 from elements.core.expressions import MAX_WRITTEN_OUT, der, node_across, parse, renamed, require_modest, t
 from elements.core.switching import lowered
+from elements.core.units import conversion
 from elements.domains import THERMAL
-from powervars.derive.assembly import MECHANICAL, Assembly, port_variable
-from powervars.derive.laws import ACROSS, POSITION, THROUGH
+from powervars.derive.assembly import Assembly
 from powervars.derive.linearisation import tangent
 from powervars.derive.positions import Forest
 from powervars.derive.rows import ZERO
-from powervars.derive.system import rate
+from powervars.derive.variables import ACROSS, MECHANICAL, POSITION, THROUGH, port_variable, rate
 from powervars.network.parts import Part
 
 _THROUGH = re.compile(r"[iI]\(\s*([^(),]+?)\s*\)")
@@ -30,7 +31,16 @@ class Integral(NamedTuple):
     """A signal that no state determines. `nodes` are given for a position."""
 
     integrand: sp.Expr
+    owner: str
     nodes: tuple[str, str] | None = None
+
+
+class Position(NamedTuple):
+    """A mechanical position, by its preferred name. It is the difference of its nodes' positions."""
+
+    name: str
+    nodes: tuple[str, str]
+    part: Part
 
 
 class Signals:
@@ -39,7 +49,10 @@ class Signals:
     def __init__(self, assembly: Assembly) -> None:
         self.assembly, self.flat = assembly, assembly.flat
         self.integrals: dict[str, Integral] = {}
+        self.parts, self.parameters = assembly.flat.parts, assembly.flat.parameters
+        self.outputs, self.own_outputs = assembly.flat.outputs, assembly.flat.own_outputs
         self._found: dict[str, sp.Expr] = {}
+        self._reported: dict[str, sp.Expr] = {}
 
     def expression(self, name: str) -> sp.Expr:
         """A signal, an output or an expression of them, in SI."""
@@ -50,14 +63,52 @@ class Signals:
             self._found[name] = exact if point is None else tangent(exact, point, self.assembly.is_constant)
         return self._found[name]
 
+    def unit(self, name: str) -> tuple[str | None, float, float]:
+        """The unit in which results give a signal, with the scale and offset from that unit to SI."""
+        si_unit = self.si_unit(name)
+        chosen = self.flat.outputs[name].unit if name in self.flat.outputs else None
+        try:
+            scale, offset = (1.0, 0.0) if chosen is None else conversion(chosen, si_unit)
+        except PowervarsError as error:
+            raise PowervarsError(f"Output {name}: {error}") from None
+        return (
+            si_unit if chosen is None else chosen,
+            scale,
+            0.0 if offset and self.is_difference(name) else offset,
+        )
+
+    def reported(self, name: str) -> sp.Expr:
+        """What a result gives for a name, kept for the next time."""
+        if not isinstance(name, str):
+            raise PowervarsError(
+                f"{str(name)[:60]} is not a signal. Name one with text, such as 'R.current'."
+            )
+        if name not in self._reported:
+            self._reported[name] = self.as_reported(name)
+        return self._reported[name]
+
+    def as_reported(self, formula: str | sp.Expr) -> sp.Expr:
+        """A signal, or an expression of signals, in which each output stands in its own unit."""
+        if isinstance(formula, str) and self.is_name(formula):
+            _, scale, offset = self.unit(formula)
+            si = self.expression(formula)
+            return si if (scale, offset) == (1, 0) else (si - offset) / scale
+        expression = lowered(as_expression(formula))
+        meanings = {symbol: self.as_reported(symbol.name) for symbol in expression.free_symbols}
+        return self.with_rates(expression.xreplace(meanings), str(formula))
+
     def is_name(self, text: str) -> bool:
         """Whether text is meant as one name, rather than as an expression."""
-        owner, _, word = text.rpartition(".")
         if text in self.flat.outputs or text in self.flat.parameters.specs or text in self.assembly.variables:
             return True
         return bool(_NODES.fullmatch(text) or _THROUGH.fullmatch(text) or _PLAIN_NAME.fullmatch(text)) or (
-            owner in self.flat.parts and word.isidentifier()
+            self._member(text)[0] is not None
         )
+
+    def _member(self, text: str) -> tuple[Part | None, str]:
+        """Read text such as "R.current", as a user types it, into a part and one of its words."""
+        owner, _, word = text.rpartition(".")
+        return self.parts.get(owner) if word.isidentifier() else None, word
 
     def exact(self, name: str, within: tuple[str, ...] = ()) -> sp.Expr:
         assembly, flat = self.assembly, self.flat
@@ -90,11 +141,11 @@ class Signals:
                     f"{name}: {part.name} has no one port. Name a signal such as '{part.name}.through1'."
                 )
             return sp.Symbol(port_variable(part, 0, THROUGH)) * (-1 if part.element.source else 1)
-        owner, _, word = name.rpartition(".")
-        if owner in flat.parts and word.isidentifier():
-            return self._resolved(self._of_part(flat.parts[owner], word), (*within, name), name)
+        owner, word = self._member(name)
+        if owner:
+            return self._resolved(self._of_part(owner, word), (*within, name), name)
         if self.is_name(name):
-            raise unknown("signal", name, self.names())
+            raise unknown("signal", name, self.signal_names())
         return self._resolved(parse(name), (*within, name))
 
     def _node(self, node: str, signal: str) -> str:
@@ -135,7 +186,7 @@ class Signals:
             given = element.energy
             return sp.Symbol(f"{part.name}.work") if given is None else self.assembly.formula(part, given)
         if word == "work":
-            self.integrals[name] = Integral(self.exact(f"{part.name}.power"))
+            self.integrals[name] = Integral(self.exact(f"{part.name}.power"), part.name)
             return sp.Symbol(name)
         raise unknown("signal", name, self._names_of(part))
 
@@ -152,21 +203,20 @@ class Signals:
             return difference
         if (port, role) in law.integrals:
             return renamed(law.integrals[port, role], names)
-        self.integrals[name] = Integral(sp.Symbol(port_variable(part, port, role - 2)), nodes)
+        self.integrals[name] = Integral(sp.Symbol(port_variable(part, port, role - 2)), part.name, nodes)
         return sp.Symbol(name)
 
-    def position_of(self, name: str) -> tuple[str, tuple[str, str]] | None:
-        """If a signal is a mechanical position: its preferred name, and the nodes whose difference it is."""
+    def position_of(self, name: str) -> Position | None:
+        """The position that a signal is, if it is one."""
         if name in self.flat.outputs and (plain := self.flat.outputs[name].expression).is_Symbol:
             return self.position_of(plain.name)
-        owner, _, word = name.rpartition(".")
-        part = self.flat.parts.get(owner)
+        part, word = self._member(name)
         port, role = part.vocabulary.meaning.get(word, (0, None)) if part else (0, None)
         if part is None or role != POSITION or part.domains[port] not in MECHANICAL:
             return None
         if (port, role) in self.assembly.placed[part.name][0].integrals:
             return None
-        return port_variable(part, port, role), part.nodes[port]
+        return Position(port_variable(part, port, role), part.nodes[port], part)
 
     def forget_positions(self) -> None:
         self.__dict__.pop("_positions", None)
@@ -192,8 +242,8 @@ class Signals:
             return next((domain.units[ACROSS] for domain in domains if domain), None)
         if match := _THROUGH.fullmatch(name):
             return flat.parts[_in_any_case(match[1], flat.parts, "element", name)].domains[0].units[THROUGH]
-        owner, _, word = name.rpartition(".")
-        if not (part := flat.parts.get(owner)):
+        part, word = self._member(name)
+        if not part:
             return "s" if name == "t" else None
         if word in part.vocabulary.meaning:
             port, role = part.vocabulary.meaning[word]
@@ -216,18 +266,20 @@ class Signals:
 
     def _levels_in(self, name: str) -> sp.Expr:
         """How many absolute temperatures a variable holds: none if it lies between two nodes."""
-        owner, _, word = name.rpartition(".")
-        part = self.flat.parts.get(owner or name)
-        if part and (word in part.vocabulary.meaning if owner else part.element.source):
-            first, second = part.nodes[part.vocabulary.meaning[word][0] if owner else 0]
-            return sp.Integer((first != "0") - (second != "0"))
-        return sp.S.One
+        part, word = self._member(name)
+        if part and word in part.vocabulary.meaning:
+            first, second = part.nodes[part.vocabulary.meaning[word][0]]
+        elif not part and name in self.parts and self.parts[name].element.source:
+            first, second = self.parts[name].nodes[0]
+        else:
+            return sp.S.One
+        return sp.Integer((first != "0") - (second != "0"))
 
     def _unit_of_term(self, term: sp.Expr) -> str | None:
         symbol = -term if term.could_extract_minus_sign() else term
         return self.si_unit(symbol.name) if symbol.is_Symbol else None
 
-    def names(self) -> Iterator[str]:
+    def signal_names(self) -> Iterator[str]:
         """The preferred name of every signal."""
         yield from self.flat.outputs
         yield from self.flat.parameters.inputs

@@ -1,32 +1,32 @@
 """The one intermediate form. Every way in ends here, and everything after reads only this.
 
 Variables are named by strings, and stand in expressions as plain symbols of the same name. Expressions
-are lowered (see `elements.core.switching`). Besides variables they may hold parameters, flags and `t`.
+are lowered (see `elements.core.switching`). Besides variables they may hold parameters, relations and `t`.
 """
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import sympy as sp
 
 from elements.core.expressions import symbol_names
+from powervars.derive.variables import Role, Variable, rate
 
 Terms = dict[str, sp.Expr]
 
 
-def rate(name: str) -> str:
-    """The name of a variable's time derivative."""
-    return name + "'"
+class Variant(NamedTuple):
+    """What a model's structure depends on, besides its wiring."""
 
-
-def slip(store: str) -> str:
-    return f"{store}.slip'"
-
-
-def is_slip(name: str) -> bool:
-    return name.endswith(".slip'")
+    zeros: frozenset[str] = frozenset()
+    # The deflections that differ from their nodes' positions by a constant.
+    shifted: frozenset[str] = frozenset()
+    # The conditions that are replaced by a steep, smooth step.
+    regularised: frozenset[str] = frozenset()
+    # The parts that follow their massless law.
+    massless: frozenset[str] = frozenset()
 
 
 @dataclass(slots=True, eq=False)
@@ -83,10 +83,10 @@ Block = Assignment | Loop
 
 @dataclass(frozen=True, slots=True)
 class Condition:
-    """A flag that is 1 while margin > 0 (or >= 0, if not strict). It changes only at events."""
+    """A relation that is 1 while `zero_crossing` > 0 (or >= 0, if not strict). It changes only at events."""
 
     name: str
-    margin: sp.Expr
+    zero_crossing: sp.Expr
     strict: bool
     origin: str
 
@@ -100,7 +100,7 @@ class Mode:
     origin: str
 
 
-def flag_names(conditions: Iterable[Condition], modes: Iterable[Mode]) -> tuple[str, ...]:
+def relation_names(conditions: Iterable[Condition], modes: Iterable[Mode]) -> tuple[str, ...]:
     return (*(condition.name for condition in conditions), *(mode.name for mode in modes))
 
 
@@ -123,11 +123,7 @@ class System:
     kicked: frozenset[str] = frozenset()
     # How many of the last conditions only mark where a law turns steep. No block reads them.
     lookouts: int = 0
-    # What later layers have made from this system, such as its machine code.
-    cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"cache": {}}
+    variables: dict[str, Variable] = field(default_factory=dict, repr=False)
 
     @cached_property
     def knowns(self) -> tuple[str, ...]:
@@ -143,18 +139,32 @@ class System:
         return tuple(map(rate, self.states))
 
     @cached_property
-    def flags(self) -> tuple[str, ...]:
-        return flag_names(self.conditions, self.modes)
+    def relations(self) -> tuple[str, ...]:
+        return relation_names(self.conditions, self.modes)
+
+    @cached_property
+    def origins(self) -> tuple[str, ...]:
+        """The element of each relation."""
+        return (*(each.origin for each in self.conditions), *(each.origin for each in self.modes))
 
     @cached_property
     def linear(self) -> bool:
         """Whether the system is linear and time-invariant."""
-        return not self.flags and all(row.rest is sp.S.Zero for row in self.rows())
+        return not self.relations and all(row.rest is sp.S.Zero for row in self.rows())
+
+    @cached_property
+    def affine(self) -> bool:
+        """Whether it is linear and time-invariant but for constant terms."""
+        constants = set(self.parameters)
+        return not self.relations and all(symbol_names(row.rest) <= constants for row in self.rows())
 
     @cached_property
     def abrupt(self) -> bool:
         """Whether a law switches, or is steep enough to act as if it did."""
-        return bool(self.flags) or any(row.rest.has(sp.exp, sp.tanh) for row in self.rows())
+        return bool(self.relations) or any(row.rest.has(sp.exp, sp.tanh) for row in self.rows())
+
+    def is_rate(self, name: str) -> bool:
+        return name in self.variables and self.variables[name].role is Role.RATE
 
     def rows(self) -> Iterator[Row]:
         return (row for block in self.blocks for row in block.rows)
@@ -182,3 +192,23 @@ class System:
         """This system with further states, each the integral of a row."""
         added = (Assignment(rate(name), row) for name, row in integrands.items())
         return replace(self, states=(*self.states, *integrands), blocks=(*self.blocks, *added))
+
+    def reading(self, parameters: Iterable[str]) -> "System":
+        """This system with further parameters."""
+        return replace(self, parameters=tuple(dict.fromkeys([*self.parameters, *sorted(parameters)])))
+
+    def homogeneous(self, unit_input: str | None = None) -> "System":
+        """An affine system as a linear one. Its constant terms are dropped, or multiply an input of 1."""
+
+        def linear(row: Row) -> Row:
+            constant = {unit_input: row.rest} if unit_input and row.rest is not sp.S.Zero else {}
+            return Row(row.terms | constant, sp.S.Zero, row.origin)
+
+        blocks = [
+            Assignment(block.target, linear(block.row))
+            if isinstance(block, Assignment)
+            else Loop(block.unknowns, [linear(row) for row in block.rows], True)
+            for block in self.blocks
+        ]
+        inputs = (*self.inputs, unit_input) if unit_input else self.inputs
+        return replace(self, inputs=inputs, blocks=tuple(blocks))

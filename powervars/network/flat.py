@@ -1,6 +1,6 @@
 """A network with its subsystems opened, its wiring checked and its values sorted."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -25,7 +25,6 @@ class Flat:
 
     @collector_paused()
     def __init__(self, network: Network) -> None:
-        network = network.copy()
         if not network.elements:
             raise PowervarsError(f"The model {network.name!r} has no elements. Add some with model.add.")
         self.name = network.name
@@ -57,8 +56,6 @@ class Flat:
                 self._add_initial(scope.subsystem.initial, scope, scope.outer)
         if not network.loose_ends and any(len(parts) == 1 for parts in self.attached.values()):
             wiring.require_no_loose_ends(self.attached, self.names_read())
-        # What the next layer has derived from this, by variant.
-        self.derivations: dict[Any, Any] = {}
 
     def _gather_initial(self, part: Part) -> None:
         given = part.element.initial
@@ -93,23 +90,3 @@ def _scoped(value: Any, scope: Scope) -> Any:
     if scope.outer and isinstance(value, str) and not split_quantity(value):
         return scope.expression(parse(value))
     return scope.expression(value) if isinstance(value, sp.Expr) else value
-
-
-def flatten(network: Network) -> Flat:
-    if "flat" not in network.cache:
-        network.cache["flat"] = Flat(network)
-    flat: Flat = network.cache["flat"]
-    return flat
-
-
-def with_inputs(network: Network, names: Iterable[object]) -> Network:
-    """The network in which each of these names with no value, such as u in "0.03*u", is an input."""
-    parameters = flatten(network).parameters
-    blanks = frozenset(
-        n for n in map(str, names) if parameters.is_constant(n) and parameters.given[n] is None
-    )
-    if blanks and ("driven", blanks) not in network.cache:
-        driven = network.copy()
-        driven.update(overrides=dict.fromkeys(blanks, "t"))
-        network.cache["driven", blanks] = driven
-    return network.cache["driven", blanks] if blanks else network

@@ -41,7 +41,7 @@ class Declared(NamedTuple):
 
 @dataclass(eq=False)
 class Network:
-    """Change it only through its methods, which keep `cache` true."""
+    """Plain data. What is derived from it belongs to a `CompiledModel`, which takes a copy."""
 
     name: str = "model"
     elements: dict[str, "Element | Subsystem"] = field(default_factory=dict)
@@ -61,24 +61,12 @@ class Network:
     files: tuple[Path, ...] = field(default=(), repr=False)
     # If set, the model is the tangent at these values of its variables, and signals are deviations.
     operating_point: dict[str, float | str] | None = None
-    # What later layers have made from this network.
-    cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"cache": {}}
 
     def copy(self) -> "Network":
         tables: dict[str, Any] = {
             key: dict(value) for key, value in vars(self).items() if isinstance(value, dict)
         }
-        del tables["cache"]
         return replace(self, **tables)
-
-    def snapshot(self) -> "Network":
-        """A copy that later changes do not reach. It shares what has been derived so far."""
-        twin = self.copy()
-        twin.cache = self.cache
-        return twin
 
     def add(self, elements: Iterable["Element | Subsystem"]) -> None:
         """Add all of the elements, or none. Adding just what is there already changes nothing."""
@@ -99,7 +87,6 @@ class Network:
             added[element.name] = element
         self.bonds = self.bonds if self.elements.keys() >= added.keys() else None
         self.elements.update(added)
-        self.cache = {}
 
     def remove(self, name: str) -> None:
         """Remove an element, a parameter or an output, with the values that were set on it."""
@@ -110,7 +97,6 @@ class Network:
         for table in [*tables, self.overrides, self.initial]:
             for key in [key for key in table if key.partition(".")[0] == name]:
                 del table[key]
-        self.cache = {}
 
     def declare(self, name: str, value: Any, unit: str | None) -> None:
         self._require_free(checked_name(name), "parameter")
@@ -121,7 +107,6 @@ class Network:
         spec.read(quantity, name)
         self.parameters[name] = declared
         self.overrides.pop(name, None)
-        self.cache = {}
 
     def output(self, name: str, signal: str, unit: str | None) -> None:
         self._require_free(checked_name(name), "output")
@@ -131,12 +116,10 @@ class Network:
         if signal.partition(".")[0] not in self.elements:
             parse(signal)
         self.outputs[name] = Output(signal, unit)
-        self.cache = {}
 
     def update(self, *, overrides: Mapping[str, Any] = {}, initial: Mapping[str, Any] = {}) -> None:
         self.overrides.update(overrides)
         self.initial.update(initial)
-        self.cache = {}
 
     def _require_free(self, name: str, purpose: str) -> None:
         for kind, table in (

@@ -23,7 +23,7 @@ class Setting(NamedTuple):
     """The values for one run. A constant or an input that has none is absent."""
 
     numbers: dict[str, float]
-    drives: dict[str, Input]
+    inputs: dict[str, Input]
     zeros: frozenset[str]
     # The units that came with this run's values, for parameters that have none of their own.
     units: Mapping[str, str] = {}
@@ -66,7 +66,7 @@ class Parameters:
         }
         self._zeros = frozenset(name for name, number in self._numbers.items() if number == 0)
         given = [name for name in self.inputs if self.given[name] is not None]
-        self._drives = {name: as_input(self.given[name], None, name) for name in given}
+        self._inputs = {name: as_input(self.given[name], None, name) for name in given}
         self.nominal = self._completed({}, {})
 
     def _gather(self, part: Part) -> None:
@@ -194,7 +194,7 @@ class Parameters:
         if not params and not inputs:
             return self.nominal
         numbers: dict[str, float] = {}
-        drives: dict[str, Input] = {}
+        signals: dict[str, Input] = {}
         units: dict[str, str] = {}
         overrides = as_mapping(params, "params")
         if inputs is not None:
@@ -210,18 +210,18 @@ class Parameters:
             if name not in self.varying and isinstance(value, float):
                 numbers[name] = value
             elif name in self.varying and name not in self.modulated and value is not None:
-                drives[name] = as_input(value, spec.unit, name)
-                self._check_turns(name, drives[name] if isinstance(value, Waveform) else value)
+                signals[name] = as_input(value, spec.unit, name)
+                self._check_turns(name, signals[name] if isinstance(value, Waveform) else value)
             else:
                 raise PowervarsError(
                     f"{name} cannot take {str(given)[:60]!r} for one run, "
                     "because that changes the equations. "
                     f"Use model.with_params({{{name!r}: ...}})."
                 )
-        setting = self._completed(numbers, drives)
+        setting = self._completed(numbers, signals)
         return setting._replace(units=units) if units else setting
 
-    def _completed(self, fixed: dict[str, float], drives: dict[str, Input]) -> Setting:
+    def _completed(self, fixed: dict[str, float], signals: dict[str, Input]) -> Setting:
         numbers, changed, zeros = self._numbers | fixed, fixed.copy(), self._zeros
         for name, definition in self.definitions.items():
             if name in fixed:
@@ -243,11 +243,11 @@ class Parameters:
             )
         if zeros or 0 in changed.values():
             zeros = zeros.difference(changed).union(name for name, number in changed.items() if number == 0)
-        return Setting(numbers, self._drives | drives, zeros)
+        return Setting(numbers, self._inputs | signals, zeros)
 
     def missing(self, names: Iterable[str], setting: Setting) -> PowervarsError:
         """The error for those of `names` that have no value, traced to the names at fault."""
-        absent = [name for name in names if name not in setting.numbers and name not in setting.drives]
+        absent = [name for name in names if name not in setting.numbers and name not in setting.inputs]
         for name in absent:
             absent += [
                 n for n in names_in(self.given.get(name)) if n not in setting.numbers and n not in absent

@@ -18,34 +18,34 @@ MOST_MODES_CHECKED = 8
 GAP, FIXED_GAP = 1e-4, 0.1
 
 
-def step_note(request: Options, probe: Evaluator, t: float, x: Array, flags: Array) -> str | None:
+def step_note(options: Options, evaluator: Evaluator, t: float, x: Array, relations: Array) -> str | None:
     """Refuse a fixed step that is unstable at this point. If no step would be stable, say so."""
     from powervars.solve.integrate.stability import check_step
 
     if not len(x):
         return None
-    kicked = np.array([name in probe.system.kicked for name in probe.system.states])
-    return check_step(str(request.method), request.dt or 0.0, probe.jacobian(t, x, flags), kicked)
+    kicked = np.array([name in evaluator.system.kicked for name in evaluator.system.states])
+    return check_step(str(options.method), options.dt or 0.0, evaluator.jacobian(t, x, relations), kicked)
 
 
-def check_later_steps(problem: Problem, request: Options, samples: Samples) -> None:
+def check_later_steps(problem: Problem, options: Options, samples: Samples) -> None:
     """A contact, a diode or a hardening spring can make a model stiffer than it was at the start."""
-    changes = np.flatnonzero((samples.flags[1:] != samples.flags[:-1]).any(axis=1)) + 1
-    _, firsts = np.unique(samples.flags[changes], axis=0, return_index=True)
+    changes = np.flatnonzero((samples.relations[1:] != samples.relations[:-1]).any(axis=1)) + 1
+    _, firsts = np.unique(samples.relations[changes], axis=0, return_index=True)
     rows = np.sort(changes[firsts])[:MOST_MODES_CHECKED].tolist()
     # Near zero, a root's slope is as steep as you like, and the steps there do no harm.
-    if samples.x.size and not problem.derivation.assembly.radicands:
+    if samples.x.size and not problem.derivation.radicands:
         rows += sorted(set(np.abs(np.nan_to_num(samples.x)).argmax(axis=0).tolist()))[:MOST_MODES_CHECKED]
     for row in rows:
         if np.abs(samples.x[row]).max(initial=0) < 1e30:
-            step_note(request, samples.probe, samples.t[row], samples.x[row], samples.flags[row])
+            step_note(options, samples.evaluator, samples.t[row], samples.x[row], samples.relations[row])
 
 
-def check_roots(problem: Problem, probe: Evaluator, t0: float, x0: Array, samples: Samples) -> None:
+def check_roots(problem: Problem, evaluator: Evaluator, t0: float, x0: Array, samples: Samples) -> None:
     """A root of a negative number is taken as zero, within rounding, so that a tank can run empty."""
-    origins, radicands = zip(*problem.derivation.assembly.radicands)
-    at_start = probe.at(radicands, t0, x0, probe.settle(t0, x0))
-    history = samples.probe.signals(radicands, samples.t, samples.x, samples.flags)
+    origins, radicands = zip(*problem.derivation.radicands)
+    at_start = evaluator.at(radicands, t0, x0, evaluator.event_iteration(t0, x0))
+    history = samples.evaluator.signals(radicands, samples.t, samples.x, samples.relations)
     for origin, radicand, first, values in zip(origins, radicands, at_start, history):
         wrong = values < -ROOT_SLACK * np.abs(values).max(initial=abs(first))
         if wrong.any():
@@ -54,34 +54,28 @@ def check_roots(problem: Problem, probe: Evaluator, t0: float, x0: Array, sample
                 f"By t = {samples.t[row]:.6g} s, {origin} takes a root of {raised(radicand)}, which is "
                 f"{values[row]:.3g}. Write sign(x)*sqrt(abs(x)) for a flow both ways, or sqrt(max(x, 0))."
             )
-            _fail(samples, row, reason)
+            samples.fail(row, reason)
             return
 
 
 def check_switches(samples: Samples) -> None:
     """If a switch makes a dependent store jump, the states should jump too, and no stepper does that."""
-    probe, crossings = samples.probe, samples.crossings
-    read = probe.system.reads(probe.system.rates)
-    stores = [sp.Symbol(name) for name, slip in probe.system.slips.items() if slip in read]
+    evaluator, crossings = samples.evaluator, samples.crossings
+    read = evaluator.system.reads(evaluator.system.rates)
+    stores = [sp.Symbol(name) for name, slip in evaluator.system.slips.items() if slip in read]
     if not stores or crossings is None or not len(crossings.time):
         return
-    undone = crossings.flags.copy()
-    undone[np.arange(len(undone)), crossings.flag] = crossings.value == 0
-    after = np.array(probe.signals(stores, crossings.time, crossings.x, crossings.flags))
-    before = np.array(probe.signals(stores, crossings.time, crossings.x, undone))
-    history = probe.signals(stores, samples.t, samples.x, samples.flags)
+    undone = crossings.relations.copy()
+    undone[np.arange(len(undone)), crossings.relation] = crossings.value == 0
+    after = np.array(evaluator.signals(stores, crossings.time, crossings.x, crossings.relations))
+    before = np.array(evaluator.signals(stores, crossings.time, crossings.x, undone))
+    history = evaluator.signals(stores, samples.t, samples.x, samples.relations)
     sizes = np.abs(np.hstack([after, before, history])).max(axis=1, keepdims=True)
     sudden = (np.abs(after - before) > (FIXED_GAP if samples.method in FIXED else GAP) * sizes).any(axis=0)
     if sudden.any():
-        time, flag = crossings.time[sudden][0], probe.system.flags[crossings.flag[sudden][0]]
-        origin = flag.rpartition(".")[0].removesuffix(".value")
+        time, origin = crossings.time[sudden][0], evaluator.system.origins[crossings.relation[sudden][0]]
         reason = (
             f"At t = {time:.6g} s, {origin} switches and forces stores that are tied to it to jump. "
             "Put a small resistance or a damper between them."
         )
-        _fail(samples, int(samples.t.searchsorted(time)), reason)
-
-
-def _fail(samples: Samples, row: int, reason: str) -> None:
-    samples.t, samples.x, samples.flags = samples.t[:row], samples.x[:row], samples.flags[:row]
-    samples.failure = reason
+        samples.fail(int(samples.t.searchsorted(time)), reason)

@@ -11,12 +11,11 @@ from elements.core.errors import PowervarsError, listing
 from elements.core.expressions import all_names
 from elements.core.values import evaluate
 from elements.inputs.pieces import Array
-from powervars.derive.assembly import Kind
 from powervars.derive.derivation import Derivation
 from powervars.derive.rows import ZERO
+from powervars.derive.variables import Priority
 from powervars.network.parts import Part
 from powervars.solve.evaluator import Evaluator
-from powervars.solve.extension import integrals_in
 from powervars.solve.initial.states import initial_state, stores_before
 from powervars.solve.options import Options
 from powervars.solve.problem import Problem
@@ -75,24 +74,24 @@ class EnergyAccount:
 
 
 def account(
-    problem: Problem, request: Options, probe: Evaluator, rerun: Callable[[tuple[str, ...]], Samples]
+    problem: Problem, options: Options, evaluator: Evaluator, rerun: Callable[[tuple[str, ...]], Samples]
 ) -> EnergyAccount:
     """`rerun` gives the run with more integrals, from a first sample at the start."""
     derivation = problem.derivation
-    if derivation.flat.operating_point is not None:
+    if derivation.linearised:
         raise PowervarsError(
             "A linearised model's signals are deviations. Take the account of the full model."
         )
-    parts = list(derivation.flat.parts.values())
+    parts = list(derivation.parts.values())
     held = {part.name: _held(derivation, part) for part in parts}
     pumped = {part.name for part in parts if _is_modulated_store(derivation, part)}
     worked = [part for part in parts if not part.element.lossless or part.name in pumped]
-    works = [derivation.signals.expression(f"{part.name}.work") for part in worked]
-    samples = rerun(integrals_in(derivation, works))
-    values = samples.probe.signals([*held.values(), *works], samples.t, samples.x, samples.flags)
+    works = [derivation.expression(f"{part.name}.work") for part in worked]
+    samples = rerun(derivation.integrals_in(works))
+    values = samples.evaluator.signals([*held.values(), *works], samples.t, samples.x, samples.relations)
     stored, work = dict(zip(held, values)), dict(zip((part.name for part in worked), values[len(held) :]))
     formulas = [held[part.name] for part in parts if part.element.energy is not None]
-    start_gain, start_loss, jumps = _jumps(problem, request, probe, samples, formulas)
+    start_gain, start_loss, jumps = _jumps(problem, options, evaluator, samples, formulas)
     shares: dict[str, dict[str, Array]] = {"supplied": {}, "stored": {}, "dissipated": {}}
     for part in parts:
         change = stored[part.name] - stored[part.name][0]
@@ -119,7 +118,7 @@ def account(
 
 def _is_modulated_store(derivation: Derivation, part: Part) -> bool:
     """Whatever changes a store's value does work on it."""
-    varying = derivation.flat.parameters.varying
+    varying = derivation.parameters.varying
     return bool(
         part.element.lossless and part.element.energy and varying.intersection(part.parameters.values())
     )
@@ -127,13 +126,12 @@ def _is_modulated_store(derivation: Derivation, part: Part) -> bool:
 
 def _held(derivation: Derivation, part: Part) -> sp.Expr:
     """What a part stores: its formula, or all that it has absorbed if it has states but no formula."""
-    law, _ = derivation.assembly.placed[part.name]
-    stateful = (law.stores or law.integrated) and not (part.element.massless_law or part.element.source)
-    return derivation.signals.expression(f"{part.name}.energy") if part.element.energy or stateful else ZERO
+    stateful = derivation.stores_of(part) and not (part.element.massless_law or part.element.source)
+    return derivation.expression(f"{part.name}.energy") if part.element.energy or stateful else ZERO
 
 
 def _jumps(
-    problem: Problem, request: Options, probe: Evaluator, samples: Samples, formulas: list[sp.Expr]
+    problem: Problem, options: Options, evaluator: Evaluator, samples: Samples, formulas: list[sp.Expr]
 ) -> tuple[float, float, Array]:
     """The stores' gain and the loss at the start, and the running total of the losses at later jumps."""
     losses = np.zeros(len(samples.t))
@@ -144,14 +142,14 @@ def _jumps(
         (name, formula.diff(sp.Symbol(name)))
         for formula in formulas
         for name in map(str, formula.free_symbols)
-        if name in problem.derivation.assembly.variables
+        if name in problem.system.variables and name not in problem.system.inputs
     ]
 
-    def point(source: Evaluator, time: float, x: Array, flags: Array) -> Point:
+    def point(source: Evaluator, time: float, x: Array, relations: Array) -> Point:
         return {
             **problem.numbers,
             "t": time,
-            **dict(zip(names, source.at(list(map(sp.Symbol, names)), time, x, flags))),
+            **dict(zip(names, source.at(list(map(sp.Symbol, names)), time, x, relations))),
         }
 
     def gain_and_loss(before: Point, after: Point) -> tuple[float, float]:
@@ -160,29 +158,35 @@ def _jumps(
             evaluate(slope, after) * (after[name] - before[name]) for name, slope in slopes
         ) - gain
 
-    for time, x_before, x_after, flags in samples.jumps:
-        earlier = point(samples.probe, float(np.nextafter(time, -np.inf)), x_before, flags)
-        losses[samples.t >= time] += gain_and_loss(earlier, point(samples.probe, time, x_after, flags))[1]
-    after = point(samples.probe, request.t0, samples.x[0], samples.flags[0])
-    before = after | _before_start(problem, request, probe, point)
+    for time, x_before, x_after, relations in samples.jumps:
+        earlier = point(samples.evaluator, float(np.nextafter(time, -np.inf)), x_before, relations)
+        losses[samples.t >= time] += gain_and_loss(
+            earlier, point(samples.evaluator, time, x_after, relations)
+        )[1]
+    after = point(samples.evaluator, options.t0, samples.x[0], samples.relations[0])
+    before = after | _before_start(problem, options, evaluator, point)
     return *gain_and_loss(before, after), losses
 
 
-def _before_start(problem: Problem, request: Options, probe: Evaluator, point: Callable[..., Point]) -> Point:
+def _before_start(
+    problem: Problem, options: Options, evaluator: Evaluator, point: Callable[..., Point]
+) -> Point:
     """The stores as they were before the sources came on.
 
     Nothing jumps if the given values need the sources.
     """
-    if request.start == "steady":
+    if options.start == "steady":
         return {}
-    if request.start == "conserve":
+    if options.start == "conserve":
         stores = [
-            name for name, store in problem.derivation.stores.items() if store.kind is not Kind.WEIGHTLESS
+            name
+            for name, store in problem.derivation.stores.items()
+            if store.priority is not Priority.WEIGHTLESS
         ]
         return dict.fromkeys(stores, 0.0) | stores_before(problem)
-    idle = probe.with_inputs(np.zeros(len(probe.inputs)))
+    idle = evaluator.with_inputs(np.zeros(len(evaluator.inputs)))
     try:
-        x = initial_state(problem, idle, request.t0, None)
+        x = initial_state(problem, idle, options.t0, None)
     except PowervarsError:
         return {}
-    return point(idle, request.t0, x, idle.settle(request.t0, x))
+    return point(idle, options.t0, x, idle.event_iteration(options.t0, x))

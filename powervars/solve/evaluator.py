@@ -1,8 +1,6 @@
 """The numbers of a System at any point: by matrices if it is linear, and by machine code if not."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,8 +9,8 @@ import sympy as sp
 from elements.core.expressions import all_names, symbol_names
 from elements.inputs.pieces import Array, Pieces
 from elements.inputs.sampling import sample
-from powervars.derive.system import System
-from powervars.solve.linear.matrices import LinearModel, linear_model
+from powervars.solve.linear.matrices import LinearModel
+from powervars.solve.model import CompiledSystem
 
 if TYPE_CHECKING:
     from powervars.codegen.instance import Instance
@@ -26,57 +24,70 @@ _FEW = 8
 class Evaluator:
     """A system with its values and its inputs.
 
-    `t`, `x` and `flags` are one point, or a row for each of many.
+    `t`, `x` and `relations` are one point, or a row for each of many.
     """
 
-    def __init__(self, system: System, numbers: Mapping[str, float], inputs: Sequence[Pieces]) -> None:
-        self.system, self.numbers, self.inputs = system, numbers, inputs
-        self._linear: LinearModel | None = None
+    def __init__(
+        self, compiled: CompiledSystem, numbers: Mapping[str, float], inputs: Sequence[Pieces]
+    ) -> None:
+        self.compiled, self.system, self.numbers, self.inputs = compiled, compiled.system, numbers, inputs
+        self._matrices: LinearModel | None = None
         self._instance: Instance | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Evaluator, (self.system, self.numbers, self.inputs)
+        return Evaluator, (self.compiled, self.numbers, self.inputs)
 
     @property
-    def linear(self) -> LinearModel:
-        self._linear = self._linear or linear_model(self.system, self.numbers)
-        return self._linear
+    def matrices(self) -> LinearModel:
+        if self._matrices is None:
+            self._matrices = LinearModel(self.compiled.layout, self.numbers)
+        return self._matrices
 
     @property
     def instance(self) -> "Instance":
         if self._instance is None:
-            self._instance = _machine().bind(self.system, self.numbers, self.inputs)
+            self._instance = self.compiled.code.bind(self.numbers, self.inputs)
         return self._instance
+
+    def as_linear(self) -> "Evaluator":
+        """An affine system as a linear one, whose constant terms are the gains of one more input."""
+        if self.system.linear:
+            return self
+        return Evaluator(self.compiled.with_unit_input, self.numbers, [*self.inputs, Pieces.constant(1.0)])
 
     def with_inputs(self, levels: Sequence[float] | Array) -> "Evaluator":
         """The same system, with its inputs held at these levels."""
-        return Evaluator(self.system, self.numbers, [Pieces.constant(float(level)) for level in levels])
+        held = Evaluator(self.compiled, self.numbers, [Pieces.constant(float(level)) for level in levels])
+        held._matrices = self._matrices
+        return held
 
     def levels(self, t: float, before: bool = False) -> Array:
         return np.array([pieces.at([t], before=before)[0] for pieces in self.inputs])
 
-    def settle(self, t: float, x: Array, flags: Array | None = None) -> Array:
-        """The flags that agree with a point."""
-        if not self.system.flags:
+    def event_iteration(self, t: float, x: Array, relations: Array | None = None) -> Array:
+        """The relations that agree with a point."""
+        if not self.system.relations:
             return np.zeros(0)
-        from powervars.solve.integrate.driver import settle
+        from powervars.solve.integrate.driver import event_iteration
 
-        return settle(self.instance, t, x, np.zeros(len(self.system.flags)) if flags is None else flags)
+        return event_iteration(
+            self.instance, t, x, np.zeros(len(self.system.relations)) if relations is None else relations
+        )
 
-    def variables(self, names: Sequence[str], t: Array, x: Array, flags: Array) -> dict[str, Array]:
+    def variables(self, names: Sequence[str], t: Array, x: Array, relations: Array) -> dict[str, Array]:
         places = self.system.state_places
         found = {name: x[:, places[name]] for name in names if name in places}
         others = [name for name in names if name not in places]
         if others and not self.system.linear:
-            return found | dict(zip(others, self.instance.observe(others, t, x, flags).T))
+            return found | dict(zip(others, self.instance.observe(others, t, x, relations).T))
         if len(others) > max(len(t), _FEW):
             knowns = np.vstack(
                 [x.T, *(self._input(column, t) for column in range(len(self.system.knowns) - x.shape[1]))]
             )
-            return found | dict(zip(others, self.linear.response(others, knowns)))
+            return found | dict(zip(others, self.matrices.response(others, knowns)))
         for start in range(0, len(others), _BATCH):
             batch = others[start : start + _BATCH]
-            found.update(zip(batch, self._combined(self.linear.gradient(batch), t, x)))
+            found.update(zip(batch, self._combined(self.matrices.gradient(batch), t, x)))
         return found
 
     def _input(self, column: int, t: Array) -> Array:
@@ -98,72 +109,50 @@ class Evaluator:
         names = all_names(expressions)
         return sorted(name for name in names if name not in self.numbers and name != "t")
 
-    def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, flags: Array) -> list[Array]:
+    def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, relations: Array) -> list[Array]:
         """The values of expressions of variables and parameters, at many points."""
-        if len(expressions) == 1:
-            factor, name = _as_multiple(expressions[0])
-            if (place := self.system.state_places.get(name)) is not None:
-                return [x[:, place].copy() if factor == 1 else _scaled(x[:, place], factor)]
-        values: dict[str, Any] = self.variables(self._moving(expressions), t, x, flags)
+        values: dict[str, Any] = self.variables(self._moving(expressions), t, x, relations)
         for expression in expressions:
             values.update(
                 (name, self.numbers[name]) for name in symbol_names(expression) if name in self.numbers
             )
         return [sample(expression, t, values) for expression in expressions]
 
-    def at(self, expressions: Sequence[sp.Expr], t: float, x: Array, flags: Array) -> Array:
+    def at(self, expressions: Sequence[sp.Expr], t: float, x: Array, relations: Array) -> Array:
         """The values of expressions at one point."""
-        return np.array(self.signals(expressions, np.array([t]), x[None], flags[None])).reshape(-1)
+        return np.array(self.signals(expressions, np.array([t]), x[None], relations[None])).reshape(-1)
 
-    def response(self, names: Sequence[str], t: float, x: Array, flags: Array, seeds: Array) -> Array:
+    def response(self, names: Sequence[str], t: float, x: Array, relations: Array, seeds: Array) -> Array:
         """How the variables change along each column of `seeds`, whose rows are the system's knowns."""
         if self.system.linear:
-            return self.linear.response(names, seeds)
-        return self.instance.slopes(names, t, x, flags, seeds)
+            return self.matrices.response(names, seeds)
+        return self.instance.tangents(names, t, x, relations, seeds)
 
-    def gradient(self, expressions: Sequence[sp.Expr], t: float, x: Array, flags: Array) -> Array:
+    def gradient(self, expressions: Sequence[sp.Expr], t: float, x: Array, relations: Array) -> Array:
         """The derivative of each expression with respect to each of the system's knowns."""
         names = self._moving(expressions)
         if self.system.linear or not names:
-            rows = self.linear.gradient(names) if names else np.zeros((0, len(self.system.knowns)))
+            rows = self.matrices.gradient(names) if names else np.zeros((0, len(self.system.knowns)))
         else:
-            rows = self.response(names, t, x, flags, np.eye(len(self.system.knowns)))
+            rows = self.response(names, t, x, relations, np.eye(len(self.system.knowns)))
         places = {name: place for place, name in enumerate(names)}
         pairs = [(k, s) for k, e in enumerate(expressions) for s in e.free_symbols if s.name in places]
         slopes = [
             sp.S.One if expressions[k].is_Symbol else expressions[k].diff(symbol) for k, symbol in pairs
         ]
         result = np.zeros((len(expressions), len(self.system.knowns)))
-        for (row, symbol), slope in zip(pairs, self.at(slopes, t, x, flags)):
+        for (row, symbol), slope in zip(pairs, self.at(slopes, t, x, relations)):
             result[row] += slope * rows[places[symbol.name]]
         return result
 
-    def jacobian(self, t: float, x: Array, flags: Array) -> Any:
+    def jacobian(self, t: float, x: Array, relations: Array) -> Any:
         """The derivative of the rates with respect to the states, dense or sparse."""
         if self.system.linear:
-            return self.linear.A
+            return self.matrices.A
         from scipy.sparse import csc_array
 
         instance = self.instance
-        instance.work[instance.flags_at : instance.flags_at + len(flags)] = flags
+        instance.work[instance.relations_at : instance.relations_at + len(relations)] = relations
         instance.work[instance.clock_at] = t
         indptr, indices = instance.pattern
         return csc_array((instance.jacobian(t, x), indices, indptr), shape=(len(x), len(x)))
-
-
-@np.errstate(over="ignore")
-def _scaled(values: Array, factor: float) -> Array:
-    return values * factor
-
-
-@lru_cache(maxsize=256)
-def _as_multiple(expression: sp.Expr) -> tuple[float, str]:
-    """The number and the name in a multiple of one variable, as an angle in degrees is. Otherwise no name."""
-    factor, rest = expression.as_coeff_Mul()
-    return float(factor), rest.name if rest.is_Symbol else ""
-
-
-@cache
-def _machine() -> Any:
-    """Linear models never need LLVM, so it is imported late, and an import statement is slow to repeat."""
-    return import_module("powervars.codegen.instance")

@@ -33,23 +33,25 @@ class Event:
         parse(self.when)
 
     def trigger(self) -> tuple[sp.Expr, int]:
-        """A margin, and the change of `margin > 0` that counts."""
+        """A zero-crossing function, and the change of `zero-crossing function > 0` that counts."""
         expression = parse(self.when)
         if isinstance(expression, sp.Piecewise) and [value for value, _ in expression.args] == [1, 0]:
             truth = expression.args[0].cond
             return (
                 (truth.lhs - truth.rhs, EITHER)
                 if isinstance(truth, sp.Eq)
-                else (_margin(truth), BECOMES_TRUE)
+                else (_zero_crossing(truth), BECOMES_TRUE)
             )
         return expression, EITHER
 
 
-def _margin(truth: Any) -> sp.Expr:
+def _zero_crossing(truth: Any) -> sp.Expr:
     if isinstance(truth, sp.And | sp.Or):
-        return (sp.Min if isinstance(truth, sp.And) else sp.Max)(*map(_margin, truth.args), evaluate=False)
+        return (sp.Min if isinstance(truth, sp.And) else sp.Max)(
+            *map(_zero_crossing, truth.args), evaluate=False
+        )
     if isinstance(truth, sp.Not):
-        return -_margin(truth.args[0])
+        return -_zero_crossing(truth.args[0])
     if not hasattr(truth, "gts"):
         raise PowervarsError(f"An event cannot wait for {truth}. Compare with < or >.")
     return truth.gts - truth.lts

@@ -1,5 +1,6 @@
 """A System with what a run adds to it: integrals that were asked for, the user's events, and lookouts."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import sympy as sp
@@ -7,58 +8,26 @@ import sympy as sp
 from elements.core.errors import PowervarsError
 from elements.core.expressions import all_names, symbol_names
 from powervars.derive.derivation import Derivation
-from powervars.derive.rows import as_row
-from powervars.derive.sorting import Group, strong_components
+from powervars.derive.sorting import strong_components
 from powervars.derive.system import Block, Condition, System
+from powervars.derive.tearing import Group
 from powervars.solve.events import Event
-
-KEPT_EXTENSIONS = 32
-
-
-def integrals_in(derivation: Derivation, expressions: list[sp.Expr]) -> tuple[str, ...]:
-    """The signals in these expressions that no state determines."""
-    names = all_names(expressions)
-    return tuple(sorted(names & derivation.signals.integrals.keys()))
 
 
 def extended(derivation: Derivation, integrals: tuple[str, ...], events: tuple[Event, ...]) -> System:
     """Integrals follow the states, and events the conditions. Outputs' integrals are always there."""
-    kept = derivation.system.cache.setdefault("extensions", {})
-    if (system := kept.get((integrals, events))) is None:
-        if len(kept) >= KEPT_EXTENSIONS:
-            kept.clear()
-        system = kept[integrals, events] = _extend(derivation, integrals, events)
-    return system  # type: ignore[no-any-return]
-
-
-def _extend(derivation: Derivation, integrals: tuple[str, ...], events: tuple[Event, ...]) -> System:
-    system, signals, is_constant = derivation.system, derivation.signals, derivation.assembly.is_constant
-    margins = [_margin(derivation, event) for event in events]
-    outputs = [signals.expression(name) for name in derivation.flat.outputs]
-    names = dict.fromkeys([*integrals_in(derivation, margins + outputs), *integrals])
-    lookouts = _lookouts(system)
+    functions = [_zero_crossing(derivation, event) for event in events]
+    outputs = [derivation.expression(name) for name in derivation.outputs]
+    names = dict.fromkeys([*derivation.integrals_in(functions + outputs), *integrals])
+    lookouts = _lookouts(derivation.system, derivation.widths)
     if not (names or events or lookouts):
-        return system
-    integrands = {name: signals.integrals[name].integrand for name in names}
-    rows = {
-        name: as_row(value, is_constant, (), name.rpartition(".")[0]) for name, value in integrands.items()
-    }
+        return derivation.system
     watched = [
-        Condition(f"event {n}", margin, True, f"the event {events[n].name!r}")
-        for n, margin in enumerate(margins)
+        Condition(f"event {n}", function, True, f"the event {events[n].name!r}")
+        for n, function in enumerate(functions)
     ]
-    read = [
-        s.name
-        for value in (*margins, *integrands.values())
-        for s in value.free_symbols
-        if is_constant(s.name)
-    ]
-    return replace(
-        system.with_integrals(rows),
-        conditions=(*system.conditions, *watched, *lookouts),
-        lookouts=len(lookouts),
-        parameters=tuple(dict.fromkeys([*system.parameters, *sorted(read)])),
-    )
+    system = derivation.with_integrals(names).reading(filter(derivation.is_constant, all_names(functions)))
+    return replace(system, conditions=(*system.conditions, *watched, *lookouts), lookouts=len(lookouts))
 
 
 def _parts(block: Block) -> list[Group]:
@@ -69,7 +38,7 @@ def _parts(block: Block) -> list[Group]:
     return strong_components([(row, [n for n in row.names() if n in unknowns]) for row in block.rows])
 
 
-def _lookouts(system: System) -> list[Condition]:
+def _lookouts(system: System, widths: Collection[str]) -> list[Condition]:
     """Conditions that stop a solver where an input takes an exponential or a tanh into its steep part.
 
     The states give no warning of that, so a long step could pass over the whole of a diode's conduction.
@@ -89,7 +58,7 @@ def _lookouts(system: System) -> list[Condition]:
         (call, origin)
         for call, origin in sorted(found.items(), key=str)
         if (names := symbol_names(call)) & driven & read
-        if not any(name.endswith(".width") for name in names)
+        if names.isdisjoint(widths)
     ]
     return [
         Condition(f"lookout {n}", call.args[0] - 2, isinstance(call, sp.exp), origin)
@@ -97,7 +66,7 @@ def _lookouts(system: System) -> list[Condition]:
     ]
 
 
-def _margin(derivation: Derivation, event: Event) -> sp.Expr:
+def _zero_crossing(derivation: Derivation, event: Event) -> sp.Expr:
     try:
         return derivation.as_reported(event.trigger()[0])
     except PowervarsError as error:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -25,25 +24,13 @@ def even(t0: float, t1: float, count: int = POINTS) -> Array:
     return times
 
 
-def shared(t0: float, t1: float, count: int) -> Array:
-    """Even times that later runs may use again, and that must not be changed."""
-    return _kept(t0, t1, count) if count <= MOST_NUMBERS else even(t0, t1, count)
-
-
-@lru_cache(maxsize=1)
-def _kept(t0: float, t1: float, count: int) -> Array:
-    times = even(t0, t1, count)
-    times.flags.writeable = False
-    return times
-
-
 def spaced(t0: float, t1: float, dt: float) -> Array:
     """Every dt from t0, and then t1. Rounding neither adds a point nor loses one."""
     count = math.ceil((t1 - t0) / dt * (1 - 1e-12))
     return np.append(t0 + dt * np.arange(count), t1)
 
 
-def corners(inputs: list[Pieces], t0: float, t1: float) -> Array:
+def breakpoints(inputs: Sequence[Pieces], t0: float, t1: float) -> Array:
     times = [pieces.breakpoints(t0, t1) for pieces in inputs if len(pieces.starts) > 1]
     return np.unique(np.concatenate(times)) if times else np.zeros(0)
 
@@ -67,8 +54,8 @@ def longest_step(inputs: Sequence[Pieces]) -> float:
     return float(min(steps, default=0.0))
 
 
-def for_linear(model: LinearModel | None, inputs: list[Pieces], t0: float, t1: float) -> Array:
-    """An even grid fine enough to draw the lasting oscillations, with any corners that it would hide."""
+def for_linear(model: LinearModel | None, inputs: Sequence[Pieces], t0: float, t1: float) -> Array:
+    """An even grid fine enough to draw the lasting oscillations, with any breakpoints that it would hide."""
     span, states = t1 - t0, len(model.system.states) if model else 0
     matrix = model.A if model and states <= DENSE_STATES else None
     resolved = math.tau * POINTS / POINTS_A_CYCLE / span
@@ -78,8 +65,8 @@ def for_linear(model: LinearModel | None, inputs: list[Pieces], t0: float, t1: f
         rates += np.linalg.eigvals(matrix).tolist()
     fastest = max((abs(rate.imag) for rate in rates if -rate.real * span < POINTS), default=0.0)
     thousands = min(math.ceil(fastest / resolved), MOST_NUMBERS // (POINTS * max(states, 1)))
-    times = shared(t0, t1, (POINTS - 1) * max(thousands, 1) + 1)
-    turns = corners(inputs, t0, t1)
+    times = even(t0, t1, (POINTS - 1) * max(thousands, 1) + 1)
+    turns = breakpoints(inputs, t0, t1)
     if (
         len(turns) > 1
         and np.diff(turns).min() < 2 * (times[1] - times[0])

@@ -1,12 +1,12 @@
-"""The arguments of `simulate` that say when and how, checked."""
+"""The options of a run, checked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from elements.core.errors import PowervarsError, unknown
-from elements.core.memo import remembering_last
 from elements.core.units import conversion
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
@@ -19,18 +19,20 @@ EXACT = "exact"
 _METHODS = (EXACT, *METHODS)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Options:
+    """When and how to run, in SI. `simulate`, `sweep`, `compare` and `fit` all run by one of these."""
+
     t0: float
     t1: float
-    t_eval: Array | None
-    dt: float | None
-    method: str | None
-    start: str | None
-    events: tuple[Event, ...]
-    rtol: float | None
-    atol: float | None
-    allow_unstable: bool
+    t_eval: Array | None = None
+    dt: float | None = None
+    method: str | None = None
+    start: str | None = None
+    events: tuple[Event, ...] = ()
+    rtol: float | None = None
+    atol: float | None = None
+    allow_unstable: bool = False
 
 
 def read_options(
@@ -43,7 +45,16 @@ def read_options(
     rtol: Any = None,
     atol: Any = None,
     allow_unstable: bool | None = None,
+    *,
+    defaults: Mapping[str, Any] = {},
 ) -> Options:
+    """Check the arguments of a call. Those that are None take the model's `defaults`."""
+    if defaults:
+        given = {
+            "t_span": t_span, "t_eval": t_eval, "dt": dt, "method": method, "start": start, "events": events,
+            "rtol": rtol, "atol": atol, "allow_unstable": allow_unstable,
+        }  # fmt: skip
+        return read_options(**_with_defaults(given, defaults))
     times = None if t_eval is None else _read_times(t_eval)
     t0, t1 = _read_span(t_span, times)
     if method is not None and method not in _METHODS:
@@ -62,6 +73,15 @@ def read_options(
     return Options(t0, t1, times, step, method, start, read_events(events), rtol, atol, bool(allow_unstable))
 
 
+def _with_defaults(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    given = {key: value for key, value in arguments.items() if value is not None}
+    # Times that the caller lists replace all that the model says about which times to report.
+    replaced = {"t_span", "t_eval"} if given.keys() & {"t_span", "t_eval"} else set()
+    if replaced and given.get("method", defaults.get("method")) not in FIXED:
+        replaced.add("dt")
+    return {key: value for key, value in defaults.items() if key not in replaced} | given
+
+
 def _positive(value: Any, unit: str | None, name: str) -> float:
     if (number := read_number(value, unit, name)) <= 0:
         raise PowervarsError(f"{name} = {number:g} is not positive. Give a value above zero.")
@@ -69,11 +89,12 @@ def _positive(value: Any, unit: str | None, name: str) -> float:
 
 
 def _read_times(t_eval: Any) -> Array:
-    plain = type(t_eval) is np.ndarray and t_eval.dtype == float and t_eval.ndim
-    times = t_eval if plain else _in_seconds(t_eval)
+    times = _in_seconds(t_eval)
     if times.ndim != 1 or not times.size:
         raise PowervarsError("t_eval must be a flat list of at least one time, such as [0, 0.1, 0.2].")
-    return _checked_copy(times)
+    if not ((times[1:] >= times[:-1]).all() and -np.inf < times[0] and times[-1] < np.inf):
+        raise PowervarsError("t_eval must be finite and in rising order. Sort it, and drop any NaN.")
+    return times
 
 
 def _in_seconds(t_eval: Any) -> Array:
@@ -86,15 +107,8 @@ def _in_seconds(t_eval: Any) -> Array:
         times: Array = np.array(getattr(t_eval, "magnitude", t_eval), dtype=float, ndmin=1)
     except (TypeError, ValueError, OverflowError):
         raise PowervarsError("t_eval must hold times in seconds, such as [0, 0.1, 0.2].") from None
-    return times * scale
-
-
-@remembering_last
-def _checked_copy(times: Array) -> Array:
-    """It is read-only, since runs at the same times share it."""
-    if not ((times[1:] >= times[:-1]).all() and -np.inf < times[0] and times[-1] < np.inf):
-        raise PowervarsError("t_eval must be finite and in rising order. Sort it, and drop any NaN.")
-    return np.frombuffer(times.tobytes())
+    times *= scale
+    return times
 
 
 def _read_span(t_span: Any, times: Array | None) -> tuple[float, float]:

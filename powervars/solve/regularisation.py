@@ -1,11 +1,11 @@
-"""A condition that flips without end is made a steep, smooth step, along which the solution can slide."""
+"""Regularisation: a condition that flips without end becomes a steep, smooth step that can be slid along."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from elements.inputs.pieces import Array
-from powervars.derive.derivation import derive
+from powervars.derive.variables import width
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.integrate import FIXED
 from powervars.solve.options import Options
@@ -13,8 +13,8 @@ from powervars.solve.problem import Problem
 from powervars.solve.run import run
 from powervars.solve.samples import Samples
 
-MOST_SOFTENINGS = 64
-# The width of the step, as a share of the range of its margin.
+MOST_REGULARISATIONS = 64
+# The width of the step, as a share of the range of its zero-crossing function.
 WIDTH = 1e-7
 NARROWING, MOST_NARROWINGS, TOLERANCE = 10.0, 12, 1e-6
 UNSETTLED = (
@@ -24,39 +24,39 @@ UNSETTLED = (
 
 
 def run_through_chatter(
-    problem: Problem, request: Options, probe: Evaluator, x0: Array, integrals: tuple[str, ...] = ()
+    problem: Problem, options: Options, evaluator: Evaluator, x0: Array, integrals: tuple[str, ...] = ()
 ) -> tuple[Problem, Evaluator, Samples]:
-    """The run, with the problem and the probe that it took."""
+    """The run, with the problem and the evaluator that it took."""
     return through_chatter(
-        problem, request, probe, x0, integrals, run(problem, request, probe, x0, integrals)
+        problem, options, evaluator, x0, integrals, run(problem, options, evaluator, x0, integrals)
     )
 
 
 def through_chatter(
     problem: Problem,
-    request: Options,
-    probe: Evaluator,
+    options: Options,
+    evaluator: Evaluator,
     x0: Array,
     integrals: tuple[str, ...],
     first: Samples,
 ) -> tuple[Problem, Evaluator, Samples]:
     """The same, after a first attempt."""
-    found = problem, probe, (samples := first)
-    if samples.chatter is None and not problem.derivation.variant.softened:
+    found = problem, evaluator, (samples := first)
+    if samples.chatter is None and not problem.derivation.variant.regularised:
         return found
 
-    def attempt(posed: Problem) -> tuple[Problem, Evaluator, Samples]:
-        fresh = Evaluator(posed.system, posed.numbers, probe.inputs)
-        return posed, fresh, run(posed, request, fresh, x0, integrals)
+    def attempt(bound: Problem) -> tuple[Problem, Evaluator, Samples]:
+        fresh = Evaluator(bound.variant.own, bound.numbers, evaluator.inputs)
+        return bound, fresh, run(bound, options, fresh, x0, integrals)
 
-    for _ in range(MOST_SOFTENINGS):
-        if samples.chatter is None or (softer := _softened(found[0], samples, samples.chatter)) is None:
+    for _ in range(MOST_REGULARISATIONS):
+        if samples.chatter is None or (softer := _regularised(found[0], samples, samples.chatter)) is None:
             break
         found = attempt(softer)
         samples = found[2]
-    if samples.failure or request.method in FIXED or not found[0].derivation.variant.softened:
+    if samples.failure or options.method in FIXED or not found[0].derivation.variant.regularised:
         return found
-    # A softened run counts only if the width no longer matters.
+    # A regularised run counts only if the width no longer matters.
     wide = attempt(_scaled(found[0], NARROWING))[2]
     for _ in range(MOST_NARROWINGS):
         if found[2].failure:
@@ -65,11 +65,11 @@ def through_chatter(
             return found
         wide, found = found[2], attempt(_scaled(found[0], 1 / NARROWING))
     first.failure = first.failure or UNSETTLED
-    return problem, probe, first
+    return problem, evaluator, first
 
 
 def _scaled(problem: Problem, factor: float) -> Problem:
-    names = [f"{name}.width" for name in problem.derivation.variant.softened]
+    names = problem.derivation.widths
     return replace(
         problem, numbers=problem.numbers | {name: factor * problem.numbers[name] for name in names}
     )
@@ -83,32 +83,32 @@ def _agree(wide: Samples, narrow: Samples) -> bool:
     return bool(((gap <= NARROWING * TOLERANCE * size) | (gap >= NARROWING / 2 * size)).all())
 
 
-def _softened(problem: Problem, samples: Samples, flag: int) -> Problem | None:
+def _regularised(problem: Problem, samples: Samples, relation: int) -> Problem | None:
     system, derivation = problem.system, problem.derivation
-    if flag >= len(system.conditions):
+    if relation >= len(system.conditions):
         return None
-    culprit = system.conditions[flag]
+    culprit = system.conditions[relation]
     if any(mode.origin == culprit.origin for mode in system.modes):
         return None
-    margins = samples.probe.signals([culprit.margin], samples.t, samples.x, samples.flags)
-    # A margin that chatters from the start has shown no range. Too wide a step is narrowed later.
-    seen = float(np.abs(margins).max(initial=0))
-    width = WIDTH * (seen if seen > 1e-12 else 1.0)
-    mirrored = culprit.margin, -culprit.margin
+    zero_crossings = samples.evaluator.signals(
+        [culprit.zero_crossing], samples.t, samples.x, samples.relations
+    )
+    # A condition that chatters from the start has shown no range. Too wide a step is narrowed later.
+    seen = float(np.abs(zero_crossings).max(initial=0))
+    size = WIDTH * (seen if seen > 1e-12 else 1.0)
+    mirrored = culprit.zero_crossing, -culprit.zero_crossing
     alike = [
         other.name
         for other in system.conditions
-        if other.origin == culprit.origin and other.margin in mirrored
+        if other.origin == culprit.origin and other.zero_crossing in mirrored
     ]
-    variant = derivation.variant._replace(softened=derivation.variant.softened.union(alike))
-    numbers = problem.numbers | {f"{name}.width": width for name in alike}
-    return replace(problem, derivation=derive(derivation.flat, variant), numbers=numbers)
+    variant = derivation.variant._replace(regularised=derivation.variant.regularised.union(alike))
+    numbers = problem.numbers | {width(name): size for name in alike}
+    return replace(problem, variant=problem.model.variant(variant), numbers=numbers)
 
 
-def softening_notes(problem: Problem) -> list[str]:
-    origins = sorted(
-        {name.rpartition(".")[0].removesuffix(".value") for name in problem.derivation.variant.softened}
-    )
+def regularisation_notes(problem: Problem) -> list[str]:
+    origins = sorted(set(problem.derivation.widths.values()))
     return [
         f"{origin} slides along its switching point, so its switch was made a steep, smooth step."
         for origin in origins

@@ -15,7 +15,6 @@ from elements.inputs.pieces import Array
 from powervars.plot.labels import heading
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.events import EITHER
-from powervars.solve.extension import integrals_in
 from powervars.solve.options import EXACT, Options, read_options
 from powervars.solve.problem import Problem
 from powervars.solve.regularisation import run_through_chatter
@@ -30,7 +29,7 @@ MOST_PLOTTED = 12
 MOST_LISTED = 30
 
 
-class _Text(str):
+class _Unquoted(str):
     """Text that a notebook shows without quotes."""
 
     __repr__ = str.__str__
@@ -40,22 +39,28 @@ class Result:
     """`result.t` holds the times, and `result["R.current"]` any signal, output or expression of them.
 
     Signals are in SI, and outputs in their own units. `notes` holds what there is to know about the run.
+    `stats` says what ran and counts its steps, and `method` is the argument that runs it again.
     """
 
     def __init__(
         self,
         problem: Problem,
-        request: Options,
-        probe: Evaluator,
+        options: Options,
+        evaluator: Evaluator,
         x0: Array,
         samples: Samples,
         notes: list[str],
     ) -> None:
-        self.method, self.notes, self.stopped = samples.method, notes, samples.stopped
-        self._problem, self._request, self._probe, self._x0, self._samples = (
+        self.method, self.stats, self.stopped, self.notes = (
+            samples.method,
+            samples.stats,
+            samples.stopped,
+            notes,
+        )
+        self._problem, self._options, self._evaluator, self._x0, self._samples = (
             problem,
-            request,
-            probe,
+            options,
+            evaluator,
             x0,
             samples,
         )
@@ -72,51 +77,54 @@ class Result:
         """Several signals at once, which is quicker than one by one."""
         derivation, samples = self._problem.derivation, self._samples
         expressions = [derivation.reported(name) for name in names]
-        if derivation.signals.integrals:
-            needed = integrals_in(derivation, expressions)
-            if not samples.probe.system.state_places.keys() >= set(needed):
+        if derivation.integrals:
+            needed = derivation.integrals_in(expressions)
+            if not samples.evaluator.system.state_places.keys() >= set(needed):
                 return self._with_integrals(expressions, needed)
-        return samples.probe.signals(expressions, samples.t, samples.x, samples.flags)
+        return samples.evaluator.signals(expressions, samples.t, samples.x, samples.relations)
 
     def _with_integrals(self, expressions: list[sp.Expr], needed: tuple[str, ...]) -> list[Array]:
         again, own = self._again(needed, self._samples.t), self._samples
-        late = [bool(integrals_in(self._problem.derivation, [expression])) for expression in expressions]
+        late = [bool(self._problem.derivation.integrals_in([expression])) for expression in expressions]
         return [
-            (s := again if is_late else own).probe.signals([e], s.t, s.x, s.flags)[0]
+            (s := again if is_late else own).evaluator.signals([e], s.t, s.x, s.relations)[0]
             for e, is_late in zip(expressions, late)
         ]
 
     def _again(self, integrals: tuple[str, ...], times: Any) -> Samples:
         """The same run at these times, with these integrals carried along."""
-        request = self._request
-        method = None if request.method == EXACT else request.method
-        end = float(times[-1]) if len(times) else request.t0
+        options = self._options
+        method = None if options.method == EXACT else options.method
+        end = float(times[-1]) if len(times) else options.t0
         repeat = replace(
-            request, t1=end, t_eval=times if len(times) else np.array([end]), events=(), method=method
+            options, t1=end, t_eval=times if len(times) else np.array([end]), events=(), method=method
         )
-        *_, samples = run_through_chatter(self._problem, repeat, self._probe, self._x0, integrals)
+        *_, samples = run_through_chatter(self._problem, repeat, self._evaluator, self._x0, integrals)
         if samples.failure:
             raise SimulationError(f"The run could not be repeated. {samples.failure}")
         return replace(
-            samples, t=samples.t[: len(times)], x=samples.x[: len(times)], flags=samples.flags[: len(times)]
+            samples,
+            t=samples.t[: len(times)],
+            x=samples.x[: len(times)],
+            relations=samples.relations[: len(times)],
         )
 
     def hand_over(self, problem: Problem) -> Array:
         """The states with which `problem` carries on from the last sample.
 
-        It is given the flags and integrals.
+        It is given the relations and integrals.
         """
-        states, integrals = problem.system.states, list(problem.derivation.signals.integrals)
+        states, integrals = problem.system.states, list(problem.derivation.integrals)
         last = [values[-1] for values in self.values([*states, *integrals])]
-        problem.givens = replace(problem.givens, integrals=dict(zip(integrals, last[len(states) :])))
-        problem.flags.update(zip(self._samples.probe.system.flags, self._samples.flags[-1]))
+        problem.conditions = replace(problem.conditions, integrals=dict(zip(integrals, last[len(states) :])))
+        problem.relations.update(zip(self._samples.evaluator.system.relations, self._samples.relations[-1]))
         return np.array(last[: len(states)])
 
     def at(self, times: Any) -> "Result":
         """The same run at other times within its span, solved again rather than interpolated."""
-        end = float(self._samples.t[-1]) if self.stopped else self._request.t1
-        samples = self._again((), read_options((self._request.t0, end), np.ravel(times).tolist()).t_eval)
-        return Result(self._problem, self._request, self._probe, self._x0, samples, self.notes)
+        end = float(self._samples.t[-1]) if self.stopped else self._options.t1
+        samples = self._again((), read_options((self._options.t0, end), np.ravel(times).tolist()).t_eval)
+        return Result(self._problem, self._options, self._evaluator, self._x0, samples, self.notes)
 
     def __contains__(self, name: str) -> bool:
         try:
@@ -127,7 +135,7 @@ class Result:
 
     def __iter__(self) -> Iterator[str]:
         """The name of every signal."""
-        return self._problem.derivation.signals.names()
+        return self._problem.derivation.signal_names()
 
     def unit(self, name: str) -> str | None:
         """The unit that a signal is given in, where that is known."""
@@ -140,40 +148,40 @@ class Result:
 
         An element that switches is listed by its name.
         """
-        system, own = self._samples.probe.system, self._problem.system
+        system, own = self._samples.evaluator.system, self._problem.system
         crossings, first = self._samples.crossings, len(own.conditions)
         if crossings is None:
             return {}
         with_modes = {mode.origin for mode in own.modes}
         watched = [(c.origin, n, EITHER) for n, c in enumerate(own.conditions) if c.origin not in with_modes]
         watched += [(mode.origin, len(system.conditions) + n, EITHER) for n, mode in enumerate(own.modes)]
-        watched += [(str(e.name), first + n, e.trigger()[1]) for n, e in enumerate(self._request.events)]
+        watched += [(str(e.name), first + n, e.trigger()[1]) for n, e in enumerate(self._options.events)]
         chosen: dict[str, Any] = {}
-        for name, flag, value in watched:
-            hit = (crossings.flag == flag) & ((crossings.value == value) | (value == EITHER))
+        for name, relation, value in watched:
+            hit = (crossings.relation == relation) & ((crossings.value == value) | (value == EITHER))
             chosen[name] = chosen.get(name, False) | hit
         found = {}
         for name, hits in chosen.items():
             times, rows = np.unique(crossings.time[hits], return_index=True)
             moments = replace(
-                self._samples, t=times, x=crossings.x[hits][rows], flags=crossings.flags[hits][rows]
+                self._samples, t=times, x=crossings.x[hits][rows], relations=crossings.relations[hits][rows]
             )
-            found[name] = Result(self._problem, self._request, self._probe, self._x0, moments, [])
+            found[name] = Result(self._problem, self._options, self._evaluator, self._x0, moments, [])
         return found
 
     def energy(self) -> "EnergyAccount":
         """Where the energy has gone: supplied = stored + dissipated + lost in jumps + the solver's error."""
         from powervars.solve.energy import account
 
-        times = np.append(self._request.t0, self._samples.t)
+        times = np.append(self._options.t0, self._samples.t)
         return account(
-            self._problem, self._request, self._probe, lambda integrals: self._again(integrals, times)
+            self._problem, self._options, self._evaluator, lambda integrals: self._again(integrals, times)
         )
 
     def _main_signals(self) -> list[str]:
         """The outputs and the states, or else the inputs."""
         derivation = self._problem.derivation
-        names = [*derivation.flat.own_outputs, *(store.shown for store in derivation.states)]
+        names = [*derivation.own_outputs, *(store.shown for store in derivation.states)]
         return list(dict.fromkeys(names or derivation.system.inputs))
 
     def to_pandas(self, *names: str) -> "pd.DataFrame":
@@ -198,14 +206,12 @@ class Result:
         from powervars.plot.traces import Trace, plot_traces
 
         chosen = (
-            _flattened(names)
-            or self._problem.derivation.flat.own_outputs
-            or self._main_signals()[:MOST_PLOTTED]
+            _flattened(names) or self._problem.derivation.own_outputs or self._main_signals()[:MOST_PLOTTED]
         )
         traces = [
             Trace(name, self.unit(name), values, label) for name, values in zip(chosen, self.values(chosen))
         ]
-        return plot_traces(self._samples.t, traces, ax=ax, title=self._problem.derivation.flat.name)
+        return plot_traces(self._samples.t, traces, ax=ax, title=self._problem.model.network.name)
 
     def summary(self, *names: str) -> str:
         """The first, last, least and greatest value of the outputs and states, as a table."""
@@ -221,12 +227,12 @@ class Result:
         for label, values in zip(labels, self.values(chosen) if titles else ()):
             figures = values[0], values[-1], values.min(), values.max()
             lines.append(label.ljust(width) + "".join(f"{figure + 0.0:>15.8g}" for figure in figures))
-        return _Text("\n".join(lines))
+        return _Unquoted("\n".join(lines))
 
     def __repr__(self) -> str:
         t = self._samples.t
         span = f" from {t[0]:g} to {t[-1]:g} s" if len(t) else ""
-        return f"<Result of {self._problem.derivation.flat.name!r}: {len(t)} points{span}, {self.method}>"
+        return f"<Result of {self._problem.model.network.name!r}: {len(t)} points{span}, {self.method}>"
 
 
 def _flattened(names: Sequence[Any]) -> list[str]:

@@ -11,34 +11,60 @@ from powervars.solve.integrate.trajectory import Crossings
 from powervars.solve.options import Options, check_size
 
 
+@dataclass(frozen=True, slots=True)
+class Stats:
+    """What ran, and how much work it took.
+
+    `steps` counts accepted steps, `rejections` those that were tried again shorter (None for scipy's solvers,
+    which do not say), `evaluations` the calls of the state equations, and `events` the instants at which a
+    condition changed. An exact method steps from sample to sample, and needs none of the others.
+    """
+
+    algorithm: str
+    steps: int
+    rejections: int | None = 0
+    evaluations: int = 0
+    events: int = 0
+
+
 class Jump(NamedTuple):
     time: float
     before: Array
     after: Array
-    flags: Array
+    relations: Array
 
 
 @dataclass(slots=True)
 class Samples:
-    """A row of states and flags for each time. A run that failed holds those from before the failure."""
+    """A row of states and relations for each time. A run that failed holds those from before the failure."""
 
-    probe: Evaluator
+    evaluator: Evaluator
     t: Array
     x: Array
-    flags: Array
+    relations: Array
+    # The argument `method` that makes this run.
     method: str
+    stats: Stats
     crossings: Crossings | None = None
     jumps: list[Jump] = field(default_factory=list)
     stopped: bool = False
     failure: str | None = None
     chatter: int | None = None
 
+    def finish(self) -> "Samples":
+        return self
 
-def chosen_times(request: Options, states: int) -> Array | None:
-    times = request.t_eval
-    if times is None and request.dt is not None:
-        check_size((request.t1 - request.t0) / request.dt, states, f"dt = {request.dt:g}")
-        times = None if request.method in FIXED else grid.spaced(request.t0, request.t1, request.dt)
+    def fail(self, row: int, reason: str) -> None:
+        """Keep only the samples before this row."""
+        self.t, self.x, self.relations = self.t[:row], self.x[:row], self.relations[:row]
+        self.failure = reason
+
+
+def chosen_times(options: Options, states: int) -> Array | None:
+    times = options.t_eval
+    if times is None and options.dt is not None:
+        check_size((options.t1 - options.t0) / options.dt, states, f"dt = {options.dt:g}")
+        times = None if options.method in FIXED else grid.spaced(options.t0, options.t1, options.dt)
     elif times is not None:
         check_size(len(times), states, "t_eval")
     return times

@@ -1,4 +1,3 @@
-import gc
 import subprocess
 import sys
 import weakref
@@ -12,9 +11,9 @@ from scipy import sparse
 from elements.core.expressions import parse
 from elements.core.switching import Select, lowered
 from elements.inputs.pieces import Pieces
-from powervars.codegen.instance import bind
-from powervars.codegen.kernels import Program
+from powervars.codegen.kernels import MachineCode
 from powervars.derive.system import Assignment, Condition, Mode, Row, System
+from tests.codegen.systems import bind
 
 x, y, on = sp.symbols("x y on")
 
@@ -68,7 +67,7 @@ def test_functions_and_their_slopes_agree_with_sympy(text):
     expected = [float(expression.diff(name).subs(point)) for name in (x, y)]
     assert instance.rates(2.5, [0.3, 1.7])[0] == pytest.approx(float(expression.subs(point)), rel=1e-13)
     assert dense(instance, 2.5, [0.3, 1.7])[0] == pytest.approx(expected, rel=1e-13)
-    assert instance.slopes(["x'"], 2.5, [0.3, 1.7], [], np.eye(2))[0] == pytest.approx(expected, rel=1e-13)
+    assert instance.tangents(["x'"], 2.5, [0.3, 1.7], [], np.eye(2))[0] == pytest.approx(expected, rel=1e-13)
 
 
 @pytest.mark.parametrize(
@@ -160,17 +159,17 @@ def test_flags_are_read_from_work_and_survive_observing():
     switches = {"conditions": (Condition("on", x - 2, True, "S"),), "modes": (Mode("m", 3 * on + y, "S"),)}
     instance = bind(formula(Select(on, 2 * x, y), **switches), {}, [])
     assert instance.rates(0, [5, 7])[0] == 7
-    instance.work[instance.flags_at] = 1
+    instance.work[instance.relations_at] = 1
     assert instance.observe(["x'", "m"], [0], [[5, 7]], [[0, 4]]).tolist() == [[7, 4]]
     assert instance.rates(0, [5, 7])[0] == 10
-    assert instance.margins(0, [5, 7]).tolist() == [3, 10]
+    assert instance.zero_crossings(0, [5, 7]).tolist() == [3, 10]
 
 
 def test_slopes_by_inputs_their_rates_and_slips():
     block = Assignment("x'", Row({"slip": sp.Integer(7)}, parse("x*u**2 + 3*du + x*slip")))
     system = System(("x",), ("u",), (), (block,), input_rates={"du": ("u", 1)}, slips={"C": "slip"})
     instance = bind(system, {}, [pieces([0], [[2, 4]])])
-    assert instance.slopes(["x'", "u"], 0.5, [3], [], np.eye(4)).tolist() == [[16, 24, 3, 10], [0, 1, 0, 0]]
+    assert instance.tangents(["x'", "u"], 0.5, [3], [], np.eye(4)).tolist() == [[16, 24, 3, 10], [0, 1, 0, 0]]
     assert instance.rates(0.5, [3]) == [60]
 
 
@@ -192,28 +191,27 @@ def test_blame(text, words):
 
 
 def test_threads_share_code_but_not_memory():
-    system = formula("x/p", ("p",))
+    code = MachineCode(formula("x/p", ("p",)))
     with ThreadPoolExecutor(4) as pool:
-        found = list(pool.map(lambda p: bind(system, {"p": p}, []).rates(0, [6, 0])[0], range(2, 40)))
+        found = list(pool.map(lambda p: code.bind({"p": p}, []).rates(0, [6, 0])[0], range(2, 40)))
     assert found == pytest.approx(6 / np.arange(2, 40))
 
 
-def test_code_is_freed_with_its_system():
-    system = formula("x*y")
-    bind(system, {}, []).rates(0, [2, 3])
-    program = weakref.ref(system.cache[Program])
-    del system
-    gc.collect()
-    assert program() is None
+def test_code_is_freed_with_its_last_instance():
+    instance = bind(formula("x*y"), {}, [])
+    instance.rates(0, [2, 3])
+    code = weakref.ref(instance.code)
+    del instance
+    assert code() is None
 
 
 def test_a_model_without_loops_needs_neither_numba_nor_scipy():
     script = """
 import sys, sympy
 from powervars.derive.system import Assignment, Row, System
-from powervars.codegen.instance import bind
+from powervars.codegen.kernels import MachineCode
 system = System(("x",), (), (), (Assignment("x'", Row({}, sympy.Symbol("x")**3)),))
-assert bind(system, {}, []).jacobian(0, [2]) == [12]
+assert MachineCode(system).bind({}, []).jacobian(0, [2]) == [12]
 assert not {"numba", "scipy"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -8,8 +8,8 @@ from scipy.special import wrightomega
 from elements.core.expressions import parse
 from elements.core.switching import lowered
 from powervars.codegen import loops
-from powervars.codegen.instance import bind
 from powervars.derive.system import Assignment, Condition, Loop, Row, System
+from tests.codegen.systems import bind
 
 
 def looped(states, unknowns, rows, linear=False, **more):
@@ -77,7 +77,7 @@ def test_slopes_through_a_diode():
     g, i = 4e-11 * np.exp(v / 0.025), (5 - v) / 1000
     expected = np.array([[1, -i], [g, -g * i]]) / (1 + 1000 * g)
     assert instance.jacobian(0, [5, 1000]) == pytest.approx(expected.T.ravel(), rel=1e-11)
-    assert instance.slopes(["v", "i"], 0, [5, 1000], [], np.eye(2)) == pytest.approx(expected, rel=1e-11)
+    assert instance.tangents(["v", "i"], 0, [5, 1000], [], np.eye(2)) == pytest.approx(expected, rel=1e-11)
 
 
 def test_diode_whose_current_is_given():

@@ -19,7 +19,7 @@ from powervars.codegen.diagnosis import reason
 from powervars.codegen.emit import assemble
 from powervars.codegen.engine import Code
 from powervars.codegen.graph import CALL, ONE, ZERO, Graph, Place
-from powervars.codegen.lowering import Scope
+from powervars.codegen.lowering import NodeScope
 from powervars.codegen.sums import Sums
 from powervars.formats.exports.printers import CPrinter, ModelicaPrinter, PythonPrinter
 
@@ -46,7 +46,7 @@ def compiled(expression):
     """Machine code for the value, followed by the three partial derivatives."""
     graph = Graph()
     loads = [graph.load(Place("x", k), CALL) for k in range(3)]
-    value = Scope(graph, dict(zip(NAMES, loads)), Sums()).value(expression)
+    value = NodeScope(graph, dict(zip(NAMES, loads)), Sums()).value(expression)
     gradient = Gradients(graph, {load: {k: ONE} for k, load in enumerate(loads)}, CALL).of(value)
     results = [value, *(gradient.get(k, ZERO) for k in range(3))]
     stores = [graph.store(Place("out", k), node, CALL) for k, node in enumerate(results)]

@@ -9,8 +9,8 @@ from scipy.optimize import brentq
 import powervars as pv
 from benchmarks import circuits
 from benchmarks.timing import error
-from powervars.solve.extension import extended
-from powervars.solve.problem import bind_call
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import bind
 from tests.reference.test_nonlinear_devices import TIGHT, assert_agrees, bridge, by_phases
 
 MAINS = 100 * np.pi
@@ -265,7 +265,7 @@ def test_compiled_exponential_over_its_whole_range():
         pv.Capacitor("C", "a", "0", 2),
         pv.Law("law", "a", "0", "current = exp(voltage)"),
     )
-    instance = bind_call(model.network, None, None, None).probe(0, 2).instance
+    instance = bind(CompiledModel(model.network)).evaluator(0, 2).instance
     voltages = np.array([-np.inf, -800, -720, -3, 0, 1e-9, 0.7, 709, 711, np.inf, np.nan])
     found = instance.observe(["law.current"], np.zeros(11), voltages[:, None], np.zeros((11, 0)))
     with np.errstate(all="ignore"):
@@ -285,7 +285,7 @@ def test_diodes_whose_currents_are_states_need_no_lookouts():
         pv.Resistor("R", "d", "0", 70),
     )
     for each, count in (model, 0), (circuits.rectifier().model, 1):
-        assert extended(bind_call(each.network, None, None, None).derivation, (), ()).lookouts == count
+        assert CompiledModel(each.network).nominal.extended().system.lookouts == count
 
 
 def test_a_heavy_push_on_a_light_friction_does_not_stall():

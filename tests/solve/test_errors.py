@@ -114,8 +114,8 @@ def test_a_fault_names_its_culprit_and_cure(fault):
 
 
 def test_a_node_that_is_read_is_no_loose_end():
-    probe = pv.Model().add(V, R).output("open", "v(b)")
-    assert probe.simulate(1)["open"][-1] == 5
+    evaluator = pv.Model().add(V, R).output("open", "v(b)")
+    assert evaluator.simulate(1)["open"][-1] == 5
 
 
 def test_a_refused_addition_changes_nothing_and_a_repeated_cell_is_harmless():

@@ -112,14 +112,14 @@ def _coefficients(
 ) -> Iterator[tuple[str, sp.Expr]]:
     """The coefficients of a small linear model's transfer functions, with the denominators made monic."""
     experiment = applied(mismatch.experiments[0], 0, mismatch.unknowns, solution.point.values.tolist())
-    system, parameters = experiment.derivation.system, experiment.derivation.flat.parameters
+    system, parameters = experiment.derivation.system, experiment.derivation.parameters
     if not system.linear or len(system.states) > MOST_STATES or len(system.parameters) > MOST_PARAMETERS:
         return
     free = {symbol.name for symbol in symbols}
     numbers = parameters.setting(experiment.params).numbers
     for output, source in product(experiment.measured, system.inputs):
         try:
-            ratio = transfer_function(experiment.network, source, output)
+            ratio = transfer_function(experiment.compiled, source, output)
         except PowervarsError:
             continue
         for name, definition in reversed(parameters.definitions.items()):

@@ -10,7 +10,7 @@ from elements.core.errors import SimulationError, listing
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.experiments import Experiment, Hold, read_experiments
 from powervars.analysis.tables import aligned, amount
-from powervars.network.network import Network
+from powervars.solve.model import CompiledModel
 from powervars.solve.result import Result
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ CURVE_POINTS = 1000
 
 
 def compare(
-    network: Network,
+    compiled: CompiledModel,
     data: Any,
     *,
     columns: Each = None,
@@ -45,7 +45,7 @@ def compare(
     for `simulate`. A list gives each table its own.
     """
     experiments = read_experiments(
-        network, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
+        compiled, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
         initial=initial, start=start, method=method, dt=dt, rtol=rtol,
     )  # fmt: skip
     return Comparison(experiments)
@@ -137,7 +137,7 @@ class Comparison:
             for table, (e, model, band) in enumerate(zip(self.experiments, self.predicted, bands))
             if name in model
         ]
-        return plot_overlays(overlays, label, ax, self.experiments[0].network.name)
+        return plot_overlays(overlays, label, ax, self.experiments[0].compiled.network.name)
 
     def faults(self) -> list[str]:
         """A sentence for each signal that a constant would match better, with what to check."""
@@ -177,7 +177,7 @@ class Comparison:
         ]
 
     def __repr__(self) -> str:
-        title = f"Comparison of {self.experiments[0].network.name!r} with data"
+        title = f"Comparison of {self.experiments[0].compiled.network.name!r} with data"
         return "\n".join([*self.faults(), title, *self.lines()])
 
 

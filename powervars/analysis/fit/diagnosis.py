@@ -83,7 +83,7 @@ def diagnose(experiments: Sequence[Experiment], vary: Sequence[str] | None) -> D
 
 def _candidates(experiments: Sequence[Experiment]) -> list[str]:
     """The parameters and sources that are given as numbers, and are the same for every table."""
-    parameters = experiments[0].derivation.flat.parameters
+    parameters = experiments[0].derivation.parameters
     given = [parameters.given | experiment.params | experiment.inputs for experiment in experiments]
     names = [
         name

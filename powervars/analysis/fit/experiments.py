@@ -14,15 +14,14 @@ from elements.core.values import read_number
 from elements.inputs.pieces import Array
 from elements.inputs.tables import Table
 from powervars.analysis.fit.records import Record, read_record
-from powervars.derive.assembly import Variant
-from powervars.derive.derivation import Derivation, derive
-from powervars.network.flat import flatten, with_inputs
-from powervars.network.network import Network
+from powervars.derive.derivation import Derivation
+from powervars.derive.system import Variant
 from powervars.network.parameters import as_mapping
-from powervars.solve.options import Options
-from powervars.solve.problem import bind_call
+from powervars.solve.model import CompiledModel
+from powervars.solve.options import Options, read_options
+from powervars.solve.problem import bind
 from powervars.solve.result import Result
-from powervars.solve.simulate import requested, solve
+from powervars.solve.simulate import simulate
 
 Hold = bool | Collection[str]
 _UNNAMED = re.compile(r"y1|\d")
@@ -40,7 +39,7 @@ class Scale(NamedTuple):
 class Experiment:
     """`rows` marks the table's rows that are simulated. `t` and `measured` hold only those."""
 
-    network: Network
+    compiled: CompiledModel
     derivation: Derivation
     rows: Any
     t: Array
@@ -56,25 +55,25 @@ class Experiment:
     notes: list[str]
 
     @cached_property
-    def request(self) -> Options:
-        return requested(self.network, self.options | {"t_eval": self.t})
+    def run_options(self) -> Options:
+        return read_options(**self.options, t_eval=self.t, defaults=self.compiled.network.defaults)
 
     @property
     def calls_functions(self) -> bool:
         """Whether a source is a Python function."""
-        drives = self.derivation.flat.parameters.nominal.drives.values()
+        drives = self.derivation.parameters.nominal.inputs.values()
         given = [*self.params.values(), *self.inputs.values()]
         return any(map(callable, given)) or any(source.calls_function for source in drives)
 
     def run(self) -> Result:
-        return solve(
-            bind_call(self.network, self.params, self.inputs or None, self.initial or None), self.request
+        return simulate(
+            bind(self.compiled, self.params, self.inputs or None, self.initial or None), self.run_options
         )
 
     def changed(self, **values: dict[str, Any]) -> "Experiment":
         """A copy with other params, inputs, initial values or offsets. It shares the checked request."""
         twin = object.__new__(Experiment)
-        twin.__dict__ = {**vars(self), "request": self.request, **values}
+        twin.__dict__ = {**vars(self), "run_options": self.run_options, **values}
         return twin
 
     def predicted(self, result: Result) -> dict[str, Array]:
@@ -89,7 +88,7 @@ class Experiment:
         return predicted
 
 
-def read_experiments(network: Network, data: Any, hold: Hold, **settings: Any) -> list[Experiment]:
+def read_experiments(compiled: CompiledModel, data: Any, hold: Hold, **settings: Any) -> list[Experiment]:
     """Each of `settings` holds for every table, or is a list with an entry for each."""
     tables = list(data) if isinstance(data, list | tuple) else [data]
     if not tables:
@@ -100,12 +99,11 @@ def read_experiments(network: Network, data: Any, hold: Hold, **settings: Any) -
                 f"{key} has {len(value)} entries for {len(tables)} tables. Give one for each, or one for all."
             )
     scales: dict[str, Scale] = {}
-    network = network.snapshot()
     experiments = []
     for place, table in enumerate(tables):
         own = {key: value[place] if isinstance(value, list) else value for key, value in settings.items()}
         try:
-            experiments.append(_experiment(network, table, hold, scales, own))
+            experiments.append(_experiment(compiled, table, hold, scales, own))
         except PowervarsError as error:
             raise type(error)(f"Table {place + 1}: {error}" if len(tables) > 1 else str(error)) from None
     driven = [name for experiment in experiments for name in experiment.driven]
@@ -115,14 +113,14 @@ def read_experiments(network: Network, data: Any, hold: Hold, **settings: Any) -
 
 
 def _experiment(
-    network: Network, table: Any, hold: Hold, scales: dict[str, Scale], options: dict[str, Any]
+    compiled: CompiledModel, table: Any, hold: Hold, scales: dict[str, Scale], options: dict[str, Any]
 ) -> Experiment:
     params, inputs, initial, columns, offsets = (
         as_mapping(options.pop(key), key) for key in ("params", "inputs", "initial", "columns", "offsets")
     )
-    record = read_record(table, partial(is_signal, _derived(network, params, {})))
-    network = with_inputs(network, {str(columns.get(name, name)) for name in record.columns} - params.keys())
-    derivation, flat = _derived(network, params, inputs), flatten(network)
+    record = read_record(table, partial(is_signal, _derived(compiled, params, {})))
+    compiled = compiled.with_inputs({str(columns.get(name, name)) for name in record.columns} - params.keys())
+    derivation, flat = _derived(compiled, params, inputs), compiled.flat
     matched = _match(derivation, list(record.columns), columns)
     # A source that the caller sets is not driven by the data.
     given = inputs.keys() | params.keys()
@@ -132,7 +130,7 @@ def _experiment(
         raise _nothing_to_compare(
             derivation, [name for name in record.columns if name not in matched.values()]
         )
-    t0 = _start_time(network, record, options.pop("t0"), 0 < len(driven) == len(flat.parameters.inputs))
+    t0 = _start_time(compiled, record, options.pop("t0"), 0 < len(driven) == len(flat.parameters.inputs))
     rows = record.t >= t0
     chosen = slice(None) if rows.all() else rows
     for name in driven:
@@ -153,7 +151,7 @@ def _experiment(
         raise unknown("measured signal", name, measured, "offsets")
     offsets = {name: read_number(value, "", f"The offset of {name}") for name, value in offsets.items()}
     return Experiment(
-        network,
+        compiled,
         derivation,
         rows,
         t,
@@ -170,9 +168,8 @@ def _experiment(
     )
 
 
-def _derived(network: Network, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Derivation:
-    flat = flatten(network)
-    return derive(flat, Variant(flat.parameters.setting(params, inputs).zeros))
+def _derived(compiled: CompiledModel, params: Mapping[str, Any], inputs: Mapping[str, Any]) -> Derivation:
+    return compiled.variant(Variant(compiled.flat.parameters.setting(params, inputs).zeros)).derivation
 
 
 def _held(hold: Hold, driven: list[str]) -> set[str]:
@@ -184,7 +181,7 @@ def _held(hold: Hold, driven: list[str]) -> set[str]:
 
 
 def is_signal(derivation: Derivation, name: str) -> bool:
-    if name == "t" or derivation.flat.parameters.is_constant(name) or not derivation.signals.is_name(name):
+    if name == "t" or derivation.parameters.is_constant(name) or not derivation.is_name(name):
         return False
     try:
         derivation.reported(name)
@@ -210,13 +207,13 @@ def _match(derivation: Derivation, names: list[str], columns: Mapping[str, Any])
     matched |= {name: name for name in free if name not in matched and is_signal(derivation, name)}
     if left := [name for name in free if name not in matched]:
         spellings: dict[str, set[str]] = {}
-        for signal in derivation.signals.names():
+        for signal in derivation.signal_names():
             spellings.setdefault(_loosely(signal), set()).add(signal)
         lowered = list(map(_loosely, left))
         for name in left:
             if len(meant := spellings.get(_loosely(name), set())) == 1 == lowered.count(_loosely(name)):
                 matched.setdefault(min(meant), name)
-    outputs = derivation.flat.own_outputs
+    outputs = derivation.own_outputs
     if not matched and len(names) == len(free) == len(outputs) == 1 and _UNNAMED.fullmatch(names[0]):
         return {outputs[0]: names[0]}
     return matched
@@ -232,7 +229,7 @@ def _nothing_to_compare(derivation: Derivation, names: list[str]) -> PowervarsEr
         return PowervarsError(
             "The data only drives sources. Add a column that is named like a signal or an output."
         )
-    signals = [name for name in derivation.signals.names() if name not in derivation.flat.parameters.inputs]
+    signals = [name for name in derivation.signal_names() if name not in derivation.parameters.inputs]
     best = next((name for name in names[:20] if nearest(name[:200], signals)), names[0])
     return PowervarsError(
         f"No column of the data ({listing(map(repr, names))}) is named like a signal or an output. "
@@ -241,11 +238,11 @@ def _nothing_to_compare(derivation: Derivation, names: list[str]) -> PowervarsEr
     )
 
 
-def _start_time(network: Network, record: Record, t0: Any, all_measured: bool) -> float:
+def _start_time(compiled: CompiledModel, record: Record, t0: Any, all_measured: bool) -> float:
     """The model's own start. If the data drives every source, none steps then, so earlier rows count too."""
     if t0 is not None:
         return read_number(t0, "s", "t0")
-    span = network.defaults.get("t_span")
+    span = compiled.network.defaults.get("t_span")
     start = read_number(span[0], "s", "t_span") if isinstance(span, list | tuple) else 0.0
     return float(np.nanmin(record.t, initial=start)) if all_measured else start
 
@@ -258,8 +255,8 @@ def _to_si(record: Record, column: str, name: str, si_unit: str | None) -> tuple
 
 
 def _column_to_si(derivation: Derivation, record: Record, column: str, name: str) -> tuple[float, float]:
-    scale, offset = _to_si(record, column, name, derivation.signals.si_unit(name))
-    return scale, 0.0 if offset and derivation.signals.is_difference(name) else offset
+    scale, offset = _to_si(record, column, name, derivation.si_unit(name))
+    return scale, 0.0 if offset and derivation.is_difference(name) else offset
 
 
 def _drive(derivation: Derivation, record: Record, column: str, name: str, hold: bool) -> Table:

@@ -22,6 +22,7 @@ from powervars.analysis.fit.unknowns import Kind, applied, other_initial, read_u
 from powervars.analysis.tables import aligned, amount
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
+from powervars.solve.model import CompiledModel
 
 M = TypeVar("M")
 MAX_STARTS = 10_000
@@ -29,7 +30,7 @@ STRONG_CORRELATION = 0.9
 
 
 def fit(
-    network: Network,
+    compiled: CompiledModel,
     data: Any,
     vary: Any,
     wrap: Callable[[Network], M],
@@ -65,7 +66,7 @@ def fit(
     _require_whole(seed, "seed", 0, 2**63)
     _require_whole(max_steps, "max_steps", 1, 10**6)
     experiments = read_experiments(
-        network, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
+        compiled, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
         initial=initial, start=start, method=method, dt=dt, rtol=rtol,
     )  # fmt: skip
     mismatch = Mismatch(experiments, read_unknowns(experiments, vary, bounds))
@@ -73,7 +74,7 @@ def fit(
     others = scattered(first, mismatch.low, mismatch.high, starts - 1, seed) if starts > 1 else []
     solution = search(mismatch, [first, *others], LOSSES[loss], noise, max_steps)
     shared = [given if given and isinstance(given, Mapping) else {} for given in (params, initial)]
-    return Fit(mismatch, solution, LOSSES[loss], wrap(_fitted(network, mismatch, solution, *shared)))
+    return Fit(mismatch, solution, LOSSES[loss], wrap(_fitted(compiled, mismatch, solution, *shared)))
 
 
 def _require_whole(number: Any, name: str, least: int, most: int) -> None:
@@ -95,7 +96,7 @@ def _read_sigma(mismatch: Mismatch, sigma: Mapping[str, float] | None) -> Array 
 
 
 def _fitted(
-    network: Network,
+    compiled: CompiledModel,
     mismatch: Mismatch,
     solution: Solution,
     params: Mapping[str, Any],
@@ -109,7 +110,7 @@ def _fitted(
     ]
     values = {each.target: value for each, value in shared if each.kind in (Kind.PARAMETER, Kind.SOURCE)}
     starts = {each.target: value for each, value in shared if each.kind is Kind.INITIAL}
-    fitted = network.copy()
+    fitted = compiled.network.copy()
     for layer in (initial, starts):
         fitted.initial = other_initial(mismatch.experiments[0], fitted.initial, list(layer)) | dict(layer)
     fitted.update(overrides={**params, **values})
@@ -223,7 +224,7 @@ class Fit(Generic[M]):
         return self.comparison.overlay(ax, "fit", self._bands(0.95))
 
     def __repr__(self) -> str:
-        title = f"Fit of {self._mismatch.experiments[0].network.name!r} to data"
+        title = f"Fit of {self._mismatch.experiments[0].compiled.network.name!r} to data"
         if not self.converged:
             title += ": NOT CONVERGED. Try better guesses, bounds, more starts or a higher max_steps."
         formulas = (

@@ -72,13 +72,13 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
         if math.isnan((each := found[place]).guess):
             found[place] = each._replace(guess=_own_guess(experiments, each, found))
     found = [_as_written(experiments[each.table or 0], each, guesses.get(each.name)) for each in found]
-    parts = experiments[0].derivation.flat.parts
+    parts = experiments[0].derivation.parts
     return [_passive(each, limits.get(each.name)) if each.target in parts else each for each in found]
 
 
 def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
     derivation, name = experiment.derivation, each.target
-    flat = derivation.flat
+    flat = experiment.compiled.flat
     if each.kind in (Kind.OFFSET, Kind.INITIAL):
         values = [guess]
         if each.kind is Kind.INITIAL:
@@ -86,7 +86,7 @@ def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
             values += [flat.element_initial.get(name.rpartition(".")[0])] * (name in derivation.by_shown_name)
         found = written(values, each.unit)
         return each._replace(written=found._replace(zero=0.0) if each.relative else found)
-    found = written_parameter(experiment.network, name, guess, _given(experiment, name))
+    found = written_parameter(experiment.compiled, name, guess, _given(experiment, name))
     level, bare = flat.parameters.levels().get(name), split_quantity(guess) == (each.guess, None)
     if bare and level and each.guess / level > 0 and (shown := found.number(level)) / level > 0:
         each = each._replace(misread=abs(math.log(each.guess / shown)) < abs(math.log(each.guess / level)))
@@ -101,7 +101,7 @@ def _passive(each: Unknown, pair: Any) -> Unknown:
 
 def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
     derivation = experiments[0].derivation
-    parameters, target, table = derivation.flat.parameters, name, None
+    parameters, target, table = derivation.parameters, name, None
     if name not in parameters.specs and (match := _IN_TABLE.fullmatch(name)):
         target, table = match[1], int(match[2]) - 1
         if not 0 <= table < len(experiments):
@@ -135,7 +135,7 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
             math.inf if spec.maximum is None else spec.maximum,
         )
     if is_signal(derivation, target):
-        relative = derivation.signals.is_difference(target)
+        relative = derivation.is_difference(target)
         return Unknown(name, target, Kind.INITIAL, table, derivation.unit(target)[0], relative=relative)
     known = [*parameters.levels(), *(store.shown for store in derivation.states)]
     known += [f"offset({signal})" for signal in experiments[0].scales]
@@ -143,7 +143,7 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
 
 
 def _given(experiment: Experiment, name: str) -> Any:
-    parameters = experiment.derivation.flat.parameters
+    parameters = experiment.derivation.parameters
     return (experiment.params | experiment.inputs).get(name, parameters.given[name])
 
 
@@ -192,7 +192,7 @@ def _own_guess(experiments: Sequence[Experiment], each: Unknown, unknowns: list[
         settled = applied(cleared(experiment, table, known), table, known, [other.guess for other in known])
         value = float(replace(settled, t=np.array(experiment.options["t_span"][:1])).run()[each.target][0])
     elif each.kind is Kind.PARAMETER:
-        value = experiment.derivation.flat.parameters.setting(experiment.params).numbers.get(each.target)
+        value = experiment.derivation.parameters.setting(experiment.params).numbers.get(each.target)
     elif (given := _given(experiment, each.target)) is not None:
         value = _number(each, given, "The value of")
     if value is not None:
@@ -216,11 +216,11 @@ def cleared(experiment: Experiment, table: int, unknowns: Sequence[Unknown]) -> 
 def other_initial(experiment: Experiment, initial: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
     """Those of `initial` that are not one of `names` in other words, as K.torque is K.angle."""
     derivation = experiment.derivation
-    numbers = dict.fromkeys(derivation.flat.parameters.specs, 1.0)
+    numbers = dict.fromkeys(derivation.parameters.specs, 1.0)
 
     def independent(old: str, new: str) -> bool:
         try:
-            read_initial_conditions(derivation, numbers, {old: 0.0, new: 1.0})
+            read_initial_conditions(experiment.compiled.flat, derivation, numbers, {old: 0.0, new: 1.0})
         except PowervarsError as error:
             return isinstance(error, KeyError)
         return True

@@ -33,7 +33,7 @@ def operating_levels(parameters: Parameters, chosen: Mapping[str, Any], at_start
         elif isinstance(given, sp.Expr) and not given.has(t):
             levels[name] = given
         else:
-            levels[name] = _level(parameters.nominal.drives[name], parameters.nominal.numbers, at_start)
+            levels[name] = _level(parameters.nominal.inputs[name], parameters.nominal.numbers, at_start)
     return levels
 
 

@@ -15,8 +15,7 @@ from powervars.derive.symbolic import printing
 from powervars.derive.symbolic.closed_forms import ClosedForms
 from powervars.derive.symbolic.loops import rational
 from powervars.derive.system import Row
-from powervars.network.network import Network
-from powervars.solve.problem import for_views
+from powervars.solve.model import CompiledModel
 
 MAX_STATES = 12
 MAX_OPERATIONS = 200
@@ -26,21 +25,23 @@ _INVERSES = {sp.sin: sp.asin, sp.tan: sp.atan, sp.exp: sp.log, sp.log: sp.exp}
 Values = dict[sp.Symbol, sp.Expr]
 
 
-def needs_symbols(network: Network, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr]) -> bool:
+def needs_symbols(
+    compiled: CompiledModel, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr]
+) -> bool:
     """Whether the point names a parameter, or something that the equations read has no value."""
-    derivation = for_views(network, False)[0]
-    numbers = derivation.flat.parameters.nominal.numbers.keys()
+    derivation = compiled.derivation
+    numbers = derivation.parameters.nominal.numbers.keys()
     read = all_names(sp.S(level) for level in levels.values())
     named = any(_read(derivation, name, value).free_symbols for name, value in given.items())
     return named or not numbers >= {*derivation.system.parameters, *read}
 
 
 def closed_point(
-    network: Network, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr], steady: bool
+    compiled: CompiledModel, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr], steady: bool
 ) -> dict[str, float | str]:
     """The value of each variable and flag, as text. States that are not given are zero, unless `steady`."""
-    derivation = for_views(network, False)[0]
-    system, flat, signals = derivation.system, derivation.flat, derivation.signals
+    derivation = compiled.derivation
+    system, flat = derivation.system, compiled.flat
     if not (steady or given) and (flat.initial or flat.element_initial):
         raise PowervarsError(f"The start is found only in numbers. {CURE}")
     variables = _closed_variables(derivation, levels)
@@ -48,8 +49,10 @@ def closed_point(
     if steady:
         solution = _solved([variables[sp.Symbol(name)] for name in system.rates], states)
     else:
-        stated = [signals.expression(name) - _read(derivation, name, value) for name, value in given.items()]
-        unknowns = [*states, *map(sp.Symbol, signals.integrals)]
+        stated = [
+            derivation.expression(name) - _read(derivation, name, value) for name, value in given.items()
+        ]
+        unknowns = [*states, *map(sp.Symbol, derivation.integrals)]
         solution = _solved([each.xreplace(variables) for each in stated], unknowns)
     point = solution | {symbol: value.xreplace(solution) for symbol, value in variables.items()}
     return {symbol.name: _as_text(derivation, value) for symbol, value in point.items() if value != 0}
@@ -69,7 +72,7 @@ def _closed_variables(derivation: Derivation, levels: Mapping[str, float | sp.Ex
     known |= {sp.Symbol(name): rational(sp.S(level)) for name, level in levels.items()}
     return known | {
         sp.Symbol(name): rational(lowered(form.expression())).xreplace(known)
-        for name, form in zip([*names, *system.flags], closed)
+        for name, form in zip([*names, *system.relations], closed)
     }
 
 
@@ -78,7 +81,7 @@ def _read(derivation: Derivation, name: str, value: Any) -> sp.Expr:
     derivation.reported(name)
     if isinstance(value, str) and not split_quantity(value):
         return rational(parse(value))
-    number = read_value(value, derivation.signals.si_unit(name), f"The operating value of {name}")
+    number = read_value(value, derivation.si_unit(name), f"The operating value of {name}")
     if isinstance(value, int | float):
         _, scale, offset = derivation.unit(name)
         number = number * scale + offset
@@ -135,7 +138,7 @@ def _root(equation: sp.Expr, unknown: sp.Symbol, unknowns: list[sp.Symbol], plai
 
 def _as_text(derivation: Derivation, value: sp.Expr) -> str:
     """Each switch is fixed on the side that the parameters' values put it."""
-    numbers = derivation.flat.parameters.nominal.numbers
+    numbers = derivation.parameters.nominal.numbers
     try:
         flags = {flag: sp.Integer(evaluate(flag, numbers)) for flag in value.atoms(Above)}
     except KeyError as error:

@@ -9,9 +9,7 @@ from powervars.solve.linear.fractions import in_fractions
 
 
 def exact_matrices(view: LinearView) -> tuple[DomainMatrix, DomainMatrix]:
-    return in_fractions(
-        view.system, view.numbers or {}, view.derivation.flat.parameters.definitions, view.rows
-    )
+    return in_fractions(view.system, view.numbers or {}, view.derivation.parameters.definitions, view.rows)
 
 
 def characteristic(view: LinearView) -> sp.Poly:

@@ -11,7 +11,7 @@ from elements.core.values import read_number
 from elements.inputs.pieces import Array
 from powervars.analysis.linear.poles import Complex, eigenvalues, poles, zeros
 from powervars.analysis.linear.view import Matrices, channel
-from powervars.network.network import Network
+from powervars.solve.model import CompiledModel
 
 MAX_FREQUENCIES = 1_000_000
 PER_DECADE = 50
@@ -62,13 +62,13 @@ class FrequencyResponse:
 
 
 def frequency_response(
-    network: Network, source: str | None = None, output: str | None = None, omega: Any = None
+    compiled: CompiledModel, source: str | None = None, output: str | None = None, omega: Any = None
 ) -> FrequencyResponse:
-    view, source = channel(network, source, output, numeric=True)
+    view, source = channel(compiled, source, output, numeric=True)
     model = view.matrices()
     small = len(model.states) <= FEW_STATES
     if omega is None:
-        points = _covering(np.append(poles(network), zeros(network, source, output) if small else []))
+        points = _covering(np.append(poles(compiled), zeros(compiled, source, output) if small else []))
     else:
         points = _read_frequencies(omega)
     column, response = model.inputs.index(source), np.zeros(len(points), complex)

@@ -11,7 +11,6 @@ from elements.core.expressions import all_names
 from elements.core.values import evaluate
 from elements.inputs.pieces import Array
 from powervars.solve.evaluator import Evaluator
-from powervars.solve.extension import extended
 from powervars.solve.initial.conditions import InitialValue
 from powervars.solve.initial.states import initial_state
 from powervars.solve.problem import Problem
@@ -24,34 +23,34 @@ ROUND_OFF = 1e-13
 
 @dataclass(frozen=True)
 class Point:
-    """The states and flags at one time, with a probe whose inputs are constant."""
+    """The states and flags at one time, with an evaluator whose inputs are constant."""
 
-    probe: Evaluator
+    evaluator: Evaluator
     t: float
     x: Array
-    flags: Array
+    relations: Array
 
     def variables(self, names: Sequence[str]) -> dict[str, float]:
         """One that is only the round-off of the terms that make it is zero."""
-        probe, t, x, flags = self.probe, self.t, self.x, self.flags
+        evaluator, t, x, relations = self.evaluator, self.t, self.x, self.relations
         if not names:
             return {}
-        values = probe.at(list(map(sp.Symbol, names)), t, x, flags)
-        knowns = np.zeros(len(probe.system.knowns))
-        knowns[: len(x) + len(probe.inputs)] = [*x, *probe.levels(t)]
+        values = evaluator.at(list(map(sp.Symbol, names)), t, x, relations)
+        knowns = np.zeros(len(evaluator.system.knowns))
+        knowns[: len(x) + len(evaluator.inputs)] = [*x, *evaluator.levels(t)]
         nudges = knowns[:, None] * np.random.default_rng(0).uniform(-1, 1, (len(knowns), 3))
-        sizes = np.abs(probe.response(names, t, x, flags, nudges)).max(axis=1)
+        sizes = np.abs(evaluator.response(names, t, x, relations, nudges)).max(axis=1)
         noise = np.abs(values) <= ROUND_OFF * np.nan_to_num(sizes, posinf=0)
         return dict(zip(names, np.where(noise, 0.0, values).tolist()))
 
     def value(self, expression: sp.Expr, known: Mapping[str, float] = {}) -> float:
-        values = {**self.probe.numbers, **known, "t": self.t}
+        values = {**self.evaluator.numbers, **known, "t": self.t}
         names = sorted(symbol.name for symbol in expression.free_symbols if symbol.name not in values)
         return float(evaluate(expression, values | self.variables(names)))
 
 
 def final_levels(problem: Problem) -> list[float]:
-    levels = {name: problem.drives[name].final(problem.numbers) for name in problem.system.inputs}
+    levels = {name: problem.inputs[name].final(problem.numbers) for name in problem.system.inputs}
     if restless := [name for name, level in levels.items() if level is None]:
         raise PowervarsError(
             f"{listing(restless)} does not settle at a final value, so neither does the model. "
@@ -66,7 +65,7 @@ def final_point(problem: Problem) -> Point:
     try:
         start = starting_states(problem)
     except PowervarsError:
-        if not problem.derivation.restless:
+        if not problem.derivation.without_rest:
             raise
         trials = [_with_temperatures(problem, value) for value in TRIAL_TEMPERATURES]
         first, second = (steady_from(trial, starting_states(trial)) for trial in trials)
@@ -77,25 +76,26 @@ def final_point(problem: Problem) -> Point:
 
 
 def starting_states(problem: Problem) -> Array:
-    return initial_state(problem, problem.probe(0.0, HORIZON), 0.0, None)
+    return initial_state(problem, problem.evaluator(0.0, HORIZON), 0.0, None)
 
 
 def _with_temperatures(problem: Problem, value: float) -> Problem:
     stores = {
         s.variable: InitialValue(s.shown, sp.Symbol(s.variable), value, True)
-        for s in problem.derivation.restless
+        for s in problem.derivation.without_rest
     }
-    return replace(problem, givens=replace(problem.givens, stores=stores | problem.givens.stores))
+    return replace(problem, conditions=replace(problem.conditions, stores=stores | problem.conditions.stores))
 
 
 def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> Point:
     """The model is run while its inputs change, since a conserved quantity remembers what they did."""
-    probe, end = problem.probe(0.0, HORIZON), inputs_end(problem)
-    system = extended(problem.derivation, integrals, ()) if integrals else problem.system
-    late = Evaluator(system, problem.numbers, probe.inputs).with_inputs(final_levels(problem))
+    evaluator, end = problem.evaluator(0.0, HORIZON), inputs_end(problem)
+    extended = problem.variant.extended(integrals) if integrals else problem.variant.own
+    system = extended.system
+    late = Evaluator(extended, problem.numbers, evaluator.inputs).with_inputs(final_levels(problem))
     t, history = _late_time(problem), None
     if end and system.states:
-        history = closely(problem, probe, x, (0.0, end), integrals, np.array([end]))
+        history = closely(problem, evaluator, x, (0.0, end), integrals, np.array([end]))
     if history and not history.failure:
         # An unstable model ends up far away, so this only brings it near.
         x = steady_point(problem, late, t, history.x[-1, : len(system.states)], [])[0]
@@ -109,16 +109,16 @@ def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> 
 
 def _late_time(problem: Problem) -> float:
     system = problem.system
-    margins = all_names(condition.margin for condition in system.conditions)
+    margins = all_names(condition.zero_crossing for condition in system.conditions)
     return HORIZON if "t" in margins or any("t" in row.names() for row in system.rows()) else 0.0
 
 
 def _require_timeless(point: Point) -> None:
-    probe, rows = point.probe, list(point.probe.system.rows())
-    names = [sp.Symbol(name) for block in probe.system.blocks for name in block.unknowns]
-    now = probe.at(names, point.t, point.x, point.flags)
+    evaluator, rows = point.evaluator, list(point.evaluator.system.rows())
+    names = [sp.Symbol(name) for block in evaluator.system.blocks for name in block.unknowns]
+    now = evaluator.at(names, point.t, point.x, point.relations)
     for t in point.t * np.sqrt([2, 3, 5, 7, 11, 13]):
-        later = probe.at(names, t, point.x, probe.settle(t, point.x, point.flags))
+        later = evaluator.at(names, t, point.x, evaluator.event_iteration(t, point.x, point.relations))
         if changed := [
             row.origin for row, same in zip(rows, np.isclose(now, later, 1e-7, 1e-15)) if not same
         ]:

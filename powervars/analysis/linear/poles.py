@@ -12,8 +12,8 @@ from elements.inputs.pieces import EPSILON, Array
 from powervars.analysis.linear.exact import characteristic, exact_transfer
 from powervars.analysis.linear.view import Matrices, channel, linear_view
 from powervars.analysis.tables import table
-from powervars.network.network import Network
 from powervars.solve.linear.fractions import is_small
+from powervars.solve.model import CompiledModel
 from powervars.solve.problem import Overrides
 
 Complex = NDArray[np.complex128]
@@ -22,17 +22,9 @@ MAX_STATES = 5000
 RESOLVED = 1e-5
 
 
-def poles(network: Network, params: Overrides = None) -> Complex:
+def poles(compiled: CompiledModel, params: Overrides = None) -> Complex:
     """The eigenvalues of A in rad/s, slowest first. The model's own are found once."""
-    if params:
-        return _poles(network, params)
-    if "poles" not in network.cache:
-        network.cache["poles"] = _poles(network, None)
-    return np.array(network.cache["poles"])
-
-
-def _poles(network: Network, params: Overrides) -> Complex:
-    view = linear_view(network, [], numeric=True, params=params)
+    view = linear_view(compiled, [], numeric=True, params=params)
     found = eigenvalues(view.matrices().A)
     if len(found) > 1 and is_small(view.system):
         gaps = np.abs(found[:, None] - found + np.diag(found))
@@ -109,9 +101,9 @@ def _simple_roots(polynomial: sp.Poly) -> list[complex]:
     return [*real[imaginary == 0], *upper, *upper.conj()]
 
 
-def zeros(network: Network, source: str | None = None, output: str | None = None) -> Complex:
+def zeros(compiled: CompiledModel, source: str | None = None, output: str | None = None) -> Complex:
     """The roots of the transfer function's numerator, once common factors are cancelled."""
-    view, source = channel(network, source, output, numeric=True)
+    view, source = channel(compiled, source, output, numeric=True)
     if is_small(view.system):
         above = exact_transfer(view, source)[0]
         return roots(above) if above else np.zeros(0, complex)
@@ -197,8 +189,8 @@ class Modes:
         return plot_poles(np.append(self.poles, self.poles[self.poles.imag > 0].conj()), ax)
 
 
-def modes(network: Network, params: Overrides = None) -> Modes:
-    every = poles(network, params)
+def modes(compiled: CompiledModel, params: Overrides = None) -> Modes:
+    every = poles(compiled, params)
     moving, upper, pair = every[every != 0], every[every.imag >= 0], None
     if len(moving) == 2 and (square := moving.prod().real) > 0:
         pair = float(square**0.5), float(-moving.sum().real / (2 * square**0.5)) + 0.0

@@ -17,9 +17,9 @@ from powervars.analysis.linear.state_space import closed_rows, coefficients
 from powervars.analysis.linear.symbolic import symbolic_transfer
 from powervars.analysis.linear.view import LinearView, chosen_output, linear_view
 from powervars.derive.symbolic.loops import rational
-from powervars.network.network import Network
 from powervars.solve.initial.states import initial_state
-from powervars.solve.problem import bind_call, for_views
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import bind, for_views
 
 MAX_STATES = 12
 MAX_PIECES = 12
@@ -33,19 +33,19 @@ LONGEST_FRACTION = 99
 Values = dict[sp.Symbol, sp.Expr]
 
 
-def response(network: Network, output: str | None = None, *, numeric: bool = False) -> sp.Expr:
+def response(compiled: CompiledModel, output: str | None = None, *, numeric: bool = False) -> sp.Expr:
     """The output in SI, for t > 0. In symbols, the values choose between sines and hyperbolic sines."""
-    view = linear_view(network, [chosen_output(for_views(network, numeric)[0], output)], numeric=numeric)
+    view = linear_view(compiled, [chosen_output(for_views(compiled, numeric)[0], output)], numeric=numeric)
     if len(view.states) > MAX_STATES:
         raise PowervarsError(
             f"A closed response takes at most {MAX_STATES} states, not {len(view.states)}. Use simulate()."
         )
     if numeric:
-        bind_call(network)
-    numbers = view.numbers or view.derivation.flat.parameters.nominal.numbers
+        bind(compiled)
+    numbers = view.numbers or view.derivation.parameters.nominal.numbers
     values = {sp.Symbol(name): rational(sp.Float(number)) for name, number in numbers.items()}
     delayed: dict[sp.Expr, dict[sp.Expr, sp.Expr]] = {}
-    parts = list(_parts(network, view, values))
+    parts = list(_parts(compiled, view, values))
     if len(parts) > MAX_TERMS:
         raise PowervarsError("The sources have too many terms for a closed response. Use simulate().")
     for delay, above, below in parts:
@@ -125,7 +125,9 @@ def _in_decimals(expression: sp.Expr) -> sp.Expr:
     return expression.func(*map(_in_decimals, expression.args)) if expression.args else expression
 
 
-def _parts(network: Network, view: LinearView, values: Values) -> Iterator[tuple[sp.Expr, sp.Expr, Factors]]:
+def _parts(
+    compiled: CompiledModel, view: LinearView, values: Values
+) -> Iterator[tuple[sp.Expr, sp.Expr, Factors]]:
     """The delay, numerator and denominator of each term of the output's transform."""
     numbers = None if view.numbers is None else {symbol.name: value for symbol, value in values.items()}
     rates, outputs = closed_rows(view, numbers)
@@ -141,7 +143,7 @@ def _parts(network: Network, view: LinearView, values: Values) -> Iterator[tuple
         if above:
             yield above.as_expr() * signal[0], signal[1] + Counter({below.as_expr(): 1})
 
-    start = _start(network, view)
+    start = _start(compiled, view)
     constants = [
         sp.Matrix(len(forms), 1, [f.scale * raised(f.row.rest) for f in forms]) for forms in (rates, outputs)
     ]
@@ -180,11 +182,11 @@ def _unsuitable(name: str) -> PowervarsError:
 
 def _changes(view: LinearView, name: str, values: Values) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """A source as a sum of formulas, each switched on after a delay and written in the time since then."""
-    parameters = view.derivation.flat.parameters
+    parameters = view.derivation.parameters
     if view.numbers is None and isinstance(parameters.given[name], float | None):
         yield sp.S.Zero, sp.S.Zero if parameters.given[name] == 0 else sp.Symbol(name)
         return
-    signal = rational(parameters.nominal.drives[name].expression())
+    signal = rational(parameters.nominal.inputs[name].expression())
     signal = (signal if view.numbers is None else signal.xreplace(values)).rewrite(
         sp.Max, sp.Min, sp.Piecewise
     )
@@ -207,27 +209,29 @@ def _changes(view: LinearView, name: str, values: Values) -> Iterator[tuple[sp.E
         previous = piece
 
 
-def _start(network: Network, view: LinearView) -> sp.Matrix | None:
+def _start(compiled: CompiledModel, view: LinearView) -> sp.Matrix | None:
     """The states just after the start, or None if the model gives no initial values."""
-    flat = view.derivation.flat
-    if not (flat.initial or flat.element_initial or view.derivation.restless or flat.defaults.get("start")):
+    flat = compiled.flat
+    if not (
+        flat.initial or flat.element_initial or view.derivation.without_rest or flat.defaults.get("start")
+    ):
         return None
     if view.numbers is not None:
         return sp.Matrix(
-            len(view.states), 1, [sp.Float(value) for value in _starting_values(network, view, {})]
+            len(view.states), 1, [sp.Float(value) for value in _starting_values(compiled, view, {})]
         )
     trial, levels = random.Random(0), flat.parameters.levels()
     free = [name for name, level in levels.items() if name not in flat.parameters.definitions and level != 0]
     trials = [{name: (levels[name] or 1.0) * trial.uniform(0.9, 1.0) for name in free} for _ in range(3)]
-    starts = np.array([_starting_values(network, view, each) for each in trials]).T
+    starts = np.array([_starting_values(compiled, view, each) for each in trials]).T
     scales = [store.scale for store in view.derivation.states] + [sp.S.One] * len(view.integrals)
     numbers = [flat.parameters.setting(each).numbers | each for each in trials]
     return sp.Matrix(len(scales), 1, [_recognised(*each, numbers) for each in zip(starts, scales)])
 
 
-def _starting_values(network: Network, view: LinearView, params: dict[str, float]) -> list[float]:
-    problem = bind_call(network, params)
-    x = initial_state(problem, problem.probe(0.0, 1.0), 0.0, network.defaults.get("start"))
+def _starting_values(compiled: CompiledModel, view: LinearView, params: dict[str, float]) -> list[float]:
+    problem = bind(compiled, params)
+    x = initial_state(problem, problem.evaluator(0.0, 1.0), 0.0, compiled.network.defaults.get("start"))
     shown = [value * evaluate(s.scale, problem.numbers) for value, s in zip(x, problem.derivation.states)]
     return [*shown, *map(problem.integral_start, view.integrals)]
 

@@ -10,7 +10,7 @@ from elements.core.errors import PowervarsError, listing
 from powervars.analysis.linear.view import LinearView, Matrices, linear_view
 from powervars.derive.symbolic import printing
 from powervars.derive.symbolic.closed_forms import ClosedForms, Form
-from powervars.network.network import Network
+from powervars.solve.model import CompiledModel
 
 MOST_SHOWN = 12
 
@@ -77,9 +77,9 @@ def _as_text(name: str, matrix: sp.Matrix) -> str:
 
 
 def state_space(
-    network: Network, outputs: Sequence[str] | None = None, *, numeric: bool = False
+    compiled: CompiledModel, outputs: Sequence[str] | None = None, *, numeric: bool = False
 ) -> StateSpace:
-    view = linear_view(network, outputs, numeric=numeric)
+    view = linear_view(compiled, outputs, numeric=numeric)
     A, B, C, D = _from_numbers(view.matrices()) if numeric else symbolic_matrices(view)
     inputs = list(view.system.inputs)
     if steep := [inputs[column] for matrix in B[2:] + D[2:] for _, column in matrix.todok()]:

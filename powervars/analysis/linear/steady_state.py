@@ -12,12 +12,11 @@ from powervars.analysis.linear.bias import deviation, operating_levels
 from powervars.analysis.linear.closed_point import closed_point, needs_symbols
 from powervars.analysis.linear.operating_point import Point, final_point, starting_states, steady_from
 from powervars.analysis.tables import table
-from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping, names_in
-from powervars.solve.extension import extended, integrals_in
 from powervars.solve.initial.states import initial_state
-from powervars.solve.problem import Overrides, Problem, bind_call
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import Overrides, Problem, bind
 from powervars.solve.steady.continuation import NoSteadyState
 from powervars.solve.steady.transient import HORIZON, at_rest, inputs_end, longer_runs
 
@@ -34,11 +33,11 @@ class SteadyState(Mapping[str, float]):
     def __getitem__(self, name: str) -> float:
         derivation = self._problem.derivation
         expression = derivation.reported(name)
-        integrals = {each: self._integral(each) for each in integrals_in(derivation, [expression])}
+        integrals = {each: self._integral(each) for each in derivation.integrals_in([expression])}
         return self.point.value(expression, integrals) + 0.0
 
     def _drifts(self, integral: str) -> bool:
-        return bool(self.point.value(self._problem.derivation.signals.integrals[integral].integrand))
+        return bool(self.point.value(self._problem.derivation.integrals[integral].integrand))
 
     def _integral(self, name: str) -> float:
         problem = self._problem
@@ -47,12 +46,12 @@ class SteadyState(Mapping[str, float]):
                 f"{name} has no steady value: it goes on changing at a constant rate. "
                 "Ask for that rate, or simulate to the time that you need."
             )
-        x0, system = starting_states(problem), extended(problem.derivation, (name,), ())
+        x0, system = starting_states(problem), problem.variant.extended((name,)).system
         place = system.state_places[name]
         if system.linear and len(system.states) == len(x0) + 1:
             return float(steady_from(problem, x0, (name,)).x[place])
         for samples in longer_runs(
-            problem, problem.probe(0.0, HORIZON), x0, 0.0, inputs_end(problem), (name,)
+            problem, problem.evaluator(0.0, HORIZON), x0, 0.0, inputs_end(problem), (name,)
         ):
             if (
                 not samples.failure
@@ -68,8 +67,8 @@ class SteadyState(Mapping[str, float]):
         derivation = self._problem.derivation
         outputs = [
             name
-            for name in derivation.flat.own_outputs
-            if not any(map(self._drifts, integrals_in(derivation, [derivation.reported(name)])))
+            for name in derivation.own_outputs
+            if not any(map(self._drifts, derivation.integrals_in([derivation.reported(name)])))
         ]
         return list(
             dict.fromkeys([*outputs, *(s.shown for s in derivation.states), *derivation.system.inputs])
@@ -98,13 +97,13 @@ class SteadyState(Mapping[str, float]):
 
 
 def steady_state(
-    network: Network, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
+    compiled: CompiledModel, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
 ) -> SteadyState:
     """Each input is at its final value. Initial values matter where there are many steady states."""
-    return SteadyState(bind_call(network, params, inputs, initial))
+    return SteadyState(bind(compiled, params, inputs, initial))
 
 
-def linearize(network: Network, at: Overrides | str = "steady", inputs: Overrides = None) -> Network:
+def linearize(compiled: CompiledModel, at: Overrides | str = "steady", inputs: Overrides = None) -> Network:
     """The same network, in which every signal stands for its deviation from the operating point.
 
     `at` is "steady", "start" or values of signals, which replace those at the start. `inputs` sets the
@@ -112,18 +111,18 @@ def linearize(network: Network, at: Overrides | str = "steady", inputs: Override
     """
     if not isinstance(at, Mapping) and not (isinstance(at, str) and at in ("steady", "start")):
         raise unknown("operating point", at, ["steady", "start", "a dict such as {'J.angle': 0.5}"])
-    if network.operating_point is not None:
-        return network.copy()
-    parameters, given = flatten(network).parameters, as_mapping(at if isinstance(at, Mapping) else None, "at")
+    if compiled.network.operating_point is not None:
+        return compiled.network.copy()
+    parameters, given = compiled.flat.parameters, as_mapping(at if isinstance(at, Mapping) else None, "at")
     chosen = {name: given.pop(name) for name in parameters.inputs if name in given} | as_mapping(
         inputs, "inputs"
     )
     levels = operating_levels(parameters, chosen, at_start=at == "start")
-    linear = network.copy()
-    if needs_symbols(network, given, levels):
-        linear.operating_point = closed_point(network, given, levels, steady=at == "steady")
+    linear = compiled.network.copy()
+    if needs_symbols(compiled, given, levels):
+        linear.operating_point = closed_point(compiled, given, levels, steady=at == "steady")
     else:
-        linear.operating_point = _numeric_point(network, given, levels, at == "steady", bool(chosen))
+        linear.operating_point = _numeric_point(compiled, given, levels, at == "steady", bool(chosen))
     for value in linear.operating_point.values():
         for name in names_in(as_expression(value)) if isinstance(value, str) else ():
             if name not in parameters.specs:
@@ -131,34 +130,38 @@ def linearize(network: Network, at: Overrides | str = "steady", inputs: Override
     linear.initial = {}
     linear.defaults = {key: value for key, value in linear.defaults.items() if key not in ("start", "events")}
     linear.studies.pop("steady_state", None)
-    drives = parameters.nominal.drives
+    drives = parameters.nominal.inputs
     linear.update(overrides={name: deviation(drives.get(name), level) for name, level in levels.items()})
     return linear
 
 
 def _numeric_point(
-    network: Network, given: Overrides, levels: Mapping[str, float | sp.Expr], steady: bool, chosen: bool
+    compiled: CompiledModel,
+    given: Overrides,
+    levels: Mapping[str, float | sp.Expr],
+    steady: bool,
+    chosen: bool,
 ) -> dict[str, float | str]:
-    parameters = flatten(network).parameters
-    numbers, drives = parameters.nominal.numbers, parameters.nominal.drives
+    parameters = compiled.flat.parameters
+    numbers, drives = parameters.nominal.numbers, parameters.nominal.inputs
     # Sources that settle by themselves take the model along the path of its own run.
     own = steady and not chosen and all(each.final(numbers) is not None for each in drives.values())
-    problem = bind_call(network, None, None if own else levels, given)
+    problem = bind(compiled, None, None if own else levels, given)
     if steady:
         state = SteadyState(problem)
         point = state.point
     else:
-        probe = problem.probe(0.0, 1.0)
-        x = initial_state(problem, probe, 0.0, None if given else network.defaults.get("start"))
-        point = Point(probe, 0.0, x, probe.settle(0.0, x))
+        evaluator = problem.evaluator(0.0, 1.0)
+        x = initial_state(problem, evaluator, 0.0, None if given else compiled.network.defaults.get("start"))
+        point = Point(evaluator, 0.0, x, evaluator.event_iteration(0.0, x))
     system, derivation = problem.system, problem.derivation
     values = point.variables(
         [*system.states, *system.inputs, *(n for b in system.blocks for n in b.unknowns)]
     )
-    outputs = [derivation.signals.expression(name) for name in derivation.flat.outputs]
-    for name in integrals_in(derivation, [output for output in outputs if not output.is_Symbol]):
+    outputs = [derivation.expression(name) for name in derivation.outputs]
+    for name in derivation.integrals_in([output for output in outputs if not output.is_Symbol]):
         values[name] = state[name] if steady and name in state else problem.integral_start(name)
-    values |= dict(zip(system.flags, point.flags.tolist()), t=point.t)
+    values |= dict(zip(system.relations, point.relations.tolist()), t=point.t)
     if lost := [name for name, value in values.items() if not math.isfinite(value)]:
         raise PowervarsError(f"{lost[0]} has no finite value at this operating point. Choose another point.")
     return {name: _tidied(value) for name, value in values.items() if value}

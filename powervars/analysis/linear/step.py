@@ -14,12 +14,11 @@ from powervars.analysis.linear.operating_point import Point, final_point
 from powervars.analysis.linear.poles import Complex, poles
 from powervars.analysis.linear.view import chosen_output, chosen_source
 from powervars.analysis.tables import table
-from powervars.network.network import Network
 from powervars.solve.evaluator import Evaluator
-from powervars.solve.extension import integrals_in
 from powervars.solve.initial.jumps import across_input_jump
 from powervars.solve.initial.states import initial_state
-from powervars.solve.problem import Overrides, Problem, bind_call
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import Overrides, Problem, bind
 from powervars.solve.samples import Samples
 from powervars.solve.steady.transient import (
     AT_REST,
@@ -71,7 +70,7 @@ class _Experiment:
     """A start and inputs, with the time at which the inputs stop changing."""
 
     problem: Problem
-    probe: Evaluator
+    evaluator: Evaluator
     x0: Array
     inputs_end: float
     output: str
@@ -80,20 +79,20 @@ class _Experiment:
 
     def __post_init__(self) -> None:
         self.expression = self.problem.derivation.reported(self.output)
-        self.integrals = integrals_in(self.problem.derivation, [self.expression])
+        self.integrals = self.problem.derivation.integrals_in([self.expression])
 
     def values(self, samples: Samples) -> Array:
         if samples.failure:
             raise SimulationError(f"{self.output} has no step metrics. {samples.failure}")
-        values = samples.probe.signals([self.expression], samples.t, samples.x, samples.flags)[0]
+        values = samples.evaluator.signals([self.expression], samples.t, samples.x, samples.relations)[0]
         return values - (self.before or 0.0)
 
     def run(self, end: float, times: Array) -> Samples:
-        return closely(self.problem, self.probe, self.x0, (0.0, end), self.integrals, times)
+        return closely(self.problem, self.evaluator, self.x0, (0.0, end), self.integrals, times)
 
 
 def step_metrics(
-    network: Network,
+    compiled: CompiledModel,
     output: str | None = None,
     source: str | None = None,
     *,
@@ -110,10 +109,10 @@ def step_metrics(
         raise PowervarsError(
             f"band = {band:g} is out of range. Give a share from 1e-5 to 1, such as 0.02 for 2 %."
         )
-    problem = bind_call(network, params, driven=source is None)
+    problem = bind(compiled, params, driven=source is None)
     output = chosen_output(problem.derivation, output)
     experiment = _own_run(problem, output) if source is None else _step_of(problem, output, source)
-    samples, y = _until_settled(experiment, poles(network, params) if problem.system.linear else None)
+    samples, y = _until_settled(experiment, poles(compiled, params) if problem.system.linear else None)
     t, noise = samples.t, AT_REST_SLIDING if sliding(problem, samples) else 1e-9
     curve = _Curve(t, y, y[0] if source is None else 0.0, band, noise)
     for _ in range(ZOOMS):
@@ -123,41 +122,41 @@ def step_metrics(
 
 
 def _own_run(problem: Problem, output: str) -> _Experiment:
-    if restless := [name for name, each in problem.drives.items() if each.final(problem.numbers) is None]:
+    if restless := [name for name, each in problem.inputs.items() if each.final(problem.numbers) is None]:
         raise PowervarsError(
             f"{restless[0]} does not settle at a final value, so the model's own run is no step. "
             f"Name a source to step, as in source={restless[0]!r}."
         )
-    probe = problem.probe(0.0, HORIZON)
-    x0 = initial_state(problem, probe, 0.0, problem.derivation.flat.defaults.get("start"))
-    return _Experiment(problem, probe, x0, inputs_end(problem), output)
+    evaluator = problem.evaluator(0.0, HORIZON)
+    x0 = initial_state(problem, evaluator, 0.0, problem.model.network.defaults.get("start"))
+    return _Experiment(problem, evaluator, x0, inputs_end(problem), output)
 
 
 def _step_of(problem: Problem, output: str, source: str) -> _Experiment:
     """The model first comes to rest with the source at zero. Others stay at their starting levels."""
     system, numbers, expression = problem.system, problem.numbers, problem.derivation.reported(output)
-    own = problem.drives.get(chosen_source(problem.derivation, source))
+    own = problem.inputs.get(chosen_source(problem.derivation, source))
     height = (own and own.final(numbers)) or 1.0
-    others = {} if system.linear else {name: each for name, each in problem.drives.items() if name != source}
+    others = {} if system.linear else {name: each for name, each in problem.inputs.items() if name != source}
     levels = {name: float(each.pieces(0.0, 1.0, numbers).at(0.0)) for name, each in others.items()}
-    problem.drives = {name: as_input(levels.get(name, 0.0), None, name) for name in system.inputs}
+    problem.inputs = {name: as_input(levels.get(name, 0.0), None, name) for name in system.inputs}
     if system.linear:
-        rest = Point(problem.probe(0.0, 1.0), 0.0, np.zeros(len(system.states)), np.zeros(0))
+        rest = Point(problem.evaluator(0.0, 1.0), 0.0, np.zeros(len(system.states)), np.zeros(0))
     else:
         rest = final_point(problem)
-    starts = {name: problem.integral_start(name) for name in integrals_in(problem.derivation, [expression])}
-    inputs = list(rest.probe.inputs)
+    starts = {name: problem.integral_start(name) for name in problem.derivation.integrals_in([expression])}
+    inputs = list(rest.evaluator.inputs)
     inputs[system.inputs.index(source)] = Pieces.through([0, 0], [0, height])
-    probe = Evaluator(system, numbers, inputs)
-    x0 = across_input_jump(probe, 0.0, rest.x, rest.flags) if system.input_rates else rest.x
-    return _Experiment(problem, probe, x0, 0.0, output, rest.value(expression, starts))
+    evaluator = Evaluator(problem.variant.own, numbers, inputs)
+    x0 = across_input_jump(evaluator, 0.0, rest.x, rest.relations) if system.input_rates else rest.x
+    return _Experiment(problem, evaluator, x0, 0.0, output, rest.value(expression, starts))
 
 
 def _until_settled(e: _Experiment, modes: Complex | None) -> tuple[Samples, Array]:
     """In a nonlinear model, states that still move can wake an output, so it is watched for longer."""
     quiet, linear = 0, modes is not None
     if modes is None:
-        runs = longer_runs(e.problem, e.probe, e.x0, 0.0, e.inputs_end, e.integrals)
+        runs = longer_runs(e.problem, e.evaluator, e.x0, 0.0, e.inputs_end, e.integrals)
     else:
         runs = _linear_runs(e, modes)
     for samples in runs:
@@ -186,12 +185,12 @@ def _until_settled(e: _Experiment, modes: Complex | None) -> tuple[Samples, Arra
 
 def _linear_runs(experiment: _Experiment, modes: Complex) -> Iterator[Samples]:
     """Each mode is sampled for as long as it lives, after each corner of the inputs."""
-    modes = np.concatenate([modes, *(pieces.exponents for pieces in experiment.probe.inputs)])
+    modes = np.concatenate([modes, *(pieces.exponents for pieces in experiment.evaluator.inputs)])
     modes = modes[modes.real < -1e-9 * np.abs(modes)]
     lives, speeds = LIFETIMES / -modes.real, np.abs(modes)
     after, longest = experiment.inputs_end, lives.max(initial=0) or 1.0
     corners = np.unique(
-        np.concatenate([[0.0], *(p.breakpoints(0.0, HORIZON) for p in experiment.probe.inputs)])
+        np.concatenate([[0.0], *(p.breakpoints(0.0, HORIZON) for p in experiment.evaluator.inputs)])
     )
     for stretch in (2, 8):
         end = 2.01 * after + stretch * longest

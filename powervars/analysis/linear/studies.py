@@ -10,37 +10,34 @@ import numpy as np
 from elements.core.errors import PowervarsError
 from powervars.analysis.linear.frequency import FrequencyResponse, frequency_response
 from powervars.analysis.linear.steady_state import linearize
-from powervars.network.network import Network
-from powervars.solve.problem import bind_call
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import bind
 
 
-def for_operating_point(network: Network) -> Network:
-    """The network, left free, at any levels that its file gives the sources for the operating point."""
-    if "steady_state" not in network.studies:
-        return network
-    if "operating" not in network.cache:
-        held = network.copy()
-        held.initial = {}
-        held.update(overrides=held.studies.pop("steady_state").get("inputs", {}))
-        network.cache["operating"] = held
-    operating: Network = network.cache["operating"]
-    return operating
+def for_operating_point(compiled: CompiledModel) -> CompiledModel:
+    """The model, left free, at any levels that its file gives the sources for the operating point."""
+    if "steady_state" not in compiled.network.studies:
+        return compiled
+    held = compiled.network.copy()
+    held.initial = {}
+    held.update(overrides=held.studies.pop("steady_state").get("inputs", {}))
+    return CompiledModel(held)
 
 
 def small_signal_response(
-    network: Network, source: str | None, output: str | None, omega: Any
+    compiled: CompiledModel, source: str | None, output: str | None, omega: Any
 ) -> FrequencyResponse:
     """A file that asks for this study gives the defaults, and is linearised at its operating point."""
-    study = network.studies.get("frequency_response", {})
-    if study and not bind_call(network, driven=False).system.linear:
-        network = linearize(for_operating_point(network), "steady", None)
+    study = compiled.network.studies.get("frequency_response", {})
+    if study and not bind(compiled, driven=False).system.linear:
+        compiled = CompiledModel(linearize(for_operating_point(compiled), "steady", None))
     omega = study.get("omega") if omega is None else omega
     if source is None and "phasors" in study:
-        return _driven_by(study["phasors"], network, output, omega)
-    return frequency_response(network, source or study.get("source"), output, omega)
+        return _driven_by(study["phasors"], compiled, output, omega)
+    return frequency_response(compiled, source or study.get("source"), output, omega)
 
 
-def _driven_by(phasors: Any, network: Network, output: str | None, omega: Any) -> FrequencyResponse:
+def _driven_by(phasors: Any, compiled: CompiledModel, output: str | None, omega: Any) -> FrequencyResponse:
     """The output's own phasor, when each source has a magnitude and a phase in degrees."""
     try:
         (first, weight), *others = [
@@ -50,8 +47,8 @@ def _driven_by(phasors: Any, network: Network, output: str | None, omega: Any) -
         raise PowervarsError(
             "phasors must give each source a magnitude and a phase in degrees: V1 = [2, 90]."
         ) from None
-    one = frequency_response(network, first, output, omega)
+    one = frequency_response(compiled, first, output, omega)
     total = weight * one.response + sum(
-        w * frequency_response(network, n, output, one.omega).response for n, w in others
+        w * frequency_response(compiled, n, output, one.omega).response for n, w in others
     )
     return replace(one, response=total, phase=np.unwrap(np.angle(total)), source="AC 1")

@@ -10,18 +10,18 @@ from powervars.analysis.linear.poles import Complex, factored
 from powervars.analysis.linear.state_space import symbolic_matrices
 from powervars.analysis.linear.symbolic import symbolic_transfer
 from powervars.analysis.linear.view import LinearView, channel
-from powervars.network.network import Network
 from powervars.solve.linear.fractions import is_small
+from powervars.solve.model import CompiledModel
 
 MAX_NUMERIC_STATES = 300
 MAX_FACTORED_TERMS = 12
 
 
 def transfer_function(
-    network: Network, source: str | None = None, output: str | None = None, *, numeric: bool = False
+    compiled: CompiledModel, source: str | None = None, output: str | None = None, *, numeric: bool = False
 ) -> sp.Expr:
     """A parameter that is itself named `s` is written `s_`."""
-    above, below = _coefficients(*channel(network, source, output, numeric=numeric))
+    above, below = _coefficients(*channel(compiled, source, output, numeric=numeric))
     names = all_names(above + below)
     spare = "s_"
     while spare in names:
@@ -31,10 +31,10 @@ def transfer_function(
 
 
 def differential_equation(
-    network: Network, source: str | None = None, output: str | None = None, *, numeric: bool = False
+    compiled: CompiledModel, source: str | None = None, output: str | None = None, *, numeric: bool = False
 ) -> sp.Eq:
     """The output and the source stand as functions of `t`, so that `sympy.dsolve` takes the equation."""
-    view, source = channel(network, source, output, numeric=numeric)
+    view, source = channel(compiled, source, output, numeric=numeric)
     above, below = _coefficients(view, source)
     left, right = (
         sp.Add(*(factor * sp.Function(name)(t).diff(t, order) for order, factor in enumerate(side)))

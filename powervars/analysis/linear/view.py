@@ -1,7 +1,7 @@
 """What every linear view starts from: the model without its constant terms, and its outputs as rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,11 @@ from elements.core.expressions import all_names
 from elements.core.values import evaluate
 from elements.inputs.pieces import Array
 from powervars.derive.derivation import Derivation
-from powervars.derive.rows import ZERO, as_row
-from powervars.derive.system import Assignment, Loop, Row, System
-from powervars.network.network import Network
-from powervars.solve.linear.matrices import by_order, linear_model
-from powervars.solve.problem import Overrides, bind_call, for_views
+from powervars.derive.rows import as_row
+from powervars.derive.system import Row, System
+from powervars.solve.linear.matrices import LinearModel, by_order
+from powervars.solve.model import CompiledModel, CompiledSystem
+from powervars.solve.problem import Overrides, bind, for_views
 
 
 class Matrices(NamedTuple):
@@ -44,10 +44,14 @@ class LinearView:
 
     derivation: Derivation
     numbers: dict[str, float] | None
-    system: System
+    compiled: CompiledSystem
     outputs: list[str]
     rows: list[Row]
     integrals: dict[str, Row]
+
+    @property
+    def system(self) -> System:
+        return self.compiled.system
 
     @property
     def states(self) -> list[str]:
@@ -55,7 +59,7 @@ class LinearView:
 
     def matrices(self) -> Matrices:
         system, numbers, count = self.system, self.numbers or {}, len(self.system.states)
-        model = linear_model(system, numbers)
+        model = LinearModel(self.compiled.layout, numbers)
         names = list(dict.fromkeys(name for row in self.rows for name in row.terms))
         gradients = dict(zip(names, model.gradient(names)))
         read = np.zeros((len(self.rows), len(system.knowns)))
@@ -77,18 +81,19 @@ class LinearView:
 
 
 def linear_view(
-    network: Network, outputs: Sequence[str] | None, *, numeric: bool, params: Overrides = None
+    compiled: CompiledModel, outputs: Sequence[str] | None, *, numeric: bool, params: Overrides = None
 ) -> LinearView:
     """By default the outputs are the model's own that need no further integrator, or else its states."""
     numbers: dict[str, float] | None
     if numeric:
-        problem = bind_call(network, params, driven=False)
-        derivation, numbers = problem.derivation, problem.numbers
+        problem = bind(compiled, params, driven=False)
+        variant, numbers = problem.variant, problem.numbers
     else:
-        derivation, numbers = for_views(network, False)
-    system, free = without_constants(derivation), derivation.signals.integrals
+        variant, numbers = compiled.nominal, None
+    derivation, free = variant.derivation, variant.derivation.integrals
+    require_affine(derivation)
     if outputs is None:
-        own = [name for name in derivation.flat.own_outputs if not free.keys() & _row(derivation, name).terms]
+        own = [name for name in derivation.own_outputs if not free.keys() & _row(derivation, name).terms]
         outputs = own or [store.shown for store in derivation.states]
     names = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else list(outputs)
     rows = [_row(derivation, name) for name in names]
@@ -100,62 +105,49 @@ def linear_view(
     }
     if numeric:
         _require_values(derivation, rows, numbers or {})
-    if integrals:
-        key = ("integrators", *integrals)
-        system = system.cache.setdefault(
-            key, system.with_integrals({n: replace(row, rest=ZERO) for n, row in integrals.items()})
-        )
-    return LinearView(derivation, numbers, system, names, rows, integrals)
+    system = variant.integrated(tuple(integrals))
+    return LinearView(
+        derivation, numbers, system if system.system.linear else system.homogeneous, names, rows, integrals
+    )
 
 
-def matrices(network: Network, outputs: Sequence[str] | None = None, params: Overrides = None) -> Matrices:
+def matrices(
+    compiled: CompiledModel, outputs: Sequence[str] | None = None, params: Overrides = None
+) -> Matrices:
     """A linear model as plain arrays."""
-    return linear_view(network, outputs, numeric=True, params=params).matrices()
+    return linear_view(compiled, outputs, numeric=True, params=params).matrices()
 
 
 def nonlinear_parts(derivation: Derivation) -> list[str]:
     """The elements whose laws are more than linear terms and a constant."""
     system = derivation.system
     bent = [row.origin for row in system.rows() if not _is_constant(derivation, row.rest)]
-    laws = [row.origin for row in derivation.assembly.laws if not _is_constant(derivation, row.rest)]
+    laws = [row.origin for row in derivation.laws if not _is_constant(derivation, row.rest)]
     switching = [*(each.origin for each in system.conditions), *(each.origin for each in system.modes)]
     return [*(laws or bent), *switching] if bent or switching else []
 
 
-def without_constants(derivation: Derivation) -> System:
-    system = derivation.system
-    if system.linear:
-        return system
-    if "without constants" not in system.cache:
-        if culprits := nonlinear_parts(derivation):
-            raise PowervarsError(
-                f"This needs a linear model, but the law of {listing(culprits)} is nonlinear or varies with "
-                "time. Use model.linearize(), which gives one about an operating point."
-            )
-        blocks = [
-            Assignment(block.target, replace(block.row, rest=ZERO))
-            if isinstance(block, Assignment)
-            else Loop(block.unknowns, [replace(row, rest=ZERO) for row in block.rows], True)
-            for block in system.blocks
-        ]
-        system.cache["without constants"] = replace(system, blocks=tuple(blocks))
-    stripped: System = system.cache["without constants"]
-    return stripped
+def require_affine(derivation: Derivation) -> None:
+    if not derivation.system.affine:
+        raise PowervarsError(
+            f"This needs a linear model, but the law of {listing(nonlinear_parts(derivation))} is nonlinear "
+            "or varies with time. Use model.linearize(), which gives one about an operating point."
+        )
 
 
 def _is_constant(derivation: Derivation, expression: sp.Expr) -> bool:
-    return all(derivation.assembly.is_constant(symbol.name) for symbol in expression.free_symbols)
+    return all(derivation.is_constant(symbol.name) for symbol in expression.free_symbols)
 
 
 def _row(derivation: Derivation, name: str) -> Row:
     if isinstance(name, str) and (store := derivation.by_shown_name.get(name)):
         return Row({store.variable: store.scale})
     derivation.reported(name)
-    return _linear_part(derivation, derivation.signals.expression(name), name)
+    return _linear_part(derivation, derivation.expression(name), name)
 
 
 def _linear_part(derivation: Derivation, expression: sp.Expr, name: str) -> Row:
-    row = as_row(expression, derivation.assembly.is_constant, derivation.system.flags, name)
+    row = as_row(expression, derivation.is_constant, derivation.system.relations, name)
     if not _is_constant(derivation, row.rest):
         raise PowervarsError(
             f"The output {name} is not linear in the model's signals. Choose another, or use "
@@ -167,7 +159,7 @@ def _linear_part(derivation: Derivation, expression: sp.Expr, name: str) -> Row:
 def _require_values(derivation: Derivation, rows: list[Row], numbers: dict[str, float]) -> None:
     read = all_names(factor for row in rows for factor in row.terms.values())
     if absent := sorted(read - numbers.keys()):
-        parameters = derivation.flat.parameters
+        parameters = derivation.parameters
         raise parameters.missing(absent, parameters.nominal)
 
 
@@ -186,7 +178,7 @@ def chosen_output(derivation: Derivation, output: str | None) -> str:
     if output is not None:
         derivation.reported(output)
         return output
-    names = derivation.flat.own_outputs or [store.shown for store in derivation.states]
+    names = derivation.own_outputs or [store.shown for store in derivation.states]
     if len(names) != 1:
         raise PowervarsError(
             f"Name the output: {listing([*names[:6], 'any other signal'])} will do."
@@ -196,9 +188,9 @@ def chosen_output(derivation: Derivation, output: str | None) -> str:
 
 
 def channel(
-    network: Network, source: str | None, output: str | None, *, numeric: bool
+    compiled: CompiledModel, source: str | None, output: str | None, *, numeric: bool
 ) -> tuple[LinearView, str]:
     """The view with one output, and the source's name. Either may be left out if there is only one."""
-    derivation = for_views(network, numeric)[0]
+    derivation = for_views(compiled, numeric)[0]
     source = chosen_source(derivation, source)
-    return linear_view(network, [chosen_output(derivation, output)], numeric=numeric), source
+    return linear_view(compiled, [chosen_output(derivation, output)], numeric=numeric), source

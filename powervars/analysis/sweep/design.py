@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from elements.core.errors import PowervarsError, listing, unknown
 from elements.core.units import conversion
 from elements.core.values import read_number, read_value, split_quantity
-from powervars.derive.assembly import Variant
-from powervars.derive.derivation import derive
-from powervars.network.flat import flatten
-from powervars.network.network import Network
+from powervars.derive.system import Variant
 from powervars.network.parameters import as_mapping, names_in
+from powervars.solve.model import CompiledModel
 
 MAX_RUNS = 10_000_000
 DISTRIBUTIONS = ("uniform", "normal")
@@ -28,23 +26,25 @@ class Settings:
     """What can differ between runs: parameters and sources in SI, and initial values as results give them."""
 
     def __init__(
-        self, network: Network, varied: Iterable[str], params: dict[str, Any], initial: dict[str, Any]
+        self, compiled: CompiledModel, varied: Iterable[str], params: dict[str, Any], initial: dict[str, Any]
     ) -> None:
-        flat = flatten(network)
+        flat = compiled.flat
         self.parameters, self.params, self.initial = flat.parameters, params, flat.initial | initial
-        self.derivation = derive(flat, Variant(flat.parameters.setting(params).zeros.difference(varied)))
+        self.derivation = compiled.variant(
+            Variant(flat.parameters.setting(params).zeros.difference(varied))
+        ).derivation
         self.starts = frozenset(name for name in varied if name not in self.parameters.specs)
         for name in self.starts:
             if not self._is_signal(name):
-                known = [*self.parameters.specs, *self.derivation.signals.names()]
+                known = [*self.parameters.specs, *self.derivation.signal_names()]
                 raise unknown("parameter, source or initial value named", name, known)
 
     def _is_signal(self, name: str) -> bool:
         try:
-            self.derivation.signals.expression(name)
+            self.derivation.expression(name)
         except PowervarsError:
             return False
-        return name != "t" and self.derivation.signals.is_name(name)
+        return name != "t" and self.derivation.is_name(name)
 
     def unit(self, name: str) -> str | None:
         return self.derivation.unit(name)[0] if name in self.starts else self.parameters.specs[name].unit
@@ -52,7 +52,7 @@ class Settings:
     def _si(self, name: str) -> tuple[str | None, float, float]:
         """The SI unit, with the scale and offset from this name's own unit to it."""
         if name in self.starts:
-            return self.derivation.signals.si_unit(name), *self.derivation.unit(name)[1:]
+            return self.derivation.si_unit(name), *self.derivation.unit(name)[1:]
         return self.unit(name), 1.0, 0.0
 
     def read(self, name: str, value: Any) -> Any:

@@ -18,13 +18,13 @@ from powervars.analysis.sweep.design import Columns, Plan, Settings
 from powervars.analysis.sweep.parallel import carry_out, cores, threads
 from powervars.analysis.sweep.result import Sweep, describe_run
 from powervars.derive.derivation import Derivation
-from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
 from powervars.solve import grid
 from powervars.solve.integrate import HALT
-from powervars.solve.options import Options
-from powervars.solve.problem import Overrides, Problem, bind_call
-from powervars.solve.simulate import Begun, begin, finish, head_start, requested, solve
+from powervars.solve.model import CompiledModel
+from powervars.solve.options import Options, read_options
+from powervars.solve.problem import Overrides, Problem, bind
+from powervars.solve.simulate import Simulation, step_together
 
 __all__ = ["Sweep", "sweep"]
 
@@ -37,7 +37,7 @@ _BATCH, _NUMBERS_A_BATCH = 20, 100_000
 
 
 def sweep(
-    network: Network,
+    compiled: CompiledModel,
     values: Any = None,
     t_span: Any = None,
     *,
@@ -66,25 +66,25 @@ def sweep(
     evenly, or with distribution="normal" as three standard deviations. `outputs` are the signals to keep.
     The work goes to every core, or to any concurrent.futures `executor`. The rest is as for `simulate`.
     """
-    plan = Plan(network.studies.get("sweep") if values is None else values, tolerances, runs)
+    plan = Plan(compiled.network.studies.get("sweep") if values is None else values, tolerances, runs)
     options = {
         "t_span": t_span, "t_eval": t_eval, "dt": dt, "method": method, "start": start, "events": events,
         "rtol": rtol, "atol": atol, "allow_unstable": allow_unstable,
     }  # fmt: skip
-    request = requested(network, options)
+    run_options = read_options(**options, defaults=compiled.network.defaults)
     common, starts = (
         as_mapping(params, "params") | as_mapping(inputs, "inputs"),
         as_mapping(initial, "initial"),
     )
-    settings = Settings(network, plan.names, common, starts)
+    settings = Settings(compiled, plan.names, common, starts)
     names = _output_names(settings.derivation, outputs)
     if executor is not None and not isinstance(executor, Executor):
         raise PowervarsError(
             "executor must be a concurrent.futures executor. For Dask, give client.get_executor()."
         )
     columns = plan.columns(settings, seed, distribution)
-    study = Study(network, request, common, starts, settings.starts, names)
-    times = _times(request, study.rehearse(columns, plan.count))
+    study = Study(compiled, run_options, common, starts, settings.starts, names)
+    times = _times(run_options, study.rehearse(columns, plan.count))
     _check_room(plan.count, len(names), len(times))
     outcome = _run_all(study, times, columns, plan.count, executor)
     units = (
@@ -92,7 +92,7 @@ def sweep(
         {n: settings.derivation.unit(n)[0] for n in names},
     )
     result = Sweep(
-        network.name, times.copy(), dict(zip(names, outcome.signals)), columns, *units, *outcome[1:]
+        compiled.network.name, times.copy(), dict(zip(names, outcome.signals)), columns, *units, *outcome[1:]
     )
     _report(result)
     return result
@@ -110,8 +110,8 @@ class Outcome(NamedTuple):
 class Study:
     """What every run shares. Copies that reach another process are equal, by their `identity`."""
 
-    network: Network = field(compare=False)
-    request: Options = field(compare=False)
+    compiled: CompiledModel = field(compare=False)
+    run_options: Options = field(compare=False)
     params: dict[str, Any] = field(compare=False)
     initial: dict[str, Any] = field(compare=False)
     starts: frozenset[str]
@@ -122,17 +122,17 @@ class Study:
         params, initial = self.params.copy(), self.initial.copy()
         for name, value in values.items():
             (initial if name in self.starts else params)[name] = value
-        return bind_call(self.network, params, None, initial)
+        return bind(self.compiled, params, None, initial)
 
     def rehearse(self, columns: Columns, count: int) -> Problem | None:
         """Start a run without advancing it. That compiles the model, and shows any fault of its own."""
-        t0, faults = self.request.t0, []
-        request = replace(self.request, t1=t0, t_eval=np.array([t0]))
+        t0, faults = self.run_options.t0, []
+        run_options = replace(self.run_options, t1=t0, t_eval=np.array([t0]))
         rows = np.unique(np.linspace(0, count - 1, _TRIAL_RUNS, dtype=int))
         for values in [*_rows({name: column[rows] for name, column in columns.items()}), {}]:
             try:
                 problem = self.problem(values)
-                solve(problem, request, warn=False).values(self.outputs)
+                Simulation(problem, run_options).finish().values(self.outputs)
                 return problem
             except Exception as error:
                 faults.append(error)
@@ -141,16 +141,16 @@ class Study:
         return None
 
     def run(self, times: Array, columns: Columns, rows: range) -> Outcome:
-        study, request, halt = _first_copy(self), replace(self.request, t_eval=times), HALT.get()
+        study, run_options, halt = _first_copy(self), replace(self.run_options, t_eval=times), HALT.get()
         outcome = Outcome(np.full((len(self.outputs), len(rows), len(times)), np.nan), {}, {})
-        batch: dict[int, Begun] = {}
+        batch: dict[int, Simulation] = {}
         numbers = 0
         for row, values in zip(rows, _rows(columns)):
             if halt and halt.is_set():
                 raise CancelledError
             try:
                 problem = study.problem(values)
-                batch[row] = begin(problem, request, warn=False)
+                batch[row] = Simulation(problem, run_options)
                 numbers += len(times) * len(problem.system.states)
             except Exception as error:  # A source may be the user's own function.
                 outcome.failures[row] = _reason(error)
@@ -159,11 +159,11 @@ class Study:
                 batch, numbers = {}, 0
         return outcome
 
-    def _finish(self, batch: dict[int, Begun], times: Array, rows: range, outcome: Outcome) -> None:
-        head_start(batch.values())
-        for row, begun in batch.items():
+    def _finish(self, batch: dict[int, Simulation], times: Array, rows: range, outcome: Outcome) -> None:
+        step_together(batch.values())
+        for row, simulation in batch.items():
             try:
-                result = finish(begun)
+                result = simulation.finish()
                 # A run that an event stops ends with a sample between two of the times.
                 kept = times.searchsorted(result.t[-1], "right") if len(result.t) else 0
                 for output, signal in enumerate(result.values(self.outputs)):
@@ -194,7 +194,7 @@ def _reason(error: BaseException) -> str:
 def _output_names(derivation: Derivation, outputs: Any) -> tuple[str, ...]:
     chosen = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else list(outputs)
     if outputs is None:
-        chosen = [*derivation.flat.own_outputs] or [store.shown for store in derivation.states]
+        chosen = [*derivation.own_outputs] or [store.shown for store in derivation.states]
     if not chosen:
         raise PowervarsError("Say which signals to keep, as in outputs=['R.current'].")
     for name in chosen:
@@ -202,17 +202,19 @@ def _output_names(derivation: Derivation, outputs: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chosen))
 
 
-def _times(request: Options, sample: Problem | None) -> Array:
+def _times(run_options: Options, sample: Problem | None) -> Array:
     """Unless the caller chooses them, they are fine enough to draw one sample run."""
-    t0, t1 = request.t0, request.t1
-    if request.t_eval is not None:
-        return request.t_eval
-    if request.dt is not None:
-        return grid.spaced(t0, t1, request.dt)
+    t0, t1 = run_options.t0, run_options.t1
+    if run_options.t_eval is not None:
+        return run_options.t_eval
+    if run_options.dt is not None:
+        return grid.spaced(t0, t1, run_options.dt)
     if sample is None:
         return grid.even(t0, t1)
-    probe = sample.probe(t0, t1)
-    return grid.for_linear(probe.linear if probe.system.linear else None, list(probe.inputs), t0, t1)
+    evaluator = sample.evaluator(t0, t1)
+    return grid.for_linear(
+        evaluator.matrices if evaluator.system.linear else None, list(evaluator.inputs), t0, t1
+    )
 
 
 def _check_room(runs: int, outputs: int, times: int) -> None:

@@ -16,9 +16,9 @@ from powervars.analysis.linear.steady_state import SteadyState
 from powervars.analysis.linear.step import step_metrics
 from powervars.analysis.linear.view import chosen_output
 from powervars.analysis.tables import amount
-from powervars.network.network import Network
-from powervars.solve.linear.matrices import linear_model
-from powervars.solve.problem import Problem, bind_call
+from powervars.solve.linear.matrices import LinearModel
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import Problem, bind
 
 # The steady value is in the output's unit.
 UNITS = {
@@ -35,7 +35,7 @@ _LIMIT = re.compile(r"\s*([<>])=?(.*)")
 class Experiment(NamedTuple):
     """The step that is measured."""
 
-    network: Network
+    compiled: CompiledModel
     output: str | None
     source: str | None
     band: float
@@ -44,9 +44,9 @@ class Experiment(NamedTuple):
         """The unit that a metric is given in, and the one that it is checked against."""
         if metric != "steady_value":
             return UNITS[metric], "" if metric == "overshoot" else UNITS[metric]
-        derivation = bind_call(self.network, driven=False).derivation
+        derivation = bind(self.compiled, driven=False).derivation
         output = chosen_output(derivation, self.output)
-        return derivation.unit(output)[0], derivation.signals.si_unit(output)
+        return derivation.unit(output)[0], derivation.si_unit(output)
 
 
 class Trial:
@@ -75,11 +75,11 @@ class Trial:
         return self._found.get(name, otherwise)
 
     def _measure(self, name: str) -> Any:
-        network, output, source, band = self.experiment
+        compiled, output, source, band = self.experiment
         if name == "poles":
             return _final_poles(self._problem())
         if name == "step":
-            return step_metrics(network, output, source, band=band, params=self.params)
+            return step_metrics(compiled, output, source, band=band, params=self.params)
         if name in ("damping_ratio", "natural_frequency"):
             return _least_damped(self._required("poles"))[name == "natural_frequency"]
         if name == "steady_value" and source is None and (problem := self._problem()).system.linear:
@@ -93,7 +93,7 @@ class Trial:
         return found
 
     def _problem(self) -> Problem:
-        return bind_call(self.experiment.network, self.params, driven=False)
+        return bind(self.experiment.compiled, self.params, driven=False)
 
     @property
     def unstable(self) -> bool:
@@ -123,10 +123,10 @@ def _level(metric: str, value: float) -> float:
 def _final_poles(problem: Problem) -> Complex:
     """Those of small motions about the steady state, without any at zero."""
     if problem.system.linear:
-        matrix = linear_model(problem.system, problem.numbers).A
+        matrix = LinearModel(problem.variant.own.layout, problem.numbers).A
     else:
         point = final_point(problem)
-        matrix = point.probe.jacobian(point.t, point.x, point.flags)
+        matrix = point.evaluator.jacobian(point.t, point.x, point.relations)
         if not np.isfinite(matrix.data).all():
             raise PowervarsError("The model has no finite slope at its steady state, so it has no poles.")
     poles = eigenvalues(matrix)

@@ -22,10 +22,10 @@ from powervars.analysis.tune.requirements import (
     requirement,
 )
 from powervars.analysis.written import Written, written_parameter
-from powervars.network.flat import flatten
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
-from powervars.solve.problem import Overrides, bind_call
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import Overrides, bind
 
 M = TypeVar("M")
 MOST_TOGETHER = 20
@@ -63,7 +63,7 @@ class Tuning(Choice[M]):
 
 
 def tune(
-    network: Network,
+    compiled: CompiledModel,
     vary: str | Sequence[str],
     wrap: Callable[[Network], M],
     *,
@@ -89,10 +89,10 @@ def tune(
     stated = dict(
         zip(UNITS, (overshoot, rise_time, settling_time, damping_ratio, natural_frequency, steady_value))
     )
-    axes = _axes(network, _names(vary, "vary"), as_mapping(bounds, "bounds"), alone)
-    now = Trial(Experiment(network, output, source, band), {})
+    axes = _axes(compiled, _names(vary, "vary"), as_mapping(bounds, "bounds"), alone)
+    now = Trial(Experiment(compiled, output, source, band), {})
     if any(stated[metric] is not None or metric in _names(hold, "hold") for metric in _OF_AN_OUTPUT):
-        chosen_output(bind_call(network, driven=False).derivation, output)
+        chosen_output(bind(compiled, driven=False).derivation, output)
     goals = [
         each for m, value in stated.items() if value is not None for each in read_requirements(m, value, now)
     ]
@@ -124,16 +124,16 @@ def _names(given: Any, argument: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _axes(network: Network, names: list[str], bounds: dict[str, Any], alone: bool) -> list[Axis]:
+def _axes(compiled: CompiledModel, names: list[str], bounds: dict[str, Any], alone: bool) -> list[Axis]:
     if not names or len(names) > MOST_TOGETHER and not alone:
         raise PowervarsError(f"vary has {len(names)} parameters. Name from 1 to {MOST_TOGETHER}.")
     for name in bounds.keys() - names:
         raise unknown("varied parameter to bound named", name, names)
-    return [_axis(network, name, bounds.get(name, (None, None))) for name in names]
+    return [_axis(compiled, name, bounds.get(name, (None, None))) for name in names]
 
 
-def _axis(network: Network, name: str, bounds: Any) -> Axis:
-    parameters = flatten(network).parameters
+def _axis(compiled: CompiledModel, name: str, bounds: Any) -> Axis:
+    parameters = compiled.flat.parameters
     parameters.require(name)
     spec, start = parameters.specs[name], parameters.levels().get(name)
     if start is None:
@@ -172,15 +172,15 @@ def _metrics(trial: Trial) -> dict[str, float]:
 
 
 def _choice(trial: Trial, wrap: Callable[[Network], M]) -> Choice[M]:
-    network = trial.experiment.network.copy()
-    network.update(
+    compiled = trial.experiment.compiled.network.copy()
+    compiled.update(
         overrides={name: _written(trial, name).value(value) for name, value in trial.params.items()}
     )
-    return Choice(trial.params, wrap(network), _metrics(trial))
+    return Choice(trial.params, wrap(compiled), _metrics(trial))
 
 
 def _written(trial: Trial, name: str) -> Written:
-    return written_parameter(trial.experiment.network, name)
+    return written_parameter(trial.experiment.compiled, name)
 
 
 def _value(trial: Trial, name: str) -> str:
@@ -234,7 +234,7 @@ def _reasons(refused: dict[str, str]) -> list[str]:
 
 
 def _report(wanted: Requirements, now: Trial, trials: list[Trial], refused: dict[str, str]) -> str:
-    asked, levels = {each.metric for each in wanted}, flatten(now.experiment.network).parameters.levels()
+    asked, levels = {each.metric for each in wanted}, now.experiment.compiled.flat.parameters.levels()
     shown = [m for m in UNITS if (m in _COSTS or m in asked) and not math.isnan(trials[0][m])]
 
     units = {metric: now.experiment.units(metric)[0] for metric in shown}

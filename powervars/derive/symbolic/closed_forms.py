@@ -103,14 +103,18 @@ class ClosedForms:
     def _blocks_for(self, wanted: set[str]) -> list[Block]:
         """The blocks that these variables need. `wanted` gains what the conditions in those blocks read."""
         system = self.derivation.system
-        while self._conditions and (flags := (system.reads(wanted) & self._conditions.keys()) - wanted):
-            wanted |= flags | all_names(self._conditions[flag].margin for flag in flags)
+        while self._conditions and (relations := (system.reads(wanted) & self._conditions.keys()) - wanted):
+            wanted |= relations | all_names(
+                self._conditions[relation].zero_crossing for relation in relations
+            )
         return system.blocks_for(wanted)
 
     def _solve(self, loop: Loop, wanted: set[str]) -> None:
         if loop not in self._waiting:
             rows = [self._substituted(row).row for row in loop.rows]
-            (_, left), self._waiting[loop] = solve_loop(Loop(loop.unknowns, rows, loop.linear))
+            (_, left), self._waiting[loop] = solve_loop(
+                Loop(loop.unknowns, rows, loop.linear), self.derivation.system.variables
+            )
             self.remaining += [(None, Form(ONE, row)) for row in left]
             self._readers.update(name for assignment in self._waiting[loop] for name in assignment.row.terms)
         waiting = self._waiting[loop]
@@ -124,10 +128,12 @@ class ClosedForms:
 
     def _is_long_law(self, assignment: Assignment) -> bool:
         rest = assignment.row.rest
-        if not self.brief or rest is ZERO or assignment.target.endswith("'"):
+        if not self.brief or rest is ZERO or self.derivation.system.is_rate(assignment.target):
             return False
-        margins = [self._conditions[s.name].margin for s in rest.free_symbols if s.name in self._conditions]
-        return sum(_size(part) + len(part.free_symbols) for part in [rest, *margins]) > BRIEF_LENGTH
+        zero_crossings = [
+            self._conditions[s.name].zero_crossing for s in rest.free_symbols if s.name in self._conditions
+        ]
+        return sum(_size(part) + len(part.free_symbols) for part in [rest, *zero_crossings]) > BRIEF_LENGTH
 
     def _keep(self, name: str, form: Form, named: bool) -> None:
         row = form.row
@@ -169,7 +175,9 @@ class ClosedForms:
         found = {}
         for symbol in rest.free_symbols:
             if condition := self._conditions.get(symbol.name):
-                found[symbol] = (Above if condition.strict else AtLeast)(self._nonlinear(condition.margin))
+                found[symbol] = (Above if condition.strict else AtLeast)(
+                    self._nonlinear(condition.zero_crossing)
+                )
             elif form := self._forms.get(symbol.name):
                 found[symbol] = times(form.scale, form.row.expression())
         return self._constant(rest).xreplace(found)
@@ -182,7 +190,7 @@ def _replacements(
     if numbers is not None:
         return {sp.Symbol(name): _as_written(value) for name, value in numbers.items()}
     values = {sp.Symbol(name): ZERO for name in derivation.variant.zeros}
-    for name, definition in derivation.flat.parameters.definitions.items():
+    for name, definition in derivation.parameters.definitions.items():
         written = definition.xreplace(values)
         if _size(written) <= MAX_OPERATIONS:
             values.setdefault(sp.Symbol(name), written)

@@ -9,7 +9,7 @@ from powervars.derive.derivation import Derivation
 from powervars.derive.rows import ZERO
 from powervars.derive.symbolic import printing
 from powervars.derive.symbolic.closed_forms import ClosedForms, Form
-from powervars.derive.system import Row
+from powervars.derive.system import Row, System
 
 MOST_SHOWN = 60
 
@@ -37,7 +37,8 @@ class Equations(list[sp.Eq]):
     def _text(self, most: int | None) -> str:
         def lines(equations: list[sp.Eq]) -> list[str]:
             shown = [printing.text(equation, self.signals) for equation in equations[:most]]
-            return shown + [f"... and {len(equations) - len(shown)} more"] * (len(shown) < len(equations))
+            hidden = len(equations) - len(shown)
+            return [*shown, f"... and {hidden} more"] if hidden else shown
 
         where = ["where", *(f"  {line}" for line in lines(self.constraints))] if self.constraints else []
         return "\n".join([*(lines(self) or ["(no states)"]), *where])
@@ -59,19 +60,17 @@ def equation(left: sp.Expr, right: sp.Expr) -> sp.Eq:
     return sp.Eq(left, right, evaluate=False)
 
 
-def with_derivatives(expression: sp.Expr) -> sp.Expr:
-    """Write each primed name as a derivative."""
-    primed = [symbol for symbol in expression.free_symbols if symbol.name.endswith("'")]
-    return expression.xreplace(
-        {s: printing.derivative(s.name.rstrip("'"), s.name.count("'")) for s in primed}
-    )
+def with_derivatives(expression: sp.Expr, system: System) -> sp.Expr:
+    """Write each rate as a derivative."""
+    rates = {s: system.variables[s.name] for s in expression.free_symbols if system.is_rate(s.name)}
+    return expression.xreplace({s: printing.derivative(rate.of, rate.order) for s, rate in rates.items()})
 
 
 class SignalNames:
     """Whether a name is a signal, rather than a parameter."""
 
     def __init__(self, derivation: Derivation) -> None:
-        self._constants = derivation.flat.parameters.specs.keys() - derivation.flat.parameters.varying
+        self._constants = derivation.parameters.specs.keys() - derivation.parameters.varying
 
     def __contains__(self, name: object) -> bool:
         return name not in self._constants and name not in ("t", "s")
@@ -86,7 +85,7 @@ def state_equations(
 
     def shown(form: Form) -> sp.Expr:
         return (
-            with_derivatives(form.expression())
+            with_derivatives(form.expression(), system)
             if system.input_rates or forms.remaining
             else form.expression()
         )
@@ -96,7 +95,7 @@ def state_equations(
         for store, form in zip(derivation.states, rates)
     ]
     constraints = [
-        equation(ZERO if name is None else with_derivatives(sp.Symbol(name)), shown(form))
+        equation(ZERO if name is None else with_derivatives(sp.Symbol(name), system), shown(form))
         for name, form in forms.remaining
     ]
     constraints += [

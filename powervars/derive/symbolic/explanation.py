@@ -8,15 +8,14 @@ import sympy as sp
 from elements.core.errors import listing
 from elements.core.expressions import node_across
 from elements.core.switching import Above, AtLeast, raised
-from powervars.derive.assembly import port_variable
 from powervars.derive.derivation import Derivation
-from powervars.derive.laws import ACROSS, THROUGH
 from powervars.derive.positions import Forest, Span
 from powervars.derive.rows import ZERO, isolated
 from powervars.derive.symbolic import printing
 from powervars.derive.symbolic.equations import SignalNames, equation, state_equations, with_derivatives
 from powervars.derive.symbolic.tree import Edge, edges, normal_tree
 from powervars.derive.system import Row
+from powervars.derive.variables import ACROSS, THROUGH, port_variable, rate
 
 MOST_SHOWN = 40
 # A loop longer than this is closed through its nodes' across variables, so that the working stays small.
@@ -24,7 +23,7 @@ LONGEST_LOOP = 12
 
 
 @dataclass
-class Step:
+class Section:
     """Each equation comes with a note that says where it is from."""
 
     title: str
@@ -34,7 +33,7 @@ class Step:
 
 @dataclass
 class Explanation:
-    steps: list[Step]
+    steps: list[Section]
     signals: Container[str]
 
     def _text(self, most: int | None) -> str:
@@ -46,9 +45,9 @@ class Explanation:
             width = max((len(note) for note, _ in shown), default=0)
             lines += [f"{number}. {step.title}", *(f"   {sentence}" for sentence in step.sentences)]
             lines += [f"     {note:<{width}}{'   ' * bool(width)}{relation}" for note, relation in shown]
-            lines += [f"     ... and {len(step.equations) - len(shown)} more"] * (
-                len(shown) < len(step.equations)
-            ) + [""]
+            if hidden := len(step.equations) - len(shown):
+                lines.append(f"     ... and {hidden} more")
+            lines.append("")
         return "\n".join(lines).rstrip()
 
     def __str__(self) -> str:
@@ -57,7 +56,7 @@ class Explanation:
     def __repr__(self) -> str:
         return self._text(MOST_SHOWN)
 
-    def _aligned(self, step: Step, most: int | None) -> str:
+    def _aligned(self, step: Section, most: int | None) -> str:
         notes, relations = zip(*step.equations[:most])
         return printing.latex_lines(relations, self.signals, notes)
 
@@ -85,22 +84,22 @@ def explain(derivation: Derivation) -> Explanation:
     result = state_equations(derivation, brief=True)
     steps = [
         _tree(derivation, branches, links),
-        Step(
+        Section(
             "Elemental equations",
             ["Each element relates its own variables."],
             _elemental(derivation, branches),
         ),
-        Step(
+        Section(
             "Continuity equations",
             ["The through variables at a node balance. Each node gives the through variable of one branch."],
             _continuity(derivation, branches),
         ),
-        Step(
+        Section(
             "Compatibility equations",
             ["The across variables around a loop balance. Each link closes one loop in the tree."],
             _compatibility(branches, links),
         ),
-        Step(
+        Section(
             "State equations",
             ["Substitution leaves the states and the inputs." if result else "The model has no states."],
             [("", relation) for relation in result]
@@ -110,7 +109,7 @@ def explain(derivation: Derivation) -> Explanation:
     return Explanation(steps, SignalNames(derivation))
 
 
-def _tree(derivation: Derivation, branches: list[Edge], links: list[Edge]) -> Step:
+def _tree(derivation: Derivation, branches: list[Edge], links: list[Edge]) -> Section:
     sentences = [
         "The tree takes across sources, then across stores, two-ports, dissipators and through stores, "
         "as long as they close no loop.",
@@ -121,7 +120,7 @@ def _tree(derivation: Derivation, branches: list[Edge], links: list[Edge]) -> St
     if derivation.dependent:
         names = listing((store.shown for store in derivation.dependent), 40)
         sentences.append(f"Dependent, being fixed by the states and the sources: {names}.")
-    return Step("Normal tree", sentences)
+    return Section("Normal tree", sentences)
 
 
 def _elemental(derivation: Derivation, branches: list[Edge]) -> list[tuple[str, sp.Eq]]:
@@ -131,8 +130,10 @@ def _elemental(derivation: Derivation, branches: list[Edge]) -> list[tuple[str, 
     springs = {s.variable: s for s in derivation.stores.values() if s.shown != s.variable}
     preferred = [set(derivation.system.rates), in_tree]
     preferred.append({e.variable(THROUGH) for e in edges(derivation) if e.variable(ACROSS) not in in_tree})
-    flags = {sp.Symbol(c.name): (Above if c.strict else AtLeast)(c.margin) for c in assembly.conditions}
-    found, used = [], set[str]()
+    relations = {
+        sp.Symbol(c.name): (Above if c.strict else AtLeast)(c.zero_crossing) for c in assembly.conditions
+    }
+    found, used, spring_rates = [], set[str](), set(map(rate, springs))
     for row in assembly.laws:
         spring = next(
             (springs[name] for name in row.terms if name in springs and springs[name].origin == row.origin),
@@ -141,23 +142,23 @@ def _elemental(derivation: Derivation, branches: list[Edge]) -> list[tuple[str, 
         if spring and spring.shown in row.terms:
             across = sp.Symbol(port_variable(flat.parts[row.origin], 0, ACROSS))
             found.append((row.origin, equation(printing.derivative(spring.shown), spring.scale * across)))
-        elif not any(name[:-1] in springs for name in row.terms if name.endswith("'")):
-            found.append((row.origin, _solved_for(row, [*preferred, set(row.terms)], used, flags)))
+        elif spring_rates.isdisjoint(row.terms):
+            solved = _solved_for(row, [*preferred, set(row.terms)], used, relations)
+            sides = (with_derivatives(side, derivation.system) for side in solved)
+            found.append((row.origin, equation(*sides)))
     return found
 
 
 def _solved_for(
-    row: Row, preferred: list[set[str]], used: set[str], flags: dict[sp.Symbol, sp.Expr]
-) -> sp.Eq:
+    row: Row, preferred: list[set[str]], used: set[str], relations: dict[sp.Symbol, sp.Expr]
+) -> tuple[sp.Expr, sp.Expr]:
     explicit = [name for name in row.terms if name not in used and not row.rest.has(sp.Symbol(name))]
     target = next((name for group in preferred for name in explicit if name in group), None)
     used.add(target or "")
     value = (row if target is None else isolated(row, target)).expression()
-    while value.free_symbols & flags.keys():
-        value = value.xreplace(flags)
-    return equation(
-        ZERO if target is None else with_derivatives(sp.Symbol(target)), with_derivatives(raised(value))
-    )
+    while value.free_symbols & relations.keys():
+        value = value.xreplace(relations)
+    return ZERO if target is None else sp.Symbol(target), raised(value)
 
 
 def _continuity(derivation: Derivation, branches: list[Edge]) -> list[tuple[str, sp.Eq]]:

@@ -1,6 +1,7 @@
 """Solve a small linear loop in closed form, and refuse one whose answer would explode."""
 
 import random
+from collections.abc import Mapping
 
 import numpy as np
 import sympy as sp
@@ -9,8 +10,9 @@ from sympy.polys.matrices import DomainMatrix
 from elements.core.expressions import all_names
 from elements.core.values import evaluate
 from powervars.derive.rows import ZERO, add_multiple, solved
-from powervars.derive.sorting import Group, shrink
 from powervars.derive.system import Assignment, Loop, Row
+from powervars.derive.tearing import Group, tear
+from powervars.derive.variables import Variable
 
 MAX_DETERMINANT_TERMS = 200
 MAX_SYMBOLIC_UNKNOWNS = 40
@@ -19,9 +21,9 @@ MAX_TIDIED_SYMBOLS = 10
 MAX_TIDIED_OPERATIONS = 250
 
 
-def solve_loop(loop: Loop) -> tuple[Group, list[Assignment]]:
+def solve_loop(loop: Loop, variables: Mapping[str, Variable]) -> tuple[Group, list[Assignment]]:
     """The unknowns and rows that stay unsolved, and the assignments that give the other unknowns."""
-    (unknowns, rows), following = shrink(loop.unknowns, loop.rows, ())
+    (unknowns, rows), following = tear(loop.unknowns, loop.rows, (), variables)
     if len(rows) == 1 and (value := solved(rows[0], unknowns[0])) is not None:
         return ([], []), [Assignment(unknowns[0], value), *following]
     inside = set(unknowns)

@@ -79,7 +79,7 @@ def _degree(term: sp.Expr) -> float:
     )
 
 
-class _Text(_Textbook, StrPrinter):  # type: ignore[misc]
+class _TextPrinter(_Textbook, StrPrinter):  # type: ignore[misc]
     def __init__(self, signals: Container[str]) -> None:
         super().__init__({"full_prec": False, "min": -5, "max": 7})
         self.signals = signals
@@ -127,7 +127,7 @@ class _Text(_Textbook, StrPrinter):  # type: ignore[misc]
     _print_Max = _print_Min = _print_Function
 
 
-class _Source(_Text):
+class _SourcePrinter(_TextPrinter):
     def _print_Float(self, number: sp.Float) -> str:
         return repr(float(number))
 
@@ -138,7 +138,7 @@ class _Source(_Text):
         return f"({self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)})"
 
 
-class _Latex(_Textbook, LatexPrinter):  # type: ignore[misc]
+class _LatexPrinter(_Textbook, LatexPrinter):  # type: ignore[misc]
     def __init__(self, signals: Container[str]) -> None:
         super().__init__({"full_prec": False})
         self.signals = signals
@@ -212,16 +212,16 @@ def latex_name(name: str) -> str:
 
 def text(expression: Any, signals: Container[str] = ()) -> str:
     """`signals` are the names to write after their coefficients."""
-    return str(_Text(signals).doprint(expression))
+    return str(_TextPrinter(signals).doprint(expression))
 
 
 def latex(expression: Any, signals: Container[str] = ()) -> str:
-    return str(_Latex(signals).doprint(expression))
+    return str(_LatexPrinter(signals).doprint(expression))
 
 
 def source_text(expression: sp.Expr) -> str:
     """Text that `parse` reads back as the same expression, to the last digit."""
-    return str(_Source(()).doprint(expression))
+    return str(_SourcePrinter(()).doprint(expression))
 
 
 def latex_prose(words: str) -> str:

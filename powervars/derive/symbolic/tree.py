@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from powervars.derive.assembly import Kind, port_variable
 from powervars.derive.derivation import Derivation
-from powervars.derive.laws import ACROSS, POSITION, THROUGH
+from powervars.derive.variables import ACROSS, POSITION, THROUGH, Priority, port_variable
 from powervars.network.parts import Part
 from powervars.network.wiring import Groups
 
 
-class Role(IntEnum):
+class EdgeKind(IntEnum):
     """In the order in which edges are offered to the tree."""
 
     ACROSS_SOURCE, ACROSS_STORE, TWO_PORT, DISSIPATOR, THROUGH_STORE, THROUGH_SOURCE = range(6)
@@ -20,7 +19,7 @@ class Role(IntEnum):
 class Edge(NamedTuple):
     part: Part
     port: int
-    role: Role
+    role: EdgeKind
     # A store that is no state, because others fix it.
     dependent: bool
 
@@ -41,34 +40,38 @@ def edges(derivation: Derivation) -> list[Edge]:
     dependent = {store.origin for store in derivation.dependent}
     return [
         Edge(part, port, _role(derivation, part), part.name in dependent and len(part.nodes) == 1)
-        for part in derivation.flat.parts.values()
+        for part in derivation.parts.values()
         for port in range(len(part.nodes))
     ]
 
 
-def _role(derivation: Derivation, part: Part) -> Role:
+def _role(derivation: Derivation, part: Part) -> EdgeKind:
     law, names = derivation.assembly.placed[part.name]
     if len(part.nodes) > 1:
-        return Role.TWO_PORT
+        return EdgeKind.TWO_PORT
     stores = [derivation.stores[names[local]] for local in law.stores]
-    if held := [store for store in stores if store.kind is not Kind.WEIGHTLESS]:
-        return Role.ACROSS_STORE if held[0].kicked else Role.THROUGH_STORE
+    if held := [store for store in stores if store.priority is not Priority.WEIGHTLESS]:
+        return EdgeKind.ACROSS_STORE if held[0].kicked else EdgeKind.THROUGH_STORE
     if law.integrated:
-        return Role.THROUGH_STORE if law.integrated[0][1] == POSITION else Role.ACROSS_STORE
+        return EdgeKind.THROUGH_STORE if law.integrated[0][1] == POSITION else EdgeKind.ACROSS_STORE
     reads_across, reads_through = (part.vocabulary.word[0, role] in law.names for role in (ACROSS, THROUGH))
     return (
-        Role.DISSIPATOR
+        EdgeKind.DISSIPATOR
         if reads_across and reads_through
-        else Role.ACROSS_SOURCE
+        else EdgeKind.ACROSS_SOURCE
         if reads_across
-        else Role.THROUGH_SOURCE
+        else EdgeKind.THROUGH_SOURCE
     )
 
 
 def _turn(edge: Edge) -> float:
     """A dependent across store must close a loop, and a dependent through store must be a branch."""
     if edge.dependent:
-        return Role.THROUGH_STORE + 0.5 if edge.role is Role.ACROSS_STORE else Role.ACROSS_STORE + 0.5
+        return (
+            EdgeKind.THROUGH_STORE + 0.5
+            if edge.role is EdgeKind.ACROSS_STORE
+            else EdgeKind.ACROSS_STORE + 0.5
+        )
     return edge.role
 
 
@@ -83,16 +86,16 @@ def normal_tree(derivation: Derivation) -> tuple[list[Edge], list[Edge]]:
     def take(offered: list[Edge]) -> None:
         chosen.update(edge.name for edge in offered if groups.join(*edge.nodes))
 
-    take([edge for edge in ordered if _turn(edge) < Role.TWO_PORT])
-    later = [edge for edge in ordered if _turn(edge) > Role.TWO_PORT]
+    take([edge for edge in ordered if _turn(edge) < EdgeKind.TWO_PORT])
+    later = [edge for edge in ordered if _turn(edge) > EdgeKind.TWO_PORT]
     multiports: dict[str, list[Edge]] = {}
     for edge in ordered:
-        if edge.role is Role.TWO_PORT:
+        if edge.role is EdgeKind.TWO_PORT:
             multiports.setdefault(edge.part.name, []).append(edge)
-    reached = {node for edge in later if edge.role is Role.DISSIPATOR for node in edge.nodes}
+    reached = {node for edge in later if edge.role is EdgeKind.DISSIPATOR for node in edge.nodes}
     for ports in _settled_in_turn(list(multiports.values()), groups):
         take(_in_tree(derivation, ports, groups, reached))
-    take([edge for edge in later if edge.role is Role.DISSIPATOR])
+    take([edge for edge in later if edge.role is EdgeKind.DISSIPATOR])
     take([edge for ports in multiports.values() for edge in ports])
     take(later)
     everything = edges(derivation)

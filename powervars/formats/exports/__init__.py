@@ -8,12 +8,12 @@ from powervars.formats.exports.fmu import write_fmu
 from powervars.formats.exports.modelica import write_modelica
 from powervars.formats.exports.program import program_of
 from powervars.formats.exports.script import write_script
-from powervars.network.network import Network
+from powervars.solve.model import CompiledModel
 
 _WRITERS = {".py": write_script, ".mo": write_modelica, ".fmu": write_fmu}
 
 
-def export(network: Network, path: str | PathLike[str]) -> None:
+def export(compiled: CompiledModel, path: str | PathLike[str]) -> None:
     """Write the format that the ending of `path` names."""
     ending = Path(path).suffix.lower() if isinstance(path, str | PathLike) else ""
     if ending not in _WRITERS:
@@ -21,4 +21,4 @@ def export(network: Network, path: str | PathLike[str]) -> None:
             f"Cannot tell what to export from the name {str(path)!r}. "
             "End it in .py for a Python script, .mo for a Modelica model or .fmu for an FMU."
         )
-    _WRITERS[ending](program_of(network), Path(path))
+    _WRITERS[ending](program_of(compiled), Path(path))

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 from elements.core.expressions import all_names
 from powervars.derive.rows import ONE, ZERO
-from powervars.derive.system import Assignment, Block, Loop, Row, System, rate
+from powervars.derive.system import Assignment, Block, Loop, Row, System
+from powervars.derive.variables import rate
 
 
 def shifted(state: str) -> str:

@@ -9,7 +9,7 @@ from elements.core.errors import PowervarsError
 from elements.core.files import write_text
 from elements.core.functions import PRIMITIVES
 from elements.core.switching import Above, Floor, Select
-from powervars.derive.system import rate
+from powervars.derive.variables import rate
 from powervars.formats.exports.names import identifiers, one_line, standard_unit
 from powervars.formats.exports.printers import ModelicaPrinter
 from powervars.formats.exports.program import Program

@@ -12,15 +12,15 @@ from elements.core.expressions import all_names, symbol_names, t
 from elements.core.switching import Above, AtLeast, lowered
 from elements.core.values import evaluate
 from powervars.derive.derivation import Derivation
-from powervars.derive.system import Condition, Loop, Mode, System, rate
+from powervars.derive.system import Condition, Loop, Mode, System
+from powervars.derive.variables import Role, rate
 from powervars.formats.exports.jumps import without_jumps
 from powervars.formats.exports.sources import Waveforms
 from powervars.formats.exports.start import nominal_sizes, starting_values
 from powervars.formats.exports.steps import Let, Step, Walk, reached
-from powervars.network.network import Network
-from powervars.solve.extension import extended
+from powervars.solve.model import CompiledModel
 from powervars.solve.options import read_options
-from powervars.solve.problem import Problem, bind_call
+from powervars.solve.problem import Problem, bind
 
 DEFAULT_END = 1.0
 STEPS_IN_A_PERIOD = 40
@@ -77,14 +77,14 @@ class Program:
         return list(dict.fromkeys(named))
 
 
-def program_of(network: Network) -> Program:
-    problem, defaults = bind_call(network), network.defaults
+def program_of(compiled: CompiledModel) -> Program:
+    problem, defaults = bind(compiled), compiled.network.defaults
     derivation = problem.derivation
     timed = {key: defaults[key] for key in ("t_span", "t_eval") if defaults.get(key) is not None}
-    request = read_options(**timed or {"t_span": DEFAULT_END})
-    span = request.t0, request.t1
+    run_options = read_options(**timed or {"t_span": DEFAULT_END})
+    span = run_options.t0, run_options.t1
     outputs = _outputs(derivation)
-    system = extended(derivation, (), ())
+    system = problem.variant.extended().system
     levels, waveforms = _sources(problem)
     if (smooth := without_jumps(system)) is None:
         _require_no_jumps(problem, span[0], max(span[1], 2 * waveforms.last_corner(problem.numbers)))
@@ -103,7 +103,7 @@ def program_of(network: Network) -> Program:
     defined = {definition.name for definition in definitions}
     states, guesses = starting_values(problem, system, steps, span, defaults.get("start"))
     return Program(
-        network.name,
+        compiled.network.name,
         span,
         {name: number for name, number in numbers.items() if name not in fixed},
         {name: number for name, number in problem.numbers.items() if name in read and name not in defined}
@@ -124,18 +124,18 @@ def program_of(network: Network) -> Program:
 
 def _outputs(derivation: Derivation) -> dict[str, sp.Expr]:
     """The model's outputs, or else its states as it shows them, or else its nodes."""
-    flat = derivation.flat
-    if flat.outputs:
-        return {name: derivation.reported(name) for name in flat.outputs}
+    if derivation.outputs:
+        return {name: derivation.reported(name) for name in derivation.outputs}
     states = {store.shown: store.scale * sp.Symbol(store.variable) for store in derivation.states}
-    return states or {f"v({node})": sp.Symbol(f"v({node})") for node in flat.attached if node != "0"}
+    variables = derivation.system.variables
+    return states or {name: sp.Symbol(name) for name in variables if variables[name].role is Role.NODE}
 
 
 def _sources(problem: Problem) -> tuple[dict[str, sp.Expr], Waveforms]:
     """The level of each constant source, and the steps that give the other sources and all their rates."""
     system, levels, waveforms = problem.system, {}, Waveforms()
     for source in system.inputs:
-        formula = problem.drives[source].expression()
+        formula = problem.inputs[source].expression()
         orders = {name: order for name, (of, order) in system.input_rates.items() if of == source}
         if formula.has(t):
             orders[source] = 0
@@ -150,7 +150,7 @@ def _require_no_jumps(problem: Problem, t0: float, t1: float) -> None:
     read = system.reads(system.rates)
     for name, (source, order) in system.input_rates.items():
         if name in read:
-            times, _ = problem.drives[source].pieces(t0, t1, problem.numbers).jumps(t0, t1, order - 1)
+            times, _ = problem.inputs[source].pieces(t0, t1, problem.numbers).jumps(t0, t1, order - 1)
             if len(times):
                 raise PowervarsError(
                     f"{source} changes abruptly at t = {times[0]:g} s, and sends an impulse through a "
@@ -160,7 +160,7 @@ def _require_no_jumps(problem: Problem, t0: float, t1: float) -> None:
 
 
 def _comparison(condition: Condition) -> sp.Expr:
-    return (Above if condition.strict else AtLeast)(condition.margin)
+    return (Above if condition.strict else AtLeast)(condition.zero_crossing)
 
 
 def _walk(
@@ -170,7 +170,7 @@ def _walk(
     in_laws = all_names(row.rest for row in system.rows())
     for condition in reversed(system.conditions):
         if condition.name in in_laws:
-            in_laws |= symbol_names(condition.margin)
+            in_laws |= symbol_names(condition.zero_crossing)
     # A comparison that only a mode reads, or that reads only modes, needs no event of its own.
     known = dict.fromkeys(system.slips.values(), sp.S.Zero)
     discrete = {*system.parameters, *(mode.name for mode in modes)}
@@ -178,9 +178,12 @@ def _walk(
     loops = [block for block in system.blocks if isinstance(block, Loop) and not block.linear]
     rooted = {flag.args[0] for loop in loops for row in loop.rows for flag in row.rest.atoms(Above)}
     for condition in system.conditions:
-        if symbol_names(condition.margin) <= discrete or {condition.margin, -condition.margin} & rooted:
+        if (
+            symbol_names(condition.zero_crossing) <= discrete
+            or {condition.zero_crossing, -condition.zero_crossing} & rooted
+        ):
             known[condition.name] = _comparison(condition)
-    radicands = {radicand for _, radicand in derivation.assembly.radicands}
+    radicands = {radicand for _, radicand in derivation.radicands}
     walk = Walk(known, {*outputs, *system.rates}, radicands)
     walk.steps += waveforms.steps
     walk.over(system.blocks)
@@ -200,21 +203,21 @@ def _walk(
 
 def _definitions(derivation: Derivation, levels: dict[str, sp.Expr], read: set[str]) -> list[Let]:
     """A zero that a law reads is gone from the equations, so it is fixed wherever else it is read."""
-    flat, zeros = derivation.flat, derivation.variant.zeros
+    zeros = derivation.variant.zeros
     laws = (
-        derivation.assembly.formula(part, equation)
-        for part in flat.parts.values()
+        derivation.formula(part, equation)
+        for part in derivation.parts.values()
         for equation in part.element.equations()
     )
     dropped = dict.fromkeys(sorted(zeros & all_names(laws)) if zeros else (), sp.S.Zero)
-    formulas = dropped | flat.parameters.definitions | dropped | levels
+    formulas = dropped | derivation.parameters.definitions | dropped | levels
     definitions = [Let(name, value, name) for name, value in formulas.items()]
     wanted = reached(read, definitions)
     return [definition for definition in definitions if definition.name in wanted]
 
 
 def _unit(derivation: Derivation, name: str) -> str | None:
-    return None if "," in name or name.endswith("'") else derivation.unit(name)[0]
+    return None if "," in name or derivation.system.is_rate(name) else derivation.unit(name)[0]
 
 
 def _periods(problem: Problem, steps: list[Step], conditions: list[Switch]) -> Iterator[float]:

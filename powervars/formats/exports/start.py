@@ -18,16 +18,16 @@ def starting_values(
     problem: Problem, system: System, steps: list[Step], span: tuple[float, float], start: str | None
 ) -> tuple[dict[str, float], dict[str, float]]:
     """The states of `system` at the start, and the unknowns of its nonlinear loops."""
-    own, probe, t0 = problem.system, problem.probe(*span), span[0]
-    x = initial_state(problem, probe, t0, start)
-    flags = probe.settle(t0, x)
+    own, evaluator, t0 = problem.system, problem.evaluator(*span), span[0]
+    x = initial_state(problem, evaluator, t0, start)
+    flags = evaluator.event_iteration(t0, x)
     unknowns = [name for s in steps if isinstance(s, Solve) and not s.linear for name in s.unknowns]
-    guesses = np.nan_to_num(probe.at(list(map(sp.Symbol, unknowns)), t0, x, flags))
+    guesses = np.nan_to_num(evaluator.at(list(map(sp.Symbol, unknowns)), t0, x, flags))
     if any(shifted(state) in system.state_places for state in own.states):
-        levels, seeds = dict(zip(own.inputs, probe.levels(t0))), np.zeros((len(own.knowns), 1))
+        levels, seeds = dict(zip(own.inputs, evaluator.levels(t0))), np.zeros((len(own.knowns), 1))
         for name, (source, _) in own.input_rates.items():
             seeds[own.knowns.index(name)] = levels[source]
-        jump = probe.response(own.rates, t0, x, flags, seeds)[:, 0]
+        jump = evaluator.response(own.rates, t0, x, flags, seeds)[:, 0]
         x = np.where(np.isclose(x, jump, rtol=1e-13, atol=0), 0.0, x - jump)
     values = [
         *x,
@@ -40,9 +40,9 @@ def nominal_sizes(
     problem: Problem, system: System, span: tuple[float, float], start: str | None
 ) -> dict[str, float]:
     """A power of ten for each state that stays below 1, from a rough run. Other tools scale errors by it."""
-    probe = problem.probe(*span)
-    x0 = initial_state(problem, probe, span[0], start)
-    samples = run(problem, read_options(span, rtol=1e-3), probe, x0)
+    evaluator = problem.evaluator(*span)
+    x0 = initial_state(problem, evaluator, span[0], start)
+    samples = run(problem, read_options(span, rtol=1e-3), evaluator, x0)
     if samples.failure:
         return {}
     peaks = abs(samples.x).max(axis=0)

@@ -13,12 +13,10 @@ from elements.core.values import evaluate
 from elements.inputs.pieces import Array, Pieces
 from powervars.analysis.linear.view import Matrices, matrices
 from powervars.derive.rows import as_row
-from powervars.derive.system import System
 from powervars.formats.exports.names import identifiers
-from powervars.network.network import Network
 from powervars.solve.evaluator import Evaluator
-from powervars.solve.extension import extended, integrals_in
-from powervars.solve.problem import Problem, bind_call
+from powervars.solve.model import CompiledModel, CompiledSystem
+from powervars.solve.problem import Problem, bind
 
 
 def _proper(model: Matrices) -> tuple[Array, Array, Array, Array]:
@@ -38,10 +36,10 @@ def _proper(model: Matrices) -> tuple[Array, Array, Array, Array]:
     return A, B[0], model.C, D[0]
 
 
-def to_scipy(network: Network, outputs: Sequence[str] | None = None) -> Any:
+def to_scipy(compiled: CompiledModel, outputs: Sequence[str] | None = None) -> Any:
     from scipy.signal import StateSpace
 
-    return StateSpace(*_proper(matrices(network, outputs)))
+    return StateSpace(*_proper(matrices(compiled, outputs)))
 
 
 def _labels(name: str, **groups: Sequence[str]) -> dict[str, Any]:
@@ -51,23 +49,27 @@ def _labels(name: str, **groups: Sequence[str]) -> dict[str, Any]:
     return {"name": identifiers([name])[name], **labels}
 
 
-def to_control(network: Network, outputs: Sequence[str] | None = None) -> Any:
+def to_control(compiled: CompiledModel, outputs: Sequence[str] | None = None) -> Any:
     try:
         import control
     except ImportError:
         raise PowervarsError("to_control needs python-control. Install it: pip install control") from None
-    problem = bind_call(network, driven=False)
+    problem = bind(compiled, driven=False)
     derivation = problem.derivation
-    chosen = [outputs] if isinstance(outputs, str) else list(outputs or derivation.flat.own_outputs)
-    rows = [as_row(_signal(problem, name), derivation.assembly.is_constant, (), name) for name in chosen]
+    chosen = [outputs] if isinstance(outputs, str) else list(outputs or derivation.own_outputs)
+    rows = [as_row(_signal(problem, name), derivation.is_constant, (), name) for name in chosen]
     if problem.system.linear and all_names(row.rest for row in rows) <= problem.numbers.keys():
-        model = matrices(network, list(dict.fromkeys(chosen)) or None)
+        model = matrices(compiled, list(dict.fromkeys(chosen)) or None)
         if not model.inputs:
             raise PowervarsError("python-control needs an input, and the model has no source. Add one.")
-        labels = _labels(network.name, states=model.states, inputs=model.inputs, outputs=model.outputs)
+        labels = _labels(
+            compiled.network.name, states=model.states, inputs=model.inputs, outputs=model.outputs
+        )
         return control.ss(*_proper(model), **labels)
-    plant = _Plant(network.copy(), problem, list(dict.fromkeys(chosen)))
-    labels = _labels(network.name, states=plant.states, inputs=plant.system.inputs, outputs=plant.outputs)
+    plant = _Plant(compiled, problem, list(dict.fromkeys(chosen)))
+    labels = _labels(
+        compiled.network.name, states=plant.states, inputs=plant.system.inputs, outputs=plant.outputs
+    )
     return control.nlsys(plant.rates, plant.observe, params=dict(plant.params), **labels)
 
 
@@ -75,45 +77,51 @@ def _signal(problem: Problem, name: str) -> sp.Expr:
     derivation = problem.derivation
     if isinstance(name, str) and (store := derivation.by_shown_name.get(name)):
         return store.scale * sp.Symbol(store.variable)
-    return derivation.signals.expression(name)
+    return derivation.expression(name)
 
 
 class _Plant:
     """The two functions of a nonlinear system, in the states as the model shows them."""
 
-    def __init__(self, network: Network, problem: Problem, outputs: list[str]) -> None:
-        derivation, parameters = problem.derivation, problem.derivation.flat.parameters
+    def __init__(self, compiled: CompiledModel, problem: Problem, outputs: list[str]) -> None:
+        derivation, parameters = problem.derivation, problem.derivation.parameters
         shown = [store.shown for store in derivation.states]
-        self.network, self.outputs = network, outputs or shown
-        self.system, _ = self._read(problem)
+        self.compiled, self.outputs = compiled, outputs or shown
+        self.system = self._read(problem)[0].system
         self.states = [*shown, *self.system.states[len(shown) :]]
         given = parameters.specs.keys() - parameters.definitions.keys()
         self.params = {name: number for name, number in problem.numbers.items() if name in given}
-        self._posed = lru_cache(maxsize=8)(self._pose)
+        self._bound = lru_cache(maxsize=8)(self._bind)
 
-    def _read(self, problem: Problem) -> tuple[System, list[sp.Expr]]:
+    def _read(self, problem: Problem) -> tuple[CompiledSystem, list[sp.Expr]]:
         signals = [_signal(problem, name) for name in self.outputs]
-        system = extended(problem.derivation, integrals_in(problem.derivation, signals), ())
+        extended = problem.variant.extended(problem.derivation.integrals_in(signals))
+        system = extended.system
         if system.modes:
             raise PowervarsError(
                 f"{listing(mode.origin for mode in system.modes)} keeps a discrete state, for which "
                 "python-control has no place. Use a smooth law, or model.linearize(), or export an FMU."
             )
-        read = system.reads([*system.rates, *all_names([*signals, *(c.margin for c in system.conditions)])])
+        read = system.reads(
+            [*system.rates, *all_names([*signals, *(c.zero_crossing for c in system.conditions)])]
+        )
         if sources := [source for name, (source, _) in system.input_rates.items() if name in read]:
             raise PowervarsError(
                 f"The model reads the rate of change of {listing(sources)}, which python-control cannot "
                 "supply. Put a resistance or a spring after the source, or use model.linearize()."
             )
         if absent := sorted(
-            read.intersection(problem.derivation.flat.parameters.specs) - {*problem.numbers, *system.inputs}
+            read.intersection(problem.derivation.parameters.specs) - {*problem.numbers, *system.inputs}
         ):
             raise PowervarsError(f"No value is given for {listing(absent)}. Give one in the model.")
-        return system, signals
+        return extended, signals
 
-    def _pose(self, values: tuple[float, ...]) -> tuple[System, list[sp.Expr], Mapping[str, float], Array]:
-        problem = bind_call(self.network, dict(zip(self.params, values)), driven=False)
-        system, signals = self._read(problem)
+    def _bind(
+        self, values: tuple[float, ...]
+    ) -> tuple[CompiledSystem, list[sp.Expr], Mapping[str, float], Array]:
+        problem = bind(self.compiled, dict(zip(self.params, values)), driven=False)
+        extended, signals = self._read(problem)
+        system = extended.system
         if system.states != self.system.states:
             raise PowervarsError(
                 "These params take a value to or from zero, which changes the model's states. "
@@ -122,15 +130,15 @@ class _Plant:
         scales = np.ones(len(system.states))
         stores = problem.derivation.states
         scales[: len(stores)] = [evaluate(store.scale, problem.numbers) for store in stores]
-        return system, signals, problem.numbers, scales
+        return extended, signals, problem.numbers, scales
 
     def _at(self, t: float, x: Array, u: Array, params: Mapping[str, Any], rates: bool) -> Array:
         values = tuple(float(params.get(name, number)) for name, number in self.params.items())
-        system, signals, numbers, scales = self._posed(values)
-        probe = Evaluator(system, numbers, [Pieces.constant(float(level)) for level in np.ravel(u)])
+        extended, signals, numbers, scales = self._bound(values)
+        evaluator = Evaluator(extended, numbers, [Pieces.constant(float(level)) for level in np.ravel(u)])
         point = np.ravel(x) / scales
-        wanted = list(map(sp.Symbol, system.rates)) if rates else signals
-        found = probe.at(wanted, float(t), point, probe.settle(float(t), point))
+        wanted = list(map(sp.Symbol, self.system.rates)) if rates else signals
+        found = evaluator.at(wanted, float(t), point, evaluator.event_iteration(float(t), point))
         return found * scales if rates else found
 
     def rates(self, t: float, x: Array, u: Array, params: Mapping[str, Any]) -> Array:

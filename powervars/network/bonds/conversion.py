@@ -13,7 +13,7 @@ from powervars.network.bonds.kinds import kind_of
 from powervars.network.bonds.letters import SOURCES, TWO_PORTS, Letter, shares_across
 from powervars.network.bonds.nodes import changed, junction_of, unused
 from powervars.network.bonds.reduction import Loop, simplified_loops
-from powervars.network.flat import Flat, flatten
+from powervars.network.flat import Flat
 from powervars.network.network import Network
 from powervars.network.parameters import names_in
 from powervars.network.wiring import Groups
@@ -27,7 +27,7 @@ def bond_graph(network: Network, positions: Mapping[str, float] = {}) -> BondGra
     if not network.bonds:
         start = partial(_starting_at, _by_part(positions), graph.settings)
         graph.add(*(changed(member, start) for member in network.elements.values()))
-        _Junctions(graph, flatten(network)).add_all()
+        _Junctions(graph, Flat(network)).add_all()
     return graph
 
 

@@ -11,10 +11,10 @@ from elements.core.expressions import der
 from elements.core.switching import lowered
 from elements.core.units import read_unit
 from elements.core.values import evaluate, read_value, unit_of
-from powervars.derive.assembly import Kind, Store, port_variable
 from powervars.derive.derivation import Derivation
-from powervars.derive.laws import ACROSS, POSITION, THROUGH
 from powervars.derive.rows import as_row
+from powervars.derive.variables import ACROSS, POSITION, THROUGH, Priority, Role, Store, port_variable
+from powervars.network.flat import Flat
 from powervars.network.parts import Part
 
 
@@ -37,40 +37,39 @@ class InitialConditions:
 
 
 def read_initial_conditions(
-    derivation: Derivation, numbers: Mapping[str, float], initial: Mapping[str, Any]
+    flat: Flat, derivation: Derivation, numbers: Mapping[str, float], initial: Mapping[str, Any]
 ) -> InitialConditions:
     """The elements' values, then the model's, then this run's. A later one replaces an earlier."""
-    flat, givens = derivation.flat, InitialConditions()
+    conditions = InitialConditions()
     for layer in filter(None, (flat.element_initial, flat.initial, initial)):
         read = [
             _read(derivation, numbers, name, value, layer is flat.element_initial)
             for name, value in layer.items()
         ]
         kept = [given for given in read if given is not None]
-        _from_nodes(derivation, kept, givens)
+        _from_nodes(flat, derivation, kept, conditions)
         seen: dict[Any, InitialValue] = {}
         for given in kept:
-            table, key, entry = _place(derivation, numbers, given, givens)
+            table, key, entry = _place(derivation, numbers, given, conditions)
             if abs(seen.setdefault(key, entry).value - entry.value) > 1e-9 * abs(entry.value):
                 raise conflict([seen[key].name, entry.name])
             table[key] = entry
-    return givens
+    return conditions
 
 
 def _read(
     derivation: Derivation, numbers: Mapping[str, float], name: str, value: Any, weak: bool
 ) -> InitialValue | None:
-    signals, flat = derivation.signals, derivation.flat
-    if name in flat.parts and (weak or name not in flat.parameters.inputs):
-        meant = _own_signal(derivation, flat.parts[name], value)
+    if name in derivation.parts and (weak or name not in derivation.parameters.inputs):
+        meant = _own_signal(derivation, derivation.parts[name], value)
         if meant is None:
             return None
         name = meant
     try:
-        expression = signals.expression(name)
+        expression = derivation.expression(name)
     except PowervarsError as error:
         raise type(error)(f"Initial values: {error}") from None
-    number = read_value(value, signals.si_unit(name), f"The initial value of {name}")
+    number = read_value(value, derivation.si_unit(name), f"The initial value of {name}")
     if not isinstance(number, float):
         if number.has(der):
             raise PowervarsError(f"The initial value of {name} reads a rate. Give a number or parameters.")
@@ -82,49 +81,52 @@ def _read(
             ) from None
     elif unit := unit_of(value):
         offset = read_unit(unit).offset
-        number -= offset if offset and signals.is_difference(name) else 0.0
-    elif name in flat.outputs:
+        number -= offset if offset and derivation.is_difference(name) else 0.0
+    elif name in derivation.outputs:
         _, scale, offset = derivation.unit(name)
         number = number * scale + offset
-    elif not signals.is_name(name):
+    elif not derivation.is_name(name):
         expression = derivation.reported(name)
     return _solved(derivation, numbers, InitialValue(name, expression, number, weak))
 
 
 def _solved(derivation: Derivation, numbers: Mapping[str, float], given: InitialValue) -> InitialValue:
     """A value of an output such as `100*m.position` is a value of that position."""
-    output = derivation.flat.outputs.get(given.name)
-    if output is None or output.expression.is_Symbol or derivation.flat.operating_point is not None:
+    output = derivation.outputs.get(given.name)
+    if output is None or output.expression.is_Symbol or derivation.linearised:
         return given
     row = as_row(lowered(output.expression), numbers.__contains__, (), "")
     if len(row.terms) != 1 or any(symbol.name not in numbers for symbol in row.rest.free_symbols):
         return given
     [(name, factor)] = row.terms.items()
-    if not derivation.signals.position_of(name) or not (slope := evaluate(factor, numbers)):
+    if not derivation.position_of(name) or not (slope := evaluate(factor, numbers)):
         return given
     value = (given.value - evaluate(row.rest, numbers)) / slope
-    return InitialValue(name, derivation.signals.expression(name), value, given.weak)
+    return InitialValue(name, derivation.expression(name), value, given.weak)
 
 
 def _own_signal(derivation: Derivation, part: Part, value: Any) -> str | None:
     """The signal that a bare `initial=` means: the element's state or, by its unit, a spring's deflection."""
-    law, names = derivation.assembly.placed[part.name]
-    unit = unit_of(value)
-    variables = [names[local] for local in law.stores] + [port_variable(part, *key) for key in law.integrated]
+    stores, unit = derivation.stores_of(part), unit_of(value)
+    variables = list(stores.values())
     if len(variables) != 1:
         if any(name in derivation.variant.zeros for name in part.parameters.values()) and not variables:
             return None
-        example = variables[0].rpartition(".")[2] if variables else "across"
+        example = next(iter(stores), "across")
         raise PowervarsError(
             f"{part.name} has {len(variables) or 'no'} states, so one initial value is not clear. "
             f"Name the signal: initial={{{example!r}: ...}}."
         )
     store = derivation.stores.get(variables[0])
-    if store and store.kind is Kind.CONTENT:
+    if store and store.priority is Priority.CONTENT:
         return port_variable(part, 0, ACROSS if store.kicked else THROUGH)
-    if unit and (own := derivation.signals.si_unit(variables[0])) and _same_dimension(unit, own):
+    if unit and (own := derivation.si_unit(variables[0])) and _same_dimension(unit, own):
         return variables[0]
-    spring = part.element.lossless and (0, POSITION) in law.integrated and len(part.element.parameters) == 1
+    spring = (
+        part.element.lossless
+        and port_variable(part, 0, POSITION) in variables
+        and len(part.element.parameters) == 1
+    )
     return store.shown if store else port_variable(part, 0, THROUGH) if spring else variables[0]
 
 
@@ -133,7 +135,7 @@ def _same_dimension(unit: str, other: str) -> bool:
 
 
 def _place(
-    derivation: Derivation, numbers: Mapping[str, float], given: InitialValue, givens: InitialConditions
+    derivation: Derivation, numbers: Mapping[str, float], given: InitialValue, conditions: InitialConditions
 ) -> tuple[dict[Any, Any], Any, InitialValue]:
     """The table that a value belongs in, its key there, and the value as that table holds it."""
     variable = given.expression.name if given.expression.is_Symbol else ""
@@ -143,29 +145,33 @@ def _place(
         given = given._replace(
             expression=sp.Symbol(variable), value=given.value / evaluate(store.scale, numbers)
         )
-    if position := derivation.signals.position_of(given.name) or derivation.signals.position_of(variable):
-        return givens.positions, position[0], given
+    if position := derivation.position_of(given.name) or derivation.position_of(variable):
+        return conditions.positions, position.name, given
     if variable in derivation.stores:
-        return givens.stores, variable, given
-    if variable in derivation.signals.integrals:
-        givens.integrals[variable] = given.value
+        return conditions.stores, variable, given
+    if variable in derivation.integrals:
+        conditions.integrals[variable] = given.value
         return {}, variable, given
-    return givens.others, given.expression, given
+    return conditions.others, given.expression, given
 
 
-def _from_nodes(derivation: Derivation, read: list[InitialValue], givens: InitialConditions) -> None:
+def _from_nodes(
+    flat: Flat, derivation: Derivation, read: list[InitialValue], conditions: InitialConditions
+) -> None:
     """An across store whose nodes are both given starts at their difference."""
+    variables = derivation.system.variables
+    named = ((variables.get(given.expression.name), given) for given in read if given.expression.is_Symbol)
     at_nodes = {
-        given.name[2:-1]: given
-        for given in read
-        if given.expression.is_Symbol and given.name.startswith("v(")
+        variable.owner: given
+        for variable, given in named
+        if variable and variable.role is Role.NODE and given.name not in derivation.outputs
     }
     for node, given in at_nodes.items():
-        for part in derivation.flat.attached.get(node, ()):
+        for part in flat.attached.get(node, ()):
             variable = port_variable(part, 0, ACROSS)
             if variable in derivation.stores and all(end in at_nodes or end == "0" for end in part.nodes[0]):
                 first, second = (at_nodes[end].value if end in at_nodes else 0.0 for end in part.nodes[0])
-                givens.stores[variable] = InitialValue(
+                conditions.stores[variable] = InitialValue(
                     given.name, sp.Symbol(variable), first - second, given.weak
                 )
 

@@ -7,15 +7,15 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError, listing
 from elements.inputs.pieces import Array
-from powervars.derive.system import rate
+from powervars.derive.variables import rate
 from powervars.solve.evaluator import Evaluator
 
 RTOL = 1e-10
 
 
-def jump_times(probe: Evaluator, t0: float, t1: float) -> list[float]:
+def jump_times(evaluator: Evaluator, t0: float, t1: float) -> list[float]:
     """The times after t0 at which a jump of an input makes the states jump."""
-    system = probe.system
+    system = evaluator.system
     if not system.input_rates:
         return []
     read = system.reads(system.rates)
@@ -25,85 +25,87 @@ def jump_times(probe: Evaluator, t0: float, t1: float) -> list[float]:
         if name in read
     ]
     return sorted(
-        {float(time) for place, order in felt for time in probe.inputs[place].jumps(t0, t1, order - 1)[0]}
+        {float(time) for place, order in felt for time in evaluator.inputs[place].jumps(t0, t1, order - 1)[0]}
     )
 
 
-def across_input_jump(probe: Evaluator, t: float, x: Array, flags: Array) -> Array:
+def across_input_jump(evaluator: Evaluator, t: float, x: Array, relations: Array) -> Array:
     """The states just after the inputs jump at time t, from those just before."""
-    system = probe.system
+    system = evaluator.system
     seeds = np.zeros(len(system.knowns))
     for name, (source, order) in system.input_rates.items():
-        pieces = probe.inputs[system.inputs.index(source)]
+        pieces = evaluator.inputs[system.inputs.index(source)]
         seeds[system.knowns.index(name)] = (
             pieces.at([t], order - 1) - pieces.at([t], order - 1, before=True)
         )[0]
-    before, after = probe.levels(t, before=True), probe.levels(t)
-    return _following(probe, before, after, t, x, flags, seeds)
+    before, after = evaluator.levels(t, before=True), evaluator.levels(t)
+    return _following(evaluator, before, after, t, x, relations, seeds)
 
 
 def _following(
-    probe: Evaluator, before: Array, after: Array, t: float, x: Array, flags: Array, seeds: Array
+    evaluator: Evaluator, before: Array, after: Array, t: float, x: Array, relations: Array, seeds: Array
 ) -> Array:
     """The states once the inputs have gone, in an instant, between these levels."""
 
-    def probe_at(share: float) -> Evaluator:
-        return probe.with_inputs(before + share * (after - before))
+    def evaluator_at(share: float) -> Evaluator:
+        return evaluator.with_inputs(before + share * (after - before))
 
-    system = probe.system
-    if system.linear or not system.flags:
-        return _along(probe_at, t, x, flags, seeds)
+    system = evaluator.system
+    if system.linear or not system.relations:
+        return _along(evaluator_at, t, x, relations, seeds)
     # A switch on the way may move a dependent store further than its rate tells. That gap is closed last.
-    start = _gaps(probe_at(0.0), t, x, {})
-    end = _along(probe_at, t, np.append(x, start), flags, seeds)
+    start = _gaps(evaluator_at(0.0), t, x, {})
+    end = _along(evaluator_at, t, np.append(x, start), relations, seeds)
     x, reached = end[: len(x)], end[len(x) :]
-    gaps = _gaps(probe_at(1.0), t, x, {}) - reached
+    gaps = _gaps(evaluator_at(1.0), t, x, {}) - reached
     gaps[np.abs(gaps) <= 1e-6 * (np.abs(start) + np.abs(reached))] = 0.0
-    return _closing(probe_at(1.0), t, x, flags, gaps)
+    return _closing(evaluator_at(1.0), t, x, relations, gaps)
 
 
-def _closing(probe: Evaluator, t: float, x: Array, flags: Array, gaps: Array) -> Array:
-    seeds = np.append(np.zeros(len(probe.system.knowns) - len(gaps)), gaps)
-    return _along(lambda share: probe, t, x, flags, seeds) if gaps.any() else x
+def _closing(evaluator: Evaluator, t: float, x: Array, relations: Array, gaps: Array) -> Array:
+    seeds = np.append(np.zeros(len(evaluator.system.knowns) - len(gaps)), gaps)
+    return _along(lambda share: evaluator, t, x, relations, seeds) if gaps.any() else x
 
 
 def onto_constraints(
-    probe: Evaluator, t: float, x: Array, dependent: dict[str, float], sources: Container[str]
+    evaluator: Evaluator, t: float, x: Array, dependent: dict[str, float], sources: Container[str]
 ) -> Array:
     """The states once the dependent stores, which hold these values, have been brought into line."""
-    system, levels, flags = probe.system, probe.levels(t), probe.settle(t, x)
+    system, levels, relations = evaluator.system, evaluator.levels(t), evaluator.event_iteration(t, x)
     seeds = np.zeros(len(system.knowns))
     if not system.linear and all(order == 1 for _, order in system.input_rates.values()):
         # A nonlinear law must be followed all the way up, so the sources rise from zero where they can.
         rise = levels * [name in sources for name in system.inputs]
-        idle = probe.with_inputs(levels - rise)
+        idle = evaluator.with_inputs(levels - rise)
         if not _gaps(idle, t, x, dependent).any():
             for name, (source, _) in system.input_rates.items():
                 seeds[system.knowns.index(name)] = rise[system.inputs.index(source)]
-            return _following(probe, levels - rise, levels, t, x, flags, seeds)
-    return _closing(probe, t, x, flags, _gaps(probe, t, x, dependent))
+            return _following(evaluator, levels - rise, levels, t, x, relations, seeds)
+    return _closing(evaluator, t, x, relations, _gaps(evaluator, t, x, dependent))
 
 
-def _gaps(probe: Evaluator, t: float, x: Array, dependent: dict[str, float]) -> Array:
-    stores = list(probe.system.slips)
-    tied = probe.at(list(map(sp.Symbol, stores)), t, x, probe.settle(t, x))
+def _gaps(evaluator: Evaluator, t: float, x: Array, dependent: dict[str, float]) -> Array:
+    stores = list(evaluator.system.slips)
+    tied = evaluator.at(list(map(sp.Symbol, stores)), t, x, evaluator.event_iteration(t, x))
     gaps: Array = tied - [dependent.get(name, 0.0) for name in stores]
     return gaps
 
 
-def _along(probe_at: Callable[[float], Evaluator], t: float, x: Array, flags: Array, seeds: Array) -> Array:
+def _along(
+    evaluator_at: Callable[[float], Evaluator], t: float, x: Array, relations: Array, seeds: Array
+) -> Array:
     """Follow the impulse that `seeds` gives, from share 0 to 1. x may end with the dependent stores."""
-    system = probe_at(0.0).system
+    system = evaluator_at(0.0).system
     rates = [*system.rates, *map(rate, system.slips)][: len(x)]
     first_mode, branches = len(system.conditions), set()
 
     def slope(share: float, point: Array) -> Array:
-        probe, point = probe_at(share), point[: len(system.states)]
-        now = probe.settle(t, point, flags).copy()
+        evaluator, point = evaluator_at(share), point[: len(system.states)]
+        now = evaluator.event_iteration(t, point, relations).copy()
         # No contact holds against an impulse, and friction is released by any mode but 0.
-        now[first_mode:] = flags[first_mode:] + (flags[first_mode:] == 0)
+        now[first_mode:] = relations[first_mode:] + (relations[first_mode:] == 0)
         branches.add(now.tobytes())
-        return probe.response(rates, t, point, now, seeds[:, None])[:, 0]
+        return evaluator.response(rates, t, point, now, seeds[:, None])[:, 0]
 
     first = slope(0.0, x)
     if system.linear:

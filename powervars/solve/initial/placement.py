@@ -10,10 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from elements.core.values import evaluate
-from powervars.derive.assembly import MECHANICAL, Kind, offset, port_variable
 from powervars.derive.derivation import Derivation
-from powervars.derive.laws import ACROSS
 from powervars.derive.rows import ZERO
+from powervars.derive.variables import ACROSS, MECHANICAL, Priority, port_variable
 from powervars.solve.initial.conditions import InitialConditions, conflict
 
 
@@ -53,74 +52,76 @@ class Places:
 @dataclass
 class Placement:
     places: Places = field(default_factory=Places)
-    # The starting value of each deflection that is a store, and the constants that shift some of them.
+    # The starting value of each deflection that is a store, and the constant that shifts it, if any.
     deflections: dict[str, float] = field(default_factory=dict)
     offsets: dict[str, float] = field(default_factory=dict)
 
 
-def place_nodes(derivation: Derivation, numbers: Mapping[str, float], givens: InitialConditions) -> Placement:
-    """Also moves each given position to the table of `givens` in which it will be upheld."""
-    assembly, placement = derivation.assembly, Placement()
-    if not givens.positions and not assembly.geometry:
+def place_nodes(
+    derivation: Derivation, numbers: Mapping[str, float], conditions: InitialConditions
+) -> Placement:
+    """Also moves each given position to the table of `conditions` in which it will be upheld."""
+    placement = Placement()
+    if not conditions.positions and not derivation.geometry:
         return placement
-    places, springs = placement.places, assembly.deflections
-    nodes = {name: found[1] for name in givens.positions if (found := derivation.signals.position_of(name))}
-    _place_mechanisms(derivation, numbers, givens, places)
-    bodies = [name for name in givens.positions if name not in springs or _is_body(derivation, name)]
+    places, springs = placement.places, derivation.deflections
+    nodes = {name: found.nodes for name in conditions.positions if (found := derivation.position_of(name))}
+    _place_mechanisms(derivation, numbers, conditions, places)
+    bodies = [name for name in conditions.positions if name not in springs or _is_body(derivation, name)]
     for name in bodies:
-        if places.place(*nodes[name], givens.positions[name].value):
+        if places.place(*nodes[name], conditions.positions[name].value):
             raise conflict(
-                [givens.positions[other].name for other in bodies if set(nodes[other]) & set(nodes[name])]
+                [conditions.positions[other].name for other in bodies if set(nodes[other]) & set(nodes[name])]
             )
-    for name, given in givens.positions.items():
+    for name, given in conditions.positions.items():
         if name not in bodies and (gap := places.place(*nodes[name], given.value)):
-            placement.offsets[offset(name)] = gap
+            placement.offsets[name] = gap
     _follow_gears(derivation, numbers, places)
     _place_the_rest(derivation, numbers, places, bodies_at_zero=bool(bodies))
     for name, ends in springs.items():
         if name in derivation.stores:
-            placement.deflections[name] = places.difference(*ends) + placement.offsets.get(offset(name), 0.0)
-    for name, given in givens.positions.items():
+            placement.deflections[name] = places.difference(*ends) + placement.offsets.get(name, 0.0)
+    for name, given in conditions.positions.items():
         if name in derivation.stores:
-            givens.stores[name] = given
-        elif name in derivation.signals.integrals:
-            givens.integrals[name] = given.value
+            conditions.stores[name] = given
+        elif name in derivation.integrals:
+            conditions.integrals[name] = given.value
     return placement
 
 
-def _is_body(derivation: Derivation, name: str) -> bool:
-    return derivation.flat.parts[name.rpartition(".")[0]].element.grounded
+def _is_body(derivation: Derivation, deflection: str) -> bool:
+    return derivation.parts[derivation.system.variables[deflection].owner].element.grounded
 
 
 def _place_mechanisms(
-    derivation: Derivation, numbers: Mapping[str, float], givens: InitialConditions, places: Places
+    derivation: Derivation, numbers: Mapping[str, float], conditions: InitialConditions, places: Places
 ) -> None:
     """Ports are placed by their coordinates. A position that depends on a coordinate left open sets that."""
-    known = {name: given.value for name, given in givens.stores.items()}
-    for first, second, difference in derivation.assembly.geometry:
+    known = {name: given.value for name, given in conditions.stores.items()}
+    for first, second, difference in derivation.geometry:
         values = {s.name: numbers.get(s.name, known.get(s.name, 0.0)) for s in difference.free_symbols}
         places.place(first, second, evaluate(difference, values))
-    for name, given in list(givens.positions.items()):
-        if name not in derivation.stores and derivation.assembly.geometry:
+    for name, given in list(conditions.positions.items()):
+        if name not in derivation.stores and derivation.geometry:
             reads = derivation.system.reads(symbol.name for symbol in given.expression.free_symbols)
             coordinates = [s for s in derivation.states if s.variable in reads]
-            if all(s.kind is Kind.INTERNAL for s in coordinates) and any(
+            if all(s.priority is Priority.INTERNAL for s in coordinates) and any(
                 s.variable not in known for s in coordinates
             ):
-                givens.others[given.expression] = givens.positions.pop(name)
+                conditions.others[given.expression] = conditions.positions.pop(name)
 
 
 def _follow_gears(derivation: Derivation, numbers: Mapping[str, float], places: Places) -> None:
     """Where one side of a gear, a lever or a wheel has been placed, the other follows by its ratio."""
     ports = {
         port_variable(part, port, ACROSS): nodes
-        for part in derivation.flat.parts.values()
+        for part in derivation.parts.values()
         for port, nodes in enumerate(part.nodes)
         if len(part.nodes) == 2 and part.domains[port] in MECHANICAL
     }
     gears = [
         [(ports[name], evaluate(factor, numbers)) for name, factor in row.terms.items()]
-        for row in derivation.assembly.laws
+        for row in derivation.laws
         if len(row.terms) == 2 and row.rest is ZERO and row.terms.keys() <= ports.keys()
     ]
     ways = [*gears, *(gear[::-1] for gear in reversed(gears))]
@@ -134,18 +135,21 @@ def _follow_gears(derivation: Derivation, numbers: Mapping[str, float], places: 
 
 
 def after_start(
-    derivation: Derivation, placement: Placement, givens: InitialConditions, deflections: Mapping[str, float]
+    derivation: Derivation,
+    placement: Placement,
+    conditions: InitialConditions,
+    deflections: Mapping[str, float],
 ) -> Places:
     """The places once the springs have these deflections, which a jump or a steady start gave them.
 
     Given positions stay, and then the bodies and the dampers' ends, as far as the springs allow.
     """
-    places, springs = Places(), derivation.assembly.deflections
+    places, springs = Places(), derivation.deflections
     for name, deflection in deflections.items():
-        places.place(*springs[name], deflection - placement.offsets.get(offset(name), 0.0))
-    given = [found[1] for name in givens.positions if (found := derivation.signals.position_of(name))]
+        places.place(*springs[name], deflection - placement.offsets.get(name, 0.0))
+    given = [found.nodes for name in conditions.positions if (found := derivation.position_of(name))]
     parts = sorted(
-        derivation.flat.parts.values(),
+        derivation.parts.values(),
         key=lambda part: (not part.element.grounded, part.element.source or part.element.lossless),
     )
     for ends in [*given, *((node, "0") for part in parts for port in part.nodes for node in port)]:
@@ -156,28 +160,24 @@ def after_start(
 def _place_the_rest(
     derivation: Derivation, numbers: Mapping[str, float], places: Places, bodies_at_zero: bool
 ) -> None:
-    springs = derivation.assembly.deflections
-    moving = [part for part in derivation.flat.parts.values() if part.nodes and part.domains[0] in MECHANICAL]
+    springs = derivation.deflections
+    moving = [part for part in derivation.parts.values() if part.nodes and part.domains[0] in MECHANICAL]
     for part in moving:
         if bodies_at_zero and part.element.grounded and not part.element.positions:
             places.place(*part.nodes[0], 0.0)
     _relax(derivation, numbers, places)
     for part in moving:
-        if part.element.source and _sets_across(derivation, port_variable(part, 0, ACROSS), part.name):
+        if part.element.source and port_variable(part, 0, ACROSS) in derivation.names_in_law(part):
             places.place(*part.nodes[0], 0.0)
     for _, second in springs.values():
         places.place(second, "0", 0.0)
-
-
-def _sets_across(derivation: Derivation, across: str, part: str) -> bool:
-    return across in derivation.assembly.placed[part][1].values()
 
 
 def _relax(derivation: Derivation, numbers: Mapping[str, float], places: Places) -> None:
     """Place the nodes that springs join so that the springs hold the least energy."""
     springs = [
         (derivation.stores[name], ends)
-        for name, ends in derivation.assembly.deflections.items()
+        for name, ends in derivation.deflections.items()
         if name in derivation.stores
     ]
     ends = [(places.find(first), places.find(second)) for _, (first, second) in springs]
@@ -186,7 +186,9 @@ def _relax(derivation: Derivation, numbers: Mapping[str, float], places: Places)
     leaders = list(dict.fromkeys(leader for pair in ends for leader, _ in pair))
     shifts = {leader: trial.find(leader)[1] for leader in leaders}
     if any(gaps):
-        weights = [abs(evaluate(s.weight, numbers)) if s.kind is Kind.THROUGH else 0.0 for s, _ in springs]
+        weights = [
+            abs(evaluate(s.weight, numbers)) if s.priority is Priority.THROUGH else 0.0 for s, _ in springs
+        ]
         free = [leader for leader in leaders if trial.find(leader)[0] != leader]
         shifts = dict.fromkeys(leaders, 0.0) | dict(zip(free, _least_energy(ends, weights, free)))
     for leader, shift in shifts.items():

@@ -1,36 +1,33 @@
 """The starting positions that a model leaves to its wiring."""
 
-from powervars.derive.assembly import MECHANICAL, Variant, offset, port_variable
-from powervars.derive.derivation import derive
-from powervars.derive.laws import POSITION
-from powervars.network.flat import flatten
-from powervars.network.network import Network
+from powervars.derive.variables import MECHANICAL, POSITION, port_variable
 from powervars.solve.initial.conditions import read_initial_conditions
 from powervars.solve.initial.placement import place_nodes
+from powervars.solve.model import CompiledModel
 
 
-def starting_positions(network: Network) -> dict[str, float]:
+def starting_positions(model: CompiledModel) -> dict[str, float]:
     """The positions that follow from others, of springs, bodies and what is read. Empty if all are zero."""
-    flat = flatten(network)
+    flat = model.flat
     if not (flat.element_initial or flat.initial or any(p.element.positions for p in flat.parts.values())):
         return {}
     setting = flat.parameters.nominal
-    derivation = derive(flat, Variant(setting.zeros))
-    givens = read_initial_conditions(derivation, setting.numbers, {})
-    given = dict(givens.positions)
-    placement, read = place_nodes(derivation, setting.numbers, givens), flat.names_read()
-    on_mechanisms = {(span.first, span.second) for span in derivation.assembly.geometry}
+    derivation = model.derivation
+    conditions = read_initial_conditions(flat, derivation, setting.numbers, {})
+    given = dict(conditions.positions)
+    placement, read = place_nodes(derivation, setting.numbers, conditions), flat.names_read()
+    on_mechanisms = {(span.first, span.second) for span in derivation.geometry}
     found = {}
     for part in flat.parts.values():
         for port, nodes in enumerate(part.nodes):
             name = port_variable(part, port, POSITION)
             is_body = part.element.grounded and not part.element.source
-            wanted = is_body or part.name in read or name in derivation.assembly.deflections
+            wanted = is_body or part.name in read or name in derivation.deflections
             if (
                 wanted
                 and part.domains[port] in MECHANICAL
                 and name not in given
                 and nodes not in on_mechanisms
             ):
-                found[name] = placement.places.difference(*nodes) + placement.offsets.get(offset(name), 0.0)
+                found[name] = placement.places.difference(*nodes) + placement.offsets.get(name, 0.0)
     return found if any(found.values()) or any(entry.value for entry in given.values()) else {}

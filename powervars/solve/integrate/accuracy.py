@@ -96,7 +96,7 @@ def _roughness(run: Run, function: int, count: int, scratch: int, noise: Pointer
     Comput. 33, 2011). `scratch` is the address of three rows.
     """
     x, trial, out = vector(run, X), vector(run, TRIAL), doubles(scratch)
-    blur = _FLOORS[0] * run.largest + DUST if function == run.margins else 0.0
+    blur = _FLOORS[0] * run.largest + DUST if function == run.zero_crossings else 0.0
     # Points far apart show more kinds of round-off, but would take a fast input for it too.
     near = 5e-3 * run.usual if function == run.rates else 1e-3 * (run.longest or np.inf)
     gap = max(min(2e-9 * (run.t1 - run.t0), near), 4 * EPS * abs(run.t))
@@ -121,11 +121,11 @@ def _measure_leverage(run: Run) -> None:
     """
     trial, rtol, before, after = vector(run, TRIAL), vector(run, RTOL), mark(run, NODES), mark(run, NODES + 1)
     copy(vector(run, X), trial, run.n)
-    evaluate(run, run.margins, run.t, trial, before)
+    evaluate(run, run.zero_crossings, run.t, trial, before)
     for k in range(min(run.n, 64)):
         i = (run.steps + k) % run.n
         trial[i] += 1e-6 * vector(run, PEAK)[i]
-        evaluate(run, run.margins, run.t, trial, after)
+        evaluate(run, run.zero_crossings, run.t, trial, after)
         trial[i] = vector(run, X)[i]
         for j in range(run.conditions - run.lookouts, run.conditions):
             leverage = min(abs(after[j] - before[j]) / (1e-6 * _USUAL_EXPONENT), _MOST_LEVERAGE)
@@ -135,11 +135,11 @@ def _measure_leverage(run: Run) -> None:
 
 @njit
 def measure_noise(run: Run) -> None:
-    """Measure the round-off in the rates and the margins: often at first, then now and again."""
+    """Measure the round-off in the rates and the zero-crossing functions, ever less often."""
     _roughness(run, run.rates, run.n, run.vectors + 8 * (STAGES + 16) * run.n, vector(run, NOISE))
     if run.conditions:
-        scratch = run.marks + 8 * NODES * run.flag_count
-        _roughness(run, run.margins, run.flag_count, scratch, mark(run, BAND))
+        scratch = run.marks + 8 * NODES * run.relation_count
+        _roughness(run, run.zero_crossings, run.relation_count, scratch, mark(run, BAND))
     if run.lookouts and run.rtol > _TIGHT:
         _measure_leverage(run)
     # Some round-off hides from that, like the steps in exp(v) - 1 for tiny v. It shows by making a run crawl.

@@ -71,11 +71,11 @@ def interpolate(run: Run, t: float, out: Pointer) -> None:
 
 @njit
 def _new_sample(run: Run, t: float) -> Pointer:
-    """Record the time and the flags, and return the place for the states."""
+    """Record the time and the relations, and return the place for the states."""
     k = run.samples
     run.samples = k + 1
     doubles(run.sample_t)[k] = t
-    copy(mark(run, HELD), doubles(run.sample_flags + 8 * k * run.flag_count), run.flag_count)
+    copy(mark(run, HELD), doubles(run.sample_relations + 8 * k * run.relation_count), run.relation_count)
     return doubles(run.sample_x + 8 * k * run.n)
 
 
@@ -115,7 +115,7 @@ def ready(run: Run) -> bool:
     if run.status != RUNNING or run.budget <= 0:
         return False
     promised = run.samples + run.eval_count - run.next_eval
-    if promised + 2 > run.sample_room or run.crossing_count + 2 * run.flag_count > run.crossing_room:
+    if promised + 2 > run.sample_room or run.crossing_count + 2 * run.relation_count > run.crossing_room:
         run.status = OUTPUT_FULL
         return False
     run.budget -= 1

@@ -13,7 +13,7 @@ from powervars.solve.integrate.combination import combination
 from powervars.solve.integrate.dense_output import fit_cubic, ready
 from powervars.solve.integrate.dop853_tableau import DENSE, ERRORS, TIMES, WEIGHTS
 from powervars.solve.integrate.step_control import (
-    conclude,
+    accept_step,
     crawling,
     needs_polynomial,
     nudge,
@@ -121,7 +121,7 @@ def _just_switched(run: Run) -> bool:
 
 
 @njit
-def _vote_on_stiffness(run: Run, h: float) -> None:
+def _detect_stiffness(run: Run, h: float) -> None:
     """The last two stages are at one time, so their difference shows the fastest mode."""
     apart, change = vector(run, ERROR), vector(run, SPARE)
     new, trial = vector(run, NEW), vector(run, TRIAL)
@@ -130,9 +130,9 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
         apart[i], change[i] = new[i] - trial[i], h * (last[i] - previous[i])
     stiff = square_norm(run, change) > 4 * square_norm(run, apart)
     if stiff or stuck(run):
-        run.votes += 4
+        run.stiffness_count += 4
     elif not _just_switched(run):
-        run.votes = max(run.votes - 2, 0)
+        run.stiffness_count = max(run.stiffness_count - 2, 0)
 
 
 @inlined
@@ -142,8 +142,8 @@ def _attempt(run: Run) -> None:
     _stages(run, h, _FIRST, _EXTRA)
     error = _error(run, h)
     if error <= 1:
-        if run.votes or _just_switched(run) or run.steps % 7 == 0:
-            _vote_on_stiffness(run, h)
+        if run.stiffness_count or _just_switched(run) or run.steps % 7 == 0:
+            _detect_stiffness(run, h)
         if needs_polynomial(run, end):
             _fit_polynomial(run, h)
             # The extra stages may have met a steep law that the others passed by.
@@ -154,13 +154,14 @@ def _attempt(run: Run) -> None:
     factor = 0.85 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(error))))
     if error <= 1:
         resize_step(run, h, min(factor, 1.0 if run.last_error > 1 else 10.0))
-        conclude(run, end)
+        accept_step(run, end)
         copy(vector(run, STAGES + _LAST), vector(run, STAGES), run.n)
     elif run.h > shortest_step(run):
+        run.rejections += 1
         run.h = h * (factor if factor > 0.1 else 0.1)
         suspect_noise(run, h)
         # Steps that keep leaping across a narrow stiff range never see it, but many of them fail.
-        run.votes += 8 * (run.last_error <= 1 and crawling(run, h))
+        run.stiffness_count += 8 * (run.last_error <= 1 and crawling(run, h))
     elif not nudge(run):
         run.status = SWAP
     run.last_error = error if error <= 1 else np.inf
@@ -175,5 +176,9 @@ def advance(boxed: Boxed) -> None:
             if run.fresh and not restart(run):
                 break
             _attempt(run)
-            if run.votes > 60 << run.patience and run.status == RUNNING and run.t1 - run.t > 200 * run.h:
+            if (
+                run.stiffness_count > 60 << run.patience
+                and run.status == RUNNING
+                and run.t1 - run.t > 200 * run.h
+            ):
                 run.status = SWAP

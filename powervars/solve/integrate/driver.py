@@ -8,7 +8,7 @@ import numpy as np
 from elements.core.errors import PowervarsError, unknown
 from elements.inputs.pieces import Array
 from powervars.codegen.instance import Instance
-from powervars.solve.integrate import FIXED, METHODS, dop853, explicit, failures
+from powervars.solve.integrate import ADAPTIVE, FIXED, METHODS, dop853, explicit, failures
 from powervars.solve.integrate.job import Job
 from powervars.solve.integrate.trajectory import Point, Trajectory
 from powervars.solve.integrate.watchdog import MOST_STEPS, Watch
@@ -54,12 +54,12 @@ class Driver:
         from powervars.solve.integrate import radau
 
         run = self.job.run
-        run["votes"], run["fresh"], run["last_error"] = 0, True, 0.0
+        run["stiffness_count"], run["fresh"], run["last_error"] = 0, True, 0.0
         if self.advance is radau.advance:
             self.advance = dop853.advance
             run["patience"] = min(run["patience"] + 1, 20)
             return
-        self.advance, self.method = radau.advance, "dop853 and radau"
+        self.advance, self.method = radau.advance, "DOP853 and Radau IIA"
         if not self.systems:
             self.systems = radau.SYSTEMS
             self._make_matrices()
@@ -126,8 +126,11 @@ def _fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Driver:
     if dt is None or not 0 < dt < np.inf:
         raise PowervarsError(f"The method {method!r} needs a positive step, such as dt=0.01, but got {dt}.")
     run, system = job.run, job.instance.system
-    steps = float(run["t1"] - run["t0"]) / dt + int(run["corner_count"])
-    if steps > MOST_STEPS or keep_steps * steps * (1 + len(system.states) + len(system.flags)) > _MOST_KEPT:
+    steps = float(run["t1"] - run["t0"]) / dt + int(run["breakpoint_count"])
+    if (
+        steps > MOST_STEPS
+        or keep_steps * steps * (1 + len(system.states) + len(system.relations)) > _MOST_KEPT
+    ):
         job.begin(1)
         driver = Driver(job, method, explicit.advance)
         driver.refusal = failures.too_long(job, steps, method)
@@ -147,7 +150,7 @@ def _fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Driver:
 def _scaled_atol(pilot: Job, rtol: float) -> Array:
     """scipy needs its absolute tolerances beforehand, so a rough run finds each state's size."""
     pilot.begin(0)
-    rough = Driver(pilot, "dop853", dop853.advance).finish()
+    rough = Driver(pilot, "DOP853", dop853.advance).finish()
     # The peak of a state that escapes says nothing of its size on the way.
     peak = abs(rough.x).max(axis=0) if rough.failure else pilot.vectors[PEAK]
     # One that starts small and grows by decades needs its digits from the start.
@@ -161,13 +164,13 @@ def _scaled_atol(pilot: Job, rtol: float) -> Array:
 def prepare(
     instance: Instance,
     x0: Array,
-    flags0: Array,
+    relations0: Array,
     t0: float,
     t1: float,
     *,
     t_eval: Array,
     keep_steps: bool = False,
-    corners: Array,
+    breakpoints: Array,
     method: str | None = None,
     dt: float | None = None,
     rtol: float | None = None,
@@ -178,39 +181,42 @@ def prepare(
     """A run from t0 to t1. If it fails, `finish` returns what it has, with `failure` set.
 
     `t_eval` holds the sorted times to sample, and `keep_steps` adds the ends of steps and both sides of
-    events. `corners` holds the sorted times inside the span at which an input jumps or kinks. Each of
+    events. `breakpoints` holds the sorted times inside the span at which an input jumps or kinks. Each of
     `stops` is a condition's index and the value (-1 for either) at which it ends the run. `longest`, unless
     it is 0, bounds the steps of the stiff methods.
     """
-    if method is not None and method not in METHODS:
+    if method not in (None, *METHODS):
         raise unknown("method", method, METHODS)
-    start = Point(t0, x0, flags0)
+    start = Point(t0, x0, relations0)
     if method in FIXED:
-        return _fixed(Job(instance, start, t1, t_eval, corners, stops, RTOL, None), method, dt, keep_steps)
-    if method is None or not len(x0):
-        job = Job(instance, start, t1, t_eval, corners, stops, max(rtol or RTOL, 10 * EPS), atol)
+        return _fixed(
+            Job(instance, start, t1, t_eval, breakpoints, stops, RTOL, None), method, dt, keep_steps
+        )
+    if method in (None, ADAPTIVE) or not len(x0):
+        job = Job(instance, start, t1, t_eval, breakpoints, stops, max(rtol or RTOL, 10 * EPS), atol)
         job.run["longest"] = longest
         job.begin(256 * keep_steps)
-        return Driver(job, "dop853", dop853.advance)
+        return Driver(job, "DOP853", dop853.advance)
     from powervars.solve.integrate import scipy_methods
 
+    assert method is not None
     rtol = rtol or scipy_methods.RTOL[method]
     if atol is None:
-        pilot = Job(instance, start, t1, np.linspace(t0, t1, 20), corners, stops, 1e-6, None)
+        pilot = Job(instance, start, t1, np.linspace(t0, t1, 20), breakpoints, stops, 1e-6, None)
         pilot.run["longest"] = longest
         atol = _scaled_atol(pilot, rtol)
-    job = Job(instance, start, t1, t_eval, corners, stops, rtol, atol)
+    job = Job(instance, start, t1, t_eval, breakpoints, stops, rtol, atol)
     job.run["longest"] = longest
     job.begin(256 * keep_steps)
     return Driver(job, method, scipy_methods.ScipyStepper(job, method))
 
 
-def settle(instance: Instance, t: float, x: Array, flags: Array) -> Array:
-    """The flags that agree with the margins at this point, starting from `flags`.
+def event_iteration(instance: Instance, t: float, x: Array, relations: Array) -> Array:
+    """The relations that agree with the zero-crossing functions at this point, starting from `relations`.
 
     If there is no fixed point, the last ones tried are returned, and a run from here reports chatter.
     """
-    job = Job(instance, Point(t, x, flags), t, _NO_TIMES, _NO_TIMES, (), RTOL, None)
+    job = Job(instance, Point(t, x, relations), t, _NO_TIMES, _NO_TIMES, (), RTOL, None)
     job.begin(0)
     job.release_clock()
-    return job.point().flags
+    return job.point().relations

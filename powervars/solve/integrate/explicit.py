@@ -57,7 +57,7 @@ def _kick_and_drift(run: Run, h: float) -> None:
 
 @njit
 def _cruise(run: Run) -> None:
-    """Take the Runge-Kutta steps before the next corner or sample, where there is nothing to check."""
+    """Take the Runge-Kutta steps before the next breakpoint or sample, where there is nothing to check."""
     x, new, rates, n, h = vector(run, X), vector(run, NEW), vector(run, STAGES), run.n, run.h
     ahead = run.segment_end
     if sample_due(run, ahead):
@@ -89,7 +89,7 @@ def _cruise(run: Run) -> None:
 def advance(boxed: Boxed) -> None:
     run = boxed[0]
     while ready(run):
-        if not run.flag_count and run.scheme != _SYMPLECTIC:
+        if not run.relation_count and run.scheme != _SYMPLECTIC:
             _cruise(run)
         end, h = plan_step(run)
         evaluate(run, run.rates, run.t, vector(run, X), vector(run, STAGES))

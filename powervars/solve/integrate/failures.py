@@ -8,8 +8,7 @@ from powervars.solve.integrate.workspace import PEAK
 
 
 def chatter(job: Job) -> str:
-    system = job.instance.system
-    origins = [flag.origin for flag in system.conditions] + [flag.origin for flag in system.modes]
+    origins = job.instance.system.origins
     return (
         f"At t = {job.run['t']:.6g} s, {origins[job.run['culprit']]} switches back and forth without end. "
         "Give its law some hysteresis, or a steep slope in place of the jump."
@@ -26,9 +25,9 @@ def too_long(job: Job, steps: float, method: str) -> str:
 
 def stall(job: Job, method: str) -> str:
     """Look for a state that escapes, then for a law that fails here or just ahead."""
-    instance, run, (t, x, flags) = job.instance, job.run, job.point()
+    instance, run, (t, x, relations) = job.instance, job.run, job.point()
     when, span, fixed = f"At t = {t:.6g} s", run["t1"] - run["t0"], method in FIXED
-    instance.work[instance.flags_at : instance.flags_at + len(flags)] = flags
+    instance.work[instance.relations_at : instance.relations_at + len(relations)] = relations
     instance.work[instance.clock_at] = t
     rates = instance.rates(t, x)
     with np.errstate(all="ignore"):
@@ -41,7 +40,7 @@ def stall(job: Job, method: str) -> str:
         cure = "Use a smaller dt, or check" if fixed else "Check"
         return f"{when}, {name} grows without bound. {cure} the signs in the laws that drive it."
     for time, point in ahead:
-        if found := instance.blame(time, point, flags):
+        if found := instance.blame(time, point, relations):
             return f"{when}, the law of {found[0]} fails: {found[1].rstrip('.')}."
     if fixed:
         return (

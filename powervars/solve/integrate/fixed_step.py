@@ -2,7 +2,7 @@
 
 from powervars.codegen.jit import Pointer, njit
 from powervars.solve.integrate.dense_output import fit_cubic, fit_line, sample_here, sample_within
-from powervars.solve.integrate.event_iteration import settle_flags, switch
+from powervars.solve.integrate.event_iteration import iterate_relations, switch
 from powervars.solve.integrate.step_control import enter_segment
 from powervars.solve.integrate.workspace import (
     EPS,
@@ -27,7 +27,7 @@ def rounding(run: Run) -> float:
 
 @njit
 def plan_step(run: Run) -> tuple[float, float]:
-    """The end and the length of the next step, which a corner may split."""
+    """The end and the length of the next step, which a breakpoint may split."""
     instant, slack = run.t0 + (run.tick + 1) * run.h, rounding(run)
     end = run.segment_end if instant >= run.segment_end - slack else instant
     return end, run.h if abs(end - run.t - run.h) <= slack else end - run.t
@@ -37,7 +37,7 @@ def plan_step(run: Run) -> tuple[float, float]:
 def rates_at(run: Run, t: float, x: Pointer, out: Pointer) -> None:
     """The rates under the conditions that hold at this very point."""
     if run.conditions:
-        settle_flags(run, t, x, run.conditions)
+        iterate_relations(run, t, x, run.conditions)
     evaluate(run, run.rates, t, x, out)
 
 
@@ -68,6 +68,6 @@ def finish_step(run: Run, end: float) -> None:
         enter_segment(run)
     if run.t1 <= end + slack:
         run.t, run.status = run.t1, FINISHED
-    if run.flag_count:
+    if run.relation_count:
         switch(run)
     sample_here(run, slack)

@@ -31,7 +31,7 @@ SCHEMES = ("backward_euler", "leapfrog")
 _DRIFTING, _KICKED, _ALL = np.arange(3)
 SYSTEMS = 2
 _RATE, _BASE, _STEP, _LAST = STAGES + 1 + np.arange(4)
-# After this many iterations the flags are frozen, because a law that jumps may leave no solution.
+# After this many iterations the relations are frozen, because a law that jumps may leave no solution.
 _FREE_ITERATIONS = 30
 
 
@@ -130,7 +130,7 @@ def advance(boxed: Boxed) -> None:
             new[i], peak[i] = x[i], max(peak[i], abs(x[i]))
             run.largest = max(run.largest, peak[i])
         if not (_leapfrog(run, h) if run.scheme else _solve_for(run, end, h, _ALL)):
-            copy(mark(run, HELD), doubles(run.flags), run.flag_count)
+            copy(mark(run, HELD), doubles(run.relations), run.relation_count)
             run.status = STALLED if run.status == RUNNING else run.status
             return
         if sample_due(run, end - rounding(run)):

@@ -1,5 +1,7 @@
 """The Jacobian J, and the factors of shift * I - J that implicit methods solve with."""
 
+from typing import Any
+
 import numpy as np
 
 from elements.inputs.pieces import Array
@@ -30,13 +32,10 @@ _LARGE_RESIDUAL = 300.0
 
 def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> object:
     """Make room for `count` sets of factors. The caller keeps what is returned until the run ends."""
-    cache, key = instance.system.cache, ("stepper matrices", slack)
-    if key not in cache:
-        indptr, indices = (np.array(part, np.int64) for part in instance.pattern)
-        columns = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
-        layout = lu.plan(indptr, indices, slack)
-        cache[key] = (indptr, indices, np.flatnonzero(indices == columns)), layout, lu.numbers_needed(layout)
-    pattern, layout, numbers = cache[key]
+    indptr, indices = instance.pattern
+    columns = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+    pattern, layout = (indptr, indices, np.flatnonzero(indices == columns)), instance.code.factor_plan(slack)
+    numbers = lu.numbers_needed(layout)
     entries = len(pattern[1])
     room = (
         layout[None].repeat(count, 0),
@@ -46,14 +45,11 @@ def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> obj
     )
     slopes = np.zeros(entries)
     _attach(run, instance.address("jacobian"), pattern, room, slopes)
-    # Another thread may replace the cached pattern, so this run holds on to its own.
     return pattern, room, slopes
 
 
 @njit
-def _attach(
-    run: Run, jacobian: int, pattern: tuple[Array, ...], room: tuple[Array, ...], slopes: Array
-) -> None:
+def _attach(run: Run, jacobian: int, pattern: tuple[Any, ...], room: tuple[Any, ...], slopes: Array) -> None:
     layouts, factors, matrix, cells = room
     run.jacobian, run.slopes = jacobian, slopes.ctypes.data
     run.indptr, run.indices = pattern[0].ctypes.data, pattern[1].ctypes.data

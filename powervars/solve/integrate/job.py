@@ -6,7 +6,6 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.codegen.instance import Instance
-from powervars.derive.system import System
 from powervars.solve.integrate.step_control import attach, attach_output, begin
 from powervars.solve.integrate.trajectory import Crossings, Point, Trajectory
 from powervars.solve.integrate.workspace import (
@@ -25,16 +24,6 @@ from powervars.solve.integrate.workspace import (
 
 # With no atol given, a state that has died away is still measured by this share of its peak.
 PEAK_SHARE = 1e-5
-
-
-def _blank_marks(system: System) -> Array:
-    if "stepper marks" not in system.cache:
-        marks = np.zeros((MARKS, len(system.flags)))
-        marks[FLIPPED] = -np.inf
-        marks[STRICT, : len(system.conditions)] = [condition.strict for condition in system.conditions]
-        system.cache["stepper marks"] = marks
-    blank: Array = system.cache["stepper marks"]
-    return blank.copy()
 
 
 def _aligned_zeros(rows: int, width: int) -> Array:
@@ -60,7 +49,7 @@ class Job:
         start: Point,
         t1: float,
         t_eval: Array,
-        corners: Array,
+        breakpoints: Array,
         stops: Iterable[tuple[int, int]],
         rtol: float,
         atol: float | Array | None,
@@ -68,23 +57,27 @@ class Job:
         system = instance.system
         self.instance, self.boxed = instance, np.zeros(1, RECORD)
         self.run = self.boxed[0]
-        self.vectors, self.marks = _aligned_zeros(VECTORS, len(system.states)), _blank_marks(system)
+        self.vectors, self.marks = (
+            _aligned_zeros(VECTORS, len(system.states)),
+            np.zeros((MARKS, len(system.relations))),
+        )
         self.vectors[NEW] = start.x
         if atol is not None:
             self.vectors[ATOL] = atol
-        if system.flags:
-            self.marks[HELD] = start.flags
+        if system.relations:
+            self.marks[HELD], self.marks[FLIPPED] = start.relations, -np.inf
+            self.marks[STRICT, : len(system.conditions)] = [each.strict for each in system.conditions]
             self.run["lookouts"] = system.lookouts
         for index, value in stops:
             self.marks[STOPS, index] = int(self.marks[STOPS, index]) | (3 if value < 0 else 1 << int(value))
         # Copies, because numba would compile again for a strided or a read-only array.
-        self.inputs = instance.work, np.array(t_eval, float), np.array(corners, float)
-        margins = instance.address("margins") if system.flags else 0
+        self.inputs = instance.work, np.array(t_eval, float), np.array(breakpoints, float)
+        zero_crossings = instance.address("zero_crossings") if system.relations else 0
         model = (
             instance.address("rates"),
-            margins,
+            zero_crossings,
             len(system.conditions),
-            instance.flags_at,
+            instance.relations_at,
             instance.clock_at,
         )
         settings = float(start.time), float(t1), float(rtol), PEAK_SHARE if atol is None else 0.0
@@ -93,20 +86,20 @@ class Job:
 
     def begin(self, kept_steps: int) -> None:
         """Start the run, with room at first for this many steps. With 0, steps are not kept."""
-        n, flags, rows = self.vectors.shape[1], self.marks.shape[1], len(self.inputs[1]) + kept_steps + 4
-        self.samples = np.empty(rows), np.empty((rows, n)), np.empty((rows, flags))
-        self.crossings = np.empty((2 * flags + 16, 3 + n + flags))
+        n, relations, rows = self.vectors.shape[1], self.marks.shape[1], len(self.inputs[1]) + kept_steps + 4
+        self.samples = np.empty(rows), np.empty((rows, n)), np.empty((rows, relations))
+        self.crossings = np.empty((2 * relations + 16, 3 + n + relations))
         self.run["keep_steps"] = kept_steps > 0
         attach_output(self.boxed, *self.samples, self.crossings)
         begin(self.boxed)
 
     def enlarge_output(self) -> None:
         run = self.run
-        if run["crossing_count"] + 2 * run["flag_count"] > run["crossing_room"]:
+        if run["crossing_count"] + 2 * run["relation_count"] > run["crossing_room"]:
             self.crossings = _doubled(self.crossings, run["crossing_count"])
         else:
-            t, x, flags = (_doubled(table, run["samples"]) for table in self.samples)
-            self.samples = t, x, flags
+            t, x, relations = (_doubled(table, run["samples"]) for table in self.samples)
+            self.samples = t, x, relations
         attach_output(self.boxed, *self.samples, self.crossings)
 
     def release_clock(self) -> None:
@@ -117,12 +110,22 @@ class Job:
         return Point(float(self.run["t"]), self.vectors[X].copy(), self.marks[HELD].copy())
 
     def trajectory(self, method: str) -> Trajectory:
-        run, (t, x, flags) = self.run, self.samples
+        run, (t, x, relations) = self.run, self.samples
         count, log, split = run["samples"], self.crossings[: run["crossing_count"]], 3 + x.shape[1]
         crossings = Crossings(
             log[:, 0], log[:, 1].astype(np.intp), log[:, 2], log[:, 3:split], log[:, split:]
         )
-        stopped, steps = int(run["status"]) == STOPPED, int(run["steps"])
+        stopped = int(run["status"]) == STOPPED
+        steps, rejections, evaluations = (int(run[name]) for name in ("steps", "rejections", "evaluations"))
         return Trajectory(
-            t[:count], x[:count], flags[:count], crossings, self.point(), stopped, steps, method
+            t[:count],
+            x[:count],
+            relations[:count],
+            crossings,
+            self.point(),
+            stopped,
+            steps,
+            rejections,
+            evaluations,
+            method,
         )

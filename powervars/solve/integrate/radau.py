@@ -23,7 +23,7 @@ from powervars.solve.integrate.jacobian import (
 from powervars.solve.integrate.kinks import backward_step
 from powervars.solve.integrate.shifted import LANES, factorize_shifted, shifts, solve_shifted
 from powervars.solve.integrate.step_control import (
-    conclude,
+    accept_step,
     crawling,
     nudge,
     resize_step,
@@ -203,17 +203,17 @@ def _collocate(run: Run, h: float) -> int:
 
 @njit
 def _margin_error(run: Run, h: float) -> float:
-    """How much the ERROR at the TRIAL point blurs any margin, relative to what is allowed.
+    """How much the ERROR at the TRIAL point blurs any zero-crossing function, relative to what is allowed.
 
-    A closed switch's margin is a tiny difference of states, so it can need more digits than they do.
+    That of a closed switch is a tiny difference of states, so it can need more digits than they do.
     """
-    trial, t, count = vector(run, TRIAL), run.t + _BETWEEN * h, run.flag_count
+    trial, t, count = vector(run, TRIAL), run.t + _BETWEEN * h, run.relation_count
     g, band, worst = mark(run, NODES), mark(run, BAND), 0.0
-    evaluate(run, run.margins, t, trial, g)
+    evaluate(run, run.zero_crossings, t, trial, g)
     for i in range(run.n):
         trial[i] += vector(run, ERROR)[i]
-    evaluate(run, run.margins, t, trial, mark(run, NODES + 1))
-    evaluate(run, run.margins, run.t + h, vector(run, NEW), mark(run, NODES + 2))
+    evaluate(run, run.zero_crossings, t, trial, mark(run, NODES + 1))
+    evaluate(run, run.zero_crossings, run.t + h, vector(run, NEW), mark(run, NODES + 2))
     for j in range(run.conditions):
         allowed = _MARGIN_TOLERANCE * max(abs(g[j]), abs(g[2 * count + j])) + 4 * band[j] + DUST
         worst = max(worst, abs(g[count + j] - g[j]) / allowed)
@@ -238,7 +238,7 @@ def _error(run: Run, h: float) -> float:
 
 
 @njit
-def _vote_on_stiffness(run: Run, h: float) -> None:
+def _detect_stiffness(run: Run, h: float) -> None:
     """Vote to go back if a power iteration finds no mode that is fast for this step."""
     v, product, weight = vector(run, ERROR), vector(run, SPARE), vector(run, WEIGHT)
     indptr, indices, slopes = integers(run.indptr), integers(run.indices), doubles(run.slopes)
@@ -254,7 +254,7 @@ def _vote_on_stiffness(run: Run, h: float) -> None:
         if power == 3:
             halfway = square_norm(run, v)
     mild = square_norm(run, v) <= 1.5**8 * halfway < np.inf
-    run.votes = run.votes + 8 if mild and not stuck(run) else 0
+    run.stiffness_count = run.stiffness_count + 8 if mild and not stuck(run) else 0
 
 
 @inlined
@@ -275,8 +275,8 @@ def _accept(run: Run, end: float, error: float, iterations: int) -> None:
         _term(k, vector(run, POLYNOMIAL + 1 + k), vector(run, ZERO), h, vector(run, _SLOPES), run.n)
     run.origin, run.width, run.terms = run.t, h, COUNT
     if run.steps % 8 == 0:
-        _vote_on_stiffness(run, run.h)
-    conclude(run, end)
+        _detect_stiffness(run, run.h)
+    accept_step(run, end)
 
 
 @inlined
@@ -288,7 +288,7 @@ def _cross_kink(run: Run, end: float, shortest: bool) -> bool:
     run.forced = 0 if error <= 1 else run.forced + 1
     run.h, run.last_error = 4 * h, 0.0
     fit_line(run, h)
-    conclude(run, end)
+    accept_step(run, end)
     run.fresh = True
     return True
 
@@ -317,6 +317,7 @@ def _attempt(run: Run) -> None:
         return
     if (shortest or crawling(run, h)) and _cross_kink(run, end, shortest):
         return
+    run.rejections += 1
     run.last_error = np.inf
     suspect_noise(run, h)
     if error < np.inf and not shortest:
@@ -338,5 +339,5 @@ def advance(boxed: Boxed) -> None:
             if not restart(run):
                 return
         _attempt(run)
-        if run.votes > 15 << run.patience and run.status == RUNNING:
+        if run.stiffness_count > 15 << run.patience and run.status == RUNNING:
             run.status = SWAP

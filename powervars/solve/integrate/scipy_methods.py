@@ -11,7 +11,7 @@ from scipy.sparse import csc_matrix
 from elements.inputs.pieces import Array
 from powervars.solve.integrate.dense_output import ready, terms_from_values
 from powervars.solve.integrate.job import Job
-from powervars.solve.integrate.step_control import conclude, needs_polynomial, nudge, restart
+from powervars.solve.integrate.step_control import accept_step, needs_polynomial, nudge, restart
 from powervars.solve.integrate.workspace import ATOL, EPS, NEW, POLYNOMIAL, STAGES, STALLED, Boxed, Run, X
 
 # The relative tolerances at which each method gives about six digits over a long run.
@@ -47,6 +47,7 @@ class ScipyStepper:
 
     def _rates(self, t: float, x: Array) -> Array:
         self._set_clock(t)
+        self.job.run["evaluations"] += 1
         return self.job.instance.rates(t, x)
 
     def _jacobian(self, t: float, x: Array) -> Any:
@@ -86,5 +87,5 @@ class ScipyStepper:
             run["origin"], run["width"], run["terms"] = t, end - t, len(_NODES)
             if not np.isfinite(values).all():
                 return False
-        conclude(run, end)
+        accept_step(run, end)
         return True

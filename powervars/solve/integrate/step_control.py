@@ -1,4 +1,4 @@
-"""What every adaptive method does around a step: corners, events and samples."""
+"""What every adaptive method does around a step: breakpoints, events and samples."""
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from powervars.solve.integrate.dense_output import (
     sample_within,
 )
 from powervars.solve.integrate.event_iteration import (
-    commit_flags,
+    commit_relations,
     count_event,
-    search_flags,
-    settle_flags,
-    settle_here,
+    iterate_here,
+    iterate_relations,
+    search_relations,
     switch,
 )
 from powervars.solve.integrate.workspace import (
@@ -28,13 +28,13 @@ from powervars.solve.integrate.workspace import (
     EPS,
     FINISHED,
     HELD,
-    MARGINS,
     NEW,
     RTOL,
     RUNNING,
     STAGES,
     STALLED,
     TRIAL,
+    ZERO_CROSSINGS,
     Boxed,
     Run,
     X,
@@ -50,19 +50,19 @@ from powervars.solve.integrate.zero_crossing import any_crossed, clearances, sca
 
 @njit
 def enter_segment(run: Run) -> None:
-    """Move on to the stretch between the next two corners."""
+    """Move on to the stretch between the next two breakpoints."""
     run.segment_start = run.segment_end
-    more = run.next_corner < run.corner_count
-    run.segment_end = doubles(run.corners)[run.next_corner] if more else run.t1
-    run.next_corner += 1
+    more = run.next_breakpoint < run.breakpoint_count
+    run.segment_end = doubles(run.breakpoints)[run.next_breakpoint] if more else run.t1
+    run.next_breakpoint += 1
     run.latest = np.nextafter(run.segment_end, -np.inf)
     run.fresh = True
 
 
 @brief
-def attach_output(boxed: Boxed, t: Array, x: Array, flags: Array, crossings: Array) -> None:
+def attach_output(boxed: Boxed, t: Array, x: Array, relations: Array, crossings: Array) -> None:
     run = boxed[0]
-    run.sample_t, run.sample_x, run.sample_flags = t.ctypes.data, x.ctypes.data, flags.ctypes.data
+    run.sample_t, run.sample_x, run.sample_relations = t.ctypes.data, x.ctypes.data, relations.ctypes.data
     run.sample_room, run.crossings, run.crossing_room = len(t), crossings.ctypes.data, len(crossings)
 
 
@@ -75,20 +75,20 @@ def attach(
     settings: tuple[float, float, float, float],
 ) -> None:
     """Fill in the record. This is far quicker here than field by field in Python."""
-    run, (vectors, marks), (work, t_eval, corners) = boxed[0], tables, inputs
+    run, (vectors, marks), (work, t_eval, breakpoints) = boxed[0], tables, inputs
     run.vectors, run.n = vectors.ctypes.data, vectors.shape[1]
-    run.marks, run.flag_count = marks.ctypes.data, marks.shape[1]
+    run.marks, run.relation_count = marks.ctypes.data, marks.shape[1]
     run.t_eval, run.eval_count = t_eval.ctypes.data, len(t_eval)
-    run.corners, run.corner_count = corners.ctypes.data, len(corners)
-    run.rates, run.margins, run.conditions, flags_at, clock_at = model
+    run.breakpoints, run.breakpoint_count = breakpoints.ctypes.data, len(breakpoints)
+    run.rates, run.zero_crossings, run.conditions, relations_at, clock_at = model
     run.work = work.ctypes.data
-    run.flags, run.clock = run.work + 8 * flags_at, run.work + 8 * clock_at
+    run.relations, run.clock = run.work + 8 * relations_at, run.work + 8 * clock_at
     run.t0, run.t1, run.rtol, run.peak_share = settings
 
 
 @brief
 def begin(boxed: Boxed) -> None:
-    """Settle the flags in HELD at the states in NEW, and take the first sample."""
+    """Settle the relations in HELD at the states in NEW, and take the first sample."""
     run = boxed[0]
     run.t = run.segment_end = run.last_event = run.t0
     run.h = run.stride = FIRST_STEP * (run.t1 - run.t0)
@@ -96,12 +96,12 @@ def begin(boxed: Boxed) -> None:
     for i in range(run.n):
         vector(run, BORN)[i], vector(run, RTOL)[i] = run.t0, run.rtol
     take_new_state(run)
-    copy(mark(run, HELD), doubles(run.flags), run.flag_count)
-    if run.flag_count and not settle_here(run):
+    copy(mark(run, HELD), doubles(run.relations), run.relation_count)
+    if run.relation_count and not iterate_here(run):
         run.status = CHATTER
     elif run.t0 == run.t1:
         run.status = FINISHED
-    copy(doubles(run.flags), mark(run, HELD), run.flag_count)
+    copy(doubles(run.relations), mark(run, HELD), run.relation_count)
     sample_here(run, 0.0)
 
 
@@ -131,14 +131,14 @@ def stuck(run: Run) -> bool:
 
 @njit
 def step_end(run: Run) -> float:
-    """Where the next step should end: a step of h, cut or slightly stretched to meet a corner."""
+    """Where the next step should end: a step of h, cut or slightly stretched to meet a breakpoint."""
     h = max(run.h, shortest_step(run))
     return float(run.segment_end if run.t + 1.02 * h >= run.segment_end else run.t + h)
 
 
 @njit
 def resize_step(run: Run, taken: float, factor: float) -> None:
-    """Set the next step after a success. A step that a corner cut short is no reason to slow down."""
+    """Set the next step after a success. A step that a breakpoint cut short is no reason to slow down."""
     run.h = max(run.h, taken * factor) if taken < 0.9 * run.h and factor > 1 else taken * factor
 
 
@@ -149,19 +149,19 @@ def needs_polynomial(run: Run, end: float) -> bool:
 
 @inlined
 def _land(run: Run, t: float, end: float) -> float:
-    """Settle the flags at t, or a little later if round-off in the margins leaves them no fixed point."""
+    """Iterate the relations at t, or a little later if round-off leaves them no fixed point."""
     first, gap, point = t, max(EPS * abs(t), EPS * run.width), vector(run, TRIAL)
     while True:
         interpolate(run, t, point)
-        if settle_flags(run, t, point, run.flag_count):
+        if iterate_relations(run, t, point, run.relation_count):
             return t
-        copy(mark(run, HELD), doubles(run.flags), run.flag_count)
+        copy(mark(run, HELD), doubles(run.relations), run.relation_count)
         if t == end or gap > max(1e-7 * run.width, 1e3 * EPS * abs(t)):
             break
         t, gap = min(t + gap, end), 8 * gap
     for time in (first, t):
         interpolate(run, time, point)
-        if search_flags(run, time, point):
+        if search_relations(run, time, point):
             return time
     run.status = CHATTER
     return t
@@ -176,7 +176,7 @@ def _overran_lookout(run: Run, event: float, end: float) -> bool:
 
 
 @njit
-def conclude(run: Run, end: float) -> None:
+def accept_step(run: Run, end: float) -> None:
     """Accept the step to NEW at time `end`, or the part of it before the first event."""
     run.usual = max(end - run.t, 0.9 * run.usual)
     if run.steps >= run.probe_at:
@@ -199,13 +199,13 @@ def conclude(run: Run, end: float) -> None:
     if crossed and run.status == RUNNING:
         if run.keep_steps:
             record(run)
-        commit_flags(run)
+        commit_relations(run)
         count_event(run, cause)
     if reached == run.t1 and run.status == RUNNING:
         run.status = FINISHED
     while reached == run.segment_end and run.status == RUNNING:
         enter_segment(run)
-        if run.flag_count:
+        if run.relation_count:
             switch(run)
     sample_here(run, 0.0)
 
@@ -215,7 +215,7 @@ def nudge(run: Run) -> bool:
     """When no step succeeds, try a tiny Euler step to an event: a law may be undefined beyond it."""
     x, new, rate = vector(run, X), vector(run, NEW), vector(run, STAGES)
     h = shortest_step(run)
-    # The margin may have shrunk by many decades since its round-off was measured.
+    # The zero-crossing function may have shrunk by many decades since its round-off was measured.
     for j in range(run.conditions):
         mark(run, BAND)[j] = 0.0
     while run.conditions and h < max(1e-8 * (run.t1 - run.t0), 1e3 * EPS * abs(run.t)):
@@ -223,9 +223,9 @@ def nudge(run: Run) -> bool:
         for i in range(run.n):
             new[i] = x[i] + (end - run.t) * rate[i]
         fit_line(run, end - run.t)
-        clearances(run, end, mark(run, MARGINS))
-        if any_crossed(run, mark(run, MARGINS), mark(run, BAND)):
-            conclude(run, end)
+        clearances(run, end, mark(run, ZERO_CROSSINGS))
+        if any_crossed(run, mark(run, ZERO_CROSSINGS), mark(run, BAND)):
+            accept_step(run, end)
             run.fresh, run.h = True, FIRST_STEP * (run.t1 - run.t0)
             return True
         h *= 4

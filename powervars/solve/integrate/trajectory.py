@@ -14,17 +14,17 @@ class Point(NamedTuple):
 
     time: float
     x: Array
-    flags: Array
+    relations: Array
 
 
 class Crossings(NamedTuple):
-    """A row for each change of a flag after the start, with the states and the settled flags there."""
+    """A row for each change of a relation after the start, with the states and all the relations there."""
 
     time: Array
-    flag: NDArray[np.intp]
+    relation: NDArray[np.intp]
     value: Array
     x: Array
-    flags: Array
+    relations: Array
 
 
 @dataclass(slots=True)
@@ -33,12 +33,14 @@ class Trajectory:
 
     t: Array
     x: Array
-    flags: Array
+    relations: Array
     crossings: Crossings
     end: Point
     stopped: bool
     steps: int
+    rejections: int
+    evaluations: int
     method: str
     failure: str | None = None
-    # The flag that kept flipping, if that is why the run failed.
+    # The relation that kept flipping, if that is why the run failed.
     chatter: int | None = None

@@ -40,7 +40,7 @@ class Watch(ExitStack):
     def hopeless(self) -> bool:
         """Whether the rest of the run would take too long, at the pace of a good stretch of recent work."""
         run = self.run
-        if self.work > max(20_000, 8_000_000 // (8 + run["n"] + run["flag_count"])):
+        if self.work > max(20_000, 8_000_000 // (8 + run["n"] + run["relation_count"])):
             t, events = float(run["t"]), int(run["events"])
             stretches = (float(run["t1"]) - t) / max(t - self.last[0], 1e-200)
             self.steps_ahead, self.events_ahead = stretches * self.work, stretches * (events - self.last[1])

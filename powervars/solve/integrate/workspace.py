@@ -16,21 +16,22 @@ EPS = float(np.finfo(float).eps)
 
 _FIELDS: dict[Any, list[str]] = {
     np.int64: [
-        "n conditions flag_count",
+        "n conditions relation_count",
         # Addresses: the model, the two tables of rows below, the request and the output.
-        "rates margins jacobian work flags clock vectors marks",
-        "t_eval corners sample_t sample_x sample_flags crossings",
-        "eval_count next_eval corner_count next_corner keep_steps",
+        "rates zero_crossings jacobian work relations clock vectors marks",
+        "t_eval breakpoints sample_t sample_x sample_relations crossings",
+        "eval_count next_eval breakpoint_count next_breakpoint keep_steps",
         "samples sample_room crossing_count crossing_room",
         # `fresh`: the rates at t have yet to be computed. `budget`: steps until Python has a turn.
-        "status fresh budget steps events event_step lookouts retaken culprit probe_at terms",
+        "status fresh budget steps rejections evaluations events event_step",
+        "lookouts retaken culprit probe_at terms",
         # Step control, the choice between explicit and implicit, and the place on a fixed grid.
-        "forced votes patience stale scheme tick",
+        "forced stiffness_count patience stale scheme tick",
         # The Jacobian and the factors of the matrices made from it.
         "indptr indices diagonal slopes matrix cells layouts layout_size factors factor_size",
     ],
     np.float64: [
-        # The current segment lies between two corners. `latest` is just before its end.
+        # The current segment lies between two breakpoints. `latest` is just before its end.
         "t t0 t1 h segment_start segment_end latest",
         "rtol peak_share largest floor probed",
         "longest usual origin width stride last_event last_error contraction",
@@ -48,8 +49,8 @@ X, NEW, TRIAL, ZERO, ERROR, SPARE, WEIGHT, ATOL, PEAK, BORN, NOISE, QUIET, KICKE
 STEEPNESS, RTOL, POLYNOMIAL = np.arange(13, 16)
 STAGES = POLYNOMIAL + 8
 VECTORS = int(STAGES) + 22
-# Rows with an entry for each flag. HELD has the flags of the current step, and NODES takes five rows.
-STRICT, STOPS, HELD, FLIPS, FLIPPED, BAND, SLACK, LOW, HIGH, MARGINS, NODES = np.arange(11)
+# Rows with an entry for each relation. HELD has the relations of the current step, and NODES takes five rows.
+STRICT, STOPS, HELD, FLIPS, FLIPPED, BAND, SLACK, LOW, HIGH, ZERO_CROSSINGS, NODES = np.arange(11)
 MARKS = int(NODES) + 5
 
 
@@ -73,7 +74,7 @@ def vector(run: Run, row: Row) -> Pointer:
 
 @njit
 def mark(run: Run, row: Row) -> Pointer:
-    return doubles(run.marks + 8 * row * run.flag_count)
+    return doubles(run.marks + 8 * row * run.relation_count)
 
 
 @njit
@@ -94,4 +95,5 @@ def finite(values: Pointer, count: int) -> bool:
 def evaluate(run: Run, function: int, t: float, x: Pointer, out: Pointer) -> None:
     """Call one of the model's functions, with the inputs of the current segment."""
     doubles(run.clock)[0] = max(run.segment_start, min(t, run.latest))
+    run.evaluations += function == run.rates
     call(function, t, x, out, doubles(run.work))

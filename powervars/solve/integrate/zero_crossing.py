@@ -1,7 +1,7 @@
 """Finding the first time in a step at which a condition changes.
 
-A margin's clearance is its distance from zero on the side that its flag stands for. The step is scanned in
-windows, each short enough for a quartic to follow every clearance, so the margins set their own pace.
+A zero-crossing function's clearance is its distance from zero on the side that its relation stands for. The
+step is scanned in windows, each short enough for a quartic to follow every clearance.
 """
 
 import numpy as np
@@ -15,11 +15,11 @@ from powervars.solve.integrate.workspace import (
     HELD,
     HIGH,
     LOW,
-    MARGINS,
     NODES,
     SLACK,
     STRICT,
     TRIAL,
+    ZERO_CROSSINGS,
     Run,
     copy,
     evaluate,
@@ -36,7 +36,7 @@ _MOST_WINDOWS = 256
 @njit
 def clearances(run: Run, t: float, out: Pointer) -> None:
     interpolate(run, t, vector(run, TRIAL))
-    evaluate(run, run.margins, t, vector(run, TRIAL), out)
+    evaluate(run, run.zero_crossings, t, vector(run, TRIAL), out)
     held = mark(run, HELD)
     for j in range(run.conditions):
         out[j] *= 2 * held[j] - 1
@@ -58,7 +58,7 @@ def any_crossed(run: Run, clearance: Pointer, slack: Pointer) -> bool:
 @njit
 def _quartic(run: Run, j: int) -> tuple[float, float, float, float, float]:
     """The Chebyshev coefficients of one clearance over the window."""
-    g, f = mark(run, NODES), run.flag_count
+    g, f = mark(run, NODES), run.relation_count
     outer, inner, middle = (g[j] + g[4 * f + j]) / 2, (g[f + j] + g[3 * f + j]) / 2, g[2 * f + j]
     rise, inner_rise = (g[4 * f + j] - g[j]) / 2, (g[3 * f + j] - g[f + j]) * _ROOT_HALF
     even = (outer + middle) / 2
@@ -96,7 +96,7 @@ def _widen_bands(run: Run) -> None:
 @njit
 def _search_dip(run: Run, j: int, low: float, high: float) -> float:
     """Descend to a clearance's minimum by golden sections. Return a time at which it has crossed, or inf."""
-    best, least, out = low, np.inf, mark(run, MARGINS)
+    best, least, out = low, np.inf, mark(run, ZERO_CROSSINGS)
     for _ in range(36):
         t = best + (1 - _GOLDEN) * ((high if high - best > best - low else low) - best)
         clearances(run, t, out)
@@ -149,7 +149,7 @@ def _first_beyond(run: Run, start: float, end: float) -> float:
 
 @njit
 def _secant(run: Run, bias: float) -> float:
-    """How far through the bracket the earliest crossing seems to be. Its flag becomes the culprit."""
+    """How far through the bracket the earliest crossing seems to be. Its relation becomes the culprit."""
     low, high, slack, share = mark(run, LOW), mark(run, HIGH), mark(run, SLACK), np.inf
     for j in range(run.conditions):
         before, after = bias * (low[j] + slack[j]), high[j] + slack[j]
@@ -163,7 +163,7 @@ def _secant(run: Run, bias: float) -> float:
 @njit
 def _locate(run: Run, start: float, end: float) -> float:
     """Close in on the first time past the crossing, by the Illinois method with bisection as a safeguard."""
-    low, high, out, count = mark(run, LOW), mark(run, HIGH), mark(run, MARGINS), run.conditions
+    low, high, out, count = mark(run, LOW), mark(run, HIGH), mark(run, ZERO_CROSSINGS), run.conditions
     slack, band = mark(run, SLACK), mark(run, BAND)
     copy(mark(run, NODES), low, count)
     clearances(run, end, high)

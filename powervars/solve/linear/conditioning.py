@@ -44,7 +44,9 @@ def nudged(A: Any) -> Any:
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def agree(first: Array, second: Array) -> bool:
+def agree(first: Array, second: Array | None) -> bool:
     """Whether two runs are alike in each state. One that is next to nothing beside the others is let off."""
+    if second is None:
+        return False
     peaks = abs(first).max(axis=0)
     return bool((abs(first - second).max(axis=0) <= _TOLERANCE * (peaks + 1e-6 * peaks.max())).all())

@@ -4,21 +4,35 @@ from itertools import pairwise
 
 import numpy as np
 
-from elements.inputs.pieces import Array
-from powervars.solve.linear.even import even_step, evenly
-from powervars.solve.linear.exponential import SERIES, TERMS, exponential, ladder, norm
+from elements.inputs.pieces import EPSILON, Array
+from powervars.solve.linear.exponential import SERIES, TERMS, exponential, norm, squarings_of
 from powervars.solve.linear.forcing import Forcing
 
 # Within these, numpy takes a few milliseconds at most, which would not repay the import of numba.
 _FEW_PIECES = 32
 _FEW_STATES = 96
 _FEW_UNEVEN_SAMPLES = 5000
+# Each doubling doubles the error, so a fresh exponential is taken after this many.
+_DOUBLINGS = 10
 
 
-def propagate_dense(A: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
+def even_step(times: Array) -> float:
+    """The spacing of times that are even to round-off, and otherwise 0."""
+    first, last = times.item(0), times.item(-1)
+    if len(times) == 1:
+        return 1.0  # Any spacing describes one time.
+    step = (last - first) / (len(times) - 1)
+    errors = np.arange(len(times), dtype=float)
+    errors *= step
+    errors -= times
+    errors += first
+    return step if np.abs(errors, errors).max() <= 2 * EPSILON * max(-first, last) else 0.0
+
+
+def by_exponential(A: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
     """The states at `times`, from x0 at the forcing's first start."""
     M, starts, n, precise = forcing.joined(A), forcing.starts, len(x0), A.dtype == object
-    # Decimals are slow, so they make one ladder of exponentials and no more.
+    # Decimals are slow, so they make one sequence of squarings and no more.
     step, few_pieces = (0.0, 1) if precise else (even_step(times), _FEW_PIECES)
     if len(starts) > few_pieces or len(M) > _FEW_STATES or (not step and len(times) > _FEW_UNEVEN_SAMPLES):
         return _compiled(M.T.copy(), forcing, x0, times)
@@ -40,14 +54,29 @@ def _within(M: Array, z: Array, start: float, times: Array, step: float, n: int)
     if not step:
         return _scattered(M, z, times - start)[:, :n]
     delay = times.item(0) - start
-    return evenly(M, exponential(M, delay).dot(z) if delay else z, step, len(times), n)
+    return _evenly(M, exponential(M, delay).dot(z) if delay else z, step, len(times))[:, :n]
+
+
+def _evenly(M: Array, z: Array, step: float, count: int) -> Array:
+    """exp(M k step) z for each k below `count`. Each product doubles the number of rows that are known."""
+    rows, done = np.empty((count, len(z))), 1
+    rows[0] = z
+    while done < count:
+        leap = exponential(M.T, step * done)
+        for _ in range(_DOUBLINGS):
+            if 2 * done >= count:
+                rows[: count - done].dot(leap, rows[done:])
+                return rows
+            rows[:done].dot(leap, rows[done : 2 * done])
+            leap, done = leap.dot(leap), 2 * done
+    return rows
 
 
 def _scattered(M: Array, z: Array, delays: Array) -> Array:
-    """exp(M delay) z for each of some sorted delays. Their binary digits pick exponentials from a ladder."""
+    """exp(M delay) z for each of some sorted delays. Their binary digits pick among the squarings."""
     if not delays[-1]:
         return np.tile(z, (len(delays), 1))
-    steps, increments = ladder(M, delays[-1], delays[-1])
+    steps, increments = squarings_of(M, delays[-1], delays[-1])
     M, counts = M.astype(float, copy=False), np.floor(delays / steps[:, None])
     small, terms, powers = M * steps[0], [z], np.empty((TERMS, len(delays)))
     for _ in range(TERMS):
@@ -63,15 +92,15 @@ def _scattered(M: Array, z: Array, delays: Array) -> Array:
 
 
 def _compiled(M: Array, forcing: Forcing, x0: Array, times: Array) -> Array:
-    from powervars.solve.linear.kernels import climb
+    from powervars.solve.linear.kernels import step_by_squarings
 
-    # The usual gap gets a rung of its own, so that an even grid costs one product for each step.
+    # The usual gap gets a squaring of its own, so that an even grid costs one product for each step.
     denser = max(times, forcing.starts, key=len)
     span = float(times[-1] - forcing.starts[0])
     usual = even_step(denser) if len(denser) > 2 else span
-    steps, increments = ladder(M, usual or span / len(denser), min(span, 16 * span / len(denser)))
+    steps, increments = squarings_of(M, usual or span / len(denser), min(span, 16 * span / len(denser)))
     rows = np.empty((len(times), len(x0)))
     z = np.concatenate((x0, forcing.states[0]))
     M = M.astype(float, copy=False)
-    climb(M, norm(M), steps, increments, forcing.starts, forcing.states, z, times.copy(), rows)
+    step_by_squarings(M, norm(M), steps, increments, forcing.starts, forcing.states, z, times.copy(), rows)
     return rows

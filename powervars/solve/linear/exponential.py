@@ -1,4 +1,4 @@
-"""The matrix exponential, by a Taylor series and repeated squaring of exp(M) - I.
+"""The matrix exponential, by scaling and squaring of exp(M) - I, from a Taylor series.
 
 Leaving the identity out keeps a slow mode's digits through the squarings that a fast mode calls for. And
 since only products are used, the units of the states have no effect on round-off: nothing needs balancing.
@@ -65,7 +65,7 @@ def exponential(M: Array, step: float) -> Array:
     return E.astype(float, copy=False)
 
 
-def ladder(M: Array, usual: float, longest: float) -> tuple[Array, Array]:
+def squarings_of(M: Array, usual: float, longest: float) -> tuple[Array, Array]:
     """Steps that double, through `usual`, to over half of `longest`, and exp(M step) - I for each.
 
     If M holds Decimals, so does the work, and only the answers are rounded.

@@ -1,24 +1,22 @@
 """All the rows of a linear System as one matrix, which is factored and never inverted."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from elements.core.collector import collector_paused
-from elements.core.expressions import symbol_names
 from elements.inputs.pieces import Array
-from powervars.derive.sparsity import Incidence
+from powervars.derive.sparsity import Incidence, Indices, colours
 from powervars.derive.system import Assignment, Loop, System
-from powervars.solve.linear.tape import record
 
 DENSE_VARIABLES = 160
 DENSE_STATES = 64
 
 
-class Layout:
+class MatrixLayout:
     """Where each coefficient stands in [M N], for M z + N knowns = 0.
 
     Blocks stand last to first. M is then block upper triangular, so no pivot is taken from outside a block.
@@ -26,6 +24,7 @@ class Layout:
 
     @collector_paused()
     def __init__(self, system: System) -> None:
+        self.system = system
         self.incidence = incidence = Incidence(system)
         self.index, self.size, self.width = incidence.index, len(incidence.rows), len(incidence.index)
         blocks = system.blocks[::-1]
@@ -40,19 +39,20 @@ class Layout:
         counts = np.diff(incidence.starts)
         self.rows = np.concatenate([np.arange(self.size).repeat(counts), np.array(assigned, np.int64)])
         self.coefficients = list(slots)
-        readers: dict[str, list[int]] = {}
-        for slot, coefficient in enumerate(self.coefficients):
-            for name in symbol_names(coefficient):
-                readers.setdefault(name, []).append(slot)
-        self.readers = [readers.get(name, ()) for name in system.parameters]
-        self.tape = record(system, slots) if len(system.knowns) <= DENSE_STATES else None
         self.rates = np.array([self.index[name] for name in system.rates], dtype=np.int64)
+
+    @cached_property
+    def coloured_pattern(self) -> tuple[Indices, Indices, Indices]:
+        """The indptr and indices of [A B] in CSC form, and a colour for each column."""
+        system = self.system
+        indptr, indices = self.incidence.pattern(system.rates, len(system.knowns) - len(system.slips))
+        return indptr, indices, colours(indptr, indices)
 
 
 class Factors:
     """M z = right knowns, ready to be solved for z. A large M is sparse. Each row is times its `scales`."""
 
-    def __init__(self, layout: Layout, coefficients: list[float]) -> None:
+    def __init__(self, layout: MatrixLayout, coefficients: list[float]) -> None:
         entries, size, self._has_loops = np.array(coefficients)[layout.slots], layout.size, bool(layout.loops)
         self.scales = np.ones(size)
         if layout.loops:

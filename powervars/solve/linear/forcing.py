@@ -1,7 +1,6 @@
 """Inputs as the output of a second linear system, so that one exponential advances both."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +22,9 @@ class Forcing(NamedTuple):
     states: Array
 
     @classmethod
-    def of(cls, B: Array, drives: Sequence[Pieces], t0: float, t1: float) -> "Forcing":
+    def of(cls, B: Array, inputs: Sequence[Pieces], t0: float, t1: float) -> "Forcing":
         """The forcing B u from t0 to t1."""
-        gain, dynamics, starts, states = _inputs(tuple(drives), t0, t1)
+        gain, dynamics, starts, states = _inputs(inputs, t0, t1)
         return cls(B.dot(decimals(gain) if B.dtype == object else gain), dynamics, starts, states)
 
     def joined(self, A: Array) -> Array:
@@ -43,20 +42,19 @@ def entries(pieces: Pieces) -> int:
     return int(pieces.polynomial.shape[1]) + 2 * len(pieces.exponents)
 
 
-@lru_cache(maxsize=1)
-def _inputs(drives: tuple[Pieces, ...], t0: float, t1: float) -> Forcing:
-    """The forcing for B = I, which a fit needs again and again. Constants share w's first entry."""
-    varying = {row: pieces for row, pieces in enumerate(drives) if not pieces.is_constant(t0)}
+def _inputs(inputs: Sequence[Pieces], t0: float, t1: float) -> Forcing:
+    """The forcing for B = I. Constants share w's first entry."""
+    varying = {row: pieces for row, pieces in enumerate(inputs) if not pieces.is_constant(t0)}
     inner = [p.starts[p.index(t0) + 1 : p.index(t1, before=True) + 1] for p in varying.values()]
     starts = np.concatenate([[float(t0)], *inner])
     if len(inner) > 1:
         starts = np.unique(starts)
     size = 1 + sum(map(entries, varying.values()))
     forcing = Forcing(
-        np.zeros((len(drives), size)), np.zeros((size, size)), starts, np.ones((len(starts), size))
+        np.zeros((len(inputs), size)), np.zeros((size, size)), starts, np.ones((len(starts), size))
     )
     free = 1
-    for row, pieces in enumerate(drives):
+    for row, pieces in enumerate(inputs):
         if row in varying:
             free = _add(forcing, free, forcing.gain[row], pieces)
         else:

@@ -12,7 +12,8 @@ from elements.core.values import evaluate
 from elements.inputs.pieces import Array
 from powervars.derive.rows import ONE
 from powervars.derive.symbolic.loops import rational
-from powervars.derive.system import Assignment, Row, System, rate
+from powervars.derive.system import Assignment, Row, System
+from powervars.derive.variables import rate
 
 # A variable, as its coefficient on each of the system's knowns.
 Combination = dict[int, Any]

@@ -24,7 +24,7 @@ def _times_matrix(z: Array, M: Array, out: Array) -> None:
 
 
 @njit
-def climb(
+def step_by_squarings(
     M: Array,
     norm: float,
     steps: Array,
@@ -35,7 +35,7 @@ def climb(
     times: Array,
     rows: Array,
 ) -> None:
-    """Solve z' = z M, crossing each gap by rungs of a ladder, and what is left by a Taylor series."""
+    """Solve z' = z M, crossing each gap by the squarings that fit, and the rest by a Taylor series."""
     n, size = rows.shape[1], len(z)
     term, product = np.empty(size), np.empty(size)
     now, left, piece, sample = starts[0], 0.0, 1, 0
@@ -46,12 +46,12 @@ def climb(
         blur = 2 * EPSILON * max(abs(now), abs(target))
         left += target - now
         now = target
-        for rung in range(len(steps) - 1, -1, -1):
-            while left > blur and left >= steps[rung] - blur:
-                _times_matrix(z, increments[rung], product)
+        for level in range(len(steps) - 1, -1, -1):
+            while left > blur and left >= steps[level] - blur:
+                _times_matrix(z, increments[level], product)
                 for j in range(size):
                     z[j] += product[j]
-                left -= steps[rung]
+                left -= steps[level]
         if left > blur:
             for j in range(size):
                 term[j] = z[j]
@@ -78,7 +78,7 @@ def climb(
 
 
 @njit
-def march(
+def taylor_steps(
     pointers: NDArray[np.uint32],
     columns: NDArray[np.uint32],
     entries: Array,

@@ -12,10 +12,10 @@ from powervars.solve.linear.rational_krylov import project
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def respond_crowded(
-    model: LinearModel, roots: Array, drives: Sequence[Pieces], x0: Array, t0: float, times: Array
+def by_matrix_free_krylov(
+    model: LinearModel, roots: Array, inputs: Sequence[Pieces], x0: Array, t0: float, times: Array
 ) -> Array | None:
-    """The states at `times`, by a projection that never forms A, or None if that does not serve.
+    """The states at `times`, by rational Krylov without forming A, or None if that does not serve.
 
     The squares of `roots` weigh the states' squares in the energy.
     """
@@ -23,8 +23,8 @@ def respond_crowded(
     rate = _fastest_rate(model, roots)
     if system.input_rates or not 0 < rate * span < SAFE_STIFFNESS:
         return None
-    B = model.rates_at(np.eye(len(system.knowns), len(drives), -states))
-    forcing = Forcing.of(B * roots[:, None], drives, t0, t0 + span)
+    B = model.rates_at(np.eye(len(system.knowns), len(inputs), -states))
+    forcing = Forcing.of(B * roots[:, None], inputs, t0, t0 + span)
 
     def resolvent(shift: float) -> Callable[[Array], Array]:
         solve = model.resolvent(shift)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from elements.core.values import evaluate
-from powervars.solve.linear.factors import Factors, Layout
+from powervars.solve.linear.factors import Factors, MatrixLayout
 
 # With no traps, an overflow gives an infinity, as it does in floats.
 DIGITS = Context(prec=50, traps=[])
@@ -17,7 +17,7 @@ _REFINEMENTS = 5
 decimals: Any = np.frompyfunc(Decimal, 1, 1)
 
 
-def precise_rates(layout: Layout, factors: Factors, values: Mapping[str, float], knowns: int) -> Any:
+def precise_rates(layout: MatrixLayout, factors: Factors, values: Mapping[str, float], knowns: int) -> Any:
     """The rates' coefficients on the first `knowns`. Call it within `DIGITS`.
 
     Each round solves in floats for what the rows still miss in Decimals.
@@ -25,9 +25,9 @@ def precise_rates(layout: Layout, factors: Factors, values: Mapping[str, float],
     entries = np.array([_evaluated(each, values) for each in layout.coefficients])[layout.slots]
     variables = decimals(np.eye(layout.width, knowns, -layout.size))
     for _ in range(_REFINEMENTS):
-        misses = np.zeros_like(variables[: layout.size])
-        np.add.at(misses, layout.rows, entries[:, None] * variables[layout.columns])
-        variables[: layout.size] -= decimals(factors.solve(misses.astype(float) * factors.scales[:, None]))
+        residuals = np.zeros_like(variables[: layout.size])
+        np.add.at(residuals, layout.rows, entries[:, None] * variables[layout.columns])
+        variables[: layout.size] -= decimals(factors.solve(residuals.astype(float) * factors.scales[:, None]))
     return variables[layout.rates]
 
 

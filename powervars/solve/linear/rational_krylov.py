@@ -14,7 +14,7 @@ from scipy import linalg, sparse
 from scipy.sparse.linalg import splu, spsolve
 
 from elements.inputs.pieces import EPSILON, Array
-from powervars.solve.linear.dense import propagate_dense
+from powervars.solve.linear.dense import by_exponential
 from powervars.solve.linear.forcing import Forcing
 
 _TOLERANCE = 1e-12
@@ -33,7 +33,7 @@ class Projection(NamedTuple):
     basis: Array
 
 
-def propagate_projected(
+def by_rational_krylov(
     A: Any, forcing: Forcing, x0: Array, times: Array, rate: float, seconds: float
 ) -> Array | None:
     """The states at `times`, or None if no space that is worth a part of `seconds` holds them."""
@@ -63,7 +63,7 @@ def project(
     except RuntimeError:  # The slowest shift is lost in the rounding of a singular A.
         return None
     affordable = math.sqrt(seconds / (2e-8 * n + 5e-9 * (len(times) + len(forcing.starts))))
-    space = _Space(n, int(min(n, _MOST_VECTORS, _MOST_NUMBERS / n, max(affordable, 100))))
+    space = _KrylovSpace(n, int(min(n, _MOST_VECTORS, _MOST_NUMBERS / n, max(affordable, 100))))
     newest = space.extended(np.vstack([x0, forcing.gain.T]))
     if not len(newest):
         return Projection(np.zeros((len(times), 0)), space.basis)
@@ -83,7 +83,7 @@ def project(
     return None
 
 
-class _Space:
+class _KrylovSpace:
     """Orthonormal rows, added a few at a time."""
 
     def __init__(self, n: int, capacity: int) -> None:
@@ -121,7 +121,7 @@ def _solved_in(basis: Array, shift: float, solve: Solver, forcing: Forcing, x0: 
     gain = inverse @ (rotation.T @ (basis @ solve(forcing.gain)))
     A = shift * np.eye(len(basis)) - inverse
     return np.asarray(
-        propagate_dense(A, forcing._replace(gain=gain), rotation.T @ (basis @ x0), times) @ rotation.T
+        by_exponential(A, forcing._replace(gain=gain), rotation.T @ (basis @ x0), times) @ rotation.T
     )
 
 

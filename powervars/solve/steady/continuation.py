@@ -14,7 +14,7 @@ import sympy as sp
 from elements.core.errors import PowervarsError, listing
 from elements.core.values import evaluate
 from elements.inputs.pieces import Array
-from powervars.derive.assembly import Store
+from powervars.derive.variables import Store
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.conditions import conflict
 from powervars.solve.linear.factors import DENSE_STATES
@@ -40,78 +40,82 @@ class NoSteadyState(PowervarsError):
     """Some states never stop changing."""
 
 
-class _Point(NamedTuple):
+class _Iterate(NamedTuple):
     x: Array
-    flags: Array
+    relations: Array
     rates: Array
     jacobian: Any
 
 
-def steady_point(problem: Problem, probe: Evaluator, t: float, x: Array, held: Held) -> tuple[Array, Array]:
-    """The states and flags at rest, for constant inputs. Conserved quantities keep their values at x.
+def steady_point(
+    problem: Problem, evaluator: Evaluator, t: float, x: Array, held: Held
+) -> tuple[Array, Array]:
+    """The states and relations at rest, for constant inputs. Conserved quantities keep their values at x.
 
     Each of `held` is an expression that is kept at a value, as if by a source that is then taken away.
     """
-    flags = probe.settle(t, x)
+    relations = evaluator.event_iteration(t, x)
     if not len(x):
-        return x, flags
-    flow = _Flow(problem, probe, t, held)
+        return x, relations
+    flow = _Flow(problem, evaluator, t, held)
     with np.errstate(all="ignore"):
-        start = flow.at(x, flags)
-        if probe.system.linear and not held and (rest := _in_fractions(flow, start)) is not None:
-            return rest, flags
-        end, moving = _settle_linear(flow, start) if probe.system.linear else _settle_nonlinear(flow, start)
+        start = flow.at(x, relations)
+        if evaluator.system.linear and not held and (rest := _in_fractions(flow, start)) is not None:
+            return rest, relations
+        end, moving = (
+            _settle_linear(flow, start) if evaluator.system.linear else _settle_nonlinear(flow, start)
+        )
     if moving.any():
         shown = {store.variable: store.shown for store in problem.derivation.states}
-        names = [shown.get(name, name) for name, drifts in zip(probe.system.states, moving) if drifts]
+        names = [shown.get(name, name) for name, drifts in zip(evaluator.system.states, moving) if drifts]
         raise NoSteadyState(
             f"The model has no steady state: {listing(names)} would never stop changing. Add what holds it "
             "back (a damper, a spring, a leak), or balance the sources. To linearise it, use at='start'."
         )
     flow.require_held(end)
-    return end.x, end.flags
+    return end.x, end.relations
 
 
-def _in_fractions(flow: "_Flow", start: _Point) -> Array | None:
+def _in_fractions(flow: "_Flow", start: _Iterate) -> Array | None:
     """Where time constants lie far apart, round-off in the fast ones hides the slow ones."""
-    system, problem = flow.probe.system, flow.problem
+    system, problem = flow.evaluator.system, flow.problem
     if not is_small(system) or not np.isfinite(start.rates).all():
         return None
     sizes = np.abs(np.linalg.eigvals(start.jacobian))
     if sizes.min() > RESOLVED * sizes.max():
         return None
-    rates = in_fractions(system, problem.numbers, problem.derivation.flat.parameters.definitions, [])[0]
-    return exact_rest(rates, start.x, flow.probe.levels(flow.t))
+    rates = in_fractions(system, problem.numbers, problem.derivation.parameters.definitions, [])[0]
+    return exact_rest(rates, start.x, flow.evaluator.levels(flow.t))
 
 
 class _Flow:
     """The rates, with the impulses added that draw each held expression to its value."""
 
-    def __init__(self, problem: Problem, probe: Evaluator, t: float, held: Held) -> None:
-        self.problem, self.probe, self.t = problem, probe, t
+    def __init__(self, problem: Problem, evaluator: Evaluator, t: float, held: Held) -> None:
+        self.problem, self.evaluator, self.t = problem, evaluator, t
         self.held, self.targets = [pair[0] for pair in held], np.array([pair[1] for pair in held])
         self._pull = 0.0
 
-    def at(self, x: Array, flags: Array) -> _Point:
-        probe, t = self.probe, self.t
-        flags = probe.settle(t, x, flags)
-        jacobian = probe.jacobian(t, x, flags)
-        if probe.system.linear:
-            rates = jacobian @ x + probe.linear.B[0] @ probe.levels(t)
+    def at(self, x: Array, relations: Array) -> _Iterate:
+        evaluator, t = self.evaluator, self.t
+        relations = evaluator.event_iteration(t, x, relations)
+        jacobian = evaluator.jacobian(t, x, relations)
+        if evaluator.system.linear:
+            rates = jacobian @ x + evaluator.matrices.B[0] @ evaluator.levels(t)
         else:
-            rates = probe.instance.rates(t, x)
+            rates = evaluator.instance.rates(t, x)
             jacobian.data[~np.isfinite(jacobian.data)] = 0.0
             jacobian = jacobian.toarray() if len(x) <= DENSE_STATES else jacobian
-        point = _Point(x, flags, rates, jacobian)
+        point = _Iterate(x, relations, rates, jacobian)
         return self._holding(point) if self.held else point
 
-    def _slopes(self, expressions: list[sp.Expr], point: _Point) -> Array:
-        return self.probe.gradient(expressions, self.t, point.x, point.flags)[:, : len(point.x)]
+    def _slopes(self, expressions: list[sp.Expr], point: _Iterate) -> Array:
+        return self.evaluator.gradient(expressions, self.t, point.x, point.relations)[:, : len(point.x)]
 
     def _weights(self, stores: list[Store]) -> Array:
         return np.array([abs(evaluate(store.weight, self.problem.numbers)) or 1.0 for store in stores])
 
-    def _holding(self, point: _Point) -> _Point:
+    def _holding(self, point: _Iterate) -> _Iterate:
         from scipy.sparse import csr_array, diags_array
         from scipy.sparse.linalg import splu
 
@@ -126,23 +130,23 @@ class _Flow:
         square = np.outer(sizes, sizes)
         gains = impulses @ (np.linalg.pinv(slopes @ impulses / square, rcond=1e-12) / square)
         self._pull = self._pull or fastest_rate(point.jacobian)
-        misses = self.probe.at(self.held, self.t, point.x, point.flags) - self.targets
+        residuals = self.evaluator.at(self.held, self.t, point.x, point.relations) - self.targets
         free = point.rates - gains @ (slopes @ point.rates)
         # A held state's own rate cancels, and must leave no round-off to pull against.
         rates = np.where(np.abs(free) > 1e-13 * np.abs(point.rates), free, 0.0) - gains @ (
-            self._pull * misses
+            self._pull * residuals
         )
         if not isinstance(point.jacobian, np.ndarray):
             gains, slopes = csr_array(gains), csr_array(slopes)
         jacobian = point.jacobian - gains @ (slopes @ point.jacobian + self._pull * slopes)
         return point._replace(rates=rates, jacobian=jacobian)
 
-    def require_held(self, point: _Point) -> None:
+    def require_held(self, point: _Iterate) -> None:
         if self.held:
-            misses = self.probe.at(self.held, self.t, point.x, point.flags) - self.targets
+            residuals = self.evaluator.at(self.held, self.t, point.x, point.relations) - self.targets
             sizes = np.abs(self._slopes(self.held, point)) @ np.abs(point.x) + np.abs(self.targets)
-            levels = np.append(point.x, self.probe.levels(self.t))
-            wrong = np.abs(misses) > 1e-7 * sizes + 1e-12 * np.abs(levels).max()
+            levels = np.append(point.x, self.evaluator.levels(self.t))
+            wrong = np.abs(residuals) > 1e-7 * sizes + 1e-12 * np.abs(levels).max()
             if wrong.any():
                 raise conflict([str(expression) for expression, bad in zip(self.held, wrong) if bad])
 
@@ -169,41 +173,41 @@ def _without_drift(solve: Solver, pace: float, rates: Array) -> Array:
     return step
 
 
-def _moving(point: _Point, scales: Array) -> Any:
+def _moving(point: _Iterate, scales: Array) -> Any:
     return ~(np.abs(point.rates) <= SETTLED * (abs(point.jacobian) @ scales))
 
 
-def _polished(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point:
+def _polished(flow: _Flow, point: _Iterate, pace: float, scales: Array) -> _Iterate:
     """Newton's steps down to round-off, after which a state that is mere round-off is zero."""
     floor = min(pace, 1e-12 * fastest_rate(point.jacobian))
     for _ in range(4):
         pace = max(pace / 100, floor)
         if (solve := _solver(point.jacobian, pace)) is None:
             break
-        trial = flow.at(point.x + _without_drift(solve, pace, point.rates), point.flags)
+        trial = flow.at(point.x + _without_drift(solve, pace, point.rates), point.relations)
         if _moving(trial, scales).any():
             break
         point = trial
-    cleaned = flow.at(np.where(np.abs(point.x) <= 1e-10 * scales, 0.0, point.x), point.flags)
+    cleaned = flow.at(np.where(np.abs(point.x) <= 1e-10 * scales, 0.0, point.x), point.relations)
     allowed = np.abs(point.rates) + 1e-13 * (abs(point.jacobian) @ np.abs(point.x))
     return cleaned if (np.abs(cleaned.rates) <= allowed).all() else point
 
 
-def _settle_linear(flow: _Flow, start: _Point) -> tuple[_Point, Any]:
+def _settle_linear(flow: _Flow, start: _Iterate) -> tuple[_Iterate, Any]:
     """The point, and which states still move there. The shorter steps find how large each state gets."""
     point, scales = start, np.abs(start.x)
     for pace in _ASKEW * fastest_rate(start.jacobian) * np.geomspace(1, SLOWEST, 17):
         if (solve := _solver(point.jacobian, pace)) is None:
             continue
         step = _without_drift(solve, pace, point.rates)
-        point = flow.at(point.x + step, point.flags)
+        point = flow.at(point.x + step, point.relations)
         scales = np.maximum(scales, np.abs(point.x))
         if not (moving := _moving(point, scales)).any() and (np.abs(step) <= 1e-4 * scales).all():
             return _polished(flow, point, pace, scales), moving
     return point, _drifting(start)
 
 
-def _drifting(point: _Point) -> Any:
+def _drifting(point: _Iterate) -> Any:
     """The states of a linear model whose rates outlast several long steps."""
     fastest = fastest_rate(point.jacobian)
     pace, earlier, rates = _ASKEW * 1e-10 * fastest, point.rates, point.rates
@@ -215,8 +219,8 @@ def _drifting(point: _Point) -> Any:
     return lasting if lasting.any() else np.ones_like(lasting)
 
 
-def _settle_nonlinear(flow: _Flow, start: _Point) -> tuple[_Point, Any]:
-    system = flow.probe.system
+def _settle_nonlinear(flow: _Flow, start: _Iterate) -> tuple[_Iterate, Any]:
+    system = flow.evaluator.system
     worth_running = not flow.held and (system.modes or len(start.x) <= DENSE_STATES) and start.rates.any()
     if worth_running and (ran := _run_to_rest(flow, start.x)):
         end, moving = _continued(flow, *ran, stable=True)
@@ -228,24 +232,26 @@ def _settle_nonlinear(flow: _Flow, start: _Point) -> tuple[_Point, Any]:
     return end, moving
 
 
-def _run_to_rest(flow: _Flow, x: Array) -> tuple[_Point, Array] | None:
+def _run_to_rest(flow: _Flow, x: Array) -> tuple[_Iterate, Array] | None:
     """Where a true run ends up, and how large each state gets on the way."""
-    for samples in longer_runs(flow.problem, flow.probe, x, flow.t, flow.t):
+    for samples in longer_runs(flow.problem, flow.evaluator, x, flow.t, flow.t):
         states = samples.x[:, : len(x)]
         if not samples.failure and at_rest(flow.problem, samples, states).all():
             scales = np.abs(states).max(axis=0)
             if culprits := sliding(flow.problem, samples):
                 return _on_the_jump(flow, states[-1], scales, culprits), scales
             end = np.where(np.abs(states[-1]) > 1e-9 * scales, states[-1], 0.0)
-            flags = dict(zip(samples.probe.system.flags, samples.flags[-1]))
-            return flow.at(end, np.array([flags[name] for name in flow.probe.system.flags])), scales
+            relations = dict(zip(samples.evaluator.system.relations, samples.relations[-1]))
+            return flow.at(
+                end, np.array([relations[name] for name in flow.evaluator.system.relations])
+            ), scales
     return None
 
 
-def _on_the_jump(flow: _Flow, x: Array, scales: Array, culprits: list[str]) -> _Point:
-    """The rest of a softened run, which counts only if the true laws hold the states there too."""
+def _on_the_jump(flow: _Flow, x: Array, scales: Array, culprits: list[str]) -> _Iterate:
+    """The rest of a regularised run, which counts only if the true laws hold the states there too."""
     x = np.where(np.abs(x) > AT_REST_SLIDING * scales, x, 0.0)
-    point = flow.at(x, flow.probe.settle(flow.t, x))
+    point = flow.at(x, flow.evaluator.event_iteration(flow.t, x))
     if _moving(point, scales).any():
         raise NoSteadyState(
             f"The model comes to rest on a jump in the law of {listing(culprits)}, where that law gives no "
@@ -254,7 +260,7 @@ def _on_the_jump(flow: _Flow, x: Array, scales: Array, culprits: list[str]) -> _
     return point
 
 
-def _continued(flow: _Flow, point: _Point, scales: Array, stable: bool) -> tuple[_Point, Any]:
+def _continued(flow: _Flow, point: _Iterate, scales: Array, stable: bool) -> tuple[_Iterate, Any]:
     """If `stable`, steps are kept short enough to fall away from a point of unstable balance."""
     pace = _ASKEW * fastest_rate(point.jacobian)
     slowest, drifting = SLOWEST * pace, point.rates != 0
@@ -275,7 +281,7 @@ def _continued(flow: _Flow, point: _Point, scales: Array, stable: bool) -> tuple
     return point, drifting
 
 
-def _stays(point: _Point, pace: float, scales: Array) -> bool:
+def _stays(point: _Iterate, pace: float, scales: Array) -> bool:
     """Whether a step leaves the states where they are. A drift can hide in rates made of huge terms."""
     solve = _solver(point.jacobian, pace)
     return solve is None or bool((np.abs(solve(point.rates)) <= 1e-4 * scales).all())
@@ -290,17 +296,17 @@ def _divergence(jacobian: Any) -> float:
     return float(values.real[growing].max(initial=0))
 
 
-def _stepped(flow: _Flow, point: _Point, pace: float, scales: Array) -> _Point | None:
+def _stepped(flow: _Flow, point: _Iterate, pace: float, scales: Array) -> _Iterate | None:
     """A step over which the model stays near its tangent. Half a step lands on the cusp of a square root."""
     if (solve := _solver(point.jacobian, pace)) is None:
         return None
     step = solve(point.rates)
     sizes = np.maximum(scales, np.abs(step)) + 1e-300
     for share in (1.0, 0.5):
-        trial = flow.at(point.x + share * step, point.flags)
+        trial = flow.at(point.x + share * step, point.relations)
         error = np.abs(solve(trial.rates - point.rates - share * (point.jacobian @ step))) / sizes
         error[(scales == 0) & (step == 0)] = 0.0
-        slack = 1e-4 if (trial.flags != point.flags).any() and share < 1 else SETTLED
+        slack = 1e-4 if (trial.relations != point.relations).any() and share < 1 else SETTLED
         if (
             np.isfinite(trial.rates).all()
             and error.max() <= 0.55 * (np.abs(step) / sizes).max() * share + slack

@@ -9,6 +9,7 @@ from elements.core.expressions import symbol_names
 from elements.core.values import evaluate
 from elements.inputs.pieces import Array
 from powervars.derive.rows import linear_parts
+from powervars.derive.variables import width
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.options import Options
 from powervars.solve.problem import Problem
@@ -19,7 +20,7 @@ from powervars.solve.samples import Samples
 HORIZON = 1e9
 RTOL = 1e-10
 AT_REST = 1e-7
-# A law that was softened to get through its chatter lets the states creep.
+# A law that was regularised to get through its chatter lets the states creep.
 AT_REST_SLIDING = 1e-5
 MAX_RUNS = 24
 MAX_SAMPLES = 30_000
@@ -41,11 +42,13 @@ def inputs_end(problem: Problem) -> float:
 def _last_timed_switch(problem: Problem) -> float:
     times = [0.0]
     for condition in problem.system.conditions:
-        if symbol_names(condition.margin) - problem.numbers.keys() == {"t"}:
-            now, later = (evaluate(condition.margin, problem.numbers | {"t": t}) for t in (0.0, HORIZON))
+        if symbol_names(condition.zero_crossing) - problem.numbers.keys() == {"t"}:
+            now, later = (
+                evaluate(condition.zero_crossing, problem.numbers | {"t": t}) for t in (0.0, HORIZON)
+            )
             times += (
                 [HORIZON * now / (now - later)]
-                if now * later < 0 and linear_parts(condition.margin, ["t"])
+                if now * later < 0 and linear_parts(condition.zero_crossing, ["t"])
                 else []
             )
     return max(times)
@@ -59,30 +62,39 @@ def fastest_rate(jacobian: Any) -> float:
 
 def closely(
     problem: Problem,
-    probe: Evaluator,
+    evaluator: Evaluator,
     x0: Array,
     span: tuple[float, float],
     integrals: tuple[str, ...] = (),
     times: Array | None = None,
 ) -> Samples:
     """A run at a tight tolerance."""
-    request = Options(*span, times, None, None, None, (), RTOL, None, False)
-    return run_through_chatter(problem, request, probe, x0, integrals)[2]
+    options = Options(*span, times, rtol=RTOL)
+    return run_through_chatter(problem, options, evaluator, x0, integrals)[2]
 
 
 def sliding(problem: Problem, samples: Samples) -> list[str]:
-    """The elements whose laws were softened for a run. Each brings a number of its own: its width."""
-    added = samples.probe.numbers.keys() - problem.numbers.keys()
-    return [each.origin for each in problem.system.conditions if f"{each.name}.width" in added]
+    """The elements whose laws were regularised for a run. Each brings a number of its own: its width."""
+    added = samples.evaluator.numbers.keys() - problem.numbers.keys()
+    return [each.origin for each in problem.system.conditions if width(each.name) in added]
 
 
 def longer_runs(
-    problem: Problem, probe: Evaluator, x0: Array, t0: float, after: float, integrals: tuple[str, ...] = ()
+    problem: Problem,
+    evaluator: Evaluator,
+    x0: Array,
+    t0: float,
+    after: float,
+    integrals: tuple[str, ...] = (),
 ) -> Iterator[Samples]:
     """Runs from t0 to well beyond `after`, each four times as long, until one fails or is too long."""
-    span = max(4 * (after - t0), 16 / fastest_rate(probe.jacobian(t0, x0, probe.settle(t0, x0))), 1e-9 * t0)
+    span = max(
+        4 * (after - t0),
+        16 / fastest_rate(evaluator.jacobian(t0, x0, evaluator.event_iteration(t0, x0))),
+        1e-9 * t0,
+    )
     for _ in range(MAX_RUNS):
-        yield (samples := closely(problem, probe, x0, (t0, t0 + span), integrals))
+        yield (samples := closely(problem, evaluator, x0, (t0, t0 + span), integrals))
         if samples.failure or len(samples.t) > MAX_SAMPLES:
             return
         span *= 4

@@ -4,8 +4,8 @@ from itertools import islice
 from os import PathLike
 
 from elements.core.errors import PowervarsError, listing, unknown
-from powervars.network.network import Network
 from powervars.network.parts import Scope
+from powervars.solve.model import CompiledModel
 from powervars.view.diagrams.bonds import sketch_bond_graph
 from powervars.view.diagrams.diagram import Diagram
 from powervars.view.diagrams.linear import sketch_linear_graph
@@ -16,21 +16,24 @@ MAX_PORTS = 600
 _SKETCHERS = {"linear": sketch_linear_graph, "bond": sketch_bond_graph}
 
 
-def draw(network: Network, path: str | PathLike[str] | None = None, *, kind: str = "linear") -> Diagram:
+def draw(
+    compiled: CompiledModel, path: str | PathLike[str] | None = None, *, kind: str = "linear"
+) -> Diagram:
     """The "linear" graph or the "bond" graph, which is also saved if a path is given."""
     if kind not in list(_SKETCHERS):
         raise unknown("kind of diagram", kind, _SKETCHERS)
-    parts = list(islice(Scope(network).parts(), MAX_PORTS + 1))
+    name = compiled.network.name
+    parts = list(islice(Scope(compiled.network).parts(), MAX_PORTS + 1))
     if not any(part.nodes for part in parts):
         raise PowervarsError(
-            f"The model {network.name!r} has no element with a port, so it has no graph to draw. Add one."
+            f"The model {name!r} has no element with a port, so it has no graph to draw. Add one."
         )
     if sum(len(part.nodes) or 1 for part in parts) > MAX_PORTS:
         raise PowervarsError(
-            f"The model {network.name!r} is too large to draw: a diagram holds at most {MAX_PORTS} ports. "
+            f"The model {name!r} is too large to draw: a diagram holds at most {MAX_PORTS} ports. "
             "Draw a smaller version of it, or one of its subsystems."
         )
-    diagram = Diagram(_SKETCHERS[kind](network))
+    diagram = Diagram(_SKETCHERS[kind](compiled))
     if portless := [part.name for part in parts if not part.nodes]:
         diagram.sketch.notes.append(f"Not shown, for want of ports: {listing(portless)}.")
     if path is not None:

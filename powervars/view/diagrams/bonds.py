@@ -14,9 +14,8 @@ from powervars.network.bonds.kinds import FIELD
 from powervars.network.bonds.letters import SOURCES
 from powervars.network.bonds.nodes import node_of
 from powervars.network.bonds.structure import Bond, Structure, Vertex
-from powervars.network.flat import flatten
-from powervars.network.network import Network
 from powervars.network.parts import Part
+from powervars.solve.model import CompiledModel
 from powervars.view.diagrams.bond_layout import STROKE, bond_line, place_labels
 from powervars.view.diagrams.sketch import (
     GREY,
@@ -36,10 +35,10 @@ DERIVATIVE, IN_LOOP = "#ffd0d0", "#ffe9a0"
 BARB = 0.15
 
 
-def sketch_bond_graph(network: Network) -> Sketch:
-    structure = bond_graph(network).structure()
-    causality, modulated = assign_causality(structure), _modulated(network)
-    sketch = Sketch(f"{shortened(network.name)}: bond graph")
+def sketch_bond_graph(compiled: CompiledModel) -> Sketch:
+    structure = bond_graph(compiled.network).structure()
+    causality, modulated = assign_causality(structure), _modulated(compiled)
+    sketch = Sketch(f"{shortened(compiled.network.name)}: bond graph")
     labels = {name: _label(vertex, name in modulated) for name, vertex in structure.vertices.items()}
     placed = place_labels(structure, labels)
     sketch.labels += placed.values()
@@ -47,7 +46,7 @@ def sketch_bond_graph(network: Network) -> Sketch:
     for label in filter(lambda label: label.frame, placed.values()):
         sketch.strokes.append(Stroke(_corners(label.box)[[0, 1, 2, 3, 0]], label.colour))
     junctions = [name for name, vertex in structure.vertices.items() if vertex.is_junction]
-    shown = {name: node_of(name) or name for name in junctions if network.bonds or node_of(name)}
+    shown = {name: node_of(name) or name for name in junctions if compiled.network.bonds or node_of(name)}
     _name_junctions(sketch, shown, placed)
     sketch.key_domains(bond.domain for bond in structure.bonds)
     remarks = (
@@ -60,9 +59,9 @@ def sketch_bond_graph(network: Network) -> Sketch:
     return sketch
 
 
-def _modulated(network: Network) -> set[str]:
+def _modulated(compiled: CompiledModel) -> set[str]:
     """The elements with a value that follows a signal or, unless they are sources, the time."""
-    flat = flatten(network)
+    flat = compiled.flat
     return {
         part.name
         for part in flat.parts.values()

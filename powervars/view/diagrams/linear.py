@@ -10,10 +10,9 @@ import numpy as np
 from elements.core.errors import PowervarsError
 from elements.inputs.pieces import Array
 from powervars.derive.symbolic.tree import normal_tree
-from powervars.network.network import Network
 from powervars.network.parts import Part, Scope
 from powervars.network.wiring import attachments, settle_domains
-from powervars.solve.problem import for_views
+from powervars.solve.model import CompiledModel
 from powervars.view.diagrams.couplings import draw_couplings
 from powervars.view.diagrams.edges import HEIGHT, SOURCE_RADIUS, Edge
 from powervars.view.diagrams.row import node_order
@@ -38,11 +37,11 @@ NAME_GAPS = (0.08, 0.14, 0.24, 0.36, 0.5)
 _QUARTER = np.linspace(0, np.pi / 2, 16)
 
 
-def sketch_linear_graph(network: Network) -> Sketch:
-    sketch = Sketch(f"{shortened(network.name)}: linear graph")
-    if network.bonds:
+def sketch_linear_graph(compiled: CompiledModel) -> Sketch:
+    sketch = Sketch(f"{shortened(compiled.network.name)}: linear graph")
+    if compiled.network.bonds:
         sketch.notes.append("This model is a bond graph, so its junctions stand here as elements.")
-    parts, links = _parts_and_links(network, sketch)
+    parts, links = _parts_and_links(compiled, sketch)
     ports = [[Edge(part, port) for port in range(len(part.nodes))] for part in parts]
     edges = [edge for group in ports for edge in group]
     places = _lay_out(edges, ports)
@@ -54,19 +53,19 @@ def sketch_linear_graph(network: Network) -> Sketch:
     return sketch
 
 
-def _parts_and_links(network: Network, sketch: Sketch) -> tuple[list[Part], set[tuple[str, int]]]:
+def _parts_and_links(compiled: CompiledModel, sketch: Sketch) -> tuple[list[Part], set[tuple[str, int]]]:
     """A model that cannot be derived has no tree, and the picture says why."""
     try:
-        derivation = for_views(network, False)[0]
+        derivation = compiled.derivation
     except PowervarsError as error:
         sketch.notes.append(f"No tree is marked. {error}")
-        parts = list(Scope(network).parts())
+        parts = list(Scope(compiled.network).parts())
         with suppress(PowervarsError):
             settle_domains(parts, attachments(parts))
         return parts, set()
     sketch.keys += [Key("tree branch", INK, 2.2), Key("link", INK, 1.3, dashed=True)]
     links = {(edge.part.name, edge.port) for edge in normal_tree(derivation)[1]}
-    return list(derivation.flat.parts.values()), links
+    return list(derivation.parts.values()), links
 
 
 def _lay_out(edges: list[Edge], ports: list[list[Edge]]) -> dict[str, float]:

@@ -17,11 +17,10 @@ from elements.core.files import replacing
 from elements.core.values import read_number
 from powervars.analysis.fit.experiments import Experiment, read_experiments
 from powervars.analysis.tables import amount
-from powervars.network.flat import flatten
-from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
 from powervars.plot.traces import Trace
-from powervars.solve.problem import Overrides, for_views
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import Overrides
 from powervars.solve.result import Result
 from powervars.view.explorer.knobs import Knob, Vary, choose_knobs
 from powervars.view.explorer.runs import Runs
@@ -37,7 +36,7 @@ MOST_FRAMES = 1000
 
 
 def explore(
-    network: Network,
+    compiled: CompiledModel,
     t_span: Any = None,
     *,
     vary: Vary = None,
@@ -63,14 +62,14 @@ def explore(
         raise PowervarsError("draw must be a function such as draw(ax, result, index).")
     if speed is not None and (speed := read_number(speed, "", "speed")) <= 0:
         raise PowervarsError(f"speed is {speed:g}. Give a value above zero, such as 1 for real time.")
-    network, params = network.copy(), as_mapping(params, "params")
+    params = as_mapping(params, "params")
     options = {"t_span": t_span, "initial": initial, "method": method, "dt": dt}
-    experiment = None if data is None else _experiment(network, data, columns, params, options)
+    experiment = None if data is None else _experiment(compiled, data, columns, params, options)
     if experiment:
-        network = experiment.network
+        compiled = experiment.compiled
         options["t_span"] = experiment.options["t_span"] if t_span is None else t_span
-    knobs = choose_knobs(flatten(network).parameters, vary, params, experiment.driven if experiment else ())
-    runs = Runs(network, _plotted(network, outputs, experiment), options, experiment, params)
+    knobs = choose_knobs(compiled.flat.parameters, vary, params, experiment.driven if experiment else ())
+    runs = Runs(compiled, _plotted(compiled, outputs, experiment), options, experiment, params)
     explorer = Explorer(runs, knobs, params, draw, bool(endless), speed or runs.span / SWEEP)
     if show and explorer.on_desktop:
         explorer.show()
@@ -78,7 +77,7 @@ def explore(
 
 
 def _experiment(
-    network: Network, data: Any, columns: Any, params: dict[str, Any], options: dict[str, Any]
+    compiled: CompiledModel, data: Any, columns: Any, params: dict[str, Any], options: dict[str, Any]
 ) -> Experiment:
     if isinstance(data, list | tuple):
         raise PowervarsError("The explorer shows one table of data at a time. Give one, not a list.")
@@ -86,22 +85,20 @@ def _experiment(
     span = settings.pop("t_span")
     t0 = None if span is None else span[0] if isinstance(span, tuple | list) and span else 0
     return read_experiments(
-        network, data, False, columns=columns, offsets=None, t0=t0, params=params, inputs=None, **settings
+        compiled, data, False, columns=columns, offsets=None, t0=t0, params=params, inputs=None, **settings
     )[0]
 
 
-def _plotted(network: Network, outputs: Any, experiment: Experiment | None) -> list[str]:
+def _plotted(compiled: CompiledModel, outputs: Any, experiment: Experiment | None) -> list[str]:
     if outputs is not None:
         names = [outputs] if isinstance(outputs, str) else outputs
         if not isinstance(names, Sequence) or not names:
             raise PowervarsError("Give outputs as a list of at least one signal, such as ['R.current'].")
         return list(dict.fromkeys(map(str, names)))
-    chosen = [*(experiment.measured if experiment else ()), *network.outputs]
-    derivation = for_views(network, False)[0]
+    chosen = [*(experiment.measured if experiment else ()), *compiled.network.outputs]
+    derivation = compiled.derivation
     chosen = (
-        chosen
-        or [store.shown for store in derivation.states]
-        or [f"v({n})" for n in derivation.flat.attached]
+        chosen or [store.shown for store in derivation.states] or [f"v({n})" for n in compiled.flat.attached]
     )
     return list(dict.fromkeys(chosen))[:MOST_SHOWN]
 
@@ -127,7 +124,7 @@ class Explorer:
         self.params: dict[str, float] = {}
         self.time, self.playing, self.message = runs.start, False, ""
         traces = [Trace(name, unit, np.zeros(0)) for name, unit in zip(runs.names, runs.units)]
-        self.window = Window(runs.network.name, knobs, traces, draw is not None, endless)
+        self.window = Window(runs.compiled.network.name, knobs, traces, draw is not None, endless)
         self.window.overlay(runs.measured())
         self.figure = self.window.figure
         self._timer = self.figure.canvas.new_timer(interval=round(1000 * FRAME))
@@ -239,7 +236,7 @@ class Explorer:
             self.step()
 
     def __repr__(self) -> str:
-        return f"<Explorer of {self._runs.network.name!r} with {len(self._knobs)} sliders>"
+        return f"<Explorer of {self._runs.compiled.network.name!r} with {len(self._knobs)} sliders>"
 
     def _tick(self) -> None:
         """The wait for the next frame allows for this one's work, but always leaves the mouse a turn."""

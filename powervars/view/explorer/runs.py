@@ -10,9 +10,10 @@ import numpy as np
 from elements.core.errors import PowervarsError, SimulationError
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.experiments import Experiment
-from powervars.network.network import Network
 from powervars.solve.integrate import FIXED
+from powervars.solve.model import CompiledModel
 from powervars.solve.options import read_options
+from powervars.solve.problem import bind
 from powervars.solve.result import Result
 from powervars.solve.simulate import simulate
 
@@ -25,19 +26,19 @@ class Runs:
 
     def __init__(
         self,
-        network: Network,
+        compiled: CompiledModel,
         names: Sequence[str],
         options: Mapping[str, Any],
         experiment: Experiment | None,
         params: Mapping[str, Any],
     ) -> None:
-        self.network, self.names, self.experiment = network, names, experiment
+        self.compiled, self.names, self.experiment = compiled, names, experiment
         self.options = dict(options)
         self._initial = self.options.pop("initial")
         self.inputs = experiment.inputs if experiment else None
         self.fault = ""
         try:
-            self._first = simulate(network, self.options, params, self.inputs, self._initial)
+            self._first = self._simulate(params, self.options, None)
         except SimulationError as error:
             if error.partial is None:
                 raise
@@ -45,7 +46,13 @@ class Runs:
         self.units = [self._first.unit(name) for name in names]
         self.result: Result | None = None
         self.t, self.values = np.zeros(0), np.zeros((len(names), 0))
-        self.start, self.span, self._fixed_step = _timing(network.defaults, options)
+        self.start, self.span, self._fixed_step = _timing(compiled.network.defaults, options)
+
+    def _simulate(
+        self, params: Mapping[str, Any], options: Mapping[str, Any], after: Result | None
+    ) -> Result:
+        checked = read_options(**options, defaults=self.compiled.network.defaults)
+        return simulate(bind(self.compiled, params, self.inputs, self._initial), checked, after)
 
     def clear(self) -> None:
         self.result, self.fault = None, ""
@@ -71,7 +78,7 @@ class Runs:
 
     def _append(self, params: Mapping[str, Any], options: Mapping[str, Any]) -> None:
         try:
-            result = simulate(self.network, options, params, self.inputs, self._initial, self.result)
+            result = self._simulate(params, options, self.result)
             self.fault = ""
         except PowervarsError as error:
             result, self.fault = getattr(error, "partial", None), str(error)  # type: ignore[assignment]
@@ -117,9 +124,9 @@ class Runs:
 def _timing(defaults: Mapping[str, Any], options: Mapping[str, Any]) -> tuple[float, float, float | None]:
     """The start and the length of a whole run, and the step if it is fixed."""
     settings = {**defaults, **{key: value for key, value in options.items() if value is not None}}
-    request = read_options(
+    run_options = read_options(
         settings.get("t_span"),
         settings.get("t_eval") if options["t_span"] is None else None,
         settings.get("dt") if settings.get("method") in FIXED else None,
     )
-    return request.t0, request.t1 - request.t0, request.dt
+    return run_options.t0, run_options.t1 - run_options.t0, run_options.dt

@@ -9,8 +9,7 @@ from elements.core.files import write_text
 from powervars.analysis.fit.compare import Each, compare
 from powervars.analysis.fit.experiments import Hold
 from powervars.analysis.fit.fit import fit
-from powervars.network.flat import flatten
-from powervars.network.network import Network
+from powervars.solve.model import CompiledModel
 from powervars.view.report import evidence, linear, run, structure
 from powervars.view.report.page import page
 from powervars.view.report.pictures import report_style
@@ -20,7 +19,7 @@ __all__ = ["write_report"]
 
 
 def write_report(
-    network: Network,
+    compiled: CompiledModel,
     path: str | PathLike[str],
     *,
     data: Any = None,
@@ -36,11 +35,11 @@ def write_report(
     if vary and data is None:
         raise PowervarsError("There is no data to fit the values to. Give data, or leave out the fit.")
     reading = {"columns": columns, "hold": hold, "t0": t0}
-    fitted = fit(network, data, vary, Network.copy, **reading) if vary else None
-    comparison = compare(network, data, **reading) if data is not None and not fitted else None
+    fitted = fit(compiled, data, vary, CompiledModel, **reading) if vary else None
+    comparison = compare(compiled, data, **reading) if data is not None and not fitted else None
     against = fitted.comparison if fitted else comparison
     subject = Subject(
-        fitted.model if fitted else network, t_span, list(fitted.params) if fitted else [], against
+        fitted.model if fitted else compiled, t_span, list(fitted.params) if fitted else [], against
     )
     sections = {
         "Model": structure.diagrams(subject),
@@ -55,7 +54,7 @@ def write_report(
     if comparison:
         sections["Comparison with data"] = evidence.compared(subject, comparison)
     if fitted:
-        sections["Fit to data"] = evidence.fitted(subject, fitted, flatten(network).parameters.levels())
+        sections["Fit to data"] = evidence.fitted(subject, fitted, compiled.flat.parameters.levels())
     with report_style():
         written = {title: list(blocks) for title, blocks in sections.items()}
-    write_text(path, page(network.name, structure.summary(subject), subject.highlights, written))
+    write_text(path, page(compiled.network.name, structure.summary(subject), subject.highlights, written))

@@ -9,7 +9,7 @@ from powervars.analysis.linear.poles import Modes, modes, zeros
 from powervars.analysis.linear.studies import small_signal_response
 from powervars.analysis.linear.transfer import transfer_function
 from powervars.derive.symbolic.printing import latex_name
-from powervars.network.network import Network
+from powervars.solve.model import CompiledModel
 from powervars.view.report.markup import Blocks, Html, amount, cause, note, optional, table, tag
 from powervars.view.report.mathematics import LINE, aligned, formula, typeset, width
 from powervars.view.report.pictures import plot
@@ -44,19 +44,19 @@ def transfer_functions(subject: Subject) -> Blocks:
 
 
 @optional
-def _transfer_function(network: Network, source: str, output: str, in_symbols: bool) -> Blocks:
+def _transfer_function(compiled: CompiledModel, source: str, output: str, in_symbols: bool) -> Blocks:
     name = formula(rf"\frac{{{latex_name(output)}(s)}}{{{latex_name(source)}(s)}}")
     ratios, reasons = [], []
     for numeric in [False] * in_symbols + [True]:
         try:
-            ratios.append(transfer_function(network, source, output, numeric=numeric))
+            ratios.append(transfer_function(compiled, source, output, numeric=numeric))
         except PowervarsError as error:
             reasons.append(cause(error))
     if ratios:
         yield aligned(row for ratio in dict.fromkeys(ratios) for row in _fraction(name, ratio))
     if reasons:
         yield tag("p", reasons[-1], css="absent")
-    elif len(found := zeros(network, source, output)):
+    elif len(found := zeros(compiled, source, output)):
         yield tag("p", f"Zeros, in rad/s: {listing(map(_root, found[found.imag >= 0]), MOST_STATES)}.")
 
 
@@ -121,8 +121,8 @@ def frequency_responses(subject: Subject) -> Blocks:
 
 
 @optional
-def _bode(network: Network, source: str, output: str) -> Blocks:
-    response = small_signal_response(network, source, output, None)
+def _bode(compiled: CompiledModel, source: str, output: str) -> Blocks:
+    response = small_signal_response(compiled, source, output, None)
     if not response.magnitude.any():
         raise PowervarsError(f"A small change in {source} has no effect on {output}.")
     yield plot(response.plot(), f"Bode plot from {source} to {output}, both in SI units.")

@@ -47,15 +47,15 @@ def _step(subject: Subject) -> Blocks:
     if not subject.states:
         raise PowervarsError("The model has no states, so it follows a step at once.")
     values = subject.flat.parameters.nominal
-    restless = [name for name, each in values.drives.items() if each.final(values.numbers) is None]
-    restless += [name for name in subject.sources if name not in values.drives]
-    at_rest = subject.network.defaults.get("start") == "steady"
+    restless = [name for name, each in values.inputs.items() if each.final(values.numbers) is None]
+    restless += [name for name in subject.sources if name not in values.inputs]
+    at_rest = subject.compiled.network.defaults.get("start") == "steady"
     source = restless[0] if restless else subject.channels()[0][0] if at_rest else None
-    network = subject.linear() if source else subject.network
+    compiled = subject.linear() if source else subject.compiled
     rows, reasons = [], []
     for output in subject.flat.own_outputs[:MOST_CHANNELS] or subject.signals[-1:]:
         try:
-            metrics = step_metrics(network, output, source)
+            metrics = step_metrics(compiled, output, source)
         except PowervarsError as error:
             reasons.append(cause(error))
             continue
@@ -66,7 +66,7 @@ def _step(subject: Subject) -> Blocks:
     if rows:
         run = "the model's own run, followed until it settles"
         if source:
-            height = (source in values.drives and values.drives[source].final(values.numbers)) or 1.0
+            height = (source in values.inputs and values.inputs[source].final(values.numbers)) or 1.0
             size = amount(height, subject.flat.parameters.specs[source].unit)
             run = f"a step of {size} in {source} alone{', linearised' * bool(subject.nonlinear)}"
         heads = ["Metric", "Steady value", "Overshoot", "Peak", "Peak time", "Rise time", "Settling time"]

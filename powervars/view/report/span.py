@@ -11,26 +11,26 @@ from elements.core.values import evaluate
 from elements.inputs.sources import Input, as_input
 from powervars.analysis.linear.poles import Complex, poles
 from powervars.analysis.linear.steady_state import linearize
-from powervars.network.network import Network
-from powervars.solve.problem import Problem, bind_call
+from powervars.solve.model import CompiledModel
+from powervars.solve.problem import Problem, bind
 from powervars.solve.steady.transient import inputs_end
 
 TIME_CONSTANTS = 6
 FEW_CYCLES, MOST_CYCLES = 5, 30
 
 
-def natural_span(network: Network, tangent: Network | None) -> float:
+def natural_span(compiled: CompiledModel, tangent: CompiledModel | None) -> float:
     """Long enough for the slowest mode and the sources' changes, and short enough to tell cycles apart.
 
     With no `tangent` at a steady state, the poles are those at the start.
     """
-    problem = bind_call(network)
+    problem = bind(compiled)
     try:
-        settling = _time_to_settle(poles(tangent or linearize(network, "start")))
+        settling = _time_to_settle(poles(tangent or CompiledModel(linearize(compiled, "start"))))
     except PowervarsError:
         settling = 0.0
     span = settling + _last_change(problem)
-    if period := max((_period(source, problem.numbers) for source in problem.drives.values()), default=0):
+    if period := max((_period(source, problem.numbers) for source in problem.inputs.values()), default=0):
         span = min(max(span, FEW_CYCLES * period), MOST_CYCLES * period)
     return float(f"{span or 1:.2g}")
 
@@ -48,9 +48,9 @@ def _last_change(problem: Problem) -> float:
     """Of the sources that settle, with some time to see it."""
     drives = {
         name: as_input(0.0, None, name) if source.final(problem.numbers) is None else source
-        for name, source in problem.drives.items()
+        for name, source in problem.inputs.items()
     }
-    return 1.2 * inputs_end(replace(problem, drives=drives))
+    return 1.2 * inputs_end(replace(problem, inputs=drives))
 
 
 def _period(source: Input, numbers: dict[str, float]) -> float:

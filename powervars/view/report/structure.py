@@ -41,7 +41,7 @@ def summary(subject: Subject) -> str:
 def diagrams(subject: Subject) -> Blocks:
     yield from _diagram(subject)
     rows = [[part.name, type(part.element).__name__, _nodes(part)] for part in subject.flat.parts.values()]
-    if subject.network.bonds is None:
+    if subject.compiled.network.bonds is None:
         yield table(["Element", "Type", "Nodes"], rows, "elements", words=3)
 
 
@@ -49,11 +49,11 @@ def diagrams(subject: Subject) -> Blocks:
 def _diagram(subject: Subject) -> Blocks:
     if (ports := sum(len(part.nodes) for part in subject.flat.parts.values())) > MOST_PORTS:
         yield tag("p", f"With {ports:,} ports, the diagram is too large for a page.", css="absent")
-    elif subject.network.bonds is None:
-        yield picture(draw(subject.network).svg(), "The linear graph, with its normal tree.", "diagram")
+    elif subject.compiled.network.bonds is None:
+        yield picture(draw(subject.compiled).svg(), "The linear graph, with its normal tree.", "diagram")
     else:
         yield picture(
-            draw(subject.network, kind="bond").svg(), "The bond graph, with its causality.", "diagram"
+            draw(subject.compiled, kind="bond").svg(), "The bond graph, with its causality.", "diagram"
         )
 
 

@@ -9,9 +9,10 @@ from powervars.analysis.fit.compare import Comparison
 from powervars.analysis.linear.steady_state import linearize
 from powervars.analysis.linear.studies import for_operating_point
 from powervars.analysis.linear.view import nonlinear_parts
-from powervars.derive.laws import THROUGH
-from powervars.network.network import Network
-from powervars.solve.problem import for_views
+from powervars.derive.variables import THROUGH
+from powervars.solve.model import CompiledModel
+from powervars.solve.options import read_options
+from powervars.solve.problem import bind
 from powervars.solve.result import Result
 from powervars.solve.simulate import simulate
 from powervars.solve.steady.continuation import NoSteadyState
@@ -26,16 +27,18 @@ class Subject:
     """Making one raises any fault in the wiring or in `t_span`. Sections add their `highlights`."""
 
     def __init__(
-        self, network: Network, t_span: Any, fitted: list[str], comparison: Comparison | None
+        self, compiled: CompiledModel, t_span: Any, fitted: list[str], comparison: Comparison | None
     ) -> None:
-        self.network, self.fitted = network, fitted
-        self.derivation = for_views(network, False)[0]
-        self.flat = self.derivation.flat
+        self.compiled, self.fitted = compiled, fitted
+        self.derivation = compiled.derivation
+        self.flat = compiled.flat
         self.nonlinear = nonlinear_parts(self.derivation)
         self.states = [store.shown for store in self.derivation.states]
         self.sources = list(self.derivation.system.inputs)
         self.highlights: dict[str, str] = {}
-        self.span_is_given = t_span is not None or bool(network.defaults.keys() & {"t_span", "t_eval"})
+        self.span_is_given = t_span is not None or bool(
+            compiled.network.defaults.keys() & {"t_span", "t_eval"}
+        )
         driven = comparison.experiments[0].driven if comparison else []
         # The sources that have no values but the data's. The run is then the comparison's.
         self.data_driven = [name for name in driven if self.flat.parameters.given.get(name) is None]
@@ -48,7 +51,7 @@ class Subject:
                 )
             self._asked, self.span_is_given = comparison.results[0], True
         elif t_span is not None:
-            self._asked = simulate(network, {"t_span": t_span})
+            self._asked = self._simulate(t_span)
 
     @cached_property
     def signals(self) -> list[str]:
@@ -69,23 +72,23 @@ class Subject:
         """Pairs of a source and an output. With no outputs the last state serves: a chain's far end."""
         if not self.sources:
             raise PowervarsError("The model has no source to respond to.")
-        study = self.network.studies.get("frequency_response", {})
+        study = self.compiled.network.studies.get("frequency_response", {})
         sources = [study["source"]] if "source" in study else self.sources
         outputs = self.flat.own_outputs or self.signals[-1:]
         return list(islice(((source, output) for output in outputs for source in sources), MOST_CHANNELS))
 
-    def linear(self) -> Network:
+    def linear(self) -> CompiledModel:
         """The model itself if it is linear, and otherwise its tangent at the steady state."""
         if isinstance(self._tangent, str):
             raise PowervarsError(self._tangent)
         return self._tangent
 
     @cached_property
-    def _tangent(self) -> Network | str:
+    def _tangent(self) -> CompiledModel | str:
         if not self.nonlinear:
-            return self.network
+            return self.compiled
         try:
-            return linearize(for_operating_point(self.network))
+            return CompiledModel(linearize(for_operating_point(self.compiled)))
         except NoSteadyState:
             culprits = listing(self.nonlinear, 4)
             return f"The model is nonlinear (in {culprits}), and no steady state was found to linearise at."
@@ -97,6 +100,10 @@ class Subject:
         if self._asked is not None:
             return self._asked
         if self.span_is_given:
-            return simulate(self.network, {})
+            return self._simulate(None)
         tangent = None if isinstance(self._tangent, str) else self._tangent
-        return simulate(self.network, {"t_span": natural_span(self.network, tangent)})
+        return self._simulate(natural_span(self.compiled, tangent))
+
+    def _simulate(self, t_span: Any) -> Result:
+        options = read_options(t_span, defaults=self.compiled.network.defaults)
+        return simulate(bind(self.compiled), options)

@@ -206,7 +206,7 @@ def test_every_view_of_a_random_circuit_agrees_with_nodal_analysis(seed):
     assert at(circuit.transfer_function(), values, point) == expected
     assert at(numeric, {}, point) == expected
     assert circuit.frequency_response(omega=[0.7]).response[0] == expected
-    space, arrays = circuit.state_space(), matrices(circuit.network)
+    space, arrays = circuit.state_space(), matrices(circuit._compiled)
     numbers = {sp.Symbol(name): value for name, value in values.items()}
     A, B, C, D, E, F = (
         np.array(getattr(space, name).subs(numbers), float).reshape(getattr(space, name).shape)

@@ -8,10 +8,11 @@ from scipy.integrate import solve_ivp
 from elements.core.errors import PowervarsError
 from elements.core.switching import Floor, Select
 from elements.inputs.pieces import Pieces
-from powervars.codegen.instance import bind
-from powervars.derive.system import Assignment, Condition, Mode, Row, System, rate
+from powervars.derive.system import Assignment, Condition, Mode, Row, System
+from powervars.derive.variables import rate
 from powervars.solve.integrate import FIXED, SCIPY
-from powervars.solve.integrate.driver import prepare, settle
+from powervars.solve.integrate.driver import event_iteration, prepare
+from tests.codegen.systems import bind
 
 t, u, x, v, y, z, on, off, latch = sp.symbols("t u x v y z on off latch")
 ADAPTIVE = [None, *SCIPY]
@@ -36,8 +37,8 @@ def model(rates, conditions=None, modes=None, kicked=(), levels=None, strict=Tru
     return bind(system, {}, drives)
 
 
-def run(instance, x0, t1, t_eval=None, corners=(), t0=0.0, **options):
-    flags = np.zeros(len(instance.system.flags))
+def run(instance, x0, t1, t_eval=None, breakpoints=(), t0=0.0, **options):
+    flags = np.zeros(len(instance.system.relations))
     times = np.array([t1] if t_eval is None else t_eval, float)
     return prepare(
         instance,
@@ -46,7 +47,7 @@ def run(instance, x0, t1, t_eval=None, corners=(), t0=0.0, **options):
         t0,
         t1,
         t_eval=times,
-        corners=np.array(corners, float),
+        breakpoints=np.array(breakpoints, float),
         **options,
     ).finish()
 
@@ -73,7 +74,7 @@ class TestAccuracy:
         result = solved(oscillator, [2, 0], times[-1], times)
         assert np.array_equal(result.t, times)
         assert result.x[:, 0] == pytest.approx(2 * np.cos(3 * times), abs=2e-6)
-        assert result.method == "dop853"
+        assert result.method == "DOP853"
 
     def test_rtol_scales_the_error(self, oscillator):
         for rtol in (1e-5, 1e-8, 1e-11):
@@ -114,7 +115,7 @@ class TestStiffness:
         times = np.linspace(0, 30, 701)
         result = solved(model({x: speed * (sp.sin(2 * t) - x) + 2 * sp.cos(2 * t)}), [3], 30.0, times)
         assert result.x[:, 0] == pytest.approx(np.sin(2 * times) + 3 * np.exp(-speed * times), abs=1e-6)
-        assert "radau" in result.method
+        assert "Radau" in result.method
         assert result.steps < 600
 
     @pytest.mark.parametrize("method", [None, "BDF", "LSODA"])
@@ -147,12 +148,12 @@ class TestCorners:
         instance = model({x: u - x}, {on: u - 50}, levels=([0, 5, 5.01], [0, 100, 0]))
         result = solved(instance, [0], 6.0, [5, 5.01, 6], [5, 5.01], method=method, dt=0.03)
         assert result.x[-1, 0] == pytest.approx(100 * (1 - np.exp(-0.01)) * np.exp(-0.99), rel=1e-6)
-        assert result.flags[:, 0].tolist() == [1, 0, 0]
+        assert result.relations[:, 0].tolist() == [1, 0, 0]
         assert result.crossings.time.tolist() == [5, 5.01]
 
     def test_many_corners_cost_a_step_each(self):
         starts, values = np.arange(100_000) * 0.01, np.random.default_rng(3).uniform(size=100_000)
-        result = solved(model({x: u}, levels=(starts, values)), [0], 1000.0, corners=starts[1:])
+        result = solved(model({x: u}, levels=(starts, values)), [0], 1000.0, breakpoints=starts[1:])
         assert result.x[0, 0] == pytest.approx(values.sum() * 0.01, rel=1e-10)
         assert result.steps < 100_020
 
@@ -168,7 +169,7 @@ class TestEvents:
     def test_kept_steps_hold_both_sides_of_an_event(self, charging):
         result = solved(charging, [0], 4.0, [0, 0.7, 4], keep_steps=True, stops=[(0, 0)])
         (twice,) = np.flatnonzero(np.diff(result.t) <= 0)
-        assert result.flags[twice : twice + 2, 0].tolist() == [0, 1]
+        assert result.relations[twice : twice + 2, 0].tolist() == [0, 1]
         assert result.t[twice] == result.crossings.time[0]
         assert 0.7 in result.t and result.t[-1] == 4 and not result.stopped
 
@@ -182,7 +183,7 @@ class TestEvents:
         instance = model({x: 100 * on * (1 - off)}, {on: t - 5, off: t - 5.01}, strict=False)
         result = solved(instance, [0], 60.0, [5, 60])
         assert result.crossings.time.tolist() == [5, 5.01]
-        assert result.flags[0].tolist() == [1, 0]
+        assert result.relations[0].tolist() == [1, 0]
         assert result.x[-1, 0] == pytest.approx(1)
 
     def test_a_sawtooth(self):
@@ -204,7 +205,7 @@ class TestEvents:
         laws = {x: Select(latch, -3, 2)}
         instance = model(laws, {on: x - 7, off: 1 - x}, {latch: Select(on, 1, Select(off, 0, latch))})
         result = solved(instance, [1], 21.5, method=method)
-        assert result.crossings.time[result.crossings.flag == 2] == pytest.approx(
+        assert result.crossings.time[result.crossings.relation == 2] == pytest.approx(
             [3, 5, 8, 10, 13, 15, 18, 20]
         )
         assert result.end.x == pytest.approx([4])
@@ -258,7 +259,7 @@ class TestEvents:
         matrix = root @ root.T + 0.1 * np.eye(3) + 3 * (root - root.T)
         pencil = sp.Matrix(3, 3, lambda i, j: Select(flags[j], matrix[i, j], int(i == j)))
         margins = pencil.adjugate(method="laplace") @ sp.Matrix(-offset)
-        conducting = settle(model({}, dict(zip(flags, margins))), 0.0, np.zeros(0), np.zeros(3)) > 0
+        conducting = event_iteration(model({}, dict(zip(flags, margins))), 0.0, np.zeros(0), np.zeros(3)) > 0
         currents = np.linalg.solve(np.where(conducting, matrix, np.eye(3)), -offset)
         assert np.array_equal(currents > 0, conducting)
 

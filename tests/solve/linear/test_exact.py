@@ -18,7 +18,12 @@ from elements.inputs.sources import as_input
 from elements.inputs.tables import Table
 from elements.inputs.waveforms import Pulse, Ramp, Sine, Step
 from powervars.solve.linear.exponential import exponential
-from powervars.solve.linear.propagation import propagate
+from powervars.solve.linear.propagation import LinearRun, by_cost
+
+
+def propagate(*arguments):
+    run = LinearRun(*arguments)
+    return next(x for _, method in by_cost(run) if (x := run.states(method)) is not None)
 
 
 def respond(A, B, inputs, x0, times, t0=0.0):
@@ -241,10 +246,11 @@ def test_a_large_system_at_rest_stays_there():
 
 def test_a_small_system_needs_neither_scipy_nor_numba():
     script = (
-        "import sys, numpy as np; from powervars.solve.linear.propagation import propagate;"
+        "import sys, numpy as np; from powervars.solve.linear.propagation import LinearRun, by_exponential;"
         "from elements.inputs.sources import as_input;"
         "u = as_input('sin(t)*(t > 1)', 'V', 'u').pieces(0, 3, {});"
-        "propagate(-np.eye(2), [np.ones((2, 1))], [u], np.ones(2), 0, np.linspace(0, 3, 99));"
+        "run = LinearRun(-np.eye(2), [np.ones((2, 1))], [u], np.ones(2), 0, np.linspace(0, 3, 99));"
+        "run.states(by_exponential);"
         "assert not {'scipy', 'numba', 'pint'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,134 @@
+"""The one owner of all that is derived and compiled for a model. Each part is made on first use.
+
+A `CompiledModel` holds a `CompiledVariant` for each structure that its values have selected, and that holds a
+`CompiledSystem` for each set of integrals and events that a run has added. Nothing here depends on the
+values, times or inputs of one call, so nothing can go stale. A copy in another process starts empty.
+"""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from powervars.derive.derivation import Derivation, derive
+from powervars.derive.system import System, Variant
+from powervars.network.flat import Flat
+from powervars.network.network import Network
+from powervars.solve.events import Event
+from powervars.solve.extension import extended
+from powervars.solve.linear.factors import MatrixLayout
+
+if TYPE_CHECKING:
+    from powervars.codegen.kernels import MachineCode
+
+Key = TypeVar("Key", bound=Hashable)
+Kept = TypeVar("Kept")
+MOST_KEPT = 64
+UNIT_INPUT = "1"
+
+
+def _kept(table: dict[Key, Kept], key: Key, make: Callable[[], Kept]) -> Kept:
+    if (found := table.get(key)) is None:
+        if len(table) >= MOST_KEPT:
+            table.clear()
+        found = table.setdefault(key, make())
+    return found
+
+
+class CompiledSystem:
+    """A System, with the layout of its matrices if it is linear, and its machine code if it is stepped."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CompiledSystem, (self.system,)
+
+    @cached_property
+    def layout(self) -> MatrixLayout:
+        return MatrixLayout(self.system)
+
+    @cached_property
+    def code(self) -> "MachineCode":
+        from powervars.codegen.kernels import MachineCode  # Linear models never need LLVM.
+
+        return MachineCode(self.system)
+
+    @cached_property
+    def with_unit_input(self) -> "CompiledSystem":
+        """An affine system as a linear one, whose last input is always 1."""
+        return CompiledSystem(self.system.homogeneous(UNIT_INPUT))
+
+    @cached_property
+    def homogeneous(self) -> "CompiledSystem":
+        """An affine system without its constant terms."""
+        return CompiledSystem(self.system.homogeneous())
+
+
+class CompiledVariant:
+    """One derivation, with its own system and the extensions of it."""
+
+    def __init__(self, derivation: Derivation) -> None:
+        self.derivation, self.own = derivation, CompiledSystem(derivation.system)
+        self._extensions: dict[tuple[tuple[str, ...], tuple[Event, ...]], CompiledSystem] = {}
+        self._integrated: dict[tuple[str, ...], CompiledSystem] = {}
+
+    def extended(self, integrals: tuple[str, ...] = (), events: tuple[Event, ...] = ()) -> CompiledSystem:
+        """The system that a run takes, with these integrals, those that the outputs read, and the events."""
+
+        def extend() -> CompiledSystem:
+            system = extended(self.derivation, integrals, events)
+            return self.own if system is self.own.system else CompiledSystem(system)
+
+        return _kept(self._extensions, (integrals, events), extend)
+
+    def integrated(self, integrals: tuple[str, ...]) -> CompiledSystem:
+        """The system with these integrals as further states, and nothing else added."""
+        if not integrals:
+            return self.own
+        return _kept(
+            self._integrated, integrals, lambda: CompiledSystem(self.derivation.with_integrals(integrals))
+        )
+
+
+class CompiledModel:
+    """It keeps a copy of the network, so later changes to a model do not reach a result or a fit."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network.copy()
+        self._variants: dict[Variant, CompiledVariant] = {}
+        self._driven: dict[frozenset[str], CompiledModel] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CompiledModel, (self.network,)
+
+    @cached_property
+    def flat(self) -> Flat:
+        return Flat(self.network)
+
+    @property
+    def nominal(self) -> CompiledVariant:
+        """The variant that the model's own values select."""
+        return self.variant(Variant(self.flat.parameters.nominal.zeros))
+
+    @property
+    def derivation(self) -> Derivation:
+        return self.nominal.derivation
+
+    def variant(self, variant: Variant) -> CompiledVariant:
+        return _kept(self._variants, variant, lambda: CompiledVariant(derive(self.flat, variant)))
+
+    def with_inputs(self, names: Iterable[object]) -> "CompiledModel":
+        """The model in which each of these names with no value, such as u in "0.03*u", is an input."""
+        parameters = self.flat.parameters
+        blanks = frozenset(
+            name
+            for name in map(str, names)
+            if parameters.is_constant(name) and parameters.given[name] is None
+        )
+
+        def driven() -> CompiledModel:
+            network = self.network.copy()
+            network.update(overrides=dict.fromkeys(blanks, "t"))
+            return CompiledModel(network)
+
+        return _kept(self._driven, blanks, driven) if blanks else self
