@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.timing import Run, SelfTimed, Solver
-from benchmarks.workloads import Rates, Workload
+from benchmarks.workloads import Rates, Workload, nearly_one
 
 Settings = dict[str, Solver]
 
@@ -47,12 +47,21 @@ def casadi_options(stiff: bool, states: int) -> dict[str, tuple[str, dict[str, A
 
 
 def casadi_integrator(work: Workload, plugin: str, options: dict[str, Any], rtol: float) -> Any:
-    """A function from the parameters to the signal, around an integrator of SX expressions."""
+    """A function from the parameters to the signal, around an integrator of SX expressions.
+
+    An integrator's grid is fixed when it is built. For `new_times`, a last parameter scales the time instead.
+    """
     import casadi as ca
 
     t, x, p = ca.SX.sym("t"), ca.SX.sym("x", len(work.start)), ca.SX.sym("p", len(work.params))
     balance = work.balance if plugin == "idas" else None
-    rows = ca.cse(ca.vertcat(*(balance or work.rates)(t, ca.vertsplit(x), p, ca)))
+    if work.new_times:
+        scale = ca.SX.sym("scale")
+        rows = scale * ca.vertcat(*(balance or work.rates)(scale * t, ca.vertsplit(x), p, ca))
+        p = ca.vertcat(p, scale)
+    else:
+        rows = ca.vertcat(*(balance or work.rates)(t, ca.vertsplit(x), p, ca))
+    rows = ca.cse(rows)
     n = len(work.start) - (work.algebraic if balance else 0)
     equations: dict[str, Any] = {"t": t, "p": p, "x": x[:n], "ode": rows[:n]} | (
         {"z": x[n:], "alg": rows[n:]} if balance else {}
@@ -60,7 +69,7 @@ def casadi_integrator(work: Workload, plugin: str, options: dict[str, Any], rtol
     quiet = {"disable_internal_warnings": True, "show_eval_warnings": False, "max_num_steps": 100_000}
     options = options | quiet | {"reltol": rtol, "abstol": rtol / 100}
     flow = ca.integrator("flow", plugin, equations, 0, work.times, options)
-    values = ca.MX.sym("values", len(work.params))
+    values = ca.MX.sym("values", p.numel())
     found = flow(x0=work.start[:n], z0=work.start[n:], p=values)
     return ca.Function("signal", [values], [ca.vertcat(found["xf"], found["zf"])[work.watched, :].T])
 
@@ -68,6 +77,8 @@ def casadi_integrator(work: Workload, plugin: str, options: dict[str, Any], rtol
 def casadi(work: Workload, stiff: bool = False) -> Settings:
     def solver(plugin: str, options: dict[str, Any], rtol: float) -> Run:
         signal = casadi_integrator(work, plugin, options, rtol)
+        if work.new_times:
+            return lambda: signal([*work.nudged(), nearly_one()]).full().ravel()
         return lambda: signal(work.nudged()).full().ravel()
 
     choices = casadi_options(stiff, len(work.start)) if find_spec("casadi") else {}

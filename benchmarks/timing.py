@@ -44,7 +44,7 @@ def best(run: Run, repeats: int = 3) -> float:
 
 
 def error(values: Any, reference: Any) -> float:
-    """The largest miss, as a share of the reference's peak. A run that ended early has no finite error."""
+    """The largest difference, as a share of the reference's peak. It is infinite if a run ended early."""
     if np.shape(values) != np.shape(reference):
         return math.inf
     return float(np.abs(values - reference).max() / np.abs(reference).max())
@@ -68,9 +68,9 @@ def _matched(solver: Solver, reference: Any, target: float, to_beat: float) -> F
             run = solver(tolerance)
             with np.errstate(all="ignore"):
                 values, seconds = timed(run)
-                if (miss := error(values, reference)) <= target:
+                if (reached := error(values, reference)) <= target:
                     seconds = min(seconds, best(run, 3 if seconds < 1 else 1))
-                    return Figure(seconds, f"error {miss:.0e}", tolerance=tolerance)
+                    return Figure(seconds, f"error {reached:.0e}", tolerance=tolerance)
         except (RuntimeError, OverflowError, pv.SimulationError):
             continue
         # A tighter tolerance will be no quicker.

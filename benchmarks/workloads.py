@@ -16,6 +16,10 @@ from benchmarks.timing import Run
 Rates = Callable[[Any, Any, Any, Any], Any]
 
 
+def nearly_one() -> float:
+    return 1 + 1e-11 * random.random()
+
+
 @dataclass
 class Workload:
     """`signal` is the state number `watched` of `rates`, whose p holds the values of `params`."""
@@ -33,10 +37,18 @@ class Workload:
     balance: Rates | None = None
     algebraic: int = 0
     netlist: str = ""
+    # Whether each call asks for times that no earlier call did.
+    new_times: bool = False
 
     def nudged(self) -> list[float]:
         """Values that no cache has seen, yet so close to `params` that the reference holds."""
-        return [value * (1 + 1e-11 * random.random()) for value in self.params.values()]
+        return [value * nearly_one() for value in self.params.values()]
+
+    def grid(self) -> Any:
+        """The times of one call. With `new_times`, an even grid whose end is nudged as the values are."""
+        if self.new_times:
+            return np.linspace(0, self.times[-1] * nearly_one(), len(self.times))
+        return self.times
 
     def solve_ivp(self, p: Any, **options: Any) -> Any:
         from scipy.integrate import solve_ivp
@@ -55,7 +67,7 @@ class Workload:
     def by_powervars(self, rtol: float | None = None) -> Run:
         def run() -> Any:
             params = dict(zip(self.params, self.nudged()))
-            result = self.model.simulate(t_eval=self.times, params=params, initial=self.initial, rtol=rtol)
+            result = self.model.simulate(t_eval=self.grid(), params=params, initial=self.initial, rtol=rtol)
             return result[self.signal]
 
         return run

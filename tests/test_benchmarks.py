@@ -12,7 +12,7 @@ from scipy.linalg import expm
 
 import powervars as pv
 from benchmarks import circuits, peers, shapes, table, timing, workloads
-from benchmarks.groups import derive, lamprey, linear, studies
+from benchmarks.groups import derive, lamprey, linear, start, studies
 from benchmarks.groups.shapes import TIMES, simulated
 from benchmarks.table import MISSING, Figure, Row
 from benchmarks.timing import error
@@ -66,6 +66,21 @@ def test_a_peer_is_given_the_same_problem(name, tool, tolerance, allowed):
         assert error(timing.timed(solver(tolerance)).values, work.reference) < allowed, setting
 
 
+def test_new_times_differ_on_every_call_and_keep_the_reference():
+    work = replace(shortened("galvanometer"), new_times=True)
+    assert len({work.grid()[-1], work.grid()[-1], work.grid()[-1], work.times[-1]}) > 2
+    assert error(work.by_powervars()(), work.reference) < 1e-7
+
+
+def test_casadi_follows_a_stretched_grid_with_one_integrator():
+    work = replace(shortened("chain"), new_times=True)
+    if not peers.casadi(work):
+        pytest.skip("this peer is not installed")
+    signal = peers.casadi_integrator(work, "cvodes", {}, 1e-11)
+    stretched = replace(work, times=1.3 * work.times)
+    assert error(signal([*work.params.values(), 1.3]).full().ravel(), stretched.reference) < 1e-7
+
+
 def test_euler_takes_the_steps_of_the_plain_loop():
     assert linear.euler(workloads.galvanometer(), 500) == approx(linear.euler_loop(500))
 
@@ -79,6 +94,10 @@ def test_the_floor_builds_the_ladders_equations():
             {symbol: ours[signals.get(symbol.name, symbol.name)] for symbol in rate.free_symbols}
         )
         assert sp.expand(equation.rhs - rate) == 0
+
+
+def test_the_first_use_circuit_needs_the_stiff_stepper():
+    assert "Radau" in start.filtered_rectifier().simulate(0.04).stats.algorithm
 
 
 def test_the_refusal_points_to_numbers():

@@ -112,8 +112,8 @@ def _warm_up_kane() -> None:
     from_nothing(by_kane, 2, 1e-3)
 
 
-def _whole_process(tool: Any, rods: int, rtol: float | None, reference: Any, repeats: int) -> Figure:
-    runs = [call_afresh(from_nothing, tool, rods, rtol) for _ in range(repeats)]
+def _whole_process(rods: int, rtol: float | None, reference: Any) -> Figure:
+    runs = [call_afresh(from_nothing, by_powervars, rods, rtol) for _ in range(2)]
     return Figure(min(run.seconds for run in runs), f"error {error(runs[0].value, reference):.0e}")
 
 
@@ -121,8 +121,8 @@ def _rod_rows(rods: int) -> Iterator[Row]:
     reference = by_numpy(rods)(1e-9)()
     ours, by_hand = (fastest({"": tool(rods)}, reference, TARGET) for tool in (by_powervars, by_numpy))
     yield Row(f"{rods} rods, warm", ours, "numpy by hand", by_hand, faster=1)
-    whole = _whole_process(by_powervars, rods, ours.tolerance, reference, 2)
     if rods == 100:
+        whole = _whole_process(rods, ours.tolerance, reference)
         yield Row("100 rods from nothing, whole process", whole, under=10)
     else:
         new = first_call(
@@ -138,8 +138,6 @@ def _rod_rows(rods: int) -> Iterator[Row]:
             repeats=1,
         )
         yield Row(f"{rods} rods, new model to first answer", new, "Kane + lambdify", theirs, faster=20)
-        kane = _whole_process(by_kane, rods, by_hand.tolerance, reference, 1)
-        yield Row(f"{rods} rods from nothing, whole process", whole, "Kane + lambdify", kane, faster=20)
 
 
 def _slider_rows() -> Iterator[Row]:

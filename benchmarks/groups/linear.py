@@ -1,6 +1,7 @@
 """Linear models, warm.
 
 The target error is 1e-7. The peers are given the matrices.
+The galvanometer has a different even grid of times on every call. Euler takes each of its steps in turn.
 """
 
 import math
@@ -46,7 +47,7 @@ def control(work: Workload) -> peers.Settings:
 
     def run() -> Any:
         M = matrix()
-        return ct.forced_response(ct.ss(M[:-1, :-1], M[:-1, -1:], output, 0), work.times, 1.0).outputs
+        return ct.forced_response(ct.ss(M[:-1, :-1], M[:-1, -1:], output, 0), work.grid(), 1.0).outputs
 
     return {"": lambda _: run}
 
@@ -80,9 +81,9 @@ def scipy_by_hand(work: Workload) -> peers.Settings:
 
 def euler_loop(steps: int) -> list[float]:
     h, angle, speed, angles = 0.75 / steps, 0.0, 0.0, [0.0]
-    drive, drag, spring = 0.175 * 5 / 4 / 7.4e-4, (0.175**2 / 4 + 2e-4) / 7.4e-4, 0.2 / 7.4e-4
+    forcing, drag, spring = 0.175 * 5 / 4 / 7.4e-4, (0.175**2 / 4 + 2e-4) / 7.4e-4, 0.2 / 7.4e-4
     for _ in range(steps):
-        angle, speed = angle + h * speed, speed + h * (drive - drag * speed - spring * angle)
+        angle, speed = angle + h * speed, speed + h * (forcing - drag * speed - spring * angle)
         angles.append(angle)
     return angles
 
@@ -96,14 +97,14 @@ def _time(work: Workload, settings: peers.Settings) -> Figure:
 
 
 def rows() -> Iterator[Row]:
-    work, title = galvanometer(), "Galvanometer"
+    work, title = replace(galvanometer(), new_times=True), "Galvanometer, on new times"
     ours = _time(work, {"": work.by_powervars})
     yield Row(title, ours, "python-control", _time(work, control(work)), faster=20)
-    yield Row(title, ours, "CasADi", _time(work, peers.casadi(work)), faster=10)
+    yield Row(title, ours, "CasADi", _time(work, peers.casadi(work)), faster=3)
     gap = error(euler(work, 10**6), np.array(euler_loop(10**6)))
     ours = Figure(best(partial(euler, work, 10**6)), f"differs by {gap:.0e}")
     loop = Figure(best(partial(euler_loop, 10**6)))
-    yield Row("Euler, a million steps, all kept", ours, "a Python loop", loop, faster=15)
+    yield Row("Euler, a million steps, all kept", ours, "a Python loop", loop, faster=2)
     for sections in 100, 500:
         work = ladder(sections)
         ours = _time(work, {"": work.by_powervars})

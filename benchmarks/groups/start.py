@@ -1,7 +1,7 @@
 """Starting up.
 
-The first four rows time whole processes. Each of the others is the first run of a model,
-imports included, with an empty cache of compiled code. That wait comes once for each installation.
+The first four rows time whole processes. Each of the others is the whole wait for a new installation's first
+answer: the run starts with an empty cache, and imports and compiles everything that it needs.
 """
 
 import compileall
@@ -9,11 +9,12 @@ import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import redirect_stderr
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.circuits import amplifier
+import numpy as np
+
+import powervars as pv
 from benchmarks.processes import ROOT, call_afresh, run_python
 from benchmarks.table import Figure, Row
 from benchmarks.timing import timed
@@ -45,26 +46,42 @@ def _process_rows(plot: str) -> Iterator[Row]:
     yield Row("The galvanometer command, with its plot", command, "a script by hand", script, faster=1)
 
 
-def _compiling(build: Any, options: dict[str, Any]) -> Figure:
-    work = build()
+def filtered_rectifier() -> pv.Model:
+    """The diode and its resistor form an algebraic loop, and the filter's 10 ns make the circuit stiff."""
+    return pv.Model("filtered rectifier").add(
+        pv.VoltageSource("V", "in", "0", "10*sin(100*pi*t)"),
+        pv.Resistor("Rs", "in", "anode", 2),
+        pv.Diode("D", "anode", "tank"),
+        pv.Capacitor("C", "tank", "0", 1e-4),
+        pv.Resistor("Rf", "tank", "out", 10),
+        pv.Capacitor("Cf", "out", "0", 1e-9),
+        pv.Resistor("R", "out", "0", 1000),
+    )
+
+
+def _first_answer(model: pv.Model, times: Any, signal: str, options: dict[str, Any]) -> Figure:
     with redirect_stderr(io.StringIO()) as said:
-        seconds = timed(
-            lambda: work.model.simulate(t_eval=work.times, initial=work.initial, **options)
-        ).seconds
+        seconds = timed(lambda: model.simulate(t_eval=times, **options)[signal]).seconds
     return Figure(seconds, "announced") if "compiling" in said.getvalue() else Figure(None, "not announced")
 
 
-def _compile_row(title: str, cache: Path, build: Any, **options: Any) -> Row:
-    outcome = call_afresh(_compiling, build, options, environment={"NUMBA_CACHE_DIR": str(cache)})
-    return Row(f"Compiling {title}", outcome.value, under=10)
+def _compile_row(title: str, cache: Path, model: pv.Model, times: Any, signal: str, **options: Any) -> Row:
+    environment = {"NUMBA_CACHE_DIR": str(cache)}
+    outcome = call_afresh(_first_answer, model, times, signal, options, environment=environment)
+    return Row(f"First use: {title}", outcome.value, under=10)
 
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
-        folder, small = Path(name), partial(chain, 2)
+        folder = Path(name)
         yield from _process_rows(str(folder / "plot.png"))
-        yield _compile_row("the exact stepper of large models", folder / "exact", partial(ladder, 100))
-        yield _compile_row("the adaptive stepper", folder / "adaptive", small)
-        yield _compile_row("the stiff stepper, after the adaptive one", folder / "adaptive", amplifier)
-        yield _compile_row("the explicit fixed steps", folder / "explicit", small, method="rk4", dt=0.01)
-        yield _compile_row("the implicit fixed steps", folder / "implicit", small, method="leapfrog", dt=0.01)
+        times = np.linspace(0, 0.2, 1001)
+        yield _compile_row(
+            "a stiff circuit with a diode", folder / "stiff", filtered_rectifier(), times, "v(out)"
+        )
+        for title, work, options in [
+            ("a large linear model", ladder(100), {}),
+            ("explicit fixed steps", chain(2), {"method": "rk4", "dt": 0.01}),
+            ("implicit fixed steps", chain(2), {"method": "leapfrog", "dt": 0.01}),
+        ]:
+            yield _compile_row(title, folder / title, work.model, work.times, work.signal, **options)

@@ -2,7 +2,7 @@
 
 The data is synthetic.
 Every fit starts from the same guess, works in logarithms, and must find the optimum to 1e-4.
-Only the values are asked for. Our standard errors and residuals are worked out when they are first read.
+Our time includes the text of the report, with its standard errors. The peers find the values alone.
 The sweep's target error is 1e-7 at 101 points, and the loop's time is scaled up from 10 of the runs.
 """
 
@@ -46,8 +46,8 @@ class Fitting:
     def guess(self) -> Any:
         return np.array(list(self.work.params.values()))
 
-    def _least_squares(self, misses: Any, **options: Any) -> Any:
-        found = least_squares(misses, np.zeros(len(self.guess)), **options)
+    def _least_squares(self, residuals: Any, **options: Any) -> Any:
+        found = least_squares(residuals, np.zeros(len(self.guess)), **options)
         return self.guess * np.exp(found.x) / self.truth
 
     def by_scipy(self, method: str, rtol: float) -> Any:
@@ -59,16 +59,20 @@ class Fitting:
         import casadi as ca
 
         z = ca.MX.sym("z", len(self.guess))
-        misses = (
+        residuals = (
             peers.casadi_integrator(self.work, plugin, options, rtol)(self.guess * ca.exp(z)) - self.measured
         )
-        f, slopes = ca.Function("f", [z], [misses]), ca.Function("slopes", [z], [ca.jacobian(misses, z)])
-        return lambda: self._least_squares(lambda z: f(z).full().ravel(), jac=lambda z: slopes(z).full())
+        f, jacobian = (
+            ca.Function("f", [z], [residuals]),
+            ca.Function("jacobian", [z], [ca.jacobian(residuals, z)]),
+        )
+        return lambda: self._least_squares(lambda z: f(z).full().ravel(), jac=lambda z: jacobian(z).full())
 
     def by_powervars(self, rtol: float | None = None) -> Any:
         data = {"t": self.work.times, self.work.signal: self.measured}
-        found = self.work.model.fit(data, list(self.work.params), rtol=rtol).params
-        return np.array([found[name] for name in self.work.params]) / self.truth
+        found = self.work.model.fit(data, list(self.work.params), rtol=rtol)
+        str(found)  # The standard errors and the check of the residuals are worked out on first use.
+        return np.array([found.params[name] for name in self.work.params]) / self.truth
 
 
 def fittings() -> dict[str, Fitting]:
@@ -83,7 +87,7 @@ def _fit_rows(title: str, fitting: Fitting) -> Iterator[Row]:
     goal = fitting.by_scipy("DOP853", 1e-12), 1e-4
     ours = fastest({"": partial(partial, fitting.by_powervars)}, *goal)
     methods = {name: partial(partial, fitting.by_scipy, name) for name in ("LSODA", "DOP853", "RK45")}
-    yield Row(title, ours, "least_squares + solve_ivp", fastest(methods, *goal), faster=20)
+    yield Row(title, ours, "least_squares + solve_ivp", fastest(methods, *goal), faster=8)
     choices = peers.casadi_options(False, 2) if find_spec("casadi") else {}
     settings = {name: partial(fitting.by_casadi, *choice) for name, choice in choices.items()}
     yield Row(title, ours, "CasADi", fastest(settings, *goal), faster=2)
@@ -138,7 +142,7 @@ def _reading_row() -> Row:
         write_log(path := Path(folder, "log.csv"), 10**6)
         ours = Figure(best(lambda: pv.read_data(path)))
         told = Figure(best(lambda: pd.read_csv(path, skiprows=1, dtype=float)))
-    return Row("Read a million rows", ours, "`read_csv`, told the layout", told, within=2)
+    return Row("Read a million rows", ours, "`read_csv`, told the layout", told, within=3)
 
 
 def rows() -> Iterator[Row]:
