@@ -4,7 +4,6 @@ import inspect
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from numbers import Integral
 from typing import Any, ClassVar, TypeAlias
 
@@ -149,7 +148,7 @@ class Element:
 
     def __init_subclass__(cls) -> None:
         """Register a stock element, and derive the signature and the list of arguments that `help` shows."""
-        if cls.__module__.startswith(("elements.", "powervars.")) and not cls.__name__.startswith("_"):
+        if cls.__module__.startswith("elements.") and not cls.__name__.startswith("_"):
             ELEMENTS[cls.__name__] = cls
         if takes_anything(cls):
             defaults = {key: spec.default for key, spec in as_parameters(cls.parameters).items()}
@@ -276,15 +275,9 @@ def residuals(law: str | Sequence[str], owner: str) -> tuple[sp.Expr, ...]:
     if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
         raise PowervarsError(f"{owner}: a law is text, such as 'through = 2*across'.")
     try:
-        return tuple(map(_residual, texts))
+        return tuple(left - right for left, right in map(parse_equation, texts))
     except PowervarsError as error:
         raise PowervarsError(f"{owner}: {error}") from None
-
-
-@lru_cache(maxsize=1024)
-def _residual(text: str) -> sp.Expr:
-    left, right = parse_equation(text)
-    return left - right
 
 
 def as_expression(formula: Formula) -> sp.Expr:

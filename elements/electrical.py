@@ -120,10 +120,8 @@ class CoupledInductors(Element):
             raise PowervarsError(f"{name}: give from 2 to {MAX_COILS} coils. Write {self.usage()}.")
         self.ports = (ELECTRICAL,) * count
         self.coils = range(1, count + 1)
-        self.couplings = {
-            (i, j): "k" if count == 2 else f"k{i}{'_' * (count > 9)}{j}"
-            for i, j in combinations(self.coils, 2)
-        }
+        spelling = "k" if count == 2 else "k{}{}" if count < 10 else "k{}_{}"
+        self.couplings = {(i, j): spelling.format(i, j) for i, j in combinations(self.coils, 2)}
         inductance, coupling = self.parameters["L1"], self.parameters["k"]
         self.parameters = {f"L{i}": inductance for i in self.coils}
         self.parameters |= dict.fromkeys(self.couplings.values(), coupling)

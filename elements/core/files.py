@@ -43,7 +43,7 @@ def write_table(path: str | os.PathLike[str], header: Sequence[str], columns: Se
     """A CSV file from arrays. A heading that a spreadsheet would run as a formula is marked as text."""
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerow(
-            "'" * text.startswith(tuple("=+-@")) + text for text in header
+            f"'{text}" if text.startswith(tuple("=+-@")) else text for text in header
         )
         for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
             texts = [map(repr, column[start : start + _ROWS_AT_ONCE].tolist()) for column in columns]

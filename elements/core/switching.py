@@ -1,6 +1,7 @@
 """One spelling for everything that switches, so that later passes meet no Piecewise, Abs, Min or Max.
 
-A flag is an expression worth 1 or 0. `Above` and `AtLeast` make flags, and `Select` uses one.
+A flag is a relation as a number, 1 or 0. `Above` and `AtLeast` make one from a zero-crossing function, and
+`Select` uses one. An expression in this spelling is "lowered", as in a compiler. `raised` is the inverse.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,7 @@
 """Any mechanism, by Lagrange's equations."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -161,11 +161,9 @@ class Lagrangian(Element):
             )
 
     def _gradient(self, formula: sp.Expr) -> Forces:
-        """The derivative by each coordinate. Formulas of one shape share the work."""
+        """The derivative by each coordinate that the formula reads."""
         read = formula.free_symbols
-        places = {q.name: f"#{k}" for k, q in enumerate(q for q in self._rates if q in read)}
-        shape, names = renamed(formula, places), {place: q for q, place in places.items()}
-        return {sp.Symbol(q): renamed(_partial(shape, place), names) for q, place in places.items()}
+        return {q: formula.diff(q) for q in self._rates if q in read}
 
     def _rate_of(self, formula: sp.Expr) -> sp.Expr:
         """The change in time that the coordinates and t bring about."""
@@ -197,8 +195,3 @@ class Lagrangian(Element):
 
     def node_arguments(self) -> list[Any]:
         return []
-
-
-@lru_cache(maxsize=1024)
-def _partial(formula: sp.Expr, name: str) -> sp.Expr:
-    return formula.diff(sp.Symbol(name))

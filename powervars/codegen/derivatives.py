@@ -87,7 +87,7 @@ class Gradients:
 
 
 def sizes(graph: Graph, unknowns: list[int], results: list[int]) -> list[int]:
-    """For each result, how far rounding can move it, that of the unknowns too, in units of epsilon."""
+    """A running error bound for each result, in units of epsilon. It includes the unknowns' own rounding."""
     stage = graph.stages[unknowns[0]]
     found: dict[int, int] = {}
 

@@ -26,7 +26,7 @@ _DECLARATIONS = [
 ]
 
 
-class _Body:
+class _FunctionBody:
     """The body of one function. It reads what other parts computed from `shared`."""
 
     def __init__(self, graph: Graph, shared: dict[int, Place]) -> None:
@@ -81,7 +81,7 @@ class _Body:
             self.store(node, self.shared[node])
 
 
-class _LoopBody(_Body):
+class _LoopBody(_FunctionBody):
     """The body of a function that computes alike trees, one in each turn. Tables say where each one reads."""
 
     def __init__(self, graph: Graph, shared: dict[int, Place], name: str, trees: list[Nodes]) -> None:
@@ -167,7 +167,7 @@ def _part_text(graph: Graph, shared: dict[int, Place], name: str, trees: list[No
     if len(trees) > 1:
         loop = _LoopBody(graph, shared, name, trees)
         return [*loop.tables, _function(name, loop.lines, optimised=True)]
-    part = _Body(graph, shared)
+    part = _FunctionBody(graph, shared)
     for node in trees[0]:
         part.compute(node)
     return [_function(name, part.lines)]

@@ -1,6 +1,8 @@
 """Straight-line arithmetic as a graph, in which equal computations are one node.
 
 A node is an integer, and comes after its arguments. Its stage says how often it must be computed.
+Its operation is an LLVM instruction, a primitive from the table of functions, "pow", "fabs", a relation
+("above", "at_least"), "constant", "time", or "drive", which reads an input at that time.
 """
 
 from collections.abc import Iterable

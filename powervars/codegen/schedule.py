@@ -20,7 +20,7 @@ _CALLS = {"call", "drive"}
 Nodes = list[int]
 
 
-class _Statement(NamedTuple):
+class _ExpressionTree(NamedTuple):
     """A tree of nodes. Trees of one `shape` differ only in what they read, and one `level` is independent."""
 
     nodes: Nodes
@@ -36,13 +36,13 @@ def schedule(graph: Graph, effects: Iterable[int]) -> dict[int, list[list[Nodes]
     return {stage: list(_parts(statements)) for stage, statements in stages.items()}
 
 
-def _statements(graph: Graph, effects: Iterable[int]) -> list[_Statement]:
+def _statements(graph: Graph, effects: Iterable[int]) -> list[_ExpressionTree]:
     """What the effects need. A value that has one reader, in its own stage, joins the tree of that reader."""
     nodes, stages, readers = graph.nodes, graph.stages, Counter(effects)
     for node in range(len(nodes) - 1, -1, -1):
         if node in readers:
             readers.update(nodes[node][1])
-    trees: dict[int, _Statement] = {}
+    trees: dict[int, _ExpressionTree] = {}
     levels: dict[int, int] = {}
     for node in sorted(readers):
         operation, arguments, detail = nodes[node]
@@ -61,11 +61,11 @@ def _statements(graph: Graph, effects: Iterable[int]) -> list[_Statement]:
             else:
                 shape.append(_source(graph, argument))
                 level = max(level, levels[argument])
-        trees[node], levels[node] = _Statement([*members, node], tuple(shape), level), level + 1
+        trees[node], levels[node] = _ExpressionTree([*members, node], tuple(shape), level), level + 1
     return list(trees.values())
 
 
-def _is_open(graph: Graph, statement: _Statement) -> bool:
+def _is_open(graph: Graph, statement: _ExpressionTree) -> bool:
     return len(statement.nodes) < _PART_LENGTH // 4 and graph.nodes[statement.nodes[-1]][0] not in _CALLS
 
 
@@ -77,7 +77,7 @@ def _source(graph: Graph, node: int) -> Hashable:
     return node if operation in _READ_ANYWHERE else None
 
 
-def _parts(statements: list[_Statement]) -> Iterator[list[Nodes]]:
+def _parts(statements: list[_ExpressionTree]) -> Iterator[list[Nodes]]:
     alike = defaultdict(list)
     for each in statements:
         alike[each.level, each.shape].append(each.nodes)

@@ -101,7 +101,8 @@ class Part:
             *element.signals.values(),
             *element.positions,
         )
-        formulas += (element.energy,) * (element.energy is not None)
+        if element.energy is not None:
+            formulas += (element.energy,)
         return _foreign_names(formulas, self.vocabulary, tuple(element.modes))
 
     def unit(self, template: str | None) -> str | None:
@@ -127,7 +128,8 @@ class Vocabulary:
                 accepted = [word, *numbered] if unique else numbered
                 if len(domains) == 1:
                     accepted.insert(1, ROLES[role])
-                    accepted += ["position"] * (role == 2 and domain in (ROTATIONAL, ANY))
+                    if role == 2 and domain in (ROTATIONAL, ANY):
+                        accepted.append("position")
                 accepted = [name for name in accepted if name not in self.own]
                 self.meaning.update(dict.fromkeys(accepted, (port, role)))
                 self.word[port, role] = accepted[0]

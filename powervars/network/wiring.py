@@ -11,21 +11,21 @@ Attached = dict[str, list[Part]]
 
 
 class Groups:
-    """Nodes that have been joined. networkx has the same, but a simulation need not wait for its import."""
+    """Disjoint sets of nodes (union-find). networkx has them, but is slow to import."""
 
     def __init__(self) -> None:
-        self.leaders: dict[str, str] = {}
+        self.parents: dict[str, str] = {}
 
     def find(self, node: str) -> str:
-        leaders = self.leaders
-        while (leader := leaders.get(node, node)) != node:
-            leaders[node] = node = leaders.get(leader, leader)
+        parents = self.parents
+        while (parent := parents.get(node, node)) != node:
+            parents[node] = node = parents.get(parent, parent)
         return node
 
     def join(self, first: str, second: str) -> bool:
         """Join two nodes' groups, and say whether they were apart."""
         first, second = self.find(first), self.find(second)
-        self.leaders[first] = second
+        self.parents[first] = second
         return first != second
 
 
@@ -43,8 +43,8 @@ def attachments(parts: Iterable[Part]) -> Attached:
 def settle_domains(parts: Collection[Part], nodes: Iterable[str]) -> dict[str, Domain]:
     """Each node's domain. Ports that have none of their own are given that of their nodes."""
     groups = Groups()
-    open_minded = [part for part in parts if any(domain is ANY for domain in part.domains)]
-    for part in open_minded:
+    undecided = [part for part in parts if any(domain is ANY for domain in part.domains)]
+    for part in undecided:
         for (first, second), domain in zip(part.nodes, part.domains):
             if domain is ANY and "0" not in (first, second):
                 groups.join(first, second)
@@ -62,7 +62,7 @@ def settle_domains(parts: Collection[Part], nodes: Iterable[str]) -> dict[str, D
                         + _cure(part if len(part.nodes) > 1 else holder)
                     )
     domains = {node: claims.get(groups.find(node), (ANY,))[0] for node in nodes}
-    for part in open_minded:
+    for part in undecided:
         part.domains = tuple(domains.get(first) or domains.get(second, ANY) for first, second in part.nodes)
     return domains
 

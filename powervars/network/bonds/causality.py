@@ -1,4 +1,4 @@
-"""Causality, assigned in the usual order: sources, stores, resistors, and then the bonds that are left.
+"""Causality, by the sequential assignment procedure: sources, stores, resistors, then the other bonds.
 
 Passing strokes on from junction to junction misses a ring of stores. So whether an element is still free
 to choose is decided by the rank of the junctions' equations, and the inner bonds follow afterwards.
@@ -28,7 +28,7 @@ class Causality:
     in_loops: list[str] = field(default_factory=list)
 
 
-class _Equations:
+class _JunctionEquations:
     """The junctions' and two-ports' equations, modulo a prime, with a random value for each two-port.
 
     Each variable that an element sets is tagged with a further column, which shows who has fixed what.
@@ -97,7 +97,7 @@ class _Equations:
 
 def check_sources(structure: Structure) -> None:
     """Refuse sources that fix each other's variable."""
-    equations = _Equations(structure)
+    equations = _JunctionEquations(structure)
     for vertex in structure.vertices.values():
         if vertex.kind in SOURCES and isinstance(vertex.origin, Letter):
             bond, effort = vertex.bonds[0], vertex.kind == "Se"
@@ -111,7 +111,7 @@ def check_sources(structure: Structure) -> None:
 
 
 def assign_causality(structure: Structure) -> Causality:
-    equations, causality = _Equations(structure), Causality()
+    equations, causality = _JunctionEquations(structure), Causality()
 
     def choose(vertex: Vertex, bond: Bond, effort: bool) -> bool:
         if bond not in causality.setters:
@@ -123,7 +123,7 @@ def assign_causality(structure: Structure) -> Causality:
 
     for kinds in SOURCES, (FIELD,), STORES:
         for vertex in structure.vertices.values():
-            for bond, effort, stores in _wishes(vertex) if vertex.kind in kinds else ():
+            for bond, effort, stores in _preferences(vertex) if vertex.kind in kinds else ():
                 if not choose(vertex, bond, effort) and stores and vertex.name not in causality.derivative:
                     causality.derivative.append(vertex.name)
     rest = [(v, bond) for v in structure.vertices.values() if v.kind in ("R", FIELD) for bond in v.bonds]
@@ -135,7 +135,7 @@ def assign_causality(structure: Structure) -> Causality:
     return causality
 
 
-def _wishes(vertex: Vertex) -> Iterator[tuple[Bond, bool, bool]]:
+def _preferences(vertex: Vertex) -> Iterator[tuple[Bond, bool, bool]]:
     """Each bond that an element cares about, whether it would set the effort, and whether it stores."""
     if vertex.kind != FIELD:
         yield vertex.bonds[0], vertex.kind in ("Se", "C"), vertex.kind in STORES

@@ -69,7 +69,7 @@ class _Junctions:
             if len(tails) == len(heads) == 1 and node not in self.read and self._joins_two_parts(node):
                 self.graph.bond(tails, heads)
                 continue
-            name = self._junction(junction_of(node), self.domains[node], across=True)
+            name = self._junction(junction_of(node), self.domains[node], node)
             for end, inward in ends:
                 self._bond(end, name, inward)
             self.graph.settings.loose_ends |= len(ends) == 1
@@ -86,7 +86,7 @@ class _Junctions:
             self.at_nodes[nodes[0]].append((end, self._gives(ports[0])))
             return
         domain = self.domains[nodes[0]] if nodes else self.flat.parts[ports[0][0]].domains[ports[0][1]]
-        name = self._junction(next(self.names), domain, across=False)
+        name = self._junction(next(self.names), domain, None)
         # Of the loop's two senses, take the one in which most elements keep their own signs.
         agreement = sum(loop[port] * (1.5 if self._gives(port) else -1) for port in ports)
         sense = -1 if agreement < 0 else 1
@@ -100,11 +100,11 @@ class _Junctions:
     def _bond(self, end: str, junction: str, inward: bool) -> None:
         self.graph.bond(*((end, junction) if inward else (junction, end)))
 
-    def _junction(self, name: str, domain: Domain, across: bool) -> str:
-        kind = "0" if shares_across("0", domain) == across else "1"
-        self.graph.members[name] = Letter(
-            name, kind, {"domain": domain.name} if domain.name in DOMAINS else {}
-        )
+    def _junction(self, name: str, domain: Domain, node: str | None) -> str:
+        """Add the junction for a node or, if `node` is None, for a loop."""
+        kind = "0" if shares_across("0", domain) == (node is not None) else "1"
+        stated = {"domain": domain.name} if domain.name in DOMAINS else {}
+        self.graph.members[name] = Letter(name, kind, stated, node)
         return name
 
     def _gives(self, port: tuple[str, int]) -> bool:
@@ -115,7 +115,9 @@ class _Junctions:
         return kind in SOURCES or (part.element.source and port[1] == len(part.nodes) - 1)
 
     def _spelt(self, port: tuple[str, int], negated: bool) -> str:
-        return "-" * negated + port[0] + f".{port[1] + 1}" * (len(self.flat.parts[port[0]].nodes) > 1)
+        name, index = port
+        text = f"{name}.{index + 1}" if len(self.flat.parts[name].nodes) > 1 else name
+        return f"-{text}" if negated else text
 
 
 def _fed_ports(flat: Flat) -> dict[str, int]:

@@ -116,7 +116,7 @@ class BondGraph:
             raise PowervarsError(f"{name} has both a value and a law. Give one of them.")
         if "energy" in stated and not (isinstance(stated["energy"], str) and "law" in stated):
             raise PowervarsError(f"{name}: energy is a formula in text that goes with a law. Give both.")
-        self._admit(Letter(name, kind, stated))
+        self._admit(Letter(name, kind, stated, node))
         return self
 
     def _admit(self, member: Member) -> None:

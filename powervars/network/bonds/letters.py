@@ -47,6 +47,8 @@ class Letter:
     name: str
     kind: str
     stated: dict[str, Any] = field(default_factory=dict)
+    # For a junction that stands for a node of a network, that node.
+    node: str | None = None
 
     def domain(self) -> Domain:
         """The domain that it names, or that its value's unit belongs to."""
@@ -93,7 +95,7 @@ def name_bond_variables(element: Element, signs: Sequence[int], taken: Sequence[
     signals: dict[str, Formula] = {}
     units: dict[str, str | None] = {}
     for port, (domain, sign) in enumerate(zip(element.ports, signs)):
-        number = str(port + 1) * (len(signs) > 1)
+        number = str(port + 1) if len(signs) > 1 else ""
         for index, word in enumerate(GENERAL.words[: 2 if number else 4]):
             role, name = index ^ effort_role(domain), word + number
             factor = sign if role % 2 == THROUGH else 1
@@ -110,7 +112,9 @@ class _Bonded(Element):
         super().__init__(name, *(nodes[0] if len(nodes) == 1 else nodes), initial=initial, **values)
 
 
-class _Letter(_Bonded):
+class LetterElement(_Bonded):
+    """A source, a store, a resistor or a two-port of a bond graph."""
+
     energy: Formula | None
 
     def __init__(
@@ -137,11 +141,11 @@ class _Letter(_Bonded):
             if residuals(self.law, letter.name)[0].has(sp.Symbol(content)):
                 self.law, self.variables = [*self.law, f"{filler} = der({content})"], (content,)
                 role = GENERAL.words.index(content) ^ effort_role(self.ports[0])
-                self.kicked = (content,) * (role % 2 == THROUGH)
+                self.kicked = (content,) if role % 2 == THROUGH else ()
                 self.units = {content: self.ports[0].units[role]}
 
     def _take_value(self, kind: str) -> None:
-        self.law, self.inputs = _LAWS[kind], ("value",) * self.source
+        self.law, self.inputs = _LAWS[kind], ("value",) if self.source else ()
         self.parameters = {"value": Parameter(_unit(kind, self.ports), minimum=0 if kind in STORES else None)}
         if kind in STORES:
             holds_heat = kind == "C" and self.ports[0] == THERMAL
@@ -149,7 +153,7 @@ class _Letter(_Bonded):
             self.energy = "value*effort" if holds_heat else f"value*{_CONTENTS[kind][2]}**2/2"
 
 
-class _Junction(_Bonded):
+class JunctionElement(_Bonded):
     """One that shares its through variable has a port for each bond. Any other is a node, read by this."""
 
     def __init__(self, letter: Letter, nodes: Sequence[str], domain: Domain, signs: Sequence[int]) -> None:

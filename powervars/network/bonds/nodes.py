@@ -9,7 +9,13 @@ from copy import copy
 from itertools import count
 
 from elements.base import Element, Port
-from powervars.network.bonds.letters import Letter, _Junction, _Letter, name_bond_variables, shares_across
+from powervars.network.bonds.letters import (
+    JunctionElement,
+    Letter,
+    LetterElement,
+    name_bond_variables,
+    shares_across,
+)
 from powervars.network.bonds.structure import Bond, Member, Structure, Vertex
 from powervars.network.network import Network, Subsystem
 from powervars.network.parts import Part
@@ -22,6 +28,7 @@ def junction_of(node: str) -> str:
 
 
 def node_of(junction: str) -> str | None:
+    """The node that a junction's name gives, where a user or a file has typed it as "v(a)"."""
     return junction[2:-1] if junction.startswith("v(") and junction.endswith(")") else None
 
 
@@ -63,12 +70,12 @@ def elements_on_nodes(members: Mapping[str, Member], structure: Structure) -> It
         vertex = structure.vertices[member.name]
         domains, inward = [b.domain for b in vertex.bonds], [vertex.end(b).is_head for b in vertex.bonds]
         if not vertex.is_junction:
-            yield _Letter(member, _ports(vertex, nodes, "{}"), domains, inward)
+            yield LetterElement(member, _ports(vertex, nodes, "{}"), domains, inward)
         elif not _is_node(vertex):
             signs = [1 if into else -1 for into in inward]
-            yield _Junction(member, [nodes[bond] for bond in vertex.bonds], domains[0], signs)
-        elif node_of(member.name) is None:
-            yield _Junction(member, [nodes[vertex.bonds[0]]], domains[0], [1])
+            yield JunctionElement(member, [nodes[bond] for bond in vertex.bonds], domains[0], signs)
+        elif member.node is None:
+            yield JunctionElement(member, [nodes[vertex.bonds[0]]], domains[0], [1])
 
 
 def _is_node(vertex: Vertex) -> bool:
@@ -76,7 +83,8 @@ def _is_node(vertex: Vertex) -> bool:
 
 
 def _nodes(structure: Structure) -> dict[Bond, str]:
-    names = {v.name: node_of(v.name) or v.name for v in structure.vertices.values() if _is_node(v)}
+    junctions = [vertex.origin for vertex in structure.vertices.values() if _is_node(vertex)]
+    names = {each.name: each.node or each.name for each in junctions if isinstance(each, Letter)}
     # A junction may be called "0", which as a node is the reference.
     fresh = unused("bond", set(names.values()))
     names = {junction: next(fresh) if node == "0" else node for junction, node in names.items()}
