@@ -14,9 +14,26 @@ from elements.domains import (
 from elements.inputs.tables import Table as Table
 from elements.inputs.waveforms import Pulse as Pulse, Ramp as Ramp, Sine as Sine, Step as Step
 from powervars._elements import *  # noqa: F403
+from powervars.analysis.fit.combinations import Estimate as Estimate
+from powervars.analysis.fit.compare import Comparison as Comparison
+from powervars.analysis.fit.diagnosis import Cause as Cause, Diagnosis as Diagnosis
+from powervars.analysis.fit.fit import Fit as Fit
+from powervars.analysis.linear.frequency import FrequencyResponse as FrequencyResponse
+from powervars.analysis.linear.poles import Modes as Modes
+from powervars.analysis.linear.state_space import StateSpace as StateSpace
+from powervars.analysis.linear.steady_state import SteadyState as SteadyState
+from powervars.analysis.linear.step import StepMetrics as StepMetrics
+from powervars.analysis.sweep.result import Sweep as Sweep
+from powervars.analysis.tune.tune import Choice as Choice, Tuning as Tuning
+from powervars.derive.symbolic.equations import Equations as Equations
+from powervars.derive.symbolic.explanation import Explanation as Explanation
 from powervars.formats.data import read_data as read_data
 from powervars.model import Model as Model, load as load
 from powervars.network.bonds import BondGraph as BondGraph
 from powervars.network.network import Subsystem as Subsystem
+from powervars.solve.energy import EnergyAccount as EnergyAccount
 from powervars.solve.events import Event as Event
 from powervars.solve.result import Result as Result
+from powervars.solve.samples import Stats as Stats
+from powervars.view.diagrams import Diagram as Diagram
+from powervars.view.explorer import Explorer as Explorer

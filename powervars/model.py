@@ -1,12 +1,11 @@
 """The front door: a Model wraps a Network, and each method hands it to the layer that does the work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from elements.base import Element
-from elements.core.errors import unknown
 from powervars.derive.symbolic.equations import Equations, state_equations
 from powervars.network.network import Network, Subsystem
 from powervars.network.parameters import as_mapping
@@ -17,6 +16,8 @@ from powervars.solve.result import Result
 from powervars.solve.simulate import simulate
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     import networkx as nx
     import sympy as sp
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from powervars.analysis.linear.state_space import StateSpace
     from powervars.analysis.linear.steady_state import SteadyState
     from powervars.analysis.linear.step import StepMetrics
-    from powervars.analysis.sweep.sweep import Sweep
+    from powervars.analysis.sweep.result import Sweep
     from powervars.analysis.tune.tune import Tuning
     from powervars.derive.symbolic.explanation import Explanation
     from powervars.network.bonds import BondGraph
@@ -37,23 +38,28 @@ if TYPE_CHECKING:
 Name = str | None
 Names = Sequence[str] | None
 Path = str | PathLike[str]
+T = TypeVar("T")
+# One value for all the tables of data, or a list with one for each.
+PerTable: TypeAlias = T | list[T | None] | None
 
 
 class Model:
     """A network of elements, and all that can be asked of it."""
 
     def __init__(self, name: str = "model") -> None:
+        """An empty model, with a `name` for its plots and files."""
         self.network = Network(str(name))
 
     @classmethod
     def from_network(cls, network: Network) -> Self:
+        """A model that wraps this `network`, with no copy."""
         model = cls.__new__(cls)
         model.network = network
         return model
 
     @classmethod
     def from_graph(cls, graph: "nx.Graph", name: str | None = None) -> Self:
-        """A model from a networkx graph whose edges carry an `element`."""
+        """A model from a networkx `graph` whose edges carry an `element`. A `name` replaces the graph's."""
         from powervars.network.graph import from_graph
 
         return cls.from_network(from_graph(graph, name))
@@ -75,27 +81,55 @@ class Model:
     # Building
 
     def add(self, *elements: Element | Subsystem) -> Self:
-        """Add elements or subsystems. If any is refused, none is added."""
+        """Add `elements` or subsystems. If any is refused, none is added."""
         self.network.add(elements)
         return self._changed()
 
     def remove(self, name: str) -> Self:
-        """Remove an element, a parameter or an output."""
+        """Remove the element, parameter or output that has this `name`."""
         self.network.remove(name)
         return self._changed()
 
     def parameter(self, name: str, value: Any = None, unit: str | None = None) -> Self:
-        """Declare a parameter that values and laws can name. A bare number is in `unit`, if that is given."""
+        """Declare a parameter that values and laws can name.
+
+        Parameters
+        ----------
+        name
+            What expressions call it.
+        value
+            A number, a quantity such as "4.7 kohm", or an expression. None leaves it a symbol.
+        unit
+            The unit of a bare number.
+        """
         self.network.declare(name, value, unit)
         return self._changed()
 
     def output(self, name: str, signal: str, unit: str | None = None) -> Self:
-        """Name a signal, or an expression of signals. Results give it in `unit`."""
+        """Name a signal.
+
+        Parameters
+        ----------
+        name
+            What results call it.
+        signal
+            A signal, or an expression of signals.
+        unit
+            The unit that results give it in. By default, SI.
+        """
         self.network.output(name, signal, unit)
         return self._changed()
 
     def with_params(self, params: Overrides = None, initial: Overrides = None) -> Self:
-        """A copy with other values for these parameters and sources, and other initial values."""
+        """A copy of the model with other values.
+
+        Parameters
+        ----------
+        params
+            Values of parameters and sources, by name.
+        initial
+            Initial values, by signal.
+        """
         network = self.network.copy()
         network.update(overrides=as_mapping(params, "params"), initial=as_mapping(initial, "initial"))
         model = self.from_network(network)
@@ -140,7 +174,13 @@ class Model:
     # Equations
 
     def equations(self, *, numeric: bool = False) -> Equations:
-        """The state equations, in SI: a list of sympy Eq, one for each state."""
+        """The state equations, in SI: a list of sympy Eq, one for each state.
+
+        Parameters
+        ----------
+        numeric
+            Whether to put in the parameters' values, in place of their symbols.
+        """
         return state_equations(*for_views(self._compiled, numeric))
 
     def explain(self) -> "Explanation":
@@ -150,7 +190,15 @@ class Model:
         return explain(self._compiled.derivation)
 
     def state_space(self, outputs: Names = None, *, numeric: bool = False) -> "StateSpace":
-        """x' = A x + B u + E u' and y = C x + D u + F u', as sympy matrices in SI."""
+        """x' = A x + B u + E u' and y = C x + D u + F u', as sympy matrices in SI.
+
+        Parameters
+        ----------
+        outputs
+            The signals to give. By default, the model's own outputs, or else its states.
+        numeric
+            Whether to put in the parameters' values, in place of their symbols.
+        """
         from powervars.analysis.linear.state_space import state_space
 
         return state_space(self._compiled, outputs, numeric=numeric)
@@ -158,7 +206,16 @@ class Model:
     def transfer_function(
         self, source: Name = None, output: Name = None, *, numeric: bool = False
     ) -> "sp.Expr":
-        """output / source, as an expression in `pv.s`. Either may be left out if there is only one."""
+        """output / source, as an expression in `pv.s`.
+
+        Parameters
+        ----------
+        source, output
+            The source, and a signal or an expression of signals. Either may be left out if the model has
+            only one.
+        numeric
+            Whether to put in the parameters' values, in place of their symbols.
+        """
         from powervars.analysis.linear.transfer import transfer_function
 
         return transfer_function(self._compiled.with_inputs([source]), source, output, numeric=numeric)
@@ -166,13 +223,30 @@ class Model:
     def differential_equation(
         self, source: Name = None, output: Name = None, *, numeric: bool = False
     ) -> "sp.Eq":
-        """The one equation that joins an output to a source."""
+        """The one equation that joins an output to a source.
+
+        Parameters
+        ----------
+        source, output
+            The source, and a signal or an expression of signals. Either may be left out if the model has
+            only one.
+        numeric
+            Whether to put in the parameters' values, in place of their symbols.
+        """
         from powervars.analysis.linear.transfer import differential_equation
 
         return differential_equation(self._compiled.with_inputs([source]), source, output, numeric=numeric)
 
     def response(self, output: Name = None, *, numeric: bool = False) -> "sp.Expr":
-        """A small linear model's response to its sources and initial values, as an expression in `pv.t`."""
+        """A small linear model's response to its sources and initial values, as an expression in `pv.t`.
+
+        Parameters
+        ----------
+        output
+            A signal. It may be left out if the model has only one output.
+        numeric
+            Whether to put in the parameters' values, in place of their symbols.
+        """
         from powervars.analysis.linear.response import response
 
         return response(self._compiled, output, numeric=numeric)
@@ -180,11 +254,20 @@ class Model:
     # Analysis
 
     def poles(self) -> "Complex":
+        """The poles of a linear model, in rad/s."""
         from powervars.analysis.linear.poles import poles
 
         return poles(self._compiled)
 
     def zeros(self, source: Name = None, output: Name = None) -> "Complex":
+        """The zeros of output / source, in rad/s.
+
+        Parameters
+        ----------
+        source, output
+            The source, and a signal or an expression of signals. Either may be left out if the model has
+            only one.
+        """
         from powervars.analysis.linear.poles import zeros
 
         return zeros(self._compiled.with_inputs([source]), source, output)
@@ -198,13 +281,33 @@ class Model:
     def frequency_response(
         self, source: Name = None, output: Name = None, omega: Any = None
     ) -> "FrequencyResponse":
-        """output / source at the frequencies `omega`, in rad/s. Its `plot()` is the Bode plot."""
+        """output / source against frequency. Its `plot()` is the Bode plot.
+
+        Parameters
+        ----------
+        source, output
+            The source, and a signal or an expression of signals. Either may be left out if the model has
+            only one.
+        omega
+            The frequencies, in rad/s. By default they span every pole and zero.
+        """
         from powervars.analysis.linear.studies import small_signal_response
 
         return small_signal_response(self._compiled.with_inputs([source]), source, output, omega)
 
     def step_metrics(self, output: Name = None, source: Name = None, *, band: float = 0.02) -> "StepMetrics":
-        """Overshoot, rise time, settling time and steady value."""
+        """Overshoot, rise time, settling time and steady value.
+
+        Parameters
+        ----------
+        output
+            The signal to measure. It may be left out if the model has only one output.
+        source
+            The source to step alone, from zero to its final value, or to 1 if that is zero. By default
+            the model's own run is measured.
+        band
+            The output has settled once it stays within this share of the step from its steady value.
+        """
         from powervars.analysis.linear.step import step_metrics
 
         return step_metrics(self._compiled, output, source, band=band)
@@ -212,14 +315,32 @@ class Model:
     def steady_state(
         self, *, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
     ) -> "SteadyState":
-        """Every signal, by name, once nothing changes any more."""
+        """Every signal, by name, once nothing changes any more.
+
+        Parameters
+        ----------
+        params
+            Other values for parameters, by name.
+        inputs
+            Other values for sources. Each source is taken at its final value.
+        initial
+            Initial values, which matter where there are several steady states.
+        """
         from powervars.analysis.linear.steady_state import steady_state
         from powervars.analysis.linear.studies import for_operating_point
 
         return steady_state(for_operating_point(self._compiled), params, inputs, initial)
 
     def linearize(self, at: Overrides | str = "steady", *, inputs: Overrides = None) -> Self:
-        """The model of small deviations from the steady state, the "start", or these values of signals."""
+        """The model of small deviations from an operating point.
+
+        Parameters
+        ----------
+        at
+            "steady", "start", or a dict of signals' values, which replace those at the start.
+        inputs
+            The sources' values at that point. A source that varies stays as the forcing, less that bias.
+        """
         from powervars.analysis.linear.steady_state import linearize
         from powervars.analysis.linear.studies import for_operating_point
 
@@ -228,39 +349,212 @@ class Model:
 
     # Data and design
 
-    def compare(self, data: Any, **options: Any) -> "Comparison":
+    def compare(
+        self,
+        data: Any,
+        *,
+        columns: PerTable[Mapping[str, str | None]] = None,
+        hold: bool | Collection[str] = False,
+        offsets: PerTable[Mapping[str, float]] = None,
+        t0: Any = None,
+        params: PerTable[Mapping[str, Any]] = None,
+        inputs: PerTable[Mapping[str, Any]] = None,
+        initial: PerTable[Mapping[str, Any]] = None,
+        start: PerTable[str] = None,
+        method: PerTable[str] = None,
+        dt: Any = None,
+        rtol: PerTable[float] = None,
+    ) -> "Comparison":
         """Simulate at the data's times, and measure the mismatch.
 
-        Options: columns, hold, offsets, t0 and those of `simulate`.
+        With several tables, any argument but `hold` may be a list with an entry for each.
+
+        Parameters
+        ----------
+        data
+            A DataFrame, a dict of arrays or a file's path, with time first, or a list of them. A column
+            named like a signal or an output is compared with it, and one named like a source drives it.
+        columns
+            Pairs columns with other names, as {"CH1": "v(out)"}. None leaves a column out.
+        hold
+            True, or a list of sources: hold each measured input until its next value, and do not
+            interpolate.
+        offsets
+            What each sensor adds, by signal, in the data's unit.
+        t0
+            The time at which the model starts. By default, 0.
+        params, inputs, initial, start, method, dt, rtol
+            As for `simulate`.
         """
-        from powervars.analysis.fit.compare import compare
+        from powervars.analysis.fit.compare import Comparison
+        from powervars.analysis.fit.experiments import Setup, read_experiments
 
-        return compare(self._compiled, _tables(data), **_known(options, compare))
+        setup = Setup(columns, hold, offsets, t0, params, inputs, initial, start, method, dt, rtol)
+        return Comparison(read_experiments(self._compiled, _tables(data), setup))
 
-    def fit(self, data: Any, vary: Any, **options: Any) -> "Fit[Self]":
-        """Find the values of `vary` that match the data best.
+    def fit(
+        self,
+        data: Any,
+        vary: str | Sequence[str] | Mapping[str, Any],
+        *,
+        bounds: Overrides = None,
+        sigma: Mapping[str, float] | None = None,
+        loss: str = "linear",
+        starts: int = 1,
+        seed: int = 0,
+        max_steps: int = 400,
+        columns: PerTable[Mapping[str, str | None]] = None,
+        hold: bool | Collection[str] = False,
+        offsets: PerTable[Mapping[str, float]] = None,
+        t0: Any = None,
+        params: PerTable[Mapping[str, Any]] = None,
+        inputs: PerTable[Mapping[str, Any]] = None,
+        initial: PerTable[Mapping[str, Any]] = None,
+        start: PerTable[str] = None,
+        method: PerTable[str] = None,
+        dt: Any = None,
+        rtol: PerTable[float] = None,
+    ) -> "Fit[Self]":
+        """Find the values that match the data best, by least squares, with their standard errors.
 
-        Options: bounds, sigma, loss, starts and those of `compare`.
+        Parameters
+        ----------
+        data
+            One table or a list of them, as for `compare`.
+        vary
+            Names, or a dict from names to guesses: parameters, constant sources, signals (for their
+            initial values) and "offset(signal)". With "@2" after it, a name belongs to the second table
+            alone.
+        bounds
+            (low, high) for any of those names, with None for no bound.
+        sigma
+            The noise of each signal, which weighs it. By default it is estimated from the residuals.
+        loss
+            "linear", or "soft_l1", "huber" or "cauchy", which resist outliers.
+        starts, seed
+            The number of starting points, and the seed of those that follow the guess.
+        max_steps
+            The most trial steps from one start.
+        columns, hold, offsets, t0
+            As for `compare`.
+        params, inputs, initial, start, method, dt, rtol
+            As for `simulate`, or a list with an entry for each table.
         """
+        from powervars.analysis.fit.experiments import Setup
         from powervars.analysis.fit.fit import fit
+        from powervars.analysis.fit.multistart import FitOptions
 
-        return fit(self._compiled, _tables(data), vary, self.from_network, **_known(options, fit))
+        setup = Setup(columns, hold, offsets, t0, params, inputs, initial, start, method, dt, rtol)
+        options = FitOptions(bounds, sigma, loss, starts, seed, max_steps)
+        return fit(self._compiled, _tables(data), setup, vary, self.from_network, options)
 
-    def tune(self, vary: Any, **options: Any) -> "Tuning[Self]":
-        """Choose values that meet a specification. Options: overshoot, rise_time, settling_time,
-        damping_ratio, natural_frequency, steady_value, hold, alone, bounds, output, source and band.
+    def tune(
+        self,
+        vary: str | Sequence[str],
+        *,
+        overshoot: Any = None,
+        rise_time: Any = None,
+        settling_time: Any = None,
+        damping_ratio: Any = None,
+        natural_frequency: Any = None,
+        steady_value: Any = None,
+        hold: str | Sequence[str] = (),
+        alone: bool = False,
+        bounds: Overrides = None,
+        output: Name = None,
+        source: Name = None,
+        band: float = 0.02,
+    ) -> "Tuning[Self]":
+        """Change parameters by the smallest ratios, so that the step response meets a specification.
+
+        Parameters
+        ----------
+        vary
+            The parameters that may change.
+        overshoot, rise_time, settling_time, damping_ratio, natural_frequency, steady_value
+            Each takes a value, a limit such as "< 5" or ">= 0.7", or a pair (least, most). They are in
+            per cent, seconds, rad/s and the output's unit.
+        hold
+            The metrics that must stay as they are.
+        alone
+            Whether to try each parameter by itself.
+        bounds
+            (least, most) for any parameter in `vary`.
+        output, source, band
+            As for `step_metrics`.
         """
+        from powervars.analysis.tune.requirements import StepTest
         from powervars.analysis.tune.tune import tune
 
-        return tune(self._compiled, vary, self.from_network, **_known(options, tune))
+        targets = {
+            "overshoot": overshoot,
+            "rise_time": rise_time,
+            "settling_time": settling_time,
+            "damping_ratio": damping_ratio,
+            "natural_frequency": natural_frequency,
+            "steady_value": steady_value,
+        }
+        test = StepTest(self._compiled, output, source, band)
+        return tune(test, vary, targets, hold, alone, bounds, self.from_network)
 
-    def sweep(self, values: Any = None, t_span: Any = None, **options: Any) -> "Sweep":
-        """Simulate for each of many sets of values. Options: outputs, tolerances, runs, seed, distribution,
-        executor and those of `simulate`.
+    def sweep(
+        self,
+        values: Any = None,
+        t_span: Any = None,
+        *,
+        outputs: str | Names = None,
+        tolerances: Overrides = None,
+        runs: int | None = None,
+        seed: int = 0,
+        distribution: str = "uniform",
+        executor: "Executor | None" = None,
+        t_eval: Any = None,
+        dt: Any = None,
+        method: str | None = None,
+        params: Overrides = None,
+        inputs: Overrides = None,
+        initial: Overrides = None,
+        start: str | None = None,
+        events: Any = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        allow_unstable: bool | None = None,
+    ) -> "Sweep":
+        """Simulate once for each of many sets of parameters, sources and initial values.
+
+        Parameters
+        ----------
+        values
+            A dict of lists, which form a grid with the last varying fastest, or a list of dicts or a
+            DataFrame, with a run for each entry.
+        t_span
+            The end time, or a pair of times.
+        outputs
+            The signals to keep. By default, the model's own outputs, or else its states.
+        tolerances
+            How far to scatter values at random, as {"R": "5%"}.
+        runs, seed
+            The number of random draws, by default 200, and their seed.
+        distribution
+            "uniform", or "normal", for which a tolerance is three standard deviations.
+        executor
+            A concurrent.futures executor to do the work. By default, a thread for each core.
+        t_eval, dt, method, params, inputs, initial, start, events, rtol, atol, allow_unstable
+            As for `simulate`.
         """
+        from powervars.analysis.sweep.design import Design
         from powervars.analysis.sweep.sweep import sweep
 
-        return sweep(self._compiled, values, t_span, **_known(options, sweep))
+        values = self.network.studies.get("sweep") if values is None else values
+        design = Design(values, tolerances, runs, seed, distribution)
+        defaults = self.network.defaults
+        options = read_options(
+            t_span, t_eval, dt, method, start, events, rtol, atol, allow_unstable, defaults=defaults
+        )
+        common = as_mapping(params, "params") | as_mapping(inputs, "inputs")
+        return sweep(
+            self._compiled, design, options, common, as_mapping(initial, "initial"), outputs, executor
+        )
 
     # Pictures
 
@@ -273,54 +567,136 @@ class Model:
 
     @classmethod
     def from_bond_graph(cls, graph: "BondGraph") -> Self:
+        """The model that a bond `graph` describes."""
         return cls.from_network(graph.network())
 
     def draw(self, path: Path | None = None, *, kind: str = "linear") -> "Diagram":
-        """The "linear" graph with its normal tree, or the "bond" graph. A `path` ends in .svg or .png."""
+        """A picture of the model.
+
+        Parameters
+        ----------
+        path
+            A file to save it in, which ends in .svg or .png.
+        kind
+            "linear" for the linear graph with its normal tree, or "bond" for the bond graph.
+        """
         from powervars.view.diagrams import draw
 
         return draw(self._compiled, path, kind=kind)
 
-    def explore(self, t_span: Any = None, **options: Any) -> "Explorer":
+    def explore(
+        self,
+        t_span: Any = None,
+        *,
+        vary: str | Names | Mapping[str, Any] = None,
+        outputs: str | Names = None,
+        data: Any = None,
+        columns: Mapping[str, str | None] | None = None,
+        draw: Callable[[Any, Result, int], object] | None = None,
+        endless: bool = False,
+        speed: float | None = None,
+        params: Overrides = None,
+        initial: Overrides = None,
+        method: str | None = None,
+        dt: Any = None,
+        show: bool = True,
+    ) -> "Explorer":
         """Sliders for the parameters, with plots that follow.
 
-        Options: vary, outputs, data, draw, endless and speed.
+        Parameters
+        ----------
+        t_span
+            The end time, or a pair of times.
+        vary
+            The parameters that get sliders: a list, or a dict of (low, high).
+        outputs
+            The signals to plot.
+        data, columns
+            One table to plot as well, matched as for `compare`.
+        draw
+            A function draw(ax, result, index) that pictures one sample.
+        endless
+            Whether the run keeps going, and shows the latest span.
+        speed
+            The model's seconds for each second of play.
+        params, initial, method, dt
+            As for `simulate`.
+        show
+            Whether to wait, on the desktop, until the window is closed.
         """
         from powervars.view.explorer import explore
 
-        return explore(self._compiled, t_span, **_known(options, explore))
+        return explore(
+            self._compiled, t_span, vary=vary, outputs=outputs, data=data, columns=columns, draw=draw,
+            endless=endless, speed=speed, params=params, initial=initial, method=method, dt=dt, show=show,
+        )  # fmt: skip
 
-    def report(self, path: Path, *, data: Any = None, fit: Names = None, **options: Any) -> None:
+    def report(
+        self,
+        path: Path,
+        *,
+        data: Any = None,
+        fit: Names | Mapping[str, Any] = None,
+        t_span: Any = None,
+        columns: PerTable[Mapping[str, str | None]] = None,
+        hold: bool | Collection[str] = False,
+        t0: Any = None,
+    ) -> None:
         """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit.
 
-        Options: t_span, and columns, hold and t0 as for `compare`.
+        Parameters
+        ----------
+        path
+            The file, which ends in .html.
+        data
+            Tables to compare the model with.
+        fit
+            What to fit to the data, as `vary` of the method `fit`. The report is then of the fitted
+            model.
+        t_span
+            The span of the time response. By default it suits the data or the model.
+        columns, hold, t0
+            As for `compare`.
         """
+        from powervars.analysis.fit.experiments import Setup
         from powervars.view.report import write_report
 
-        write_report(self._compiled, path, data=_tables(data), vary=fit, **_known(options, write_report))
+        write_report(self._compiled, path, _tables(data), Setup(columns, hold, t0=t0), fit, t_span)
 
     # Files and other tools
 
     def save(self, path: Path) -> None:
-        """Write a model file, which `pv.load` reads."""
+        """Write a model file at `path`, which `pv.load` reads."""
         from powervars.formats.model_writer import write_model
 
         write_model(self.network, path)
 
     def export(self, path: Path) -> None:
-        """Write a standalone Python script (.py), a Modelica model (.mo) or an FMU (.fmu)."""
+        """Write a standalone Python script, a Modelica model or an FMU: `path` ends in .py, .mo or .fmu."""
         from powervars.formats.exports import export
 
         export(self._compiled, path)
 
     def to_control(self, outputs: Names = None) -> Any:
-        """A labelled python-control system: linear if the model is, and otherwise nonlinear."""
+        """A labelled python-control system: linear if the model is, and otherwise nonlinear.
+
+        Parameters
+        ----------
+        outputs
+            The signals to give. By default, the model's own outputs, or else its states.
+        """
         from powervars.formats.exports.systems import to_control
 
         return to_control(self._compiled, outputs)
 
     def to_scipy(self, outputs: Names = None) -> Any:
-        """A scipy.signal.StateSpace."""
+        """A scipy.signal.StateSpace.
+
+        Parameters
+        ----------
+        outputs
+            The signals to give. By default, the model's own outputs, or else its states.
+        """
         from powervars.formats.exports.systems import to_scipy
 
         return to_scipy(self._compiled, outputs)
@@ -343,12 +719,28 @@ class Model:
         atol: float | None = None,
         allow_unstable: bool | None = None,
     ) -> Result:
-        """Run the model until the time `t_span`, or over a pair of times.
+        """Run the model. By default a linear one is stepped exactly, and any other to about six right digits.
 
-        By default a linear model is stepped exactly, and any other to about six right digits. `t_eval` lists
-        the times to report. `dt` is the step of a fixed-step `method`, and otherwise the spacing of the
-        samples. `params`, `inputs` and `initial` override the model by name, for this call. `start` is
-        "rest", "steady" or "conserve". `events` are conditions such as "v(b) > 5", or `Event`s.
+        Parameters
+        ----------
+        t_span
+            The end time, or a pair (start, end).
+        t_eval
+            The times to report.
+        dt
+            The step of a fixed-step method, and otherwise the spacing of the samples.
+        method
+            "exact", or an integrator such as "Radau". By default it is chosen to suit the model.
+        params, inputs, initial
+            Other values of parameters, sources and initial values, by name, for this call.
+        start
+            "rest", "steady" or "conserve": how the states that have no initial value begin.
+        events
+            Conditions such as "v(b) > 5", or `Event`s.
+        rtol, atol
+            The relative and absolute tolerances of an adaptive method.
+        allow_unstable
+            Whether to go on with a fixed step that is too long to be stable.
         """
         defaults = self.network.defaults
         options = read_options(
@@ -362,13 +754,6 @@ def load(path: Path) -> Model:
     from powervars.formats import read_network
 
     return Model.from_network(read_network(path))
-
-
-def _known(options: dict[str, Any], function: Callable[..., Any]) -> dict[str, Any]:
-    known = list(function.__kwdefaults__ or ())
-    for key in options.keys() - known:
-        raise unknown("argument", key, known, function.__name__)
-    return options
 
 
 def _tables(data: Any) -> Any:

@@ -1,54 +1,20 @@
 """How far a model is from data."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from elements.core.errors import SimulationError, listing
 from elements.inputs.pieces import Array
-from powervars.analysis.fit.experiments import Experiment, Hold, read_experiments
+from powervars.analysis.fit.experiments import Experiment
 from powervars.analysis.tables import aligned, amount
-from powervars.solve.model import CompiledModel
 from powervars.solve.result import Result
 
 if TYPE_CHECKING:
     from powervars.analysis.fit.diagnosis import Diagnosis
 
-# A dict for every table, or a list with one for each.
-Each = Mapping[str, Any] | list[Mapping[str, Any] | None] | None
 CURVE_POINTS = 1000
-
-
-def compare(
-    compiled: CompiledModel,
-    data: Any,
-    *,
-    columns: Each = None,
-    hold: Hold = False,
-    offsets: Each = None,
-    t0: Any = None,
-    params: Each = None,
-    inputs: Each = None,
-    initial: Each = None,
-    start: str | list[str | None] | None = None,
-    method: str | None = None,
-    dt: Any = None,
-    rtol: float | None = None,
-) -> "Comparison":
-    """Simulate at the times of `data`, which is a table whose first column is time, or a list of tables.
-
-    A column named like a signal or an output is compared with it, and one named like a source drives that
-    source, interpolated unless `hold` is True or names it. `columns` pairs other names: {"CH1": "v(out)"}.
-    `offsets` are what the sensors add, by signal. The model starts at `t0`, by default 0. The rest are as
-    for `simulate`. A list gives each table its own.
-    """
-    experiments = read_experiments(
-        compiled, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
-        initial=initial, start=start, method=method, dt=dt, rtol=rtol,
-    )  # fmt: skip
-    return Comparison(experiments)
 
 
 class Comparison:
@@ -59,7 +25,7 @@ class Comparison:
     """
 
     def __init__(self, experiments: Sequence[Experiment]) -> None:
-        self.experiments = experiments
+        self.experiments = experiments = [experiment.prepare() for experiment in experiments]
         self.results = [experiment.run() for experiment in experiments]
         self.predicted = [
             experiment.predicted(result) for experiment, result in zip(experiments, self.results)
@@ -165,7 +131,7 @@ class Comparison:
         rows = [["signal", "RMS error", "worst error", "R²", "points"]]
         for name, unit in self.units.items():
             errors = [amount(self.rms[name], unit), amount(self.worst[name], unit)]
-            gaps = f" (gaps skipped: {self.gaps[name]})" * bool(self.gaps[name])
+            gaps = f" (gaps skipped: {self.gaps[name]})" if self.gaps[name] else ""
             r2 = "-" if np.isnan(self.r2[name]) else f"{self.r2[name]:.5g}"
             rows.append([name, *errors, r2, f"{self.points[name]}{gaps}"])
         driven = [name for experiment in self.experiments for name in experiment.driven]
@@ -185,5 +151,5 @@ def _curves(experiment: Experiment, predicted: Mapping[str, Array]) -> dict[str,
     """The model at enough times to draw it, since sparse data would cut its corners."""
     if len(t := experiment.t) < CURVE_POINTS:
         t = np.union1d(t, np.linspace(t[0], t[-1], CURVE_POINTS))
-        predicted = experiment.predicted(replace(experiment, t=t).run())
+        predicted = experiment.predicted(experiment.run(t))
     return {name: (t, values) for name, values in predicted.items()}

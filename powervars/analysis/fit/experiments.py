@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,10 @@ from elements.core.errors import PowervarsError, listing, nearest, unknown
 from elements.core.units import conversion
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
+from elements.inputs.sources import Input
 from elements.inputs.tables import Table
 from powervars.analysis.fit.records import Record, read_record
+from powervars.analysis.prepared import prepare
 from powervars.derive.derivation import Derivation
 from powervars.derive.system import Variant
 from powervars.network.parameters import as_mapping
@@ -35,9 +37,43 @@ class Scale(NamedTuple):
     shift: float = 0.0
 
 
-@dataclass
+class Setup(NamedTuple):
+    """The arguments of `Model.compare`, unchecked. Any but `hold` may be a list, with one for each table."""
+
+    columns: Any = None
+    hold: Hold = False
+    offsets: Any = None
+    t0: Any = None
+    params: Any = None
+    inputs: Any = None
+    initial: Any = None
+    start: Any = None
+    method: Any = None
+    dt: Any = None
+    rtol: Any = None
+
+    def for_tables(self, count: int) -> list["Setup"]:
+        lists = {key: value for key, value in self._asdict().items() if isinstance(value, list)}
+        lists.pop("hold", None)
+        for key, value in lists.items():
+            if len(value) != count:
+                raise PowervarsError(
+                    f"{key} has {len(value)} entries for {count} tables. Give one for each, or one for all."
+                )
+        return [self._replace(**{key: value[n] for key, value in lists.items()}) for n in range(count)]
+
+    def options(self, t0: float, times: Array, defaults: Mapping[str, Any]) -> Options:
+        """For a run that reports these times, and that no event of the model's stops."""
+        span = t0, float(times[-1])
+        return read_options(span, times, self.dt, self.method, self.start, (), self.rtol, defaults=defaults)
+
+
+@dataclass(frozen=True)
 class Experiment:
-    """`rows` marks the table's rows that are simulated. `t` and `measured` hold only those."""
+    """One table, and the run that predicts it.
+
+    `rows` marks the table's rows that are simulated. `t` and `measured` hold only those.
+    """
 
     compiled: CompiledModel
     derivation: Derivation
@@ -49,107 +85,80 @@ class Experiment:
     inputs: dict[str, Any]
     initial: dict[str, Any]
     offsets: dict[str, float]
-    options: dict[str, Any]
+    options: Options
     driven: list[str]
     ignored: list[str]
     notes: list[str]
+    prepared: Mapping[str, Input] = field(default_factory=dict)
 
-    @cached_property
-    def run_options(self) -> Options:
-        return read_options(**self.options, t_eval=self.t, defaults=self.compiled.network.defaults)
+    def prepare(self, varied: Collection[str] = ()) -> "Experiment":
+        """A copy whose runs share the pieces of every input that does not depend on the `varied` names."""
+        parameters = self.compiled.flat.parameters
+        setting = parameters.setting(self.params, self.inputs)
+        return replace(self, prepared=prepare(parameters, setting, self.options, varied, self.prepared))
 
-    @property
-    def calls_functions(self) -> bool:
-        """Whether a source is a Python function."""
-        drives = self.derivation.parameters.nominal.inputs.values()
-        given = [*self.params.values(), *self.inputs.values()]
-        return any(map(callable, given)) or any(source.calls_function for source in drives)
-
-    def run(self) -> Result:
-        return simulate(
-            bind(self.compiled, self.params, self.inputs or None, self.initial or None), self.run_options
-        )
-
-    def changed(self, **values: dict[str, Any]) -> "Experiment":
-        """A copy with other params, inputs, initial values or offsets. It shares the checked request."""
-        twin = object.__new__(Experiment)
-        twin.__dict__ = {**vars(self), "run_options": self.run_options, **values}
-        return twin
+    def run(self, times: Array | None = None) -> Result:
+        """At the table's times, or at others within their span."""
+        problem = bind(self.compiled, self.params, self.inputs, self.initial)
+        problem.inputs = {**problem.inputs, **self.prepared}
+        return simulate(problem, self.options if times is None else replace(self.options, t_eval=times))
 
     def predicted(self, result: Result) -> dict[str, Array]:
         """The model's value for each measurement, in the data's unit."""
         names = list(self.measured)
-        predicted = dict(zip(names, result.values(names)))
-        for name, values in predicted.items():
-            _, gain, shift = self.scales[name]
-            if (shift := shift + self.offsets.get(name, 0.0)) or gain != 1:
-                values *= gain
-                values += shift
-        return predicted
+        return {
+            name: values * self.scales[name].gain + (self.scales[name].shift + self.offsets.get(name, 0.0))
+            for name, values in zip(names, result.values(names))
+        }
 
 
-def read_experiments(compiled: CompiledModel, data: Any, hold: Hold, **settings: Any) -> list[Experiment]:
-    """Each of `settings` holds for every table, or is a list with an entry for each."""
+def read_experiments(compiled: CompiledModel, data: Any, setup: Setup) -> list[Experiment]:
+    """`data` is a table whose first column is time, or a list of them."""
     tables = list(data) if isinstance(data, list | tuple) else [data]
     if not tables:
         raise PowervarsError("The list of data is empty. Give at least one table.")
-    for key, value in settings.items():
-        if isinstance(value, list) and len(value) != len(tables):
-            raise PowervarsError(
-                f"{key} has {len(value)} entries for {len(tables)} tables. Give one for each, or one for all."
-            )
     scales: dict[str, Scale] = {}
     experiments = []
-    for place, table in enumerate(tables):
-        own = {key: value[place] if isinstance(value, list) else value for key, value in settings.items()}
+    for number, (table, own) in enumerate(zip(tables, setup.for_tables(len(tables))), 1):
         try:
-            experiments.append(_experiment(compiled, table, hold, scales, own))
+            experiments.append(_experiment(compiled, table, own, scales))
         except PowervarsError as error:
-            raise type(error)(f"Table {place + 1}: {error}" if len(tables) > 1 else str(error)) from None
+            raise type(error)(f"Table {number}: {error}" if len(tables) > 1 else str(error)) from None
     driven = [name for experiment in experiments for name in experiment.driven]
-    for name in () if isinstance(hold, bool) else _held(hold, driven).difference(driven):
+    for name in _held(setup.hold, driven).difference(driven):
         raise unknown("measured input to hold named", name, driven)
     return experiments
 
 
-def _experiment(
-    compiled: CompiledModel, table: Any, hold: Hold, scales: dict[str, Scale], options: dict[str, Any]
-) -> Experiment:
+def _experiment(compiled: CompiledModel, table: Any, setup: Setup, scales: dict[str, Scale]) -> Experiment:
     params, inputs, initial, columns, offsets = (
-        as_mapping(options.pop(key), key) for key in ("params", "inputs", "initial", "columns", "offsets")
+        as_mapping(getattr(setup, key), key) for key in ("params", "inputs", "initial", "columns", "offsets")
     )
     record = read_record(table, partial(is_signal, _derived(compiled, params, {})))
     compiled = compiled.with_inputs({str(columns.get(name, name)) for name in record.columns} - params.keys())
-    derivation, flat = _derived(compiled, params, inputs), compiled.flat
+    derivation, sources = _derived(compiled, params, inputs), compiled.flat.parameters.inputs
     matched = _match(derivation, list(record.columns), columns)
     # A source that the caller sets is not driven by the data.
-    given = inputs.keys() | params.keys()
-    driven = [name for name in matched if name in flat.parameters.inputs and name not in given]
-    compared = [name for name in matched if name not in flat.parameters.inputs]
+    driven = [name for name in matched if name in sources and name not in inputs | params]
+    compared = [name for name in matched if name not in sources]
     if not compared:
         raise _nothing_to_compare(
             derivation, [name for name in record.columns if name not in matched.values()]
         )
-    t0 = _start_time(compiled, record, options.pop("t0"), 0 < len(driven) == len(flat.parameters.inputs))
+    t0 = _start_time(compiled, record, setup.t0, 0 < len(driven) == len(sources))
     rows = record.t >= t0
-    chosen = slice(None) if rows.all() else rows
     for name in driven:
-        inputs[name] = _drive(derivation, record, matched[name], name, name in _held(hold, driven))
-    measured = {name: _measured(derivation, record, matched[name], name, scales)[chosen] for name in compared}
+        inputs[name] = _input(derivation, record, matched[name], name, name in _held(setup.hold, driven))
+    measured = {name: _measured(derivation, record, matched[name], name, scales)[rows] for name in compared}
     for name, values in measured.items():
-        if np.isnan(values[:1]).all() and np.isnan(values).all():
+        if np.isnan(values).all():
             raise PowervarsError(
                 f"The column {matched[name]!r} has no numbers from t = {t0:g} s on, when the model starts. "
                 "Check the data, or give another start with t0=."
             )
-    t = record.t[chosen]
-    options |= {"t_span": (t0, float(t[-1])), "events": ()}
-    used = {matched[name] for name in (*driven, *compared)}
-    ignored = [name for name in record.columns if name not in used]
-    notes = _notes(record, t, t0, {name: matched[name] for name in driven})
     for name in offsets.keys() - measured.keys():
         raise unknown("measured signal", name, measured, "offsets")
-    offsets = {name: read_number(value, "", f"The offset of {name}") for name, value in offsets.items()}
+    t, used = record.t[rows], {matched[name] for name in (*driven, *compared)}
     return Experiment(
         compiled,
         derivation,
@@ -160,11 +169,11 @@ def _experiment(
         params,
         inputs,
         initial,
-        offsets,
-        options,
-        driven,
-        ignored,
-        notes,
+        offsets={name: read_number(value, "", f"The offset of {name}") for name, value in offsets.items()},
+        options=setup.options(t0, t, compiled.network.defaults),
+        driven=driven,
+        ignored=[name for name in record.columns if name not in used],
+        notes=_notes(record, t, t0, {name: matched[name] for name in driven}),
     )
 
 
@@ -259,7 +268,7 @@ def _column_to_si(derivation: Derivation, record: Record, column: str, name: str
     return scale, 0.0 if offset and derivation.is_difference(name) else offset
 
 
-def _drive(derivation: Derivation, record: Record, column: str, name: str, hold: bool) -> Table:
+def _input(derivation: Derivation, record: Record, column: str, name: str, hold: bool) -> Table:
     values = record.numbers(column)
     if column in record.units:
         scale, offset = _column_to_si(derivation, record, column, name)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -11,12 +10,11 @@ from elements.core.errors import PowervarsError, listing, unknown
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.combinations import Estimate, combinations
-from powervars.analysis.fit.compare import Comparison, Each
-from powervars.analysis.fit.experiments import Hold, read_experiments
+from powervars.analysis.fit.compare import Comparison
+from powervars.analysis.fit.experiments import Setup, read_experiments
 from powervars.analysis.fit.losses import LOSSES, Loss
-from powervars.analysis.fit.multistart import Solution, search
+from powervars.analysis.fit.multistart import FitOptions, Solution, search
 from powervars.analysis.fit.residuals import Mismatch
-from powervars.analysis.fit.transforms import first_point, scattered
 from powervars.analysis.fit.uncertainty import Uncertainty, has_structure
 from powervars.analysis.fit.unknowns import Kind, applied, other_initial, read_unknowns
 from powervars.analysis.tables import aligned, amount
@@ -25,61 +23,24 @@ from powervars.network.parameters import as_mapping
 from powervars.solve.model import CompiledModel
 
 M = TypeVar("M")
-MAX_STARTS = 10_000
 STRONG_CORRELATION = 0.9
 
 
 def fit(
     compiled: CompiledModel,
     data: Any,
+    setup: Setup,
     vary: Any,
     wrap: Callable[[Network], M],
-    *,
-    bounds: Mapping[str, Any] | None = None,
-    sigma: Mapping[str, float] | None = None,
-    loss: str = "linear",
-    starts: int = 1,
-    seed: int = 0,
-    max_steps: int = 400,
-    columns: Each = None,
-    hold: Hold = False,
-    offsets: Each = None,
-    t0: Any = None,
-    params: Each = None,
-    inputs: Each = None,
-    initial: Each = None,
-    start: str | list[str | None] | None = None,
-    method: str | None = None,
-    dt: Any = None,
-    rtol: float | None = None,
+    options: FitOptions | None = None,
 ) -> "Fit[M]":
-    """`vary` lists names, or maps them to guesses: parameters, constant sources, signals (for their initial
-    values) and "offset(signal)". With "@2" after it, a name belongs to the second table alone.
-
-    `bounds` maps names to (low, high). Each signal is weighed by its noise, which `sigma` gives or the
-    residuals show. A `loss` of "soft_l1", "huber" or "cauchy" resists outliers. `starts` adds seeded random
-    guesses to the first, and `max_steps` limits the search. The rest are as for `compare`.
-    """
-    if not isinstance(loss, str) or loss not in LOSSES:
-        raise unknown("loss", loss, LOSSES)
-    _require_whole(starts, "starts", 1, MAX_STARTS)
-    _require_whole(seed, "seed", 0, 2**63)
-    _require_whole(max_steps, "max_steps", 1, 10**6)
-    experiments = read_experiments(
-        compiled, data, hold, columns=columns, offsets=offsets, t0=t0, params=params, inputs=inputs,
-        initial=initial, start=start, method=method, dt=dt, rtol=rtol,
-    )  # fmt: skip
-    mismatch = Mismatch(experiments, read_unknowns(experiments, vary, bounds))
-    noise, first = _read_sigma(mismatch, sigma), first_point(mismatch)
-    others = scattered(first, mismatch.low, mismatch.high, starts - 1, seed) if starts > 1 else []
-    solution = search(mismatch, [first, *others], LOSSES[loss], noise, max_steps)
-    shared = [given if given and isinstance(given, Mapping) else {} for given in (params, initial)]
-    return Fit(mismatch, solution, LOSSES[loss], wrap(_fitted(compiled, mismatch, solution, *shared)))
-
-
-def _require_whole(number: Any, name: str, least: int, most: int) -> None:
-    if not isinstance(number, (int, Integral)) or not least <= int(number) <= most:
-        raise PowervarsError(f"{name} is {number!r}. Give a whole number from {least} to {most:,}.")
+    """`wrap` makes the caller's kind of model from the fitted network."""
+    options = options or FitOptions()
+    experiments = read_experiments(compiled, data, setup)
+    mismatch = Mismatch(experiments, read_unknowns(experiments, vary, options.bounds))
+    solution = search(mismatch, _read_sigma(mismatch, options.sigma), options)
+    shared = [given if isinstance(given, Mapping) else {} for given in (setup.params, setup.initial)]
+    return Fit(mismatch, solution, LOSSES[options.loss], wrap(_fitted(compiled, mismatch, solution, *shared)))
 
 
 def _read_sigma(mismatch: Mismatch, sigma: Mapping[str, float] | None) -> Array | None:
@@ -138,9 +99,6 @@ class Fit(Generic[M]):
         self.offsets = {
             u.target: v for u, v in zip(unknowns, values) if u.kind is Kind.OFFSET and u.table is None
         }
-        if any(each.calls_functions for each in mismatch.experiments):
-            # By the time that it is asked for, a function may give other values.
-            self.comparison = self._compared()
 
     @cached_property
     def _uncertainty(self) -> Uncertainty:
@@ -156,9 +114,6 @@ class Fit(Generic[M]):
 
     @cached_property
     def comparison(self) -> Comparison:
-        return self._compared()
-
-    def _compared(self) -> Comparison:
         mismatch, values = self._mismatch, self._solution.point.values.tolist()
         fitted = [applied(each, n, mismatch.unknowns, values) for n, each in enumerate(mismatch.experiments)]
         return Comparison(fitted)
@@ -227,13 +182,12 @@ class Fit(Generic[M]):
         title = f"Fit of {self._mismatch.experiments[0].compiled.network.name!r} to data"
         if not self.converged:
             title += ": NOT CONVERGED. Try better guesses, bounds, more starts or a higher max_steps."
-        formulas = (
-            [[text, f"{value:.5g}", f"± {error:.2g}"] for text, (value, error) in self.combinations.items()]
-            if self.undetermined
-            else []
-        )
+        formulas = [
+            [text, f"{value:.5g}", f"± {error:.2g}"] for text, (value, error) in self.combinations.items()
+        ]
         lines = [*self.comparison.faults(), title, *self._table(), *self.cautions()]
-        lines += ["Determined, in SI:", *aligned(formulas)] * bool(formulas)
+        if formulas:
+            lines += ["Determined, in SI:", *aligned(formulas)]
         return "\n".join([*lines, "", *self.comparison.lines(), self.verdict()])
 
     def _table(self) -> list[str]:
@@ -272,7 +226,9 @@ class Fit(Generic[M]):
             for second in names[place + 1 :]
             if abs(self.correlation[first][second]) > STRONG_CORRELATION
         ]
-        return lines + [f"Strongly correlated: {listing(strong, 5)}."] * bool(strong)
+        if strong:
+            lines.append(f"Strongly correlated: {listing(strong, 5)}.")
+        return lines
 
     def _undetermined(self) -> str:
         names, count = listing(self.undetermined), self.rank - len(self.params) + len(self.undetermined)
@@ -280,10 +236,10 @@ class Fit(Generic[M]):
             return f"At these values the data says nothing of {names}. Try another guess, or measure more."
         amounts = "1 combination of them is" if count == 1 else f"{count} combinations of them are"
         nameless = count - len(self.combinations)
+        aside = f", {nameless} with no simple formula" if 0 < nameless < count else ""
         return (
-            f"The data cannot separate {names}: only {amounts} determined"
-            + f", {nameless} with no simple formula" * (0 < nameless < count)
-            + f". Leave {len(self.undetermined) - count} of them out of vary, or measure another signal."
+            f"The data cannot separate {names}: only {amounts} determined{aside}. "
+            f"Leave {len(self.undetermined) - count} of them out of vary, or measure another signal."
         )
 
     def verdict(self) -> str:

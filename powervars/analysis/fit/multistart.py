@@ -1,17 +1,19 @@
 """Minimise a mismatch, in rounds that renew the weights and check the result."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from elements.core.errors import PowervarsError
+from elements.core.errors import PowervarsError, unknown
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.least_squares import NEAR, Descent, descend
-from powervars.analysis.fit.losses import Loss
+from powervars.analysis.fit.losses import LOSSES, Loss
 from powervars.analysis.fit.residuals import Mismatch, Slopes
-from powervars.analysis.fit.transforms import Point
+from powervars.analysis.fit.transforms import Point, first_point, scattered
 
 MOST_ROUNDS = 12
 # No signal weighs more than this many times another, so that one without noise does not drown the rest.
@@ -21,6 +23,25 @@ HOPELESS = 10.0
 SETTLED = (2 * NEAR) ** 2
 # A step this short is taken on trust. It changes the last digits of the values, and not their slopes.
 LAST_STEP = 1e-4
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """The arguments of `Model.fit` that steer the minimisation."""
+
+    bounds: Mapping[str, Any] | None = None
+    sigma: Mapping[str, float] | None = None
+    loss: str = "linear"
+    starts: int = 1
+    seed: int = 0
+    max_steps: int = 400
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.loss, str) or self.loss not in LOSSES:
+            raise unknown("loss", self.loss, LOSSES)
+        for name, least, most in (("starts", 1, 10_000), ("seed", 0, 2**63), ("max_steps", 1, 10**6)):
+            if not isinstance(number := getattr(self, name), Integral) or not least <= int(number) <= most:
+                raise PowervarsError(f"{name} is {number!r}. Give a whole number from {least} to {most:,}.")
 
 
 class Directions(NamedTuple):
@@ -73,8 +94,10 @@ class Solution:
         return self.promise < (0.01 if self.out_of_steps else max(1.0, 0.01 * len(self.misses)))
 
 
-def search(mismatch: Mismatch, starts: list[Point], loss: Loss, sigma: Array | None, steps: int) -> Solution:
+def search(mismatch: Mismatch, sigma: Array | None, options: FitOptions) -> Solution:
     """Descend from each start, and refine the best. `sigma` is each signal's noise over its spread."""
+    loss, steps, first = LOSSES[options.loss], options.max_steps, first_point(mismatch)
+    starts = [first, *scattered(first, mismatch.low, mismatch.high, options.starts - 1, options.seed)]
     weights = None if sigma is None else mismatch.by_row(sigma.max() / sigma)
     point, _, taken = _best_descent(mismatch, starts, weights, steps, loss)
     for number in range(MOST_ROUNDS + 1):

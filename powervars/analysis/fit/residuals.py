@@ -36,7 +36,10 @@ class Mismatch:
     """
 
     def __init__(self, experiments: Sequence[Experiment], unknowns: Sequence[Unknown]) -> None:
-        self.experiments = [cleared(each, table, unknowns) for table, each in enumerate(experiments)]
+        varied = [each.target for each in unknowns if each.kind in (Kind.PARAMETER, Kind.SOURCE)]
+        self.experiments = [
+            cleared(each, table, unknowns).prepare(varied) for table, each in enumerate(experiments)
+        ]
         self.unknowns, self.signals = list(unknowns), list(experiments[0].scales)
         self.low, self.high = np.array([(each.low, each.high) for each in unknowns]).T
         columns = [(name, values) for each in experiments for name, values in each.measured.items()]
@@ -83,7 +86,7 @@ class Mismatch:
         )
         result = experiment.run()
         if result.method != EXACT:
-            self.precision = max(experiment.options["rtol"] or STEPPED_NOISE, EXACT_NOISE)
+            self.precision = max(experiment.options.rtol or STEPPED_NOISE, EXACT_NOISE)
         columns = experiment.predicted(result)
         for name, column in columns.items():
             column -= experiment.measured[name]

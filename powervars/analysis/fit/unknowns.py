@@ -83,7 +83,8 @@ def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
         values = [guess]
         if each.kind is Kind.INITIAL:
             values += [table.get(name) for table in (experiment.initial, flat.initial, flat.element_initial)]
-            values += [flat.element_initial.get(name.rpartition(".")[0])] * (name in derivation.by_shown_name)
+            if store := derivation.by_shown_name.get(name):
+                values.append(flat.element_initial.get(store.origin))
         found = written(values, each.unit)
         return each._replace(written=found._replace(zero=0.0) if each.relative else found)
     found = written_parameter(experiment.compiled, name, guess, _given(experiment, name))
@@ -158,7 +159,7 @@ def _number(each: Unknown, value: Any, role: str) -> float:
         return read_number(value, each.unit, owner)
     read_number(value, each.unit, owner)
     (scale, zero), (own_scale, own_zero) = conversion(unit, None), conversion(each.unit, None)
-    return (number * scale + (zero - own_zero) * (not each.relative)) / own_scale
+    return (number * scale + (0.0 if each.relative else zero - own_zero)) / own_scale
 
 
 def _bounded(each: Unknown, pair: Any) -> Unknown:
@@ -190,7 +191,9 @@ def _own_guess(experiments: Sequence[Experiment], each: Unknown, unknowns: list[
     elif each.kind is Kind.INITIAL:
         known = [other for other in unknowns if not math.isnan(other.guess)]
         settled = applied(cleared(experiment, table, known), table, known, [other.guess for other in known])
-        value = float(replace(settled, t=np.array(experiment.options["t_span"][:1])).run()[each.target][0])
+        # The guesses may reach the inputs, so those that they affect are not the prepared ones.
+        settled = settled.prepare([other.target for other in known])
+        value = float(settled.run(np.array([experiment.options.t0]))[each.target][0])
     elif each.kind is Kind.PARAMETER:
         value = experiment.derivation.parameters.setting(experiment.params).numbers.get(each.target)
     elif (given := _given(experiment, each.target)) is not None:
@@ -208,9 +211,7 @@ def _own_guess(experiments: Sequence[Experiment], each: Unknown, unknowns: list[
 def cleared(experiment: Experiment, table: int, unknowns: Sequence[Unknown]) -> Experiment:
     """An experiment without the initial values that the unknowns replace."""
     own = [each.target for each in unknowns if each.kind is Kind.INITIAL and each.table in (None, table)]
-    return (
-        experiment.changed(initial=other_initial(experiment, experiment.initial, own)) if own else experiment
-    )
+    return replace(experiment, initial=other_initial(experiment, experiment.initial, own))
 
 
 def other_initial(experiment: Experiment, initial: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
@@ -239,4 +240,4 @@ def applied(
             home[each.target] = value
     for kind, home in homes.items():
         homes[kind] = getattr(experiment, kind) | home
-    return experiment.changed(**homes)
+    return replace(experiment, **homes)

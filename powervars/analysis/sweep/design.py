@@ -111,10 +111,11 @@ class Settings:
             raise PowervarsError(f"The tolerance of {name}: {error}") from None
 
 
-class Plan:
-    """A sweep's arguments, counted before any table is made."""
+class Design:
+    """A design of experiments. Its runs are counted before any table is made."""
 
-    def __init__(self, values: Any, tolerances: Any, runs: Any) -> None:
+    def __init__(self, values: Any, tolerances: Any, runs: Any, seed: Any, distribution: str) -> None:
+        self.seed, self.distribution = seed, distribution
         self.tolerances = as_mapping(tolerances, "tolerances")
         self.draws = _draws(runs, bool(self.tolerances))
         self.is_grid = isinstance(values, Mapping | None)
@@ -132,7 +133,7 @@ class Plan:
                 "Take fewer values, or sample them at random with tolerances=."
             )
 
-    def columns(self, settings: Settings, seed: Any, distribution: str) -> Columns:
+    def columns(self, settings: Settings) -> Columns:
         columns = {}
         for name, values in self.stated.items():
             if isinstance(values, list) and any(value is _ABSENT for value in values):
@@ -144,15 +145,16 @@ class Plan:
             columns = {name: column[rows] for (name, column), rows in zip(columns.items(), places)}
         columns = {name: np.repeat(column, self.draws) for name, column in columns.items()}
         # Every point of a grid gets the same draws, so that the points can be compared.
-        for (name, tolerance), shares in zip(self.tolerances.items(), self._shares(seed, distribution)):
+        for (name, tolerance), shares in zip(self.tolerances.items(), self._shares()):
             if name not in columns:
                 columns[name] = settings.column(name, [settings.usual(name, self.names)]).repeat(self.count)
             spread = settings.spread(name, tolerance, columns[name])
             columns[name] = columns[name] + spread * np.tile(shares, self.count // self.draws)
         return columns
 
-    def _shares(self, seed: Any, distribution: str) -> NDArray[Any]:
+    def _shares(self) -> NDArray[Any]:
         """A row for each tolerance, with the share of it that each draw takes."""
+        seed, distribution = self.seed, self.distribution
         if distribution not in DISTRIBUTIONS:
             raise unknown("distribution", distribution, DISTRIBUTIONS)
         if not isinstance(seed, Integral) or seed < 0:

@@ -3,34 +3,34 @@
 import math
 import warnings
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
-from functools import lru_cache, partial
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
-from uuid import UUID, uuid4
 
 import numpy as np
 
 from elements.core.errors import PowervarsError
 from elements.inputs.pieces import Array
-from powervars.analysis.sweep.design import Columns, Plan, Settings
+from elements.inputs.sources import Input
+from powervars.analysis.prepared import prepare
+from powervars.analysis.sweep.design import Columns, Design, Settings
 from powervars.analysis.sweep.parallel import carry_out, cores, threads
 from powervars.analysis.sweep.result import Sweep, describe_run
 from powervars.derive.derivation import Derivation
-from powervars.network.parameters import as_mapping
 from powervars.solve import grid
 from powervars.solve.integrate import HALT
 from powervars.solve.model import CompiledModel
-from powervars.solve.options import Options, read_options
-from powervars.solve.problem import Overrides, Problem, bind
+from powervars.solve.options import Options
+from powervars.solve.problem import Problem, bind
 from powervars.solve.simulate import Simulation, step_together
-
-__all__ = ["Sweep", "sweep"]
 
 MAX_NUMBERS = 500_000_000
 # Enough tasks for a smooth progress bar and a busy cluster, each small enough to send back.
 _TASKS, _NUMBERS_A_TASK = 256, 4_000_000
+# A task that is sent to another process derives the model anew, which this many runs pay for.
+_RUNS_A_DERIVATION = 500
 _TRIAL_RUNS = 8
 # The most runs that are under way at once in one task.
 _BATCH, _NUMBERS_A_BATCH = 20, 100_000
@@ -38,55 +38,26 @@ _BATCH, _NUMBERS_A_BATCH = 20, 100_000
 
 def sweep(
     compiled: CompiledModel,
-    values: Any = None,
-    t_span: Any = None,
-    *,
-    outputs: str | Sequence[str] | None = None,
-    tolerances: Overrides = None,
-    runs: int | None = None,
-    seed: int = 0,
-    distribution: str = "uniform",
-    executor: Executor | None = None,
-    t_eval: Any = None,
-    dt: Any = None,
-    method: str | None = None,
-    params: Overrides = None,
-    inputs: Overrides = None,
-    initial: Overrides = None,
-    start: str | None = None,
-    events: Any = None,
-    rtol: float | None = None,
-    atol: float | None = None,
-    allow_unstable: bool | None = None,
+    design: Design,
+    options: Options,
+    params: dict[str, Any],
+    initial: dict[str, Any],
+    outputs: str | Sequence[str] | None,
+    executor: Executor | None,
 ) -> Sweep:
-    """Simulate once for each set of values of parameters, sources and initial values.
-
-    `values` is a dict of lists, which form a grid with the last varying fastest, or a list of dicts or a
-    DataFrame, with a run for each entry. `tolerances` such as {"R": "5%"} scatter each of those `runs` times:
-    evenly, or with distribution="normal" as three standard deviations. `outputs` are the signals to keep.
-    The work goes to every core, or to any concurrent.futures `executor`. The rest is as for `simulate`.
-    """
-    plan = Plan(compiled.network.studies.get("sweep") if values is None else values, tolerances, runs)
-    options = {
-        "t_span": t_span, "t_eval": t_eval, "dt": dt, "method": method, "start": start, "events": events,
-        "rtol": rtol, "atol": atol, "allow_unstable": allow_unstable,
-    }  # fmt: skip
-    run_options = read_options(**options, defaults=compiled.network.defaults)
-    common, starts = (
-        as_mapping(params, "params") | as_mapping(inputs, "inputs"),
-        as_mapping(initial, "initial"),
-    )
-    settings = Settings(compiled, plan.names, common, starts)
+    """`params` and `initial` hold for every run, except where the design gives a value."""
+    settings = Settings(compiled, design.names, params, initial)
     names = _output_names(settings.derivation, outputs)
     if executor is not None and not isinstance(executor, Executor):
         raise PowervarsError(
             "executor must be a concurrent.futures executor. For Dask, give client.get_executor()."
         )
-    columns = plan.columns(settings, seed, distribution)
-    study = Study(compiled, run_options, common, starts, settings.starts, names)
-    times = _times(run_options, study.rehearse(columns, plan.count))
-    _check_room(plan.count, len(names), len(times))
-    outcome = _run_all(study, times, columns, plan.count, executor)
+    columns, parameters = design.columns(settings), compiled.flat.parameters
+    prepared = prepare(parameters, parameters.setting(params), options, design.names)
+    study = Study(compiled, options, params, initial, settings.starts, names, prepared)
+    times = _times(options, study.dry_run(columns, design.count))
+    _check_room(design.count, len(names), len(times))
+    outcome = _run_all(study, times, columns, design.count, executor)
     units = (
         {name: settings.unit(name) for name in columns},
         {n: settings.derivation.unit(n)[0] for n in names},
@@ -108,31 +79,33 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """What every run shares. Copies that reach another process are equal, by their `identity`."""
+    """What every run shares. `starts` are the varied names that are initial values."""
 
-    compiled: CompiledModel = field(compare=False)
-    run_options: Options = field(compare=False)
-    params: dict[str, Any] = field(compare=False)
-    initial: dict[str, Any] = field(compare=False)
+    compiled: CompiledModel
+    options: Options
+    params: dict[str, Any]
+    initial: dict[str, Any]
     starts: frozenset[str]
     outputs: tuple[str, ...]
-    identity: UUID = field(default_factory=uuid4)
+    prepared: dict[str, Input]
 
     def problem(self, values: dict[str, Any]) -> Problem:
         params, initial = self.params.copy(), self.initial.copy()
         for name, value in values.items():
             (initial if name in self.starts else params)[name] = value
-        return bind(self.compiled, params, None, initial)
+        problem = bind(self.compiled, params, None, initial)
+        problem.inputs = problem.inputs | self.prepared
+        return problem
 
-    def rehearse(self, columns: Columns, count: int) -> Problem | None:
+    def dry_run(self, columns: Columns, count: int) -> Problem | None:
         """Start a run without advancing it. That compiles the model, and shows any fault of its own."""
-        t0, faults = self.run_options.t0, []
-        run_options = replace(self.run_options, t1=t0, t_eval=np.array([t0]))
+        t0, faults = self.options.t0, []
+        options = replace(self.options, t1=t0, t_eval=np.array([t0]))
         rows = np.unique(np.linspace(0, count - 1, _TRIAL_RUNS, dtype=int))
         for values in [*_rows({name: column[rows] for name, column in columns.items()}), {}]:
             try:
                 problem = self.problem(values)
-                Simulation(problem, run_options).finish().values(self.outputs)
+                Simulation(problem, options).finish().values(self.outputs)
                 return problem
             except Exception as error:
                 faults.append(error)
@@ -141,7 +114,7 @@ class Study:
         return None
 
     def run(self, times: Array, columns: Columns, rows: range) -> Outcome:
-        study, run_options, halt = _first_copy(self), replace(self.run_options, t_eval=times), HALT.get()
+        options, halt = replace(self.options, t_eval=times), HALT.get()
         outcome = Outcome(np.full((len(self.outputs), len(rows), len(times)), np.nan), {}, {})
         batch: dict[int, Simulation] = {}
         numbers = 0
@@ -149,8 +122,8 @@ class Study:
             if halt and halt.is_set():
                 raise CancelledError
             try:
-                problem = study.problem(values)
-                batch[row] = Simulation(problem, run_options)
+                problem = self.problem(values)
+                batch[row] = Simulation(problem, options)
                 numbers += len(times) * len(problem.system.states)
             except Exception as error:  # A source may be the user's own function.
                 outcome.failures[row] = _reason(error)
@@ -177,12 +150,6 @@ class Study:
                 outcome.notes[row] = " ".join(result.notes)
 
 
-@lru_cache(maxsize=1)
-def _first_copy(study: Study) -> Study:
-    """Each task brings a worker a new copy of the model, but only the first is derived and compiled."""
-    return study
-
-
 def _rows(columns: Columns) -> list[dict[str, Any]]:
     return [dict(zip(columns, row)) for row in zip(*(column.tolist() for column in columns.values()))]
 
@@ -202,13 +169,13 @@ def _output_names(derivation: Derivation, outputs: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chosen))
 
 
-def _times(run_options: Options, sample: Problem | None) -> Array:
+def _times(options: Options, sample: Problem | None) -> Array:
     """Unless the caller chooses them, they are fine enough to draw one sample run."""
-    t0, t1 = run_options.t0, run_options.t1
-    if run_options.t_eval is not None:
-        return run_options.t_eval
-    if run_options.dt is not None:
-        return grid.spaced(t0, t1, run_options.dt)
+    t0, t1 = options.t0, options.t1
+    if options.t_eval is not None:
+        return options.t_eval
+    if options.dt is not None:
+        return grid.spaced(t0, t1, options.dt)
     if sample is None:
         return grid.even(t0, t1)
     evaluator = sample.evaluator(t0, t1)
@@ -227,7 +194,9 @@ def _check_room(runs: int, outputs: int, times: int) -> None:
 
 def _run_all(study: Study, times: Array, columns: Columns, count: int, executor: Executor | None) -> Outcome:
     whole = Outcome(np.empty((len(study.outputs), count, len(times))), {}, {})
-    size = math.ceil(count / max(_TASKS, whole.signals.size / _NUMBERS_A_TASK))
+    shares_model = executor is None or isinstance(executor, ThreadPoolExecutor)
+    wanted = _TASKS if shares_model else max(cores(), min(count // _RUNS_A_DERIVATION, _TASKS))
+    size = math.ceil(count / max(wanted, whole.signals.size / _NUMBERS_A_TASK))
     tasks = {
         rows: partial(
             study.run, times, {name: c[rows.start : rows.stop] for name, c in columns.items()}, rows

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from powervars.analysis.tune.requirements import Experiment, Requirement, Trial
+from powervars.analysis.tune.requirements import Requirement, StepTest, Trial
 
 Point = tuple[float, ...]
 Requirements = Sequence[Requirement]
@@ -56,8 +56,8 @@ class Axis(NamedTuple):
 class Space:
     """Some parameters that vary together, with every trial made so far."""
 
-    def __init__(self, experiment: Experiment, axes: Sequence[Axis]) -> None:
-        self.experiment, self.axes = experiment, axes
+    def __init__(self, test: StepTest, axes: Sequence[Axis]) -> None:
+        self.test, self.axes = test, axes
         self.trials: dict[Point, Trial] = {}
         # A change from zero has no ratio, so it is nearly free: it must not drag the others down with it.
         self._weights = np.array([1.0 if axis.start else 0.02 for axis in axes])
@@ -65,7 +65,7 @@ class Space:
     def __getitem__(self, point: Point) -> Trial:
         if point not in self.trials:
             params = {axis.name: axis.value(place) for axis, place in zip(self.axes, point)}
-            self.trials[point] = Trial(self.experiment, params)
+            self.trials[point] = Trial(self.test, params)
         return self.trials[point]
 
     def _distance(self, point: Point) -> float:

@@ -32,7 +32,7 @@ FAINT = 0.9
 _LIMIT = re.compile(r"\s*([<>])=?(.*)")
 
 
-class Experiment(NamedTuple):
+class StepTest(NamedTuple):
     """The step that is measured."""
 
     compiled: CompiledModel
@@ -52,8 +52,8 @@ class Experiment(NamedTuple):
 class Trial:
     """The metrics at one set of values, each measured when first asked for. One that doesn't exist is NaN."""
 
-    def __init__(self, experiment: Experiment, params: dict[str, float]) -> None:
-        self.experiment, self.params = experiment, params
+    def __init__(self, test: StepTest, params: dict[str, float]) -> None:
+        self.test, self.params = test, params
         self._faults: dict[str, str] = {}
         self._found: dict[str, Any] = {}
 
@@ -75,7 +75,7 @@ class Trial:
         return self._found.get(name, otherwise)
 
     def _measure(self, name: str) -> Any:
-        compiled, output, source, band = self.experiment
+        compiled, output, source, band = self.test
         if name == "poles":
             return _final_poles(self._problem())
         if name == "step":
@@ -93,7 +93,7 @@ class Trial:
         return found
 
     def _problem(self) -> Problem:
-        return bind(self.experiment.compiled, self.params, driven=False)
+        return bind(self.test.compiled, self.params, driven=False)
 
     @property
     def unstable(self) -> bool:
@@ -184,7 +184,7 @@ def read_requirements(metric: str, stated: Any, now: Trial) -> list[Requirement]
         limits = [(match[2], 1 if match[1] == "<" else -1)]
     elif isinstance(stated, tuple | list) and len(stated) == 2:
         limits = [(value, sense) for value, sense in zip(stated, (-1, 1)) if value is not None]
-    found = [requirement(metric, _read(metric, value, now.experiment), sense, now) for value, sense in limits]
+    found = [requirement(metric, _read(metric, value, now.test), sense, now) for value, sense in limits]
     if len(found) == 2 and found[0].target > found[1].target:
         raise PowervarsError(
             f"{metric}: nothing lies from {stated[0]} up to {stated[1]}. Give (least, most)."
@@ -196,11 +196,11 @@ def requirement(metric: str, target: float, sense: int, now: Trial, held: bool =
     scale = 1.0 if metric == "overshoot" else abs(target) or abs(np.nan_to_num(now[metric])) or 1.0
     # No overshoot at all is a limit: any heavier damping gives that too.
     sense = sense or int(metric == "overshoot" and target == 0)
-    return Requirement(metric, target, sense, now.experiment.units(metric)[0], scale, held)
+    return Requirement(metric, target, sense, now.test.units(metric)[0], scale, held)
 
 
-def _read(metric: str, value: Any, experiment: Experiment) -> float:
-    unit, si_unit = experiment.units(metric)
+def _read(metric: str, value: Any, test: StepTest) -> float:
+    unit, si_unit = test.units(metric)
     if metric == "overshoot" and isinstance(value, str):
         value = value.strip().removesuffix("%")
     if unit_of(value) is None:

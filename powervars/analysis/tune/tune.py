@@ -15,8 +15,8 @@ from powervars.analysis.tune.nearest import REACH, Axis, Requirements, Space
 from powervars.analysis.tune.requirements import (
     TOLERANCE,
     UNITS,
-    Experiment,
     Requirement,
+    StepTest,
     Trial,
     read_requirements,
     requirement,
@@ -63,36 +63,19 @@ class Tuning(Choice[M]):
 
 
 def tune(
-    compiled: CompiledModel,
+    test: StepTest,
     vary: str | Sequence[str],
+    stated: dict[str, Any],
+    hold: str | Sequence[str],
+    alone: bool,
+    bounds: Overrides,
     wrap: Callable[[Network], M],
-    *,
-    overshoot: Any = None,
-    rise_time: Any = None,
-    settling_time: Any = None,
-    damping_ratio: Any = None,
-    natural_frequency: Any = None,
-    steady_value: Any = None,
-    hold: str | Sequence[str] = (),
-    alone: bool = False,
-    bounds: Overrides = None,
-    output: str | None = None,
-    source: str | None = None,
-    band: float = 0.02,
 ) -> Tuning[M]:
-    """Change the parameters `vary`, by the smallest ratios, so that the step response meets a specification.
-
-    Each metric takes a value, a limit such as "< 5" or ">= 0.7", or a pair (least, most). Overshoot is in per
-    cent. `hold` names metrics that must stay as they are. With `alone`, each parameter is tried by itself.
-    `bounds` holds a pair for any of them. `output`, `source` and `band` are as for `step_metrics`.
-    """
-    stated = dict(
-        zip(UNITS, (overshoot, rise_time, settling_time, damping_ratio, natural_frequency, steady_value))
-    )
-    axes = _axes(compiled, _names(vary, "vary"), as_mapping(bounds, "bounds"), alone)
-    now = Trial(Experiment(compiled, output, source, band), {})
+    """`stated` has each metric's target, or None. `wrap` makes the caller's kind of model from a network."""
+    axes = _axes(test.compiled, _names(vary, "vary"), as_mapping(bounds, "bounds"), alone)
+    now = Trial(test, {})
     if any(stated[metric] is not None or metric in _names(hold, "hold") for metric in _OF_AN_OUTPUT):
-        chosen_output(bind(compiled, driven=False).derivation, output)
+        chosen_output(bind(test.compiled, driven=False).derivation, test.output)
     goals = [
         each for m, value in stated.items() if value is not None for each in read_requirements(m, value, now)
     ]
@@ -101,7 +84,7 @@ def tune(
     wanted = [*goals, *(_held(metric, now, stated) for metric in _names(hold, "hold"))]
     found, refused = [], {}
     for group in [[axis] for axis in axes] if alone else [axes]:
-        space, name = Space(now.experiment, group), listing(axis.name for axis in group)
+        space, name = Space(now.test, group), listing(axis.name for axis in group)
         if (point := space.nearest(wanted)) is None:
             refused[name] = _verdict(space, wanted)
         else:
@@ -172,15 +155,15 @@ def _metrics(trial: Trial) -> dict[str, float]:
 
 
 def _choice(trial: Trial, wrap: Callable[[Network], M]) -> Choice[M]:
-    compiled = trial.experiment.compiled.network.copy()
-    compiled.update(
+    network = trial.test.compiled.network.copy()
+    network.update(
         overrides={name: _written(trial, name).value(value) for name, value in trial.params.items()}
     )
-    return Choice(trial.params, wrap(compiled), _metrics(trial))
+    return Choice(trial.params, wrap(network), _metrics(trial))
 
 
 def _written(trial: Trial, name: str) -> Written:
-    return written_parameter(trial.experiment.compiled, name)
+    return written_parameter(trial.test.compiled, name)
 
 
 def _value(trial: Trial, name: str) -> str:
@@ -234,10 +217,10 @@ def _reasons(refused: dict[str, str]) -> list[str]:
 
 
 def _report(wanted: Requirements, now: Trial, trials: list[Trial], refused: dict[str, str]) -> str:
-    asked, levels = {each.metric for each in wanted}, now.experiment.compiled.flat.parameters.levels()
+    asked, levels = {each.metric for each in wanted}, now.test.compiled.flat.parameters.levels()
     shown = [m for m in UNITS if (m in _COSTS or m in asked) and not math.isnan(trials[0][m])]
 
-    units = {metric: now.experiment.units(metric)[0] for metric in shown}
+    units = {metric: now.test.units(metric)[0] for metric in shown}
 
     def row(label: str, trial: Trial) -> list[str]:
         return [label, *("none" if math.isnan(trial[m]) else amount(trial[m], units[m], 4) for m in shown)]
@@ -251,4 +234,6 @@ def _report(wanted: Requirements, now: Trial, trials: list[Trial], refused: dict
         *others, last = (change(trial, name) for name in trial.params)
         rows += [*([other] + [""] * len(shown) for other in others), row(last, trial)]
     lines = [f"For {listing(wanted)}, the smallest change is {_values(trials[0])}.", *aligned(rows)]
-    return "\n".join(lines + ["These cannot do it alone:"] * bool(refused) + _reasons(refused))
+    if refused:
+        lines += ["These cannot do it alone:", *_reasons(refused)]
+    return "\n".join(lines)

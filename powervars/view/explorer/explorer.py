@@ -15,7 +15,7 @@ from PIL import Image
 from elements.core.errors import PowervarsError, unknown
 from elements.core.files import replacing
 from elements.core.values import read_number
-from powervars.analysis.fit.experiments import Experiment, read_experiments
+from powervars.analysis.fit.experiments import Experiment, Setup, read_experiments
 from powervars.analysis.tables import amount
 from powervars.network.parameters import as_mapping
 from powervars.plot.traces import Trace
@@ -67,7 +67,7 @@ def explore(
     experiment = None if data is None else _experiment(compiled, data, columns, params, options)
     if experiment:
         compiled = experiment.compiled
-        options["t_span"] = experiment.options["t_span"] if t_span is None else t_span
+        options["t_span"] = (experiment.options.t0, experiment.options.t1) if t_span is None else t_span
     knobs = choose_knobs(compiled.flat.parameters, vary, params, experiment.driven if experiment else ())
     runs = Runs(compiled, _plotted(compiled, outputs, experiment), options, experiment, params)
     explorer = Explorer(runs, knobs, params, draw, bool(endless), speed or runs.span / SWEEP)
@@ -84,9 +84,7 @@ def _experiment(
     settings = dict(options)
     span = settings.pop("t_span")
     t0 = None if span is None else span[0] if isinstance(span, tuple | list) and span else 0
-    return read_experiments(
-        compiled, data, False, columns=columns, offsets=None, t0=t0, params=params, inputs=None, **settings
-    )[0]
+    return read_experiments(compiled, data, Setup(columns, t0=t0, params=params, **settings))[0]
 
 
 def _plotted(compiled: CompiledModel, outputs: Any, experiment: Experiment | None) -> list[str]:

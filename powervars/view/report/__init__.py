@@ -6,8 +6,8 @@ from typing import Any
 
 from elements.core.errors import PowervarsError
 from elements.core.files import write_text
-from powervars.analysis.fit.compare import Each, compare
-from powervars.analysis.fit.experiments import Hold
+from powervars.analysis.fit.compare import Comparison
+from powervars.analysis.fit.experiments import Setup, read_experiments
 from powervars.analysis.fit.fit import fit
 from powervars.solve.model import CompiledModel
 from powervars.view.report import evidence, linear, run, structure
@@ -21,22 +21,20 @@ __all__ = ["write_report"]
 def write_report(
     compiled: CompiledModel,
     path: str | PathLike[str],
-    *,
-    data: Any = None,
-    vary: Any = None,
-    t_span: Any = None,
-    columns: Each = None,
-    hold: Hold = False,
-    t0: Any = None,
+    data: Any,
+    setup: Setup,
+    vary: Any,
+    t_span: Any,
 ) -> None:
     """`data` is compared with the model. With `vary` it is fitted, and the report is of the fitted model."""
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise PowervarsError(f"A report is an HTML file, which {path} is not. End its name with .html.")
     if vary and data is None:
         raise PowervarsError("There is no data to fit the values to. Give data, or leave out the fit.")
-    reading = {"columns": columns, "hold": hold, "t0": t0}
-    fitted = fit(compiled, data, vary, CompiledModel, **reading) if vary else None
-    comparison = compare(compiled, data, **reading) if data is not None and not fitted else None
+    fitted = fit(compiled, data, setup, vary, CompiledModel) if vary else None
+    comparison = (
+        Comparison(read_experiments(compiled, data, setup)) if data is not None and not fitted else None
+    )
     against = fitted.comparison if fitted else comparison
     subject = Subject(
         fitted.model if fitted else compiled, t_span, list(fitted.params) if fitted else [], against

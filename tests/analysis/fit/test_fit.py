@@ -40,6 +40,44 @@ def test_a_copy_of_a_fit_stands_alone():
     assert fit.combinations["R*C"].value == pytest.approx(2)
 
 
+@pytest.mark.parametrize("start", [None, "conserve"])
+def test_a_function_is_sampled_only_during_the_call(start):
+    calls = []
+
+    def supply(t):
+        calls.append(t)
+        return 5 + 0 * t
+
+    model = pv.Model().add(
+        pv.VoltageSource("V", "a", "0", supply),
+        pv.Resistor("R", "a", "b", 2),
+        pv.Capacitor("C", "b", "0", 0.3),
+    )
+    t = np.linspace(0, 3, 40)
+    data = {"t": t, "C.voltage": 5 * (1 - np.exp(-t / 0.8))}
+    comparison = model.compare(data, start=start)
+    for_one_run = len(calls)
+    fit = model.fit(data, ["R", "C"], start=start)
+    assert len(calls) == 2 * for_one_run
+    assert fit.combinations["R*C"].value == pytest.approx(0.8)
+    assert comparison.diagnose(["R"])[0].value == pytest.approx(0.8 / 0.3, rel=1e-3)
+    assert fit.comparison.diagnose(["C.voltage"])[0].value == pytest.approx(0, abs=1e-6)
+    assert fit.comparison.result.at([0.8])["C.voltage"] == pytest.approx(5 * (1 - np.exp(-1)))
+    comparison.plot(), fit.plot(), comparison.result.energy()
+    assert len(calls) == 2 * for_one_run
+
+
+def test_an_input_follows_a_varied_parameter_that_it_reads_through_another():
+    model = pv.Model().parameter("A", 1.5).parameter("B", "2*A")
+    model.add(pv.VoltageSource("V", "a", "0", pv.Sine("B", 3)), pv.Resistor("R", "a", "0", 4))
+    t = np.linspace(0, 1, 50)
+    data = {"t": t, "R.current": 2 * 2.5 * np.sin(6 * np.pi * t) / 4}
+    assert model.fit(data, ["A"]).params["A"] == pytest.approx(2.5)
+    assert model.compare(data).diagnose(["A"])[0].value == pytest.approx(2.5, rel=1e-3)
+    swept = model.sweep({"A": [0.5, 2.5]}, t_eval=t, outputs="R.current")
+    assert swept["R.current"][1] == pytest.approx(data["R.current"], abs=1e-12)
+
+
 def test_a_fit_is_unchanged_by_what_happens_to_a_function_later():
     levels = [3.0]
     fit = charger().fit(EXACT, {"R": 7}, inputs={"V": lambda t: levels[0]})
