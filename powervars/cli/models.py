@@ -50,7 +50,7 @@ def derive(
         )
     if poles:
         # The table is plain text, which LaTeX must pass over.
-        print("\n" + indent(str(loaded.modes()), "% " * latex))
+        print("\n" + indent(str(loaded.modes()), "% " if latex else ""))
 
 
 def simulate(

@@ -91,7 +91,7 @@ def sweep(
     """Simulate for many sets of values."""
     loaded = options.load(model, settings, initial)
     options.protect(loaded.network.files, [plot, csv])
-    family = loaded.sweep(
+    result = loaded.sweep(
         {name: _values(name, text) for name, text in options.pairs(vary, "--vary").items()} or None,
         options.span(t_span),
         outputs=options.listed(signals) or None,
@@ -102,14 +102,14 @@ def sweep(
         dt=dt,
         start=start,
     )
-    print(f"{len(family):,} runs of {family.name}, at t = {family.t[-1]:g} s:")
-    table = family.runs.rename(columns=lambda name: heading(name, family.value_units[name]))
-    finals = {heading(f"final {name}", family.signal_units[name]): family[name][:, -1] for name in family}
+    print(f"{len(result):,} runs of {result.name}, at t = {result.t[-1]:g} s:")
+    table = result.runs.rename(columns=lambda name: heading(name, result.value_units[name]))
+    finals = {heading(f"final {name}", result.signal_units[name]): result[name][:, -1] for name in result}
     print(table.assign(**finals).reset_index().to_string(max_rows=40, index=False))
     if csv:
-        family.to_csv(csv)
+        result.to_csv(csv)
         print(f"Wrote {csv}")
-    options.save_plot(family.plot, plot)
+    options.save_plot(result.plot, plot)
 
 
 def _values(name: str, text: str) -> Any:

@@ -15,7 +15,8 @@ def pretty_unit(unit: str | None) -> str | None:
 
 def literal(text: str) -> str:
     """Text that matplotlib shows as it is: not as mathematics, and not hidden from a legend."""
-    return "\u200b" * text.startswith("_") + text.replace("$", r"\$")
+    text = text.replace("$", r"\$")
+    return "\u200b" + text if text.startswith("_") else text
 
 
 def axis_label(name: str, unit: str | None) -> str:

@@ -92,7 +92,7 @@ class Comparison:
 
     def overlay(self, ax: Any, label: str, bands: Sequence[Mapping[str, Array]]) -> Any:
         """The plot, with the half-widths of a band around the model for each table."""
-        from powervars.plot.overlay import Overlay, plot_overlays
+        from powervars.plot.fits import Overlay, plot_overlays
 
         curves = [_curves(each, model) for each, model in zip(self.experiments, self.predicted)]
         overlays = [

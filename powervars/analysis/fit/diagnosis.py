@@ -41,7 +41,7 @@ class Diagnosis(list[Cause]):
 
     def plot(self, ax: Any = None) -> Any:
         """A bar for each of the likeliest causes. Returns the Axes."""
-        from powervars.plot.shares import plot_shares
+        from powervars.plot.fits import plot_shares
 
         return plot_shares({cause.name: cause.share for cause in self[:MOST_REFITTED]}, ax)
 

@@ -50,7 +50,7 @@ class FrequencyResponse:
 
     def plot(self, ax: Any = None) -> Any:
         """The Bode plot. Returns its two Axes, which `ax` takes to draw another response over it."""
-        from powervars.plot.bode import plot_bode
+        from powervars.plot.linear import plot_bode
 
         return plot_bode(self.omega, self.magnitude, self.phase, f"{self.output} / {self.source}", ax)
 
@@ -62,13 +62,18 @@ class FrequencyResponse:
 
 
 def frequency_response(
-    compiled: CompiledModel, source: str | None = None, output: str | None = None, omega: Any = None
+    compiled: CompiledModel,
+    source: str | None = None,
+    output: str | None = None,
+    omega: Any = None,
+    known_poles: Complex | None = None,
 ) -> FrequencyResponse:
     view, source = channel(compiled, source, output, numeric=True)
     model = view.matrices()
     small = len(model.states) <= FEW_STATES
     if omega is None:
-        points = _covering(np.append(poles(compiled), zeros(compiled, source, output) if small else []))
+        every = poles(compiled) if known_poles is None else known_poles
+        points = _covering(np.append(every, zeros(compiled, source, output) if small else []))
     else:
         points = _read_frequencies(omega)
     column, response = model.inputs.index(source), np.zeros(len(points), complex)

@@ -23,7 +23,7 @@ RESOLVED = 1e-5
 
 
 def poles(compiled: CompiledModel, params: Overrides = None) -> Complex:
-    """The eigenvalues of A in rad/s, slowest first. The model's own are found once."""
+    """The eigenvalues of A in rad/s, slowest first."""
     view = linear_view(compiled, [], numeric=True, params=params)
     found = eigenvalues(view.matrices().A)
     if len(found) > 1 and is_small(view.system):
@@ -184,13 +184,16 @@ class Modes:
 
     def plot(self, ax: Any = None) -> Any:
         """The poles in the complex plane. Returns the Axes."""
-        from powervars.plot.pole_map import plot_poles
+        from powervars.plot.linear import plot_poles
 
         return plot_poles(np.append(self.poles, self.poles[self.poles.imag > 0].conj()), ax)
 
 
 def modes(compiled: CompiledModel, params: Overrides = None) -> Modes:
-    every = poles(compiled, params)
+    return modes_of(poles(compiled, params))
+
+
+def modes_of(every: Complex) -> Modes:
     moving, upper, pair = every[every != 0], every[every.imag >= 0], None
     if len(moving) == 2 and (square := moving.prod().real) > 0:
         pair = float(square**0.5), float(-moving.sum().real / (2 * square**0.5)) + 0.0

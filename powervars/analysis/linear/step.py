@@ -98,6 +98,7 @@ def step_metrics(
     *,
     band: float = 0.02,
     params: Overrides = None,
+    known_poles: Complex | None = None,
 ) -> StepMetrics:
     """With no `source`, of the model's own run, which starts as `simulate` would start it.
 
@@ -112,7 +113,9 @@ def step_metrics(
     problem = bind(compiled, params, driven=source is None)
     output = chosen_output(problem.derivation, output)
     experiment = _own_run(problem, output) if source is None else _step_of(problem, output, source)
-    samples, y = _until_settled(experiment, poles(compiled, params) if problem.system.linear else None)
+    if known_poles is None and problem.system.linear:
+        known_poles = poles(compiled, params)
+    samples, y = _until_settled(experiment, known_poles)
     t, noise = samples.t, AT_REST_SLIDING if sliding(problem, samples) else 1e-9
     curve = _Curve(t, y, y[0] if source is None else 0.0, band, noise)
     for _ in range(ZOOMS):

@@ -9,6 +9,7 @@ import numpy as np
 
 from elements.core.errors import PowervarsError
 from powervars.analysis.linear.frequency import FrequencyResponse, frequency_response
+from powervars.analysis.linear.poles import Complex
 from powervars.analysis.linear.steady_state import linearize
 from powervars.solve.model import CompiledModel
 from powervars.solve.problem import bind
@@ -25,7 +26,11 @@ def for_operating_point(compiled: CompiledModel) -> CompiledModel:
 
 
 def small_signal_response(
-    compiled: CompiledModel, source: str | None, output: str | None, omega: Any
+    compiled: CompiledModel,
+    source: str | None,
+    output: str | None,
+    omega: Any,
+    known_poles: Complex | None = None,
 ) -> FrequencyResponse:
     """A file that asks for this study gives the defaults, and is linearised at its operating point."""
     study = compiled.network.studies.get("frequency_response", {})
@@ -33,11 +38,13 @@ def small_signal_response(
         compiled = CompiledModel(linearize(for_operating_point(compiled), "steady", None))
     omega = study.get("omega") if omega is None else omega
     if source is None and "phasors" in study:
-        return _driven_by(study["phasors"], compiled, output, omega)
-    return frequency_response(compiled, source or study.get("source"), output, omega)
+        return _driven_by(study["phasors"], compiled, output, omega, known_poles)
+    return frequency_response(compiled, source or study.get("source"), output, omega, known_poles)
 
 
-def _driven_by(phasors: Any, compiled: CompiledModel, output: str | None, omega: Any) -> FrequencyResponse:
+def _driven_by(
+    phasors: Any, compiled: CompiledModel, output: str | None, omega: Any, known_poles: Complex | None
+) -> FrequencyResponse:
     """The output's own phasor, when each source has a magnitude and a phase in degrees."""
     try:
         (first, weight), *others = [
@@ -47,7 +54,7 @@ def _driven_by(phasors: Any, compiled: CompiledModel, output: str | None, omega:
         raise PowervarsError(
             "phasors must give each source a magnitude and a phase in degrees: V1 = [2, 90]."
         ) from None
-    one = frequency_response(compiled, first, output, omega)
+    one = frequency_response(compiled, first, output, omega, known_poles)
     total = weight * one.response + sum(
         w * frequency_response(compiled, n, output, one.omega).response for n, w in others
     )

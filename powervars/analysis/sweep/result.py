@@ -110,8 +110,7 @@ class Sweep:
 
         Returns the Axes, or a list of them for several panels, and does not show the figure.
         """
-        from powervars.plot.families import plot_families
-        from powervars.plot.traces import Trace
+        from powervars.plot.traces import Trace, plot_runs
 
         good = [run for run in range(len(self)) if run not in self.failures]
         chosen = [n for entry in names for n in ([entry] if isinstance(entry, str) else entry)]
@@ -119,7 +118,7 @@ class Sweep:
         traces = [Trace(name, self.signal_units[name], rows) for name, rows in families.items()]
         few = len(good) <= MOST_CURVES
         labels = [describe_run(self, run) for run in good] if few else []
-        return plot_families(self.t, traces, labels, not few if envelope is None else envelope, ax, self.name)
+        return plot_runs(self.t, traces, labels, not few if envelope is None else envelope, ax, self.name)
 
     def __repr__(self) -> str:
         failed = f", {len(self.failures):,} failed" if self.failures else ""

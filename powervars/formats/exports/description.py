@@ -4,30 +4,30 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from elements.core.units import read_unit
 from powervars.formats.exports.names import one_line, standard_unit
-from powervars.formats.exports.program import Program
+from powervars.formats.exports.program import ExportProgram
 from powervars.formats.exports.steps import Let, reached
 
 _BASE_UNITS = {"kilogram": "kg", "meter": "m", "second": "s", "ampere": "A", "kelvin": "K", "mole": "mol"}
 
 
-def settable(program: Program) -> dict[str, float]:
+def settable(program: ExportProgram) -> dict[str, float]:
     """The variables that an importer may set before the start, with their values. The inputs come first."""
     return program.inputs | program.parameters | program.states
 
 
-def variables(program: Program) -> list[str]:
+def variables(program: ExportProgram) -> list[str]:
     """Every variable, in the order of their value references."""
     return list(dict.fromkeys([*settable(program), *program.names]))
 
 
-def _roles(program: Program) -> dict[str, dict[str, str]]:
+def _roles(program: ExportProgram) -> dict[str, dict[str, str]]:
     roles: dict[str, dict[str, str]] = {name: {} for name in program.names}
     for names, role in [
         (program.inputs, {"causality": "input"}),
         (program.parameters, {"causality": "parameter", "variability": "fixed"}),
         ([d.name for d in program.definitions], {"causality": "calculatedParameter", "variability": "fixed"}),
         (program.states, {"initial": "exact"}),
-        ([switch.name for switch in program.switches], {"variability": "discrete"}),
+        ([relation.name for relation in program.relations], {"variability": "discrete"}),
         (program.outputs, {"causality": "output"}),
     ]:
         for name in names:
@@ -47,11 +47,11 @@ def _add_units(root: Element, units: dict[str, str]) -> None:
             SubElement(defined, "BaseUnit", exponents, factor=repr(unit.scale), offset=repr(unit.offset))
 
 
-def _add_structure(root: Element, program: Program, index: dict[str, int]) -> None:
+def _add_structure(root: Element, program: ExportProgram, index: dict[str, int]) -> None:
     """Outputs say which inputs they read, so that a master sees no algebraic loop where there is none."""
     structure = SubElement(root, "ModelStructure")
     outputs, knowns = SubElement(structure, "Outputs"), {*program.inputs, *program.states}
-    steps = [*program.steps, *(Let(*switch) for switch in program.switches)]
+    steps = [*program.steps, *(Let(*relation) for relation in program.relations)]
     for name in sorted(program.outputs, key=index.__getitem__):
         read = sorted(index[known] for known in reached([name], steps) & knowns)
         SubElement(outputs, "Unknown", index=str(index[name]), dependencies=" ".join(map(str, read)))
@@ -65,7 +65,7 @@ def _add_structure(root: Element, program: Program, index: dict[str, int]) -> No
 
 
 def describe(
-    program: Program, names: dict[str, str], nominals: dict[str, float], title: str, guid: str
+    program: ExportProgram, names: dict[str, str], nominals: dict[str, float], title: str, guid: str
 ) -> bytes:
     root = Element(
         "fmiModelDescription",
@@ -74,7 +74,7 @@ def describe(
         guid=guid,
         description=one_line(program.name),
         generationTool="powervars",
-        numberOfEventIndicators=str(len(program.switches)),
+        numberOfEventIndicators=str(len(program.relations)),
     )
     shared = {"modelIdentifier": title, "canNotUseMemoryManagementFunctions": "true"}
     SubElement(root, "ModelExchange", shared)

@@ -19,7 +19,7 @@ from elements.core.switching import Above
 from powervars.formats.exports.description import describe, settable, variables
 from powervars.formats.exports.names import identifiers
 from powervars.formats.exports.printers import CPrinter
-from powervars.formats.exports.program import Program
+from powervars.formats.exports.program import ExportProgram
 from powervars.formats.exports.steps import Let, Solve
 
 MAX_STATES = 1000
@@ -31,10 +31,10 @@ def _array(declaration: str, entries: Iterable[object]) -> str:
     return f"static const {declaration}[] = {{{', '.join(map(str, [*entries, 0]))}}};"
 
 
-class _Source:
+class _CSource:
     """Every variable is an entry of the array v, at the place that is also its value reference."""
 
-    def __init__(self, program: Program, names: dict[str, str], nominals: dict[str, float]) -> None:
+    def __init__(self, program: ExportProgram, names: dict[str, str], nominals: dict[str, float]) -> None:
         self.program, self.nominals = program, nominals
         self.places = {name: f"V_{names[name]}" for name in variables(program)}
         self.printer = CPrinter({name: f"v[{place}]" for name, place in self.places.items()} | {"t": "t"})
@@ -51,8 +51,8 @@ class _Source:
             "INPUTS": len(program.inputs),
             "STATES": len(program.states),
             "CONDITIONS": len(program.conditions),
-            "FLAGS": len(program.switches),
-            "CORNERS": len(program.corners),
+            "RELATIONS": len(program.relations),
+            "BREAKPOINTS": len(program.breakpoints),
             "WIDEST_LOOP": max((len(loop.unknowns) for loop in self.loops), default=0),
         }
         yield f"enum {{ {', '.join(self.places.values())}, VARIABLES }};"
@@ -62,7 +62,7 @@ class _Source:
         yield _array("double NOMINALS", (self.nominals.get(name, 1.0) for name in program.states))
         yield self.listed("STATE_AT", program.states)
         yield self.listed("RATE_AT", program.rates)
-        yield self.listed("FLAG_AT", (switch.name for switch in program.switches))
+        yield self.listed("RELATION_AT", (relation.name for relation in program.relations))
 
     def let(self, step: Let) -> str:
         return f"    v[{self.places[step.name]}] = {self.printer.code(step.value, step.origin)};"
@@ -71,12 +71,12 @@ class _Source:
         program, code = self.program, self.printer.code
         for number, loop in enumerate(self.loops):
             yield self.listed(f"LOOP{number}", loop.unknowns)
-            yield f"static void loop{number}(double t, const double *v, double *r, double *slopes) {{"
+            yield f"static void loop{number}(double t, const double *v, double *r, double *jacobian) {{"
             yield from (f"    r[{k}] = {code(row, loop.origin)};" for k, row in enumerate(loop.expressions))
-            for row, column, slope in loop.slopes():
-                yield f"    slopes[{row * len(loop.unknowns) + column}] = {code(slope, loop.origin)};"
+            for row, column, entry in loop.jacobian():
+                yield f"    jacobian[{row * len(loop.unknowns) + column}] = {code(entry, loop.origin)};"
             yield "}\n"
-        yield "static void compute(double t, double *v, Room *room) {"
+        yield "static void compute(double t, double *v, Workspace *workspace) {"
         yield from map(self.let, program.definitions)
         numbers = iter(range(len(self.loops)))
         for step in program.steps:
@@ -84,14 +84,17 @@ class _Source:
                 yield self.let(step)
             else:
                 number, kind = next(numbers), "linear" if step.linear else "nonlinear"
-                fields = f"loop{number}, LOOP{number}, {len(step.unknowns)}, t, v, room"
+                fields = f"loop{number}, LOOP{number}, {len(step.unknowns)}, t, v, workspace"
                 yield f"    solve_{kind}((Loop){{{fields}}});"
-        yield "}\n\nstatic void switches(double t, const double *v, double *wanted, double *margins) {"
-        for k, (_, value, origin) in enumerate(program.switches):
-            margin = code(value.args[0], origin) if isinstance(value, Above) else "1.0"
-            yield f"    wanted[{k}] = {code(value, origin)};\n    margins[{k}] = {margin};"
-        yield "}\n\nstatic void corners(const double *v, double *times) {"
-        yield from (f"    times[{k}] = {code(time, 'A source')};" for k, time in enumerate(program.corners))
+        yield "}\n"
+        yield "static void update_relations(double t, const double *v, double *updated, double *crossings) {"
+        for k, (_, value, origin) in enumerate(program.relations):
+            zero_crossing = code(value.args[0], origin) if isinstance(value, Above) else "1.0"
+            yield f"    updated[{k}] = {code(value, origin)};\n    crossings[{k}] = {zero_crossing};"
+        yield "}\n\nstatic void breakpoints(const double *v, double *times) {"
+        yield from (
+            f"    times[{k}] = {code(time, 'A source')};" for k, time in enumerate(program.breakpoints)
+        )
         yield "}\n"
 
     def text(self) -> str:
@@ -127,7 +130,7 @@ def _compiled(source: str) -> bytes:
         return library.read_bytes()
 
 
-def write_fmu(program: Program, path: Path) -> None:
+def write_fmu(program: ExportProgram, path: Path) -> None:
     if sys.platform not in _PLATFORMS:
         raise PowervarsError(f"FMI 2.0 has no binaries for {sys.platform}. Export to .py or .mo instead.")
     if len(program.states) > MAX_STATES:
@@ -139,7 +142,7 @@ def write_fmu(program: Program, path: Path) -> None:
     names = identifiers(program.names, {"time", "der"})
     title = identifiers([program.name])[program.name]
     nominals = program.nominals()
-    source = _Source(program, names, nominals).text()
+    source = _CSource(program, names, nominals).text()
     guid = str(uuid.UUID(bytes=hashlib.sha256(source.encode()).digest()[:16]))
     source = f'#define GUID "{guid}"\n{source}'
     contents = {

@@ -17,7 +17,7 @@ def shifted(state: str) -> str:
     return f"{state}, shifted"
 
 
-def _stirred(system: System) -> tuple[list[Block], set[str]]:
+def _fed_by_input_rates(system: System) -> tuple[list[Block], set[str]]:
     """The blocks that lead from the inputs' rates to the states' rates, and the variables on the way."""
     blocks, names = [], set(system.input_rates)
     for block in system.blocks_for(system.rates) if names else ():
@@ -46,7 +46,7 @@ def _copies(blocks: list[Block], names: Mapping[str, str | None], alone: bool) -
 
 def without_jumps(system: System) -> System | None:
     """The system in states that never jump, or None if E is not constant or u'' is read."""
-    blocks, names = _stirred(system)
+    blocks, names = _fed_by_input_rates(system)
     rows = [row for block in blocks for row in block.rows]
     steep = {name for name, (_, order) in system.input_rates.items() if order > 1}
     if names & all_names(row.rest for row in rows) or any(steep & row.terms.keys() for row in rows):
@@ -54,13 +54,13 @@ def without_jumps(system: System) -> System | None:
     jumping = [state for state in system.states if rate(state) in names]
     if not jumping:
         return system
-    kicks = {name: f"{name}, jump" for name in names}
-    kicks |= {name: source for name, (source, _) in system.input_rates.items()}
+    jumps = {name: f"{name}, jump" for name in names}
+    jumps |= {name: source for name, (source, _) in system.input_rates.items()}
     held: dict[str, str | None] = {name: f"{name}, held" for name in names}
     held |= {rate(state): rate(shifted(state)) for state in jumping} | dict.fromkeys(system.input_rates)
-    restored = [Assignment(x, Row({shifted(x): ONE, kicks[rate(x)]: ONE}, ZERO, x)) for x in jumping]
+    restored = [Assignment(x, Row({shifted(x): ONE, jumps[rate(x)]: ONE}, ZERO, x)) for x in jumping]
     return replace(
         system,
         states=tuple(shifted(state) if rate(state) in names else state for state in system.states),
-        blocks=(*_copies(blocks, kicks, True), *restored, *system.blocks, *_copies(blocks, held, False)),
+        blocks=(*_copies(blocks, jumps, True), *restored, *system.blocks, *_copies(blocks, held, False)),
     )

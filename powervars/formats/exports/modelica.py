@@ -12,7 +12,7 @@ from elements.core.switching import Above, Floor, Select
 from powervars.derive.variables import rate
 from powervars.formats.exports.names import identifiers, one_line, standard_unit
 from powervars.formats.exports.printers import ModelicaPrinter
-from powervars.formats.exports.program import Program
+from powervars.formats.exports.program import ExportProgram
 from powervars.formats.exports.steps import Let
 
 _RESERVED = """
@@ -32,22 +32,22 @@ def _quoted(text: str) -> str:
     return '"' + one_line(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _is_whole(value: sp.Expr, flags: Collection[str]) -> bool:
+def _is_whole(value: sp.Expr, relations: Collection[str]) -> bool:
     if isinstance(value, Select):
-        return all(_is_whole(branch, flags) for branch in value.args[1:])
+        return all(_is_whole(branch, relations) for branch in value.args[1:])
     if value.is_Add or value.is_Mul:
-        return all(_is_whole(part, flags) for part in value.args)
-    return value.name in flags if value.is_Symbol else isinstance(value, sp.Integer | Above | Floor)
+        return all(_is_whole(part, relations) for part in value.args)
+    return value.name in relations if value.is_Symbol else isinstance(value, sp.Integer | Above | Floor)
 
 
-class _Model:
-    def __init__(self, program: Program) -> None:
+class _ModelicaModel:
+    def __init__(self, program: ExportProgram) -> None:
         self.program = program
         reserved = {*_RESERVED.split(), *PRIMITIVES, "integer"}
         self.names = identifiers(program.names, reserved)
         self.title = identifiers([program.name], {*reserved, *self.names.values()})[program.name]
         spelt = self.names | {"t": "time"} | {rate(x): f"der({self.names[x]})" for x in program.states}
-        # The equations read a mode's value from before the event, and the tool iterates until it settles.
+        # The equations read a mode's value from before the event, and the tool iterates until none changes.
         latched = [mode.name for mode in program.modes if not isinstance(mode.value, Floor)]
         spelt |= {name: f"pre({self.names[name]})" for name in latched}
         conditions = {condition.name: condition.value for condition in program.conditions}
@@ -58,10 +58,11 @@ class _Model:
         unit = self.program.units.get(name) if "Real" in kind else None
         standard = standard_unit(unit)
         inside = ", ".join(filter(None, [standard and f'unit = "{standard}"', attributes]))
-        notes = [name] * (name != self.names[name])
-        notes += [f"in {unit}"] * bool(unit and not standard)
+        notes = [name] if name != self.names[name] else []
+        if unit and not standard:
+            notes.append(f"in {unit}")
         words = [
-            "output" * (name in self.outputs),
+            "output" if name in self.outputs else "",
             kind,
             self.names[name] + (f"({inside})" if inside else ""),
             value and f"= {value}",
@@ -79,7 +80,8 @@ class _Model:
         for name, number in program.states.items():
             yield self.declared("Real", name, f"start = {number!r}, fixed = true{nominals.get(name, '')}")
         for mode in program.modes:
-            yield self.declared("Integer", mode.name, "start = 0, fixed = true" * (mode.name in self.latched))
+            start = "start = 0, fixed = true" if mode.name in self.latched else ""
+            yield self.declared("Integer", mode.name, start)
         rates = set(program.rates)
         for name in program.computed:
             if name not in rates:
@@ -93,9 +95,9 @@ class _Model:
                 yield f"{self.smooth.names[step.name]} = {code(step.value, step.origin)};"
             else:
                 yield from (f"0 = {code(residual, step.origin)};" for residual in step.expressions)
-        flags = {switch.name for switch in program.switches}
+        relations = {relation.name for relation in program.relations}
         for name, value, origin in program.modes:
-            if not _is_whole(value, flags):
+            if not _is_whole(value, relations):
                 raise PowervarsError(
                     f"{origin} has a mode, {name}, that may not be a whole number, as Modelica needs. "
                     "Make it one, or export to .py or .fmu."
@@ -114,5 +116,5 @@ class _Model:
         yield f"end {self.title};\n"
 
 
-def write_modelica(program: Program, path: Path) -> None:
-    write_text(path, "\n".join(_Model(program).lines()))
+def write_modelica(program: ExportProgram, path: Path) -> None:
+    write_text(path, "\n".join(_ModelicaModel(program).lines()))

@@ -24,7 +24,8 @@ def _in_ascii(character: str) -> str:
 
 def _plain(name: str) -> str:
     text = "".join(map(_in_ascii, unicodedata.normalize("NFKD", name)))
-    words = ["der"] * (len(text) - len(text.rstrip("'"))) + re.findall(r"[A-Za-z0-9_]+", text)
+    primes = len(text) - len(text.rstrip("'"))  # No language allows them, so x' is spelt der_x.
+    words = ["der"] * primes + re.findall(r"[A-Za-z0-9_]+", text)
     joined = "_".join(words).lstrip("_")[:LONGEST]
     return joined if joined[:1].isalpha() else f"x{joined}"
 

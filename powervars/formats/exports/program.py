@@ -1,4 +1,4 @@
-"""A model as every format needs it: values, starting states, steps in order, switches and outputs."""
+"""A model as every format needs it: values, starting states, steps in order, relations and outputs."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -26,8 +26,8 @@ DEFAULT_END = 1.0
 STEPS_IN_A_PERIOD = 40
 
 
-class Switch(NamedTuple):
-    """A flag that takes `value` at events. A condition's value is one comparison."""
+class Relation(NamedTuple):
+    """A discrete variable that takes `value` at events. A condition's value is one comparison."""
 
     name: str
     value: sp.Expr
@@ -35,7 +35,7 @@ class Switch(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Program:
+class ExportProgram:
     name: str
     span: tuple[float, float]
     # Constant sources, which another simulator may vary, and the constants that are given as numbers.
@@ -47,9 +47,9 @@ class Program:
     # Where the search for the unknowns of nonlinear loops begins.
     guesses: dict[str, float]
     steps: list[Step]
-    conditions: list[Switch]
-    modes: list[Switch]
-    corners: list[sp.Expr]
+    conditions: list[Relation]
+    modes: list[Relation]
+    breakpoints: list[sp.Expr]
     outputs: list[str]
     units: dict[str, str | None]
     # Short enough that a solver cannot stride over the crest of a sinusoid.
@@ -58,7 +58,7 @@ class Program:
     nominals: Callable[[], dict[str, float]]
 
     @property
-    def switches(self) -> list[Switch]:
+    def relations(self) -> list[Relation]:
         return self.conditions + self.modes
 
     @property
@@ -72,37 +72,39 @@ class Program:
     @property
     def names(self) -> list[str]:
         """Every name once, with those that users look for first."""
-        others = [name for name, _, _ in (*self.definitions, *self.switches)]
+        others = [name for name, _, _ in (*self.definitions, *self.relations)]
         named = [*self.outputs, *self.inputs, *self.parameters, *self.states, *others, *self.computed]
         return list(dict.fromkeys(named))
 
 
-def program_of(compiled: CompiledModel) -> Program:
+def program_of(compiled: CompiledModel) -> ExportProgram:
     problem, defaults = bind(compiled), compiled.network.defaults
     derivation = problem.derivation
     timed = {key: defaults[key] for key in ("t_span", "t_eval") if defaults.get(key) is not None}
     run_options = read_options(**timed or {"t_span": DEFAULT_END})
     span = run_options.t0, run_options.t1
     outputs = _outputs(derivation)
-    system = problem.variant.extended().system
-    levels, waveforms = _sources(problem)
-    if (smooth := without_jumps(system)) is None:
-        _require_no_jumps(problem, span[0], max(span[1], 2 * waveforms.last_corner(problem.numbers)))
-    system = smooth or system
+    original = problem.variant.extended().system
+    constants, waveforms = _sources(problem)
+    if (smooth := without_jumps(original)) is None:
+        _require_no_jumps(problem, span[0], max(span[1], 2 * waveforms.last_breakpoint(problem.numbers)))
+    system = smooth or original
     steps, conditions, modes = _walk(derivation, system, waveforms, outputs)
 
     roots = [*outputs, *system.rates]
-    read = reached(roots, [*steps, *(Let(*switch) for switch in (*conditions, *modes))])
+    read = reached(roots, [*steps, *(Let(*relation) for relation in (*conditions, *modes))])
     # A source whose rate is read cannot be left for another simulator to vary, since that gives no rate.
     fixed = {source for name, (source, _) in system.input_rates.items() if name in read}
     steps = [step for step in steps if step.unknowns[0] in read]
-    conditions, modes = ([s for s in switches if s.name in read] for switches in (conditions, modes))
-    numbers = {name: float(level) for name, level in levels.items() if level.is_number}
-    definitions = _definitions(derivation, {n: v for n, v in levels.items() if n not in numbers}, read)
+    conditions, modes = ([s for s in relations if s.name in read] for relations in (conditions, modes))
+    numbers = {name: float(value) for name, value in constants.items() if value.is_number}
+    definitions = _definitions(derivation, {n: v for n, v in constants.items() if n not in numbers}, read)
     read |= reached(read, definitions)
     defined = {definition.name for definition in definitions}
     states, guesses = starting_values(problem, system, steps, span, defaults.get("start"))
-    return Program(
+    auxiliary = waveforms.auxiliary | (_variables(system) - _variables(original))
+    physical = [name for name in (*read, *system.states, *constants) if name not in auxiliary]
+    return ExportProgram(
         compiled.network.name,
         span,
         {name: number for name, number in numbers.items() if name not in fixed},
@@ -114,9 +116,9 @@ def program_of(compiled: CompiledModel) -> Program:
         steps,
         conditions,
         modes,
-        [corner for corner in waveforms.corners if symbol_names(corner) <= read],
+        [time for time in waveforms.breakpoints if symbol_names(time) <= read],
         list(outputs),
-        {name: _unit(derivation, name) for name in (*read, *system.states, *levels)},
+        {name: derivation.unit(name)[0] for name in physical if not derivation.system.is_rate(name)},
         min(_periods(problem, steps, conditions), default=math.inf) / STEPS_IN_A_PERIOD,
         lambda: nominal_sizes(problem, system, span, defaults.get("start")) if timed else {},
     )
@@ -132,17 +134,17 @@ def _outputs(derivation: Derivation) -> dict[str, sp.Expr]:
 
 
 def _sources(problem: Problem) -> tuple[dict[str, sp.Expr], Waveforms]:
-    """The level of each constant source, and the steps that give the other sources and all their rates."""
-    system, levels, waveforms = problem.system, {}, Waveforms()
+    """The value of each constant source, and the steps that give the other sources and all their rates."""
+    system, constants, waveforms = problem.system, {}, Waveforms()
     for source in system.inputs:
         formula = problem.inputs[source].expression()
         orders = {name: order for name, (of, order) in system.input_rates.items() if of == source}
         if formula.has(t):
             orders[source] = 0
         else:
-            levels[source] = lowered(formula)
+            constants[source] = lowered(formula)
         waveforms.add(source, formula, orders)
-    return levels, waveforms
+    return constants, waveforms
 
 
 def _require_no_jumps(problem: Problem, t0: float, t1: float) -> None:
@@ -165,7 +167,7 @@ def _comparison(condition: Condition) -> sp.Expr:
 
 def _walk(
     derivation: Derivation, system: System, waveforms: Waveforms, outputs: dict[str, sp.Expr]
-) -> tuple[list[Step], list[Switch], list[Switch]]:
+) -> tuple[list[Step], list[Relation], list[Relation]]:
     modes: list[Mode] = [*waveforms.modes, *system.modes]
     in_laws = all_names(row.rest for row in system.rows())
     for condition in reversed(system.conditions):
@@ -176,7 +178,7 @@ def _walk(
     discrete = {*system.parameters, *(mode.name for mode in modes)}
     # Nor can sign(x)*sqrt(abs(x)) be solved for x near zero, unless both factors switch together.
     loops = [block for block in system.blocks if isinstance(block, Loop) and not block.linear]
-    rooted = {flag.args[0] for loop in loops for row in loop.rows for flag in row.rest.atoms(Above)}
+    rooted = {relation.args[0] for loop in loops for row in loop.rows for relation in row.rest.atoms(Above)}
     for condition in system.conditions:
         if (
             symbol_names(condition.zero_crossing) <= discrete
@@ -187,21 +189,21 @@ def _walk(
     walk = Walk(known, {*outputs, *system.rates}, radicands)
     walk.steps += waveforms.steps
     walk.over(system.blocks)
-    variables = {*system.states, *(name for block in system.blocks for name in block.unknowns)}
+    variables = _variables(system)
     for name, expression in outputs.items():
         if name not in variables:
             walk.let(name, expression, name)
-    conditions = [Switch(c.name, _comparison(c), c.origin) for c in waveforms.conditions]
+    conditions = [Relation(c.name, _comparison(c), c.origin) for c in waveforms.conditions]
     for condition in system.conditions:
         value = walk.read(_comparison(condition))
         if condition.name in in_laws and condition.name not in known:
-            conditions.append(Switch(condition.name, value, condition.origin))
+            conditions.append(Relation(condition.name, value, condition.origin))
         else:
             walk.replaced[sp.Symbol(condition.name)] = value
-    return walk.steps, conditions, [Switch(m.name, walk.read(m.update), m.origin) for m in modes]
+    return walk.steps, conditions, [Relation(m.name, walk.read(m.update), m.origin) for m in modes]
 
 
-def _definitions(derivation: Derivation, levels: dict[str, sp.Expr], read: set[str]) -> list[Let]:
+def _definitions(derivation: Derivation, constants: dict[str, sp.Expr], read: set[str]) -> list[Let]:
     """A zero that a law reads is gone from the equations, so it is fixed wherever else it is read."""
     zeros = derivation.variant.zeros
     laws = (
@@ -210,17 +212,17 @@ def _definitions(derivation: Derivation, levels: dict[str, sp.Expr], read: set[s
         for equation in part.element.equations()
     )
     dropped = dict.fromkeys(sorted(zeros & all_names(laws)) if zeros else (), sp.S.Zero)
-    formulas = dropped | derivation.parameters.definitions | dropped | levels
+    formulas = dropped | derivation.parameters.definitions | dropped | constants
     definitions = [Let(name, value, name) for name, value in formulas.items()]
     wanted = reached(read, definitions)
     return [definition for definition in definitions if definition.name in wanted]
 
 
-def _unit(derivation: Derivation, name: str) -> str | None:
-    return None if "," in name or derivation.system.is_rate(name) else derivation.unit(name)[0]
+def _variables(system: System) -> set[str]:
+    return {*system.states, *(name for block in system.blocks for name in block.unknowns)}
 
 
-def _periods(problem: Problem, steps: list[Step], conditions: list[Switch]) -> Iterator[float]:
+def _periods(problem: Problem, steps: list[Step], conditions: list[Relation]) -> Iterator[float]:
     expressions = [*(e for step in steps for e in step.expressions), *(c.value for c in conditions)]
     for wave in {wave for expression in expressions for wave in expression.atoms(sp.sin, sp.cos)}:
         speed = wave.args[0].diff(t)

@@ -13,7 +13,7 @@ from elements.core.files import write_text
 from elements.core.functions import PRIMITIVES
 from powervars.formats.exports.names import identifiers, one_line
 from powervars.formats.exports.printers import PythonPrinter
-from powervars.formats.exports.program import Program
+from powervars.formats.exports.program import ExportProgram
 from powervars.formats.exports.steps import Let, Solve
 
 WIDTH = 100
@@ -36,10 +36,10 @@ NAME = $name
 $values
 
 
-def model(t, x, flags):
-    """The rates of the states, the values that the flags should take, and the outputs."""
+def model(t, x, relations):
+    """The rates of the states, the values that the relations should take, and the outputs."""
 $body
-    return rates, switches, outputs
+    return rates, updated, outputs
 
 
 def simulate(times, rtol=1e-8):
@@ -47,7 +47,7 @@ def simulate(times, rtol=1e-8):
     times = np.array(times, float)
     if times[0] < START or (np.diff(times) < 0).any():
         raise ValueError(f"The times must rise, and begin no earlier than {START} s.")
-    run = model, (np.float64(START), np.array(INITIAL), [0] * $flags), $conditions, times, MAX_STEP
+    run = model, (np.float64(START), np.array(INITIAL), [0] * $relations), $conditions, times, MAX_STEP
     with np.errstate(all="ignore"):
         # A rough run finds how large each state gets, so that each has a tolerance to suit it.
         _, sizes = integrate(*run, rtol=1e-4, atol=1e-9)
@@ -61,7 +61,7 @@ def main():
     columns = {"t": times, **simulate(times)}
     writer = csv.writer(sys.stdout, lineterminator="\\n")
     # The quote keeps a spreadsheet from running a name as a formula.
-    writer.writerow("'" * (name[0] in "=+-@") + name for name in columns)
+    writer.writerow("'" + name if name[0] in "=+-@" else name for name in columns)
     writer.writerows(np.column_stack(list(columns.values())).tolist())
 
 
@@ -76,7 +76,7 @@ if __name__ == "__main__":
 ''')
 _OWN_NAMES = (
     "csv sys np Any Callable Radau NAME START END MAX_STEP INITIAL OUTPUTS GUESSES "
-    "model simulate main loop t x flags rates switches outputs"
+    "model simulate main loop t x relations rates updated outputs"
 )
 
 
@@ -93,10 +93,12 @@ def _listed(opening: str, entries: Iterable[str], closing: str = "]") -> str:
 
 
 class _Script:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: ExportProgram) -> None:
         self.program = program
         self.loops = [step for step in program.steps if isinstance(step, Solve)]
-        self.solver = "\n\n\n".join(map(_runtime, ["stepping.py", *["loops.py"] * bool(self.loops)]))
+        self.solver = _runtime("stepping.py")
+        if self.loops:
+            self.solver += "\n\n\n" + _runtime("loops.py")
         reserved = {*keyword.kwlist, *dir(builtins), *PRIMITIVES, *_OWN_NAMES.split()}
         reserved.update(re.findall(r"^def (\w+)", self.solver, re.MULTILINE))
         self.names = identifiers(program.names, reserved) | {"t": "t"}
@@ -140,9 +142,11 @@ class _Script:
         code, unknowns = self.printer.code, self.spelt(step.unknowns)
         yield f"\n# Solved together: the equations of {one_line(step.origin)}."
         yield _listed("def loop(", unknowns, "):")
-        slopes = (f"({row}, {column}): {code(slope, step.origin)}" for row, column, slope in step.slopes())
+        jacobian = (
+            f"({row}, {column}): {code(entry, step.origin)}" for row, column, entry in step.jacobian()
+        )
         residuals = _listed("[", (code(residual, step.origin) for residual in step.expressions))
-        yield indent(f"return {residuals}, {_listed('{', slopes, '}')}\n", "    ")
+        yield indent(f"return {residuals}, {_listed('{', jacobian, '}')}\n", "    ")
         if step.linear:
             yield _listed("[", unknowns, f"] = solve_linear(loop, {len(unknowns)})")
         else:
@@ -151,13 +155,16 @@ class _Script:
 
     def body(self) -> Iterator[str]:
         program = self.program
-        for vector, names in ("x", program.states), ("flags", [switch.name for switch in program.switches]):
+        for vector, names in (
+            ("x", program.states),
+            ("relations", [relation.name for relation in program.relations]),
+        ):
             if names:
                 yield _listed("[", self.spelt(names), f"] = {vector}")
         for step in program.steps:
             yield from [self.let(step)] if isinstance(step, Let) else self.loop(step)
         yield _listed("rates = [", self.spelt(program.rates))
-        yield _listed("switches = [", (self.printer.code(s.value, s.origin) for s in program.switches))
+        yield _listed("updated = [", (self.printer.code(s.value, s.origin) for s in program.relations))
         yield _listed("outputs = [", self.spelt(program.outputs))
 
     def imports(self) -> Iterator[str]:
@@ -170,11 +177,11 @@ class _Script:
             values="\n".join(self.values()),
             body=indent("\n".join(self.body()), "    "),
             imports="\n".join(self.imports()),
-            flags=len(self.program.switches),
+            relations=len(self.program.relations),
             conditions=len(self.program.conditions),
             solver=self.solver,
         )
 
 
-def write_script(program: Program, path: Path) -> None:
+def write_script(program: ExportProgram, path: Path) -> None:
     write_text(path, _Script(program).text())

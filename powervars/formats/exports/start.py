@@ -20,19 +20,17 @@ def starting_values(
     """The states of `system` at the start, and the unknowns of its nonlinear loops."""
     own, evaluator, t0 = problem.system, problem.evaluator(*span), span[0]
     x = initial_state(problem, evaluator, t0, start)
-    flags = evaluator.event_iteration(t0, x)
+    relations = evaluator.event_iteration(t0, x)
     unknowns = [name for s in steps if isinstance(s, Solve) and not s.linear for name in s.unknowns]
-    guesses = np.nan_to_num(evaluator.at(list(map(sp.Symbol, unknowns)), t0, x, flags))
+    guesses = np.nan_to_num(evaluator.at(list(map(sp.Symbol, unknowns)), t0, x, relations))
     if any(shifted(state) in system.state_places for state in own.states):
-        levels, seeds = dict(zip(own.inputs, evaluator.levels(t0))), np.zeros((len(own.knowns), 1))
+        inputs, seeds = dict(zip(own.inputs, evaluator.levels(t0))), np.zeros((len(own.knowns), 1))
         for name, (source, _) in own.input_rates.items():
-            seeds[own.knowns.index(name)] = levels[source]
-        jump = evaluator.response(own.rates, t0, x, flags, seeds)[:, 0]
+            seeds[own.knowns.index(name)] = inputs[source]
+        jump = evaluator.response(own.rates, t0, x, relations, seeds)[:, 0]
         x = np.where(np.isclose(x, jump, rtol=1e-13, atol=0), 0.0, x - jump)
-    values = [
-        *x,
-        *(problem.integral_start(name.removesuffix(shifted(""))) for name in system.states[len(x) :]),
-    ]
+    integrals = problem.variant.extended().system.states[len(x) :]
+    values = [*x, *map(problem.integral_start, integrals)]
     return dict(zip(system.states, map(float, values))), dict(zip(unknowns, map(float, guesses)))
 
 

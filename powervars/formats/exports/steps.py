@@ -37,7 +37,7 @@ class Solve(NamedTuple):
     linear: bool
     origin: str
 
-    def slopes(self) -> Iterator[tuple[int, int, sp.Expr]]:
+    def jacobian(self) -> Iterator[tuple[int, int, sp.Expr]]:
         """The row, column and value of each entry of the Jacobian that is not zero."""
         if len(self.unknowns) > MAX_LOOP:
             raise PowervarsError(

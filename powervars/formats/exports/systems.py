@@ -135,7 +135,7 @@ class _Plant:
     def _at(self, t: float, x: Array, u: Array, params: Mapping[str, Any], rates: bool) -> Array:
         values = tuple(float(params.get(name, number)) for name, number in self.params.items())
         extended, signals, numbers, scales = self._bound(values)
-        evaluator = Evaluator(extended, numbers, [Pieces.constant(float(level)) for level in np.ravel(u)])
+        evaluator = Evaluator(extended, numbers, [Pieces.constant(float(value)) for value in np.ravel(u)])
         point = np.ravel(x) / scales
         wanted = list(map(sp.Symbol, self.system.rates)) if rates else signals
         found = evaluator.at(wanted, float(t), point, evaluator.event_iteration(float(t), point))

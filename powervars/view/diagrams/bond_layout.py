@@ -11,7 +11,7 @@ from powervars.network.bonds.kinds import FIELD
 from powervars.network.bonds.letters import SOURCES
 from powervars.network.bonds.structure import Structure, Vertex
 from powervars.view.diagrams.grid import grid_places
-from powervars.view.diagrams.sketch import Label, Occupied, unit
+from powervars.view.diagrams.sketch import Annotation, Occupied, unit
 
 BOND, CLEARANCE, ROW, STROKE = 0.58, 0.07, 1.05, 0.095
 # The places that the one-ports of one junction may try between them.
@@ -20,12 +20,12 @@ SPREADS = (1.0, 1.25, 1.55, 2.0, 2.6, 3.5)
 UP, DOWN, LEFT, RIGHT = 90, 270, 180, 0
 
 
-def to_edge(label: Label, direction: Array) -> float:
+def to_edge(label: Annotation, direction: Array) -> float:
     """How far from a label's centre a bond starts."""
     return max(label.room, float(1 / np.max(np.abs(direction) / (label.reach + CLEARANCE))))
 
 
-def bond_line(tail: Label, head: Label) -> Array:
+def bond_line(tail: Annotation, head: Annotation) -> Array:
     """A bond meets a frame squarely."""
     if tail.frame:
         tail = tail._replace(at=np.array([tail.at[0], head.at[1]]), room=0)
@@ -35,7 +35,7 @@ def bond_line(tail: Label, head: Label) -> Array:
     return np.array([tail.at + way * to_edge(tail, way), head.at - way * to_edge(head, way)])
 
 
-def place_labels(structure: Structure, labels: Mapping[str, Label]) -> dict[str, Label]:
+def place_labels(structure: Structure, labels: Mapping[str, Annotation]) -> dict[str, Annotation]:
     """The grid is spread out until every one-port finds room."""
     vertices = [vertex for vertex in structure.vertices.values() if vertex.bonds]
     owners = {v.name: v.bonds[0].other(v.name).name for v in vertices if _is_leaf(v, structure)}
@@ -60,10 +60,10 @@ def place_labels(structure: Structure, labels: Mapping[str, Label]) -> dict[str,
     }
 
 
-def _room(vertex: Vertex, placed: Mapping[str, Label]) -> float:
+def _room(vertex: Vertex, placed: Mapping[str, Annotation]) -> float:
     """How far out a vertex's bonds must start, so that their causal strokes do not touch."""
     others, at = {bond.other(vertex.name).name for bond in vertex.bonds}, placed[vertex.name].at
-    steps = np.array([complex(*(placed[n].at - at) * [1, not placed[n].frame]) for n in others])
+    steps = np.array([complex(*(placed[n].at - at) * [1, 0 if placed[n].frame else 1]) for n in others])
     angles = np.sort(np.angle(steps))
     narrowest = np.diff(angles, append=angles[0] + 2 * np.pi).min()
     return float(min(1.25 * STROKE / np.tan(np.clip(narrowest, 0.01, 3) / 2), 0.45 * np.abs(steps).min()))
@@ -88,7 +88,9 @@ def _either_side(hub: str, arms: list[str]) -> dict[str, complex]:
     return cells | {hub: complex(1, cells[arms[-1]].imag / 2)}
 
 
-def _on_page(cells: Mapping[str, complex], labels: Mapping[str, Label], spread: float) -> dict[str, Label]:
+def _on_page(
+    cells: Mapping[str, complex], labels: Mapping[str, Annotation], spread: float
+) -> dict[str, Annotation]:
     halves = np.zeros(round(max(cell.real for cell in cells.values())) + 1)
     for name, cell in cells.items():
         halves[round(cell.real)] = max(halves[round(cell.real)], labels[name].reach[0])
@@ -101,8 +103,8 @@ def _on_page(cells: Mapping[str, complex], labels: Mapping[str, Label], spread: 
 
 def _add_leaves(
     structure: Structure,
-    placed: dict[str, Label],
-    labels: Mapping[str, Label],
+    placed: dict[str, Annotation],
+    labels: Mapping[str, Annotation],
     leaves: list[Vertex],
     owners: Mapping[str, str],
 ) -> float:
@@ -125,8 +127,12 @@ def _add_leaves(
                 break
         clashes, placed[leaf.name], line = min(tried, key=lambda entry: entry[0])
         page.take(page.in_box(placed[leaf.name].box) | _strip(page, line))
-        crowding += 10 * bool(clashes) + (len(tried) > 8 >= len(owner.bonds))
-        crowding += 0.3 * (len(tried) > 4 >= len(owner.bonds))
+        if clashes:
+            crowding += 10
+        if len(tried) > 8 >= len(owner.bonds):
+            crowding += 1
+        if len(tried) > 4 >= len(owner.bonds):
+            crowding += 0.3
     return crowding
 
 
@@ -142,7 +148,9 @@ def _strip(page: Occupied, line: Array) -> set[complex]:
     return set().union(*(page.on_line(core + side * way[::-1] * [1, -1]) for side in (-0.05, 0, 0.05)))
 
 
-def _places(leaf: Vertex, label: Label, owner: Vertex, at: Label, earlier: int) -> Iterator[Label]:
+def _places(
+    leaf: Vertex, label: Annotation, owner: Vertex, at: Annotation, earlier: int
+) -> Iterator[Annotation]:
     """Square places come first, then slanted ones, ones further out, and ones in between."""
     square = [UP, DOWN, RIGHT, LEFT]
     if leaf.kind in SOURCES:

@@ -19,8 +19,8 @@ from powervars.solve.model import CompiledModel
 from powervars.view.diagrams.bond_layout import STROKE, bond_line, place_labels
 from powervars.view.diagrams.sketch import (
     GREY,
+    Annotation,
     Key,
-    Label,
     Occupied,
     Sketch,
     Stroke,
@@ -54,7 +54,8 @@ def sketch_bond_graph(compiled: CompiledModel) -> Sketch:
         ("algebraic loop", IN_LOOP, causality.in_loops),
     )
     for remark, colour, names in remarks:
-        sketch.keys += [Key(remark, colour, 9)] * bool(names)
+        if names:
+            sketch.keys.append(Key(remark, colour, 9))
         sketch.shapes += [Stroke(_corners(placed[name].box), colour) for name in names]
     return sketch
 
@@ -70,20 +71,20 @@ def _modulated(compiled: CompiledModel) -> set[str]:
     }
 
 
-def _label(vertex: Vertex, modulated: bool) -> Label:
+def _label(vertex: Vertex, modulated: bool) -> Annotation:
     domains = {bond.domain for bond in vertex.bonds}
     colour = colour_of(domains.pop() if len(domains) == 1 else ANY)
     if vertex.is_junction:
-        return Label(np.zeros(2), vertex.kind, colour, 14)
-    kind, name = "M" * modulated + vertex.kind, shortened(vertex.name)
+        return Annotation(np.zeros(2), vertex.kind, colour, 14)
+    kind, name = f"M{vertex.kind}" if modulated else vertex.kind, shortened(vertex.name)
     if isinstance(vertex.origin, Part):
         element = vertex.origin.element
         kind = shortened(type(element).__name__.lstrip("_")) if vertex.kind == FIELD else kind
         name = f"1/{name}" if isinstance(element, Spring | TorsionSpring) else name
     # The sign of a one-port's variables matters to the rest of the graph only if it is a source.
     negated = sum(vertex.end(bond).negated for bond in vertex.bonds) % 2
-    shows_sign = vertex.kind in (*SOURCES, "TF", "GY")
-    return Label(np.zeros(2), f"{kind}:{'−' * (negated and shows_sign)}{name}", colour, 12)
+    sign = "−" if negated and vertex.kind in (*SOURCES, "TF", "GY") else ""
+    return Annotation(np.zeros(2), f"{kind}:{sign}{name}", colour, 12)
 
 
 def _corners(box: Array) -> Array:
@@ -92,7 +93,7 @@ def _corners(box: Array) -> Array:
 
 
 def _draw_bonds(
-    sketch: Sketch, structure: Structure, placed: dict[str, Label], setters: dict[Bond, str]
+    sketch: Sketch, structure: Structure, placed: dict[str, Annotation], setters: dict[Bond, str]
 ) -> None:
     pairs = [frozenset(end.name for end in bond.ends) for bond in structure.bonds]
     total, drawn = Counter(pairs), Counter[frozenset[str]]()
@@ -108,7 +109,7 @@ def _draw_bonds(
         sketch.strokes.append(Stroke(at + np.outer([STROKE, -STROKE], side), colour, 1.9))
 
 
-def _name_junctions(sketch: Sketch, names: dict[str, str], placed: dict[str, Label]) -> None:
+def _name_junctions(sketch: Sketch, names: dict[str, str], placed: dict[str, Annotation]) -> None:
     """A name is left out where there is no room for it."""
     page = Occupied()
     for stroke in sketch.strokes:
@@ -117,7 +118,7 @@ def _name_junctions(sketch: Sketch, names: dict[str, str], placed: dict[str, Lab
         page.take(page.in_box(label.box, -0.03))
     for name, text in names.items():
         choices = around(
-            Label(placed[name].at, shortened(text), GREY, 8, "italic"), (0.11, 0.15, 0.2, 0.25, 0.32)
+            Annotation(placed[name].at, shortened(text), GREY, 8, "italic"), (0.11, 0.15, 0.2, 0.25, 0.32)
         )
         if free := next((label for label in choices if not page.clashes(page.in_box(label.box))), None):
             sketch.labels.append(page.place([free]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from elements.inputs.pieces import Array
-from powervars.view.diagrams.edges import HEIGHT, Edge
+from powervars.view.diagrams.edges import HEIGHT, DrawnEdge
 from powervars.view.diagrams.sketch import GREY, Key, Mark, Occupied, Sketch, Stroke
 
 COLOUR, WIDTH = "#c9c9c9", 4
@@ -11,7 +11,7 @@ COLOUR, WIDTH = "#c9c9c9", 4
 Band = tuple[list[Array], Array]
 
 
-def draw_couplings(sketch: Sketch, groups: list[list[Edge]], edges: list[Edge]) -> None:
+def draw_couplings(sketch: Sketch, groups: list[list[DrawnEdge]], edges: list[DrawnEdge]) -> None:
     """Each band runs near the reference or over the top, whichever crosses less, at a level of its own."""
     spans: list[tuple[float, float, int]] = []
     ink, page = np.vstack([edge.points for edge in edges]), Occupied()
@@ -30,17 +30,18 @@ def draw_couplings(sketch: Sketch, groups: list[list[Edge]], edges: list[Edge]) 
         anchors, points = min(bands, key=lambda band: page.clashes(page.on_line(band[1])))
         sketch.marks += [Mark(at, GREY, "s", filled=False) for at in anchors]
         sketch.strokes.append(Stroke(points, COLOUR, WIDTH))
-    sketch.keys += [Key("coupled ports", COLOUR, WIDTH)] * bool(groups)
+    if groups:
+        sketch.keys.append(Key("coupled ports", COLOUR, WIDTH))
 
 
-def _band(group: list[Edge], share: float, level: float) -> Band:
+def _band(group: list[DrawnEdge], share: float, level: float) -> Band:
     """From each edge up or down to the height `level`, and along that. Hanging edges are met at a `share`."""
     middle, anchors, points = np.mean([edge.at(0.5)[0][0] for edge in group]), [], []
     for edge in sorted(group, key=lambda edge: edge.at(0.5)[0][0]):
         hangs = "0" in edge.nodes
         choices = [edge.at(each)[0] for each in ((share,) if hangs else (0.25, 0.75))]
         x, y = at = min(choices, key=lambda at: abs(at[0] - middle))
-        aside = x + np.copysign(0.42, middle - x) * (hangs and level > HEIGHT)
+        aside = x + np.copysign(0.42, middle - x) if hangs and level > HEIGHT else x
         anchors.append(at)
         points += [(aside, level), (aside, y), (x, y), (aside, y), (aside, level)]
     return anchors, np.array(points[2:-2])

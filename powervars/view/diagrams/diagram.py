@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from elements.core.errors import PowervarsError
 from elements.core.files import replacing, write_text
-from powervars.view.diagrams.sketch import FONT, GREY, INK, Label, Sketch, Stroke, text_width
+from powervars.view.diagrams.sketch import FONT, GREY, INK, Annotation, Sketch, Stroke, text_width
 
 MARGIN, LINE, SMALL, SAMPLE = 0.25, 0.22, 9, 0.3
 NARROWEST = 4.6
@@ -86,11 +86,13 @@ def _figure(sketch: Sketch) -> Figure:
     return figure
 
 
-def _starting_at(x: float, y: float, text: str, colour: str, size: float) -> Label:
-    return Label(np.array([x + text_width(text, size) / 2, y]), text, colour, size)
+def _starting_at(x: float, y: float, text: str, colour: str, size: float) -> Annotation:
+    return Annotation(np.array([x + text_width(text, size) / 2, y]), text, colour, size)
 
 
-def _legend(sketch: Sketch, left: float, right: float, y: float) -> tuple[list[Stroke], list[Label], float]:
+def _legend(
+    sketch: Sketch, left: float, right: float, y: float
+) -> tuple[list[Stroke], list[Annotation], float]:
     """The keys and the notes, in lines from `y` down, with the height of the last line."""
     samples, words, x = [], [], left
     for key in sketch.keys:
@@ -107,7 +109,7 @@ def _legend(sketch: Sketch, left: float, right: float, y: float) -> tuple[list[S
     return samples, words, y
 
 
-def _paint(axes: Axes, sketch: Sketch, samples: list[Stroke], words: list[Label]) -> None:
+def _paint(axes: Axes, sketch: Sketch, samples: list[Stroke], words: list[Annotation]) -> None:
     strokes = [*sketch.strokes, *samples]
     dashes: list[Any] = [(0, (3.5, 2.5)) if stroke.dashed else "solid" for stroke in strokes]
     lines = LineCollection(

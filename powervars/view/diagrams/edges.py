@@ -14,7 +14,7 @@ SOURCE_RADIUS = 0.15
 
 
 @dataclass(eq=False)
-class Edge:
+class DrawnEdge:
     """`points` run from the port's first node to its second."""
 
     part: Part
@@ -32,7 +32,8 @@ class Edge:
 
     @property
     def text(self) -> str:
-        return shortened(self.part.name) + f".{self.port + 1}" * (len(self.part.nodes) > 1)
+        name = shortened(self.part.name)
+        return f"{name}.{self.port + 1}" if len(self.part.nodes) > 1 else name
 
     @property
     def colour(self) -> str:
@@ -41,7 +42,8 @@ class Edge:
     @property
     def width(self) -> float:
         """The room that it needs beside its neighbours."""
-        return max(0.62, text_width(self.text, 11) + 0.36 + SOURCE_RADIUS * self.part.element.source)
+        circle = SOURCE_RADIUS if self.part.element.source else 0.0
+        return max(0.62, text_width(self.text, 11) + 0.36 + circle)
 
     def run_along(self, points: Array, start: str) -> None:
         self.points = evenly(points if start == self.nodes[0] else points[::-1])

@@ -14,13 +14,13 @@ from powervars.network.parts import Part, Scope
 from powervars.network.wiring import attachments, settle_domains
 from powervars.solve.model import CompiledModel
 from powervars.view.diagrams.couplings import draw_couplings
-from powervars.view.diagrams.edges import HEIGHT, SOURCE_RADIUS, Edge
+from powervars.view.diagrams.edges import HEIGHT, SOURCE_RADIUS, DrawnEdge
 from powervars.view.diagrams.row import node_order
 from powervars.view.diagrams.sketch import (
     GREY,
     INK,
+    Annotation,
     Key,
-    Label,
     Mark,
     Occupied,
     Sketch,
@@ -42,7 +42,7 @@ def sketch_linear_graph(compiled: CompiledModel) -> Sketch:
     if compiled.network.bonds:
         sketch.notes.append("This model is a bond graph, so its junctions stand here as elements.")
     parts, links = _parts_and_links(compiled, sketch)
-    ports = [[Edge(part, port) for port in range(len(part.nodes))] for part in parts]
+    ports = [[DrawnEdge(part, port) for port in range(len(part.nodes))] for part in parts]
     edges = [edge for group in ports for edge in group]
     places = _lay_out(edges, ports)
     draw_couplings(sketch, [group for group in ports if len(group) > 1], edges)
@@ -68,7 +68,7 @@ def _parts_and_links(compiled: CompiledModel, sketch: Sketch) -> tuple[list[Part
     return list(derivation.parts.values()), links
 
 
-def _lay_out(edges: list[Edge], ports: list[list[Edge]]) -> dict[str, float]:
+def _lay_out(edges: list[DrawnEdge], ports: list[list[DrawnEdge]]) -> dict[str, float]:
     """Give each edge its points, and return each node's place along the row."""
     sources_first = sorted(edges, key=lambda edge: not edge.part.element.source)
     nodes = list(dict.fromkeys(node for edge in [sources_first[0], *edges] for node in edge.ends))
@@ -101,7 +101,7 @@ def _lay_out(edges: list[Edge], ports: list[list[Edge]]) -> dict[str, float]:
     return places
 
 
-def _side(edge: Edge, rank: dict[str, int]) -> float:
+def _side(edge: DrawnEdge, rank: dict[str, int]) -> float:
     """A port hangs on the side of the ports that it is coupled to, and a source on the left."""
     others = [rank[node] for port in edge.part.nodes for node in port if node != "0"]
     return 2 * float(np.sign(np.mean(others) - rank[edge.ends[0]])) - edge.part.element.source
@@ -112,7 +112,7 @@ def _drop(x: float, offset: float) -> Array:
     return np.vstack([bend, [x + offset, 0]])
 
 
-def _raise_arches(arches: list[Edge], places: dict[str, float]) -> None:
+def _raise_arches(arches: list[DrawnEdge], places: dict[str, float]) -> None:
     """Each arch passes above those that it overlaps. The first between two neighbours is straight."""
     row = np.array(list(places.values()))
     storeys = np.full(len(row), -1)
@@ -128,16 +128,16 @@ def _raise_arches(arches: list[Edge], places: dict[str, float]) -> None:
         edge.run_along(points, start)
 
 
-def _draw_reference(sketch: Sketch, edges: list[Edge], places: dict[str, float]) -> None:
+def _draw_reference(sketch: Sketch, edges: list[DrawnEdge], places: dict[str, float]) -> None:
     xs = [*places.values(), *(x for edge in edges for x in edge.points[[0, -1], 0])]
     left, right = min(xs) - 0.35, max(xs) + 0.35
     sketch.strokes.append(Stroke(np.array([[left, 0], [right, 0]]), INK, 2))
     for x in np.arange(left + 0.1, right, 0.12):
         sketch.strokes.append(Stroke(np.array([[x, 0], [x - 0.09, -0.1]]), GREY, 0.7))
-    sketch.labels.append(Label(np.array([left - 0.14, 0]), "0", INK, 10, "italic"))
+    sketch.labels.append(Annotation(np.array([left - 0.14, 0]), "0", INK, 10, "italic"))
 
 
-def _draw_edge(sketch: Sketch, edge: Edge, is_link: bool) -> Array:
+def _draw_edge(sketch: Sketch, edge: DrawnEdge, is_link: bool) -> Array:
     """Returns the box of its arrow. A source's arrow is in a circle, and points the way that it drives."""
     at, way = edge.at(0.45 if "0" in edge.nodes else 0.5)
     sketch.strokes.append(Stroke(edge.points, edge.colour, 1.3 if is_link else 2.2, is_link))
@@ -155,7 +155,9 @@ def _draw_edge(sketch: Sketch, edge: Edge, is_link: bool) -> Array:
     return np.array([at - reach, at + reach])
 
 
-def _draw_names(sketch: Sketch, edges: list[Edge], arrows: list[Array], places: dict[str, float]) -> None:
+def _draw_names(
+    sketch: Sketch, edges: list[DrawnEdge], arrows: list[Array], places: dict[str, float]
+) -> None:
     page = Occupied()
     for stroke in sketch.strokes:
         page.take(page.on_line(stroke.points))
@@ -166,14 +168,16 @@ def _draw_names(sketch: Sketch, edges: list[Edge], arrows: list[Array], places: 
     for node, x in places.items():
         at = np.array([x, HEIGHT])
         sketch.marks.append(Mark(at, colours[node]))
-        sketch.labels.append(page.place(around(Label(at, shortened(node), INK, 10, "italic"), NAME_GAPS)))
+        sketch.labels.append(
+            page.place(around(Annotation(at, shortened(node), INK, 10, "italic"), NAME_GAPS))
+        )
 
 
-def _edge_labels(edge: Edge) -> Iterator[Label]:
+def _edge_labels(edge: DrawnEdge) -> Iterator[Annotation]:
     hangs = "0" in edge.nodes
     gap = 0.12 + (SOURCE_RADIUS - 0.05) * edge.part.element.source
     for share in (0.45, 0.35, 0.55, 0.25) if hangs else (0.5, 0.4, 0.6, 0.3, 0.7):
         at = edge.at(share)[0]
         for side in 1, -1:
             way = side * np.array([1.0, 0.0] if hangs else [0.0, 1.0])
-            yield beside(Label(at, edge.text, edge.colour), at, way, gap)
+            yield beside(Annotation(at, edge.text, edge.colour), at, way, gap)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +43,7 @@ class Mark(NamedTuple):
     filled: bool = True
 
 
-class Label(NamedTuple):
+class Annotation(NamedTuple):
     at: Array
     text: str
     colour: str = INK
@@ -82,7 +81,7 @@ class Sketch:
     # Filled polygons.
     shapes: list[Stroke] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
-    labels: list[Label] = field(default_factory=list)
+    labels: list[Annotation] = field(default_factory=list)
     keys: list[Key] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -95,7 +94,6 @@ class Sketch:
         return np.array([points.min(axis=0), points.max(axis=0)])
 
 
-@lru_cache(maxsize=4096)
 def text_width(text: str, size: float) -> float:
     font = FontProperties(family=[FONT], size=size)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] / 72
@@ -138,7 +136,7 @@ class Occupied:
     def clashes(self, cells: set[complex]) -> int:
         return len(self._cells & cells)
 
-    def place(self, choices: Iterable[Label]) -> Label:
+    def place(self, choices: Iterable[Annotation]) -> Annotation:
         """Take the first of these places for a label that is free, or else the least crowded."""
         tried = []
         for label in choices:
@@ -150,12 +148,12 @@ class Occupied:
         return best
 
 
-def beside(label: Label, point: Array, direction: Array, gap: float) -> Label:
+def beside(label: Annotation, point: Array, direction: Array, gap: float) -> Annotation:
     """The label, moved from a point in a direction until its box is `gap` away."""
     return label._replace(at=point + direction * (gap + np.abs(direction) @ label.reach))
 
 
-def around(label: Label, gaps: Iterable[float]) -> Iterator[Label]:
+def around(label: Annotation, gaps: Iterable[float]) -> Iterator[Annotation]:
     """Places for a label round the point where it is, the nearest first."""
     for gap in gaps:
         for way in (0, 1), (-1, 0), (1, 0), (0, -1), (-1, 1), (1, 1), (-1, -1), (1, -1):

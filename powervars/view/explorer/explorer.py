@@ -270,8 +270,8 @@ class Explorer:
     def _run_whole(self) -> None:
         runs, params = self._runs, self._fixed | self.params
         runs.run_whole(params)
-        misses = {} if runs.fault else runs.misses(params)
-        errors = ", ".join(f"{name} {amount(*miss)}" for name, miss in misses.items())
+        rms = {} if runs.fault else runs.rms_errors(params)
+        errors = ", ".join(f"{name} {amount(*error)}" for name, error in rms.items())
         self.message = runs.fault or (errors and f"RMS error against the data: {errors}")
 
     def _refresh(self, rewind: bool = False) -> None:

@@ -49,8 +49,8 @@ def choose_knobs(
     sources = parameters.levels() | {
         name: parameters.specs[name].read(value, name) for name, value in params.items()
     }
-    levels = {name: numbers.get(name, sources.get(name)) for name in parameters.specs if name not in driven}
-    starts = {name: level for name, level in levels.items() if isinstance(level, float)}
+    values = {name: numbers.get(name, sources.get(name)) for name in parameters.specs if name not in driven}
+    starts = {name: value for name, value in values.items() if isinstance(value, float)}
     if vary is None:
         free = [name for name in starts if name not in parameters.definitions]
         vary = sorted(free, key=lambda name: name.count("."))[:MOST_BY_DEFAULT]

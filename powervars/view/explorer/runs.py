@@ -103,7 +103,7 @@ class Runs:
             for name, scale in experiment.scales.items()
         }
 
-    def misses(self, params: Mapping[str, Any]) -> dict[str, tuple[float, str | None]]:
+    def rms_errors(self, params: Mapping[str, Any]) -> dict[str, tuple[float, str | None]]:
         """The RMS error against each column of data, with its unit."""
         if self.experiment is None:
             return {}

@@ -71,7 +71,7 @@ def fitted(subject: Subject, fit: Fit[Any], before: Mapping[str, float | None]) 
         error = amount(fit.stderr[name] / written.scale, digits=2) if known else "undetermined"
         was = "" if (old := before.get(name)) is None else amount(written.number(old))
         value = amount(written.number(fit.params[name]), written.unit)
-        rows.append([name, was, value, error, f"{amount(low)} to {amount(high)}" * known])
+        rows.append([name, was, value, error, f"{amount(low)} to {amount(high)}" if known else ""])
         if known and len(rows) <= MOST_CHANNELS:
             subject.highlights[f"Fitted {name}"] = value
     yield table(["Value", "Before", "Fitted", "Standard error", "95 % interval"], rows, "values")

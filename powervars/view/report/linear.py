@@ -5,7 +5,7 @@ import math
 import sympy as sp
 
 from elements.core.errors import PowervarsError, listing
-from powervars.analysis.linear.poles import Modes, modes, zeros
+from powervars.analysis.linear.poles import Modes, modes_of, zeros
 from powervars.analysis.linear.studies import small_signal_response
 from powervars.analysis.linear.transfer import transfer_function
 from powervars.derive.symbolic.printing import latex_name
@@ -47,7 +47,7 @@ def transfer_functions(subject: Subject) -> Blocks:
 def _transfer_function(compiled: CompiledModel, source: str, output: str, in_symbols: bool) -> Blocks:
     name = formula(rf"\frac{{{latex_name(output)}(s)}}{{{latex_name(source)}(s)}}")
     ratios, reasons = [], []
-    for numeric in [False] * in_symbols + [True]:
+    for numeric in (False, True) if in_symbols else (True,):
         try:
             ratios.append(transfer_function(compiled, source, output, numeric=numeric))
         except PowervarsError as error:
@@ -80,7 +80,7 @@ def _root(root: complex) -> str:
 def poles(subject: Subject) -> Blocks:
     if not subject.states:
         raise PowervarsError("The model has no states, and so no poles.")
-    found = modes(subject.linear())
+    found = modes_of(subject.poles)
     yield from _linearised(subject)
     yield tag("p", _stability(found))
     rows = [
@@ -98,9 +98,8 @@ def poles(subject: Subject) -> Blocks:
     yield plot(found.plot(), "The poles in the complex plane.")
     if found.second_order:
         omega, zeta = found.second_order
-        label = ", linearised" * bool(subject.nonlinear)
-        subject.highlights[f"Natural frequency{label}"] = amount(omega, "rad/s")
-        subject.highlights[f"Damping ratio{label}"] = amount(zeta, digits=3)
+        subject.highlights[f"Natural frequency{subject.qualifier}"] = amount(omega, "rad/s")
+        subject.highlights[f"Damping ratio{subject.qualifier}"] = amount(zeta, digits=3)
 
 
 def _stability(found: Modes) -> str:
@@ -117,12 +116,12 @@ def frequency_responses(subject: Subject) -> Blocks:
     channels = subject.channels()
     yield from _linearised(subject)
     for source, output in channels:
-        yield from _bode(subject.linear(), source, output)
+        yield from _bode(subject, source, output)
 
 
 @optional
-def _bode(compiled: CompiledModel, source: str, output: str) -> Blocks:
-    response = small_signal_response(compiled, source, output, None)
+def _bode(subject: Subject, source: str, output: str) -> Blocks:
+    response = small_signal_response(subject.linear(), source, output, None, subject.poles)
     if not response.magnitude.any():
         raise PowervarsError(f"A small change in {source} has no effect on {output}.")
     yield plot(response.plot(), f"Bode plot from {source} to {output}, both in SI units.")

@@ -44,7 +44,9 @@ def table(heads: Sequence[str], rows: Sequence[Sequence[str]], things: str, word
     columns = [place for place in range(len(heads)) if any(row[place] for row in shown)]
 
     def line(cell: str, row: Sequence[str]) -> Html:
-        return tag("tr", *(tag(cell, row[place], css="number" * (place >= words)) for place in columns))
+        return tag(
+            "tr", *(tag(cell, row[place], css="number" if place >= words else "") for place in columns)
+        )
 
     body = tag("table", tag("thead", line("th", heads)), tag("tbody", *(line("td", row) for row in shown)))
     return tag("div", body, *cut(len(shown), len(rows), things), css="table")
@@ -60,7 +62,9 @@ def amount(value: float, unit: str | None = None, digits: int = 4) -> str:
 
 
 def counted(count: int, thing: str) -> str:
-    return f"{f'{count:,}' if count else 'no'} {thing}{'s' * (count != 1)}"
+    if count == 1:
+        return f"1 {thing}"
+    return f"{count:,} {thing}s" if count else f"no {thing}s"
 
 
 def cause(error: PowervarsError) -> str:

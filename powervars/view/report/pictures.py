@@ -14,7 +14,7 @@ from powervars.view.report.markup import Html, tag
 
 # In inches.
 WIDTH, MARGINS, PANEL = 7.0, 1.4, 1.3
-_STYLE: dict[Any, Any] = {
+_STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "powervars",
     "font.size": 9.5,

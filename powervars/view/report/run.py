@@ -18,12 +18,12 @@ def response(subject: Subject) -> Blocks:
         raise PowervarsError("The run has nothing to plot.")
     chosen = "" if subject.span_is_given else " It gives no time span, so one was chosen for it."
     yield tag("p", f"The model runs from {amount(result.t[0], 's')} to {amount(result.t[-1], 's')}.{chosen}")
-    driver = (
+    inputs = (
         f"the data's {listing(subject.data_driven)}"
         if subject.data_driven
         else "the model's own sources and initial values"
     )
-    yield plot(result.plot(*names), f"The response to {driver}.")
+    yield plot(result.plot(*names), f"The response to {inputs}.")
     yield from map(note, result.notes)
     rows = [
         [heading(name, pretty_unit(result.unit(name))), *_extremes(y)]
@@ -38,7 +38,8 @@ def response(subject: Subject) -> Blocks:
 
 def _extremes(values: Array) -> list[str]:
     rounding = 1e-12 * abs(values).max()
-    return [amount(y * (abs(y) > rounding)) for y in (values[0], values[-1], values.min(), values.max())]
+    extremes = values[0], values[-1], values.min(), values.max()
+    return [amount(0.0 if abs(y) <= rounding else y) for y in extremes]
 
 
 @optional
@@ -46,16 +47,19 @@ def _step(subject: Subject) -> Blocks:
     """Of the model's own run if that is a step, and otherwise of a step in one source."""
     if not subject.states:
         raise PowervarsError("The model has no states, so it follows a step at once.")
-    values = subject.flat.parameters.nominal
-    restless = [name for name, each in values.inputs.items() if each.final(values.numbers) is None]
-    restless += [name for name in subject.sources if name not in values.inputs]
+    values = subject.derivation.parameters.nominal
+    unsettled = [name for name, each in values.inputs.items() if each.final(values.numbers) is None]
+    unsettled += [name for name in subject.sources if name not in values.inputs]
     at_rest = subject.compiled.network.defaults.get("start") == "steady"
-    source = restless[0] if restless else subject.channels()[0][0] if at_rest else None
+    source = unsettled[0] if unsettled else None
+    if at_rest and not unsettled:
+        source = subject.channels()[0][0]
     compiled = subject.linear() if source else subject.compiled
     rows, reasons = [], []
-    for output in subject.flat.own_outputs[:MOST_CHANNELS] or subject.signals[-1:]:
+    for output in subject.derivation.own_outputs[:MOST_CHANNELS] or subject.signals[-1:]:
         try:
-            metrics = step_metrics(compiled, output, source)
+            known = subject.poles if compiled.derivation.system.linear else None
+            metrics = step_metrics(compiled, output, source, known_poles=known)
         except PowervarsError as error:
             reasons.append(cause(error))
             continue
@@ -67,8 +71,8 @@ def _step(subject: Subject) -> Blocks:
         run = "the model's own run, followed until it settles"
         if source:
             height = (source in values.inputs and values.inputs[source].final(values.numbers)) or 1.0
-            size = amount(height, subject.flat.parameters.specs[source].unit)
-            run = f"a step of {size} in {source} alone{', linearised' * bool(subject.nonlinear)}"
+            size = amount(height, subject.derivation.parameters.specs[source].unit)
+            run = f"a step of {size} in {source} alone{subject.qualifier}"
         heads = ["Metric", "Steady value", "Overshoot", "Peak", "Peak time", "Rise time", "Settling time"]
         names, *lines = zip(heads, *rows)
         yield table(names, lines, "metrics")

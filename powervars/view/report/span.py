@@ -6,37 +6,26 @@ from dataclasses import replace
 import numpy as np
 
 from elements.base import as_expression
-from elements.core.errors import PowervarsError
 from elements.core.values import evaluate
 from elements.inputs.sources import Input, as_input
-from powervars.analysis.linear.poles import Complex, poles
-from powervars.analysis.linear.steady_state import linearize
-from powervars.solve.model import CompiledModel
-from powervars.solve.problem import Problem, bind
+from powervars.analysis.linear.poles import Complex
+from powervars.solve.problem import Problem
 from powervars.solve.steady.transient import inputs_end
 
 TIME_CONSTANTS = 6
 FEW_CYCLES, MOST_CYCLES = 5, 30
 
 
-def natural_span(compiled: CompiledModel, tangent: CompiledModel | None) -> float:
-    """Long enough for the slowest mode and the sources' changes, and short enough to tell cycles apart.
-
-    With no `tangent` at a steady state, the poles are those at the start.
-    """
-    problem = bind(compiled)
-    try:
-        settling = _time_to_settle(poles(tangent or CompiledModel(linearize(compiled, "start"))))
-    except PowervarsError:
-        settling = 0.0
-    span = settling + _last_change(problem)
+def natural_span(problem: Problem, poles: Complex) -> float:
+    """Long enough for the slowest mode and the sources' changes, and short enough to tell cycles apart."""
+    span = _settling_time(poles) + _last_change(problem)
     if period := max((_period(source, problem.numbers) for source in problem.inputs.values()), default=0):
         span = min(max(span, FEW_CYCLES * period), MOST_CYCLES * period)
     return float(f"{span or 1:.2g}")
 
 
-def _time_to_settle(every: Complex) -> float:
-    moving = every[every != 0]
+def _settling_time(poles: Complex) -> float:
+    moving = poles[poles != 0]
     if (growth := moving.real.max(initial=0)) > 1e-9 * np.abs(moving).max(initial=0):
         return float(TIME_CONSTANTS / 2 / growth)
     with np.errstate(divide="ignore"):
@@ -46,11 +35,11 @@ def _time_to_settle(every: Complex) -> float:
 
 def _last_change(problem: Problem) -> float:
     """Of the sources that settle, with some time to see it."""
-    drives = {
+    inputs = {
         name: as_input(0.0, None, name) if source.final(problem.numbers) is None else source
         for name, source in problem.inputs.items()
     }
-    return 1.2 * inputs_end(replace(problem, inputs=drives))
+    return 1.2 * inputs_end(replace(problem, inputs=inputs))
 
 
 def _period(source: Input, numbers: dict[str, float]) -> float:

@@ -22,15 +22,11 @@ LONGEST_VALUE = 120
 
 
 def summary(subject: Subject) -> str:
-    kind = (
-        "nonlinear"
-        if subject.nonlinear
-        else "linear"
-        if subject.flat.operating_point is None
-        else "linearised"
-    )
-    domains = listing(domain.name for part in subject.flat.parts.values() for domain in part.domains)
-    counts = {"element": subject.flat.parts, "state": subject.states, "source": subject.sources}
+    kind = "linearised" if subject.derivation.linearised else "linear"
+    if subject.nonlinear:
+        kind = "nonlinear"
+    domains = listing(domain.name for part in subject.derivation.parts.values() for domain in part.domains)
+    counts = {"element": subject.derivation.parts, "state": subject.states, "source": subject.sources}
     text = (
         f"A {kind} {domains} model with {listing(counted(len(each), name) for name, each in counts.items())}."
     )
@@ -40,14 +36,16 @@ def summary(subject: Subject) -> str:
 
 def diagrams(subject: Subject) -> Blocks:
     yield from _diagram(subject)
-    rows = [[part.name, type(part.element).__name__, _nodes(part)] for part in subject.flat.parts.values()]
+    rows = [
+        [part.name, type(part.element).__name__, _nodes(part)] for part in subject.derivation.parts.values()
+    ]
     if subject.compiled.network.bonds is None:
         yield table(["Element", "Type", "Nodes"], rows, "elements", words=3)
 
 
 @optional
 def _diagram(subject: Subject) -> Blocks:
-    if (ports := sum(len(part.nodes) for part in subject.flat.parts.values())) > MOST_PORTS:
+    if (ports := sum(len(part.nodes) for part in subject.derivation.parts.values())) > MOST_PORTS:
         yield tag("p", f"With {ports:,} ports, the diagram is too large for a page.", css="absent")
     elif subject.compiled.network.bonds is None:
         yield picture(draw(subject.compiled).svg(), "The linear graph, with its normal tree.", "diagram")
@@ -62,7 +60,7 @@ def _nodes(part: Part) -> str:
 
 
 def parameters(subject: Subject) -> Blocks:
-    values = subject.flat.parameters
+    values = subject.derivation.parameters
     rows = [
         [name, formula(printing.latex_name(name)) if place < MOST_ROWS else "", *_value(subject, name)]
         for place, name in enumerate(values.given)
@@ -72,17 +70,18 @@ def parameters(subject: Subject) -> Blocks:
         if rows
         else note("None.")
     )
-    if outputs := subject.flat.own_outputs:
+    if outputs := subject.derivation.own_outputs:
         rows = [
             [
                 name,
-                printing.text(subject.flat.outputs[name].expression),
+                printing.text(subject.derivation.outputs[name].expression),
                 _unit(subject.derivation.unit(name)[0]),
             ]
             for name in outputs
         ]
         yield table(["Output", "Signal", "Unit"], rows, "outputs", words=3)
-    if initial := subject.flat.element_initial | subject.flat.initial:
+    flat = subject.compiled.flat
+    if initial := flat.element_initial | flat.initial:
         yield table(
             ["Initial value of", "Value"], [[n, _text(v)] for n, v in initial.items()], "values", words=2
         )
@@ -90,10 +89,13 @@ def parameters(subject: Subject) -> Blocks:
 
 def _value(subject: Subject, name: str) -> list[str]:
     """Its value, its unit and a note."""
-    values = subject.flat.parameters
+    values = subject.derivation.parameters
     given, number = values.given[name], values.nominal.numbers.get(name)
-    remarks = ["source"] * (name in values.inputs) + ["fitted"] * (name in subject.fitted)
-    remarks += [f"= {_text(given)}"] if number is not None and isinstance(given, sp.Expr) else []
+    remarks = ["source"] if name in values.inputs else []
+    if name in subject.fitted:
+        remarks.append("fitted")
+    if number is not None and isinstance(given, sp.Expr):
+        remarks.append(f"= {_text(given)}")
     return [_text(given if number is None else number), _unit(values.specs[name].unit), ", ".join(remarks)]
 
 

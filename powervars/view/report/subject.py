@@ -4,8 +4,11 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from elements.core.errors import PowervarsError, listing
 from powervars.analysis.fit.compare import Comparison
+from powervars.analysis.linear.poles import Complex, poles
 from powervars.analysis.linear.steady_state import linearize
 from powervars.analysis.linear.studies import for_operating_point
 from powervars.analysis.linear.view import nonlinear_parts
@@ -31,8 +34,8 @@ class Subject:
     ) -> None:
         self.compiled, self.fitted = compiled, fitted
         self.derivation = compiled.derivation
-        self.flat = compiled.flat
         self.nonlinear = nonlinear_parts(self.derivation)
+        self.qualifier = ", linearised" if self.nonlinear else ""
         self.states = [store.shown for store in self.derivation.states]
         self.sources = list(self.derivation.system.inputs)
         self.highlights: dict[str, str] = {}
@@ -41,7 +44,7 @@ class Subject:
         )
         driven = comparison.experiments[0].driven if comparison else []
         # The sources that have no values but the data's. The run is then the comparison's.
-        self.data_driven = [name for name in driven if self.flat.parameters.given.get(name) is None]
+        self.data_driven = [name for name in driven if self.derivation.parameters.given.get(name) is None]
         self._asked: Result | None = None
         if comparison and self.data_driven:
             if t_span is not None:
@@ -56,15 +59,15 @@ class Subject:
     @cached_property
     def signals(self) -> list[str]:
         """The outputs, or else the states, or else what passes through the loads."""
-        loads = (p for p in self.flat.parts.values() if len(p.nodes) == 1 and not p.element.source)
+        loads = (p for p in self.derivation.parts.values() if len(p.nodes) == 1 and not p.element.source)
         passing = [f"{part.name}.{part.domains[0].words[THROUGH]}" for part in loads]
-        return self.flat.own_outputs or self.states or passing or self.sources
+        return self.derivation.own_outputs or self.states or passing or self.sources
 
     @cached_property
     def shown_signals(self) -> list[str]:
         """Spread from the first to the last, so that a long chain is seen from end to end."""
         last, most = len(self.signals) - 1, MOST_SIGNALS - 1
-        if last <= most or self.flat.own_outputs:
+        if last <= most or self.derivation.own_outputs:
             return self.signals[:MOST_SIGNALS]
         return [self.signals[last * place // most] for place in range(MOST_SIGNALS)]
 
@@ -74,7 +77,7 @@ class Subject:
             raise PowervarsError("The model has no source to respond to.")
         study = self.compiled.network.studies.get("frequency_response", {})
         sources = [study["source"]] if "source" in study else self.sources
-        outputs = self.flat.own_outputs or self.signals[-1:]
+        outputs = self.derivation.own_outputs or self.signals[-1:]
         return list(islice(((source, output) for output in outputs for source in sources), MOST_CHANNELS))
 
     def linear(self) -> CompiledModel:
@@ -82,6 +85,11 @@ class Subject:
         if isinstance(self._tangent, str):
             raise PowervarsError(self._tangent)
         return self._tangent
+
+    @cached_property
+    def poles(self) -> Complex:
+        """Those of `linear()`, which most sections need."""
+        return poles(self.linear())
 
     @cached_property
     def _tangent(self) -> CompiledModel | str:
@@ -101,8 +109,16 @@ class Subject:
             return self._asked
         if self.span_is_given:
             return self._simulate(None)
-        tangent = None if isinstance(self._tangent, str) else self._tangent
-        return self._simulate(natural_span(self.compiled, tangent))
+        return self._simulate(natural_span(bind(self.compiled), self._poles_for_span()))
+
+    def _poles_for_span(self) -> Complex:
+        """With no steady state, those at the start serve. Failing that, the inputs alone decide."""
+        try:
+            if isinstance(self._tangent, str):
+                return poles(CompiledModel(linearize(self.compiled, "start")))
+            return self.poles
+        except PowervarsError:
+            return np.zeros(0, complex)
 
     def _simulate(self, t_span: Any) -> Result:
         options = read_options(t_span, defaults=self.compiled.network.defaults)

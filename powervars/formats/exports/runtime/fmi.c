@@ -35,15 +35,15 @@ static Status fail(Instance *c, const char *reason) {
     return FAILED;
 }
 
-static Status settled(Instance *c) {
-    const char *reason = settle(&c->model);
+static Status iterate_events(Instance *c) {
+    const char *reason = event_iteration(&c->model);
     return reason ? fail(c, reason) : OK;
 }
 
 /* Until the start is over, a mode must not remember values that have since been replaced. */
-static void forget_flags(Instance *c) {
-    EACH(k, FLAGS) c->model.v[FLAG_AT[k]] = 0;
-    c->model.fresh = c->model.hurried_events = 0;
+static void reset_relations(Instance *c) {
+    EACH(k, RELATIONS) c->model.v[RELATION_AT[k]] = 0;
+    c->model.fresh = c->model.rapid_events = 0;
 }
 
 API const char *fmi2GetTypesPlatform(void) { return "default"; }
@@ -87,18 +87,18 @@ API Status fmi2EnterInitializationMode(Instance *c) { return OK; }
 
 API Status fmi2ExitInitializationMode(Instance *c) {
     c->initialised = 1;
-    forget_flags(c);
-    return settled(c);
+    reset_relations(c);
+    return iterate_events(c);
 }
 
 API Status fmi2Terminate(Instance *c) { return OK; }
 
 API Status fmi2GetReal(Instance *c, const unsigned references[], size_t n, double values[]) {
-    /* Before the start the values may be half set, so flags that cannot settle are no fault yet. */
+    /* Before the start the values may be half set, so a failed event iteration is no fault yet. */
     if (!c->initialised) {
-        forget_flags(c);
-        settle(&c->model);
-    } else if (c->own_solver && settled(c) != OK) return FAILED;
+        reset_relations(c);
+        event_iteration(&c->model);
+    } else if (c->own_solver && iterate_events(c) != OK) return FAILED;
     refresh(&c->model);
     EACH(k, (int)n) {
         if (references[k] >= VARIABLES) return fail(c, "There is no variable with that value reference.");
@@ -124,8 +124,8 @@ API Status fmi2EnterEventMode(Instance *c) { return OK; }
 API Status fmi2EnterContinuousTimeMode(Instance *c) { return OK; }
 
 API Status fmi2NewDiscreteStates(Instance *c, EventInfo *info) {
-    Status status = settled(c);
-    double next = next_corner(&c->model);
+    Status status = iterate_events(c);
+    double next = next_breakpoint(&c->model);
     *info = (EventInfo){.next_time_defined = next < INFINITY, .next_time = next < INFINITY ? next : 0};
     return status;
 }
@@ -156,8 +156,8 @@ API Status fmi2GetDerivatives(Instance *c, double rates[], size_t n) {
 }
 
 API Status fmi2GetEventIndicators(Instance *c, double indicators[], size_t n) {
-    double wanted[FLAGS + 1];
-    get_indicators(&c->model, wanted, indicators);
+    double updated[RELATIONS + 1];
+    get_indicators(&c->model, updated, indicators);
     return OK;
 }
 
@@ -186,7 +186,7 @@ NOT_OFFERED(fmi2SerializedFMUstateSize, Instance *c, void *state, size_t *size)
 NOT_OFFERED(fmi2SerializeFMUstate, Instance *c, void *state, char *bytes, size_t size)
 NOT_OFFERED(fmi2DeSerializeFMUstate, Instance *c, const char *bytes, size_t size, void **state)
 NOT_OFFERED(fmi2GetDirectionalDerivative, Instance *c, const unsigned *unknowns, size_t m, const unsigned *knowns,
-            size_t n, const double *seeds, double *slopes)
+            size_t n, const double *seeds, double *jacobian)
 NOT_OFFERED(fmi2SetRealInputDerivatives, Instance *c, const unsigned *references, size_t n, const int *orders,
             const double *values)
 NOT_OFFERED(fmi2GetRealOutputDerivatives, Instance *c, const unsigned *references, size_t n, const int *orders,

@@ -12,14 +12,14 @@ enum { WIDEST = (int)WIDEST_LOOP > (int)STATES ? WIDEST_LOOP + 1 : STATES + 1 };
 typedef struct {
     double matrix[WIDEST * WIDEST], spare[(WIDEST_LOOP + 1) * (WIDEST_LOOP + 1)], scales[WIDEST];
     int pivots[WIDEST], columns[WIDEST], rank;
-} Room;
+} Workspace;
 
 typedef struct {
-    void (*rows)(double t, const double *v, double *residuals, double *slopes);
+    void (*rows)(double t, const double *v, double *residuals, double *jacobian);
     const int *at;
     int size;
     double t, *v;
-    Room *room;
+    Workspace *workspace;
 } Loop;
 
 /* The greatest magnitude, or infinity if any is not a number. */
@@ -35,12 +35,12 @@ static void swap(double *a, double *b) {
 }
 
 /* Elimination in place, with scaled rows. A column with no pivot is passed over. */
-static void factor(Room *room, int n) {
-    double *a = room->matrix;
+static void factor(Workspace *workspace, int n) {
+    double *a = workspace->matrix;
     EACH(i, n) {
         double size = largest(a + i * n, n);
-        room->scales[i] = size > 0 ? 1 / size : 1;
-        EACH(j, n) a[i * n + j] *= room->scales[i];
+        workspace->scales[i] = size > 0 ? 1 / size : 1;
+        EACH(j, n) a[i * n + j] *= workspace->scales[i];
     }
     int row = 0;
     EACH(column, n) {
@@ -48,7 +48,7 @@ static void factor(Room *room, int n) {
         for (int i = row; i < n; i++)
             if (fabs(a[i * n + column]) > fabs(a[best * n + column])) best = i;
         if (a[best * n + column] == 0) continue;
-        room->pivots[row] = best, room->columns[row] = column;
+        workspace->pivots[row] = best, workspace->columns[row] = column;
         for (int j = column; j < n; j++) swap(a + row * n + j, a + best * n + j);
         for (int i = row + 1; i < n; i++) {
             double share = a[i * n + column] /= a[row * n + column];
@@ -57,61 +57,61 @@ static void factor(Room *room, int n) {
         }
         row++;
     }
-    room->rank = row;
+    workspace->rank = row;
 }
 
 /* Replace b by the solution. An unknown that is left free, like the load between two stuck contacts, is zero. */
-static void substitute(const Room *room, int n, double *b) {
-    const double *a = room->matrix;
+static void substitute(const Workspace *workspace, int n, double *b) {
+    const double *a = workspace->matrix;
     double x[WIDEST] = {0};
-    EACH(i, n) b[i] *= room->scales[i];
+    EACH(i, n) b[i] *= workspace->scales[i];
     double size = largest(b, n);
-    EACH(row, room->rank) {
-        swap(b + row, b + room->pivots[row]);
-        for (int i = row + 1; i < n; i++) b[i] -= a[i * n + room->columns[row]] * b[row];
+    EACH(row, workspace->rank) {
+        swap(b + row, b + workspace->pivots[row]);
+        for (int i = row + 1; i < n; i++) b[i] -= a[i * n + workspace->columns[row]] * b[row];
     }
-    for (int row = room->rank - 1; row >= 0; row--) {
-        int column = room->columns[row];
+    for (int row = workspace->rank - 1; row >= 0; row--) {
+        int column = workspace->columns[row];
         for (int j = column + 1; j < n; j++) b[row] -= a[row * n + j] * x[j];
         x[column] = b[row] / a[row * n + column];
     }
-    int consistent = largest(b + room->rank, n - room->rank) <= 1e-9 * size;
+    int consistent = largest(b + workspace->rank, n - workspace->rank) <= 1e-9 * size;
     EACH(i, n) b[i] = consistent ? x[i] : NAN;
 }
 
-static void linearise(Loop loop, const double *z, double *residuals, double *slopes) {
+static void linearise(Loop loop, const double *z, double *residuals, double *jacobian) {
     EACH(k, loop.size) loop.v[loop.at[k]] = z[k];
-    memset(slopes, 0, sizeof(double) * loop.size * loop.size);
-    loop.rows(loop.t, loop.v, residuals, slopes);
+    memset(jacobian, 0, sizeof(double) * loop.size * loop.size);
+    loop.rows(loop.t, loop.v, residuals, jacobian);
 }
 
 static inline void solve_linear(Loop loop) {
     double zero[WIDEST] = {0}, residuals[WIDEST];
-    linearise(loop, zero, residuals, loop.room->matrix);
-    factor(loop.room, loop.size);
-    substitute(loop.room, loop.size, residuals);
+    linearise(loop, zero, residuals, loop.workspace->matrix);
+    factor(loop.workspace, loop.size);
+    substitute(loop.workspace, loop.size, residuals);
     EACH(k, loop.size) loop.v[loop.at[k]] = -residuals[k];
 }
 
 /* How large the residuals are beside the terms that they are made of. */
-static double misfit(int n, const double *z, const double *residuals, const double *slopes) {
+static double relative_residual(int n, const double *z, const double *residuals, const double *jacobian) {
     double worst = 0;
     EACH(i, n) {
         double size = 0;
-        EACH(j, n) size += fabs(slopes[i * n + j] * z[j]);
+        EACH(j, n) size += fabs(jacobian[i * n + j] * z[j]);
         if (residuals[i] == 0) continue;
         worst = isfinite(size + residuals[i]) ? fmax(worst, fabs(residuals[i]) / size) : INFINITY;
     }
     return worst;
 }
 
-/* The share of Newton's step, halved until the next step would be shorter. */
+/* The damping factor, halved until the next Newton step would be shorter (natural monotonicity). */
 static double damping(Loop loop, const double *z, const double *step) {
     double share = 1, trial[WIDEST], left[WIDEST];
     for (; share > 1e-30; share /= 2) {
         EACH(k, loop.size) trial[k] = z[k] - share * step[k];
-        linearise(loop, trial, left, loop.room->spare);
-        substitute(loop.room, loop.size, left);
+        linearise(loop, trial, left, loop.workspace->spare);
+        substitute(loop.workspace, loop.size, left);
         if (largest(left, loop.size) <= (1 - share / 4) * largest(step, loop.size)) break;
     }
     return share;
@@ -120,22 +120,22 @@ static double damping(Loop loop, const double *z, const double *step) {
 /* Newton's method, from the last solution. */
 static inline void solve_nonlinear(Loop loop) {
     int n = loop.size, solved = 0;
-    double z[WIDEST], step[WIDEST], *slopes = loop.room->matrix;
+    double z[WIDEST], step[WIDEST], *jacobian = loop.workspace->matrix;
     EACH(k, n) z[k] = isfinite(loop.v[loop.at[k]]) ? loop.v[loop.at[k]] : STARTS[loop.at[k]];
     for (int round = 0; round < 200 && !solved; round++) {
-        linearise(loop, z, step, slopes);
-        double error = misfit(n, z, step, slopes), steepest = largest(slopes, n * n);
+        linearise(loop, z, step, jacobian);
+        double error = relative_residual(n, z, step, jacobian), steepest = largest(jacobian, n * n);
         if ((solved = error <= 1e-14)) break;
-        factor(loop.room, n);
-        substitute(loop.room, n, step);
+        factor(loop.workspace, n);
+        substitute(loop.workspace, n, step);
         if (!isfinite(largest(step, n) + steepest)) {
             /* Step off a slope of zero or infinity. */
             EACH(k, n) z[k] += 1e-9 * (fabs(z[k]) + 1e-3) * (k + 1);
             continue;
         }
-        double dust = 1e-15 * (1 + largest(z, n));
+        double round_off = 1e-15 * (1 + largest(z, n));
         solved = 1;
-        EACH(k, n) solved &= fabs(step[k]) <= 1e-10 * fabs(z[k]) + dust;
+        EACH(k, n) solved &= fabs(step[k]) <= 1e-10 * fabs(z[k]) + round_off;
         double share = solved ? 1 : damping(loop, z, step);
         if (share < 1 && error <= 1e-10) solved = 1; /* Only round-off is left. */
         else EACH(k, n) z[k] -= share * step[k];

@@ -7,22 +7,22 @@ import numpy as np
 
 
 def linearised(loop: Callable[..., Any], z: Any) -> tuple[Any, Any]:
-    """A loop's residuals at z, and the matrix of their slopes."""
-    residuals, slopes = loop(*z)
-    matrix = np.zeros((len(z), len(z)))
-    for place, slope in slopes.items():
-        matrix[place] = slope
-    return np.array(residuals, float), matrix
+    """A loop's residuals at z, and their Jacobian."""
+    residuals, entries = loop(*z)
+    jacobian = np.zeros((len(z), len(z)))
+    for place, entry in entries.items():
+        jacobian[place] = entry
+    return np.array(residuals, float), jacobian
 
 
-def correction(residuals: Any, matrix: Any) -> Any:
+def correction(residuals: Any, jacobian: Any) -> Any:
     """The change that takes linear residuals to zero, or NaN if none does."""
     try:
-        return np.linalg.solve(matrix, -residuals)
+        return np.linalg.solve(jacobian, -residuals)
     except np.linalg.LinAlgError:
         # Contacts that stick side by side may share their load in any way.
-        change = np.linalg.lstsq(np.nan_to_num(matrix), -np.nan_to_num(residuals))[0]
-        solved = abs(matrix @ change + residuals).max() <= 1e-9 * abs(residuals).max()
+        change = np.linalg.lstsq(np.nan_to_num(jacobian), -np.nan_to_num(residuals))[0]
+        solved = abs(jacobian @ change + residuals).max() <= 1e-9 * abs(residuals).max()
         return change if solved else change * np.nan
 
 
@@ -31,22 +31,22 @@ def solve_linear(loop: Callable[..., Any], size: int) -> Any:
 
 
 def solve_nonlinear(loop: Callable[..., Any], guess: Any) -> Any:
-    """Newton's method, with each step halved until it does good. The answer is kept as the next guess."""
+    """Damped Newton: a step is halved until the next would be shorter. The answer is the next guess."""
     z = guess.copy()
     for _ in range(200):
-        residuals, matrix = linearised(loop, z)
-        sizes = np.nan_to_num(abs(matrix) @ abs(z), posinf=0)
+        residuals, jacobian = linearised(loop, z)
+        sizes = np.nan_to_num(abs(jacobian) @ abs(z), posinf=0)
         if (abs(residuals) <= 1e-14 * sizes).all():
             break
-        step = correction(residuals, matrix)
-        if not (np.isfinite(step).all() and np.isfinite(matrix).all()):
+        step = correction(residuals, jacobian)
+        if not (np.isfinite(step).all() and np.isfinite(jacobian).all()):
             z += 1e-9 * (abs(z) + 1e-3) * np.arange(1, len(z) + 1)  # Step off a slope of zero or infinity.
             continue
         if (abs(step) <= 1e-10 * abs(z) + 1e-15 * (1 + abs(z).max())).all():
             z += step
             break
         for share in 0.5 ** np.arange(100):
-            left = correction(np.array(loop(*z + share * step)[0], float), matrix)
+            left = correction(np.array(loop(*z + share * step)[0], float), jacobian)
             if abs(left).max() <= (1 - share / 4) * abs(step).max():
                 break
         if share < 1 and (abs(residuals) <= 1e-10 * sizes).all():

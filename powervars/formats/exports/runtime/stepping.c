@@ -1,16 +1,16 @@
 /* Events, and the solver for Co-Simulation: the linearly implicit Euler method with extrapolation, which
    suits stiff models (Hairer and Wanner, Solving Ordinary Differential Equations II, section IV.9). */
 
-enum { ORDER = 5, MOST_HURRIED_EVENTS = 100 };
+enum { ORDER = 5, MOST_RAPID_EVENTS = 100 };
 
 typedef struct {
     double t, v[VARIABLES], tolerance, step, peaks[STATES + 1], jacobian[STATES * STATES + 1], last_event;
-    int fresh, hurried_events;
-    Room room, stepper;
+    int fresh, rapid_events;
+    Workspace workspace, stepper;
 } Model;
 
 static void refresh(Model *m) {
-    if (!m->fresh) compute(m->t, m->v, &m->room);
+    if (!m->fresh) compute(m->t, m->v, &m->workspace);
     m->fresh = 1;
 }
 
@@ -24,13 +24,13 @@ static void get_rates(Model *m, double *rates) {
     EACH(i, STATES) rates[i] = m->v[RATE_AT[i]];
 }
 
-/* Each indicator is above zero while its flag is right, and below zero once it should change. */
-static int get_indicators(Model *m, double *wanted, double *indicators) {
+/* Each indicator is above zero while its relation is right, and below zero once it should change. */
+static int get_indicators(Model *m, double *updated, double *indicators) {
     int first_wrong = -1;
     refresh(m);
-    switches(m->t, m->v, wanted, indicators);
-    EACH(k, FLAGS) {
-        int wrong = wanted[k] != m->v[FLAG_AT[k]];
+    update_relations(m->t, m->v, updated, indicators);
+    EACH(k, RELATIONS) {
+        int wrong = updated[k] != m->v[RELATION_AT[k]];
         indicators[k] = (wrong ? -1 : 1) * (fabs(indicators[k]) + 1e-12);
         if (wrong && first_wrong < 0) first_wrong = k;
     }
@@ -38,37 +38,37 @@ static int get_indicators(Model *m, double *wanted, double *indicators) {
 }
 
 static int event_is_due(Model *m) {
-    double wanted[FLAGS + 1], indicators[FLAGS + 1];
-    return FLAGS > 0 && get_indicators(m, wanted, indicators) >= 0;
+    double updated[RELATIONS + 1], indicators[RELATIONS + 1];
+    return RELATIONS > 0 && get_indicators(m, updated, indicators) >= 0;
 }
 
 /* Whether events keep coming while time hardly advances. */
 static int chatters(Model *m) {
-    m->hurried_events = m->t - m->last_event <= 1e-9 * fabs(m->t) + 1e-15 ? m->hurried_events + 1 : 0;
+    m->rapid_events = m->t - m->last_event <= 1e-9 * fabs(m->t) + 1e-15 ? m->rapid_events + 1 : 0;
     m->last_event = m->t;
-    return m->hurried_events > MOST_HURRIED_EVENTS;
+    return m->rapid_events > MOST_RAPID_EVENTS;
 }
 
-/* Bring the flags into agreement with this point: conditions before modes, and one by one if they must.
+/* Bring the relations into agreement with this point: conditions before modes, and one by one if they must.
    Give the reason if that fails, and otherwise NULL. */
-static const char *settle(Model *m) {
-    double wanted[FLAGS + 1], indicators[FLAGS + 1];
-    EACH(attempt, 64 + 16 * FLAGS) {
-        int first = get_indicators(m, wanted, indicators);
+static const char *event_iteration(Model *m) {
+    double updated[RELATIONS + 1], indicators[RELATIONS + 1];
+    EACH(attempt, 64 + 16 * RELATIONS) {
+        int first = get_indicators(m, updated, indicators);
         if (first < 0) return attempt && chatters(m) ? "A switch chatters. Smooth it, with tanh for example." : NULL;
         int end = first < CONDITIONS && attempt < 6 ? CONDITIONS : first + 1;
-        for (int k = first; k < end; k++) m->v[FLAG_AT[k]] = wanted[k];
+        for (int k = first; k < end; k++) m->v[RELATION_AT[k]] = updated[k];
         m->fresh = 0;
     }
     return "No setting of the switches agrees with the equations.";
 }
 
-/* The next corner of a waveform, taken a little late so that round-off cannot leave its flag unchanged. */
-static double next_corner(Model *m) {
-    double times[CORNERS + 1], next = INFINITY;
+/* The next breakpoint of a waveform, taken a little late so that round-off cannot leave its relation unchanged. */
+static double next_breakpoint(Model *m) {
+    double times[BREAKPOINTS + 1], next = INFINITY;
     refresh(m);
-    corners(m->v, times);
-    EACH(k, CORNERS) if (times[k] > m->t) next = fmin(next, times[k] + 4 * DBL_EPSILON * fabs(times[k]));
+    breakpoints(m->v, times);
+    EACH(k, BREAKPOINTS) if (times[k] > m->t) next = fmin(next, times[k] + 4 * DBL_EPSILON * fabs(times[k]));
     return next;
 }
 
@@ -89,20 +89,20 @@ static void find_jacobian(Model *m, double t, double *x) {
 /* Take one step from x at time t, and give its error as a share of the tolerance. */
 static double try_step(Model *m, double t, const double *x, double end) {
     double table[ORDER][STATES + 1], y[STATES + 1], change[STATES + 1], errors[STATES + 1];
-    EACH(level, ORDER) {
-        double h = (end - t) / (level + 1), *total = table[level];
+    EACH(row, ORDER) {
+        double h = (end - t) / (row + 1), *total = table[row];
         EACH(k, STATES * STATES) m->stepper.matrix[k] = (k % (STATES + 1) == 0) - h * m->jacobian[k];
         factor(&m->stepper, STATES);
         EACH(i, STATES) total[i] = 0;
-        EACH(part, level + 1) {
+        EACH(part, row + 1) {
             EACH(i, STATES) y[i] = x[i] + total[i];
             move_to(m, t + (part + 1) * h, y);
             get_rates(m, change);
             substitute(&m->stepper, STATES, change);
             EACH(i, STATES) total[i] += h * change[i];
         }
-        for (int k = level - 1; k >= 0; k--)
-            EACH(i, STATES) table[k][i] = table[k + 1][i] + (table[k + 1][i] - table[k][i]) * (k + 1) / (level - k);
+        for (int k = row - 1; k >= 0; k--)
+            EACH(i, STATES) table[k][i] = table[k + 1][i] + (table[k + 1][i] - table[k][i]) * (k + 1) / (row - k);
     }
     EACH(i, STATES) y[i] = x[i] + table[0][i];
     move_to(m, end, y);
@@ -128,9 +128,9 @@ static void locate_event(Model *m, double t, const double *x) {
 static const char *advance(Model *m, double end) {
     double x[STATES + 1];
     for (;;) {
-        const char *reason = settle(m);
+        const char *reason = event_iteration(m);
         if (reason || m->t >= end) return reason;
-        double t = m->t, limit = fmin(fmin(end, t + LONGEST_STEP), next_corner(m)), error;
+        double t = m->t, limit = fmin(fmin(end, t + LONGEST_STEP), next_breakpoint(m)), error;
         EACH(i, STATES) x[i] = m->v[STATE_AT[i]], m->peaks[i] = fmax(m->peaks[i], fabs(x[i]));
         find_jacobian(m, t, x);
         do {

@@ -1,6 +1,6 @@
-"""A model over its data, with the residuals below."""
+"""A model over its data with the residuals below, and the values that could explain them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +32,9 @@ def plot_overlays(overlays: Sequence[Overlay], label: str, ax: Any = None, title
     shared, several = len(set(map(id, axes))) < len(axes), any(overlay.table for overlay in overlays)
     for count, overlay in enumerate(overlays):
         place = step * names.index(overlay.name)
-        words = [axis_label(overlay.name, overlay.unit)] * shared + [f"table {overlay.table + 1}"] * several
+        words = [axis_label(overlay.name, overlay.unit)] if shared else []
+        if several:
+            words.append(f"table {overlay.table + 1}")
         colour = f"C{count if shared else overlay.table}"
         _draw(axes[place], overlay, literal(label), ", ".join(words), colour)
         axes[place].set_ylabel("" if shared else axis_label(overlay.name, overlay.unit))
@@ -40,9 +42,9 @@ def plot_overlays(overlays: Sequence[Overlay], label: str, ax: Any = None, title
             _dots(axes[place + 1], overlay.t, overlay.measured - overlay.model, colour)
             axes[place + 1].axhline(0, color="0.2", linewidth=0.8)
             axes[place + 1].set_ylabel(axis_label("residual", overlay.unit))
-    crowded = sum(len(overlay.t) for overlay in overlays) > MOST_MARKERS
+    dense = sum(len(overlay.t) for overlay in overlays) > MOST_MARKERS
     for panel in axes[::step] if several else axes[:1]:
-        panel.legend(loc="upper right" if crowded else "best")
+        panel.legend(loc="upper right" if dense else "best")
     axes[-1].set_xlabel("time [s]")
     if ax is None:
         axes[0].figure.align_ylabels(axes)
@@ -65,3 +67,12 @@ def _dots(panel: Any, t: Array, values: Array, colour: str, label: str | None = 
     panel.plot(
         t, values, ".", color=colour, alpha=0.6, ms=size, label=label, rasterized=len(t) > MOST_MARKERS
     )
+
+
+def plot_shares(shares: Mapping[str, float], ax: Any = None) -> Any:
+    (panel,) = panels(1, "What each value alone could explain", ax)
+    bars = panel.barh(list(map(literal, shares)), [100 * share for share in shares.values()], zorder=2)
+    panel.bar_label(bars, fmt="%.0f%%", padding=3)
+    panel.set(xlim=(0, 100), ylim=(len(shares) - 0.4, -0.6), xlabel="share of the squared mismatch [%]")
+    panel.grid(False, axis="y")
+    return panel
