@@ -280,3 +280,24 @@ def test_a_source_that_only_the_data_drives(report):
     assert "a step of 1 V in V alone" in page["time-response"]
     assert "supplied 0.0025 J" in page["energy"]
     assert "R 3 2 kΩ" in page["fit-to-data"]
+
+
+def test_a_report_finds_its_poles_once(tmp_path, monkeypatch):
+    module = importlib.import_module("powervars.analysis.linear.poles")
+    eigenvalues, calls = module.eigenvalues, []
+
+    def counted(A):
+        calls.append(A)
+        return eigenvalues(A)
+
+    monkeypatch.setattr(module, "eigenvalues", counted)
+    model = pv.Model("series").add(
+        pv.VoltageSource("V", "in", "0", 5),
+        pv.Resistor("R", "in", "a", 3),
+        pv.Inductor("L", "a", "out", 0.2),
+        pv.Capacitor("C", "out", "0", 0.004),
+    )
+    model.report(tmp_path / "series.html")
+    page = (tmp_path / "series.html").read_text(encoding="utf-8")
+    assert all(words in page for words in ("Bode plot", "Settling time", "left half-plane", "chosen for it"))
+    assert len(calls) == 1

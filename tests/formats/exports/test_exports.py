@@ -17,7 +17,7 @@ from fmpy.validation import validate_fmu
 
 import powervars as pv
 from powervars.formats.exports.names import identifiers, standard_unit
-from tests.formats.exported_models import AWKWARD_TITLE, MODELS, divider, mismatch, nested, timed
+from tests.formats.exports.models import AWKWARD_TITLE, MODELS, divider, mismatch, nested, timed
 
 ENDINGS = [".py", ".mo", ".fmu"]
 every_model = pytest.mark.parametrize("name", MODELS)

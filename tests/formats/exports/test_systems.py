@@ -4,7 +4,7 @@ import pytest
 from scipy import signal
 
 import powervars as pv
-from tests.formats.exported_models import MODELS, divider
+from tests.formats.exports.models import MODELS, divider
 
 
 def galvanometer_gain(s):
