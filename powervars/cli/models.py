@@ -44,10 +44,8 @@ def derive(
     print("\n\n".join(view.latex() if latex else str(view) for view in views))
     if transfer:
         ratio = loaded.transfer_function(*transfer, numeric=numeric)
-        print(
-            "\n"
-            + (printing.latex(ratio) if latex else f"{transfer[1]}/{transfer[0]} = {printing.text(ratio)}")
-        )
+        line = printing.latex(ratio) if latex else f"{transfer[1]}/{transfer[0]} = {printing.text(ratio)}"
+        print(f"\n{line}")
     if poles:
         # The table is plain text, which LaTeX must pass over.
         print("\n" + indent(str(loaded.modes()), "% " if latex else ""))

@@ -86,11 +86,9 @@ def listed(entries: Iterable[str] | None) -> list[str]:
 
 def load(path: Path, settings: list[str] | None, initial: list[str] | None = None) -> "Model":
     model = pv.load(path)
-    return (
-        model.with_params(pairs(settings, "--set"), pairs(initial, "--initial"))
-        if settings or initial
-        else model
-    )
+    if settings or initial:
+        return model.with_params(pairs(settings, "--set"), pairs(initial, "--initial"))
+    return model
 
 
 def span(text: str | None) -> Any:

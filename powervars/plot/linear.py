@@ -28,10 +28,9 @@ def plot_bode(omega: Array, magnitude: Array, phase: Array, name: str, ax: Any =
         lower.yaxis.set_major_locator(MultipleLocator(45 * 2 ** max(np.ceil(np.log2(span / 300)), 0)))
     for panel in upper, lower:
         panel.grid(which="minor", axis="x", alpha=0.12)
-    if len(upper.get_legend_handles_labels()[0]) > 1:
-        upper.set_title(
-            "" if upper.get_title() == upper.get_legend_handles_labels()[1][0] else upper.get_title()
-        )
+    if len(labels := upper.get_legend_handles_labels()[1]) > 1:
+        if upper.get_title() == labels[0]:
+            upper.set_title("")
         upper.legend()
     return [upper, lower]
 

@@ -31,12 +31,11 @@ def plot_traces(t: Array, traces: Sequence[Trace], ax: Any = None, title: str | 
     axes = panels(len(groups), title, ax)
     shared = len(set(map(id, axes))) < len(axes)
     for panel, (unit, members) in zip(axes, groups.items()):
+        alone = len(members) == 1 and not shared
         for name, _, values, label in members:
-            words = (
-                label if label and len(members) == 1 and not shared else " ".join(filter(None, [name, label]))
-            )
+            words = label if label and alone else " ".join(filter(None, [name, label]))
             panel.plot(t, values, label=axis_label(words, unit) if shared else literal(words))
-        if len(members) == 1 and not shared:
+        if alone:
             panel.set_ylabel(axis_label(members[0].name, unit))
         elif not shared:
             quantity = _QUANTITIES.get(unit or "")
@@ -70,10 +69,8 @@ def plot_runs(
 def _envelope(panel: Any, t: Array, rows: Array) -> None:
     """At each time, of the runs that have not stopped."""
     running = ~np.isnan(rows).all(axis=0)
-    t, (least, low, middle, high, most) = (
-        t[running],
-        np.nanpercentile(rows[:, running], [0, 5, 50, 95, 100], 0),
-    )
+    t = t[running]
+    least, low, middle, high, most = np.nanpercentile(rows[:, running], [0, 5, 50, 95, 100], 0)
     (line,) = panel.plot(t, middle, label="median")
     shade = {"color": line.get_color(), "linewidth": 0}
     panel.fill_between(t, low, high, alpha=0.3, label="90% of runs", **shade)

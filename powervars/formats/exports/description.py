@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from elements.core.units import read_unit
 from powervars.formats.exports.names import one_line, standard_unit
 from powervars.formats.exports.program import ExportProgram
-from powervars.formats.exports.steps import Let, reached
+from powervars.formats.exports.steps import reached
 
 _BASE_UNITS = {"kilogram": "kg", "meter": "m", "second": "s", "ampere": "A", "kelvin": "K", "mole": "mol"}
 
@@ -51,7 +51,7 @@ def _add_structure(root: Element, program: ExportProgram, index: dict[str, int])
     """Outputs say which inputs they read, so that a master sees no algebraic loop where there is none."""
     structure = SubElement(root, "ModelStructure")
     outputs, knowns = SubElement(structure, "Outputs"), {*program.inputs, *program.states}
-    steps = [*program.steps, *(Let(*relation) for relation in program.relations)]
+    steps = [*program.steps, *program.relations]
     for name in sorted(program.outputs, key=index.__getitem__):
         read = sorted(index[known] for known in reached([name], steps) & knowns)
         SubElement(outputs, "Unknown", index=str(index[name]), dependencies=" ".join(map(str, read)))

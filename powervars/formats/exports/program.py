@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import sympy as sp
 
@@ -26,14 +25,6 @@ DEFAULT_END = 1.0
 STEPS_IN_A_PERIOD = 40
 
 
-class Relation(NamedTuple):
-    """A discrete variable that takes `value` at events. A condition's value is one comparison."""
-
-    name: str
-    value: sp.Expr
-    origin: str
-
-
 @dataclass(frozen=True)
 class ExportProgram:
     name: str
@@ -47,8 +38,9 @@ class ExportProgram:
     # Where the search for the unknowns of nonlinear loops begins.
     guesses: dict[str, float]
     steps: list[Step]
-    conditions: list[Relation]
-    modes: list[Relation]
+    # These take their values only at events. A condition's value is one comparison.
+    conditions: list[Let]
+    modes: list[Let]
     breakpoints: list[sp.Expr]
     outputs: list[str]
     units: dict[str, str | None]
@@ -58,7 +50,7 @@ class ExportProgram:
     nominals: Callable[[], dict[str, float]]
 
     @property
-    def relations(self) -> list[Relation]:
+    def relations(self) -> list[Let]:
         return self.conditions + self.modes
 
     @property
@@ -92,7 +84,7 @@ def program_of(compiled: CompiledModel) -> ExportProgram:
     steps, conditions, modes = _walk(derivation, system, waveforms, outputs)
 
     roots = [*outputs, *system.rates]
-    read = reached(roots, [*steps, *(Let(*relation) for relation in (*conditions, *modes))])
+    read = reached(roots, [*steps, *conditions, *modes])
     # A source whose rate is read cannot be left for another simulator to vary, since that gives no rate.
     fixed = {source for name, (source, _) in system.input_rates.items() if name in read}
     steps = [step for step in steps if step.unknowns[0] in read]
@@ -167,7 +159,7 @@ def _comparison(condition: Condition) -> sp.Expr:
 
 def _walk(
     derivation: Derivation, system: System, waveforms: Waveforms, outputs: dict[str, sp.Expr]
-) -> tuple[list[Step], list[Relation], list[Relation]]:
+) -> tuple[list[Step], list[Let], list[Let]]:
     modes: list[Mode] = [*waveforms.modes, *system.modes]
     in_laws = all_names(row.rest for row in system.rows())
     for condition in reversed(system.conditions):
@@ -193,14 +185,14 @@ def _walk(
     for name, expression in outputs.items():
         if name not in variables:
             walk.let(name, expression, name)
-    conditions = [Relation(c.name, _comparison(c), c.origin) for c in waveforms.conditions]
+    conditions = [Let(c.name, _comparison(c), c.origin) for c in waveforms.conditions]
     for condition in system.conditions:
         value = walk.read(_comparison(condition))
         if condition.name in in_laws and condition.name not in known:
-            conditions.append(Relation(condition.name, value, condition.origin))
+            conditions.append(Let(condition.name, value, condition.origin))
         else:
             walk.replaced[sp.Symbol(condition.name)] = value
-    return walk.steps, conditions, [Relation(m.name, walk.read(m.update), m.origin) for m in modes]
+    return walk.steps, conditions, [Let(m.name, walk.read(m.update), m.origin) for m in modes]
 
 
 def _definitions(derivation: Derivation, constants: dict[str, sp.Expr], read: set[str]) -> list[Let]:
@@ -222,7 +214,7 @@ def _variables(system: System) -> set[str]:
     return {*system.states, *(name for block in system.blocks for name in block.unknowns)}
 
 
-def _periods(problem: Problem, steps: list[Step], conditions: list[Relation]) -> Iterator[float]:
+def _periods(problem: Problem, steps: list[Step], conditions: list[Let]) -> Iterator[float]:
     expressions = [*(e for step in steps for e in step.expressions), *(c.value for c in conditions)]
     for wave in {wave for expression in expressions for wave in expression.atoms(sp.sin, sp.cos)}:
         speed = wave.args[0].diff(t)

@@ -29,6 +29,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 $imports
 
 NAME = $name
@@ -167,16 +168,12 @@ class _Script:
         yield _listed("updated = [", (self.printer.code(s.value, s.origin) for s in program.relations))
         yield _listed("outputs = [", self.spelt(program.outputs))
 
-    def imports(self) -> Iterator[str]:
-        yield "import numpy as np"
-        yield from sorted(["from scipy.integrate import Radau", *self.printer.imports()])
-
     def text(self) -> str:
         return _SCRIPT.substitute(
             name=repr(self.program.name),
             values="\n".join(self.values()),
             body=indent("\n".join(self.body()), "    "),
-            imports="\n".join(self.imports()),
+            imports="\n".join(sorted(["from scipy.integrate import Radau", *self.printer.imports()])),
             relations=len(self.program.relations),
             conditions=len(self.program.conditions),
             solver=self.solver,

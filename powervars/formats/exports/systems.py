@@ -1,7 +1,7 @@
 """A model as a system of python-control or of scipy.signal, in SI."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -70,7 +70,8 @@ def to_control(compiled: CompiledModel, outputs: Sequence[str] | None = None) ->
     labels = _labels(
         compiled.network.name, states=plant.states, inputs=plant.system.inputs, outputs=plant.outputs
     )
-    return control.nlsys(plant.rates, plant.observe, params=dict(plant.params), **labels)
+    rates, observe = partial(plant.at, True), partial(plant.at, False)
+    return control.nlsys(rates, observe, params=dict(plant.params), **labels)
 
 
 def _signal(problem: Problem, name: str) -> sp.Expr:
@@ -132,7 +133,8 @@ class _Plant:
         scales[: len(stores)] = [evaluate(store.scale, problem.numbers) for store in stores]
         return extended, signals, problem.numbers, scales
 
-    def _at(self, t: float, x: Array, u: Array, params: Mapping[str, Any], rates: bool) -> Array:
+    def at(self, rates: bool, t: float, x: Array, u: Array, params: Mapping[str, Any]) -> Array:
+        """The rates of the states, or else the outputs."""
         values = tuple(float(params.get(name, number)) for name, number in self.params.items())
         extended, signals, numbers, scales = self._bound(values)
         evaluator = Evaluator(extended, numbers, [Pieces.constant(float(value)) for value in np.ravel(u)])
@@ -140,9 +142,3 @@ class _Plant:
         wanted = list(map(sp.Symbol, self.system.rates)) if rates else signals
         found = evaluator.at(wanted, float(t), point, evaluator.event_iteration(float(t), point))
         return found * scales if rates else found
-
-    def rates(self, t: float, x: Array, u: Array, params: Mapping[str, Any]) -> Array:
-        return self._at(t, x, u, params, True)
-
-    def observe(self, t: float, x: Array, u: Array, params: Mapping[str, Any]) -> Array:
-        return self._at(t, x, u, params, False)

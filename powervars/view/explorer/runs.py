@@ -36,7 +36,6 @@ class Runs:
         self.options = dict(options)
         self._initial = self.options.pop("initial")
         self.inputs = experiment.inputs if experiment else None
-        self.fault = ""
         try:
             self._first = self._simulate(params, self.options, None)
         except SimulationError as error:
@@ -44,8 +43,7 @@ class Runs:
                 raise
             self._first = error.partial
         self.units = [self._first.unit(name) for name in names]
-        self.result: Result | None = None
-        self.t, self.values = np.zeros(0), np.zeros((len(names), 0))
+        self.clear()
         self.start, self.span, self._fixed_step = _timing(compiled.network.defaults, options)
 
     def _simulate(
@@ -55,7 +53,8 @@ class Runs:
         return simulate(bind(self.compiled, params, self.inputs, self._initial), checked, after)
 
     def clear(self) -> None:
-        self.result, self.fault = None, ""
+        self.result: Result | None = None
+        self.fault = ""
         self.t, self.values = np.zeros(0), np.zeros((len(self.names), 0))
 
     def run_whole(self, params: Mapping[str, Any]) -> None:

@@ -18,11 +18,9 @@ def response(subject: Subject) -> Blocks:
         raise PowervarsError("The run has nothing to plot.")
     chosen = "" if subject.span_is_given else " It gives no time span, so one was chosen for it."
     yield tag("p", f"The model runs from {amount(result.t[0], 's')} to {amount(result.t[-1], 's')}.{chosen}")
-    inputs = (
-        f"the data's {listing(subject.data_driven)}"
-        if subject.data_driven
-        else "the model's own sources and initial values"
-    )
+    inputs = "the model's own sources and initial values"
+    if subject.data_driven:
+        inputs = f"the data's {listing(subject.data_driven)}"
     yield plot(result.plot(*names), f"The response to {inputs}.")
     yield from map(note, result.notes)
     rows = [

@@ -27,11 +27,9 @@ def summary(subject: Subject) -> str:
         kind = "nonlinear"
     domains = listing(domain.name for part in subject.derivation.parts.values() for domain in part.domains)
     counts = {"element": subject.derivation.parts, "state": subject.states, "source": subject.sources}
-    text = (
-        f"A {kind} {domains} model with {listing(counted(len(each), name) for name, each in counts.items())}."
-    )
+    contents = listing(counted(len(each), name) for name, each in counts.items())
     fitted = f" All results are for the fitted {listing(subject.fitted)}." if subject.fitted else ""
-    return text + fitted
+    return f"A {kind} {domains} model with {contents}.{fitted}"
 
 
 def diagrams(subject: Subject) -> Blocks:
@@ -65,11 +63,8 @@ def parameters(subject: Subject) -> Blocks:
         [name, formula(printing.latex_name(name)) if place < MOST_ROWS else "", *_value(subject, name)]
         for place, name in enumerate(values.given)
     ]
-    yield (
-        table(["Name", "Symbol", "Value", "Unit", "Note"], rows, "parameters", words=5)
-        if rows
-        else note("None.")
-    )
+    heads = ["Name", "Symbol", "Value", "Unit", "Note"]
+    yield table(heads, rows, "parameters", words=5) if rows else note("None.")
     if outputs := subject.derivation.own_outputs:
         rows = [
             [

@@ -61,7 +61,7 @@ class Subject:
         """The outputs, or else the states, or else what passes through the loads."""
         loads = (p for p in self.derivation.parts.values() if len(p.nodes) == 1 and not p.element.source)
         passing = [f"{part.name}.{part.domains[0].words[THROUGH]}" for part in loads]
-        return self.derivation.own_outputs or self.states or passing or self.sources
+        return self.derivation.main_signals() or passing or self.sources
 
     @cached_property
     def shown_signals(self) -> list[str]:
