@@ -25,8 +25,6 @@ Values = Mapping[str, float]
 class Input(ABC):
     """A source's value as a function of time, in SI. `parameters` names the parameters that it reads."""
 
-    calls_function = False
-
     def __init__(self, owner: str, formulas: Iterable[sp.Expr] = ()) -> None:
         self.owner = owner
         names = all_names(formulas)
@@ -166,8 +164,6 @@ class _FormulaInput(Input):
 
 
 class _FunctionInput(Input):
-    calls_function = True
-
     def __init__(self, function: Callable[[Any], Any], si_unit: str | None, owner: str) -> None:
         super().__init__(owner)
         self.function = function

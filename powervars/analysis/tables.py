@@ -12,7 +12,7 @@ def aligned(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    rest = [f"... and {len(rows) - MOST_ROWS} more"] * (len(rows) > MOST_ROWS)
+    rest = [f"... and {len(rows) - MOST_ROWS} more"] if len(rows) > MOST_ROWS else []
     return "\n".join(aligned(rows[:MOST_ROWS], "") + rest)
 
 

@@ -50,6 +50,5 @@ def _statements(compiled: CompiledModel, name: str) -> Iterator[Any]:
             yield scope.network.overrides.get(local)
             if local in scope.network.parameters:
                 yield scope.network.parameters[local].spec()[1]
-    parts = compiled.flat.parts
-    if part := parts.get(name) or parts.get(name.rpartition(".")[0]):
+    for part in compiled.flat.parts.values():
         yield from (part.element.given.get(key) for key, own in part.parameters.items() if own == name)

@@ -11,8 +11,8 @@ import sympy as sp
 from elements.core.errors import PowervarsError
 from elements.core.expressions import s
 from elements.inputs.pieces import Array
-from powervars.analysis.fit.multistart import Solution, directions_of
-from powervars.analysis.fit.residuals import Mismatch
+from powervars.analysis.fit.multistart import Solution, weighted_svd
+from powervars.analysis.fit.objective import Objective
 from powervars.analysis.fit.uncertainty import Uncertainty
 from powervars.analysis.fit.unknowns import applied
 from powervars.analysis.linear.transfer import transfer_function
@@ -28,38 +28,37 @@ class Estimate(NamedTuple):
     stderr: float
 
 
-class _Blind(NamedTuple):
+class _NullSpace(NamedTuple):
     """The values of the undetermined unknowns, and rows of changes in them that the data cannot see."""
 
     values: Array
     changes: Array
 
 
-def combinations(mismatch: Mismatch, solution: Solution, uncertainty: Uncertainty) -> dict[str, Estimate]:
-    """Independent formulas that no blind change alters, the simplest first, as far as any are found."""
-    members, point, gains = uncertainty.undetermined, solution.point, solution.directions.gains
+def combinations(objective: Objective, solution: Solution, uncertainty: Uncertainty) -> dict[str, Estimate]:
+    """Independent formulas that are constant along the null space, the simplest first, if any are found."""
+    members, point, singular_values = uncertainty.undetermined, solution.point, solution.svd.singular_values
     wanted = uncertainty.rank - int((~members).sum())
     if wanted <= 0 or members.sum() > MOST_MEMBERS or not point.values[members].all():
         return {}
-    symbols = [sp.Symbol(each.name) for each, member in zip(mismatch.unknowns, members) if member]
-    blind, covariance = (
-        _blind_spots(mismatch, solution, uncertainty),
-        uncertainty.covariance[members][:, members],
-    )
-    # How far the blind directions may be off.
-    blur = float(np.clip(30 * gains[uncertainty.rank] / gains[uncertainty.rank - 1], 1e-5, TOLERANCE))
+    symbols = [sp.Symbol(each.name) for each, member in zip(objective.unknowns, members) if member]
+    null = _null_spaces(objective, solution, uncertainty)
+    covariance = uncertainty.covariance[members][:, members]
+    # How far the null space may be off.
+    gap = singular_values[uncertainty.rank] / singular_values[uncertainty.rank - 1]
+    accuracy = float(np.clip(30 * gap, 1e-5, TOLERANCE))
     found: dict[str, Estimate] = {}
     kept: list[Array] = []
-    candidates = chain(_simple(symbols, blind, blur), _coefficients(mismatch, solution, symbols))
-    for name, formula in candidates if blind else ():
-        slopes = _gradient(formula, symbols, point.values[members]) * point.sizes[members]
-        if not slopes.any() or not all(_is_unchanged(formula, symbols, spot) for spot in blind):
+    candidates = chain(_simple(symbols, null, accuracy), _coefficients(objective, solution, symbols))
+    for name, formula in candidates if null else ():
+        gradient = _gradient(formula, symbols, point.values[members]) * point.sizes[members]
+        if not gradient.any() or not all(_is_unchanged(formula, symbols, space) for space in null):
             continue
-        direction = slopes / np.linalg.norm(slopes)
+        direction = gradient / np.linalg.norm(gradient)
         if np.linalg.matrix_rank(np.array([*kept, direction]), TOLERANCE) > len(kept):
             kept.append(direction)
             value = float(formula.xreplace(dict(zip(symbols, point.values[members]))))
-            found[name] = Estimate(value, float(np.sqrt(abs(slopes @ covariance @ slopes))))
+            found[name] = Estimate(value, float(np.sqrt(abs(gradient @ covariance @ gradient))))
         if len(found) == wanted:
             break
     return found
@@ -69,32 +68,36 @@ def _gradient(formula: sp.Expr, symbols: list[sp.Symbol], values: Array) -> Arra
     return np.array([float(formula.diff(symbol).xreplace(dict(zip(symbols, values)))) for symbol in symbols])
 
 
-def _is_unchanged(formula: sp.Expr, symbols: list[sp.Symbol], spot: _Blind) -> bool:
-    slopes = _gradient(formula, symbols, spot.values)
-    return bool(np.abs(spot.changes @ slopes).max() <= TOLERANCE * np.abs(spot.changes * slopes).max())
+def _is_unchanged(formula: sp.Expr, symbols: list[sp.Symbol], space: _NullSpace) -> bool:
+    gradient = _gradient(formula, symbols, space.values)
+    return bool(np.abs(space.changes @ gradient).max() <= TOLERANCE * np.abs(space.changes * gradient).max())
 
 
-def _blind_spots(mismatch: Mismatch, solution: Solution, uncertainty: Uncertainty) -> list[_Blind]:
+def _null_spaces(objective: Objective, solution: Solution, uncertainty: Uncertainty) -> list[_NullSpace]:
     """At the solution and at a point nearby. At one point alone, R1 + R2 would pass for a product."""
     members, point, rank = uncertainty.undetermined, solution.point, uncertainty.rank
-    least, most = point.room(mismatch.low, mismatch.high)
+    least, most = point.step_bounds(objective.low, objective.high)
     steps = np.linspace(0.1, 0.6, len(members)) * np.where(most > -least, 1, -1) * members
     nearby = point.shifted(np.clip(steps, least / 2, most / 2))
-    seen = [(point, solution.directions)]
+    seen = [(point, solution.svd)]
     try:
-        slopes = mismatch.slopes(nearby.values, nearby.sizes, accurate=True)
-        seen.append((nearby, directions_of(mismatch, slopes, solution.weights)))
+        jacobian = objective.jacobian(nearby.values, nearby.sizes, central=True)
+        seen.append((nearby, weighted_svd(objective, jacobian, solution.weights)))
     except PowervarsError:
         return []
-    return [_Blind(at.values[members], (ways.right[rank:] * at.sizes)[:, members]) for at, ways in seen]
+    return [
+        _NullSpace(where.values[members], (svd.right[rank:] * where.sizes)[:, members]) for where, svd in seen
+    ]
 
 
-def _simple(symbols: list[sp.Symbol], blind: list[_Blind], blur: float) -> Iterator[tuple[str, sp.Expr]]:
+def _simple(
+    symbols: list[sp.Symbol], null: list[_NullSpace], accuracy: float
+) -> Iterator[tuple[str, sp.Expr]]:
     """Sums of whole multiples of log(p), which are products, then of p, then of 1/p."""
     for power in (0, 1, -1):
-        units = np.abs(blind[0].values) ** power
-        changes = np.vstack([spot.changes * spot.values ** (power - 1.0) / units for spot in blind])
-        for row in _reduced_kernel(changes, blur):
+        units = np.abs(null[0].values) ** power
+        changes = np.vstack([space.changes * space.values ** (power - 1.0) / units for space in null])
+        for row in _reduced_kernel(changes, accuracy):
             if (whole := _whole_numbers(row / units)) is not None and np.count_nonzero(whole) > 1:
                 terms = [n * p**power if power else p**n for p, n in zip(symbols, whole)]
                 formula = sp.Add(*terms) if power else sp.Mul(*terms)
@@ -108,10 +111,10 @@ def _written(formula: sp.Expr, symbols: list[sp.Symbol]) -> str:
 
 
 def _coefficients(
-    mismatch: Mismatch, solution: Solution, symbols: list[sp.Symbol]
+    objective: Objective, solution: Solution, symbols: list[sp.Symbol]
 ) -> Iterator[tuple[str, sp.Expr]]:
     """The coefficients of a small linear model's transfer functions, with the denominators made monic."""
-    experiment = applied(mismatch.experiments[0], 0, mismatch.unknowns, solution.point.values.tolist())
+    experiment = applied(objective.experiments[0], 0, objective.unknowns, solution.point.values.tolist())
     system, parameters = experiment.derivation.system, experiment.derivation.parameters
     if not system.linear or len(system.states) > MOST_STATES or len(system.parameters) > MOST_PARAMETERS:
         return
@@ -136,10 +139,10 @@ def _coefficients(
                 )
 
 
-def _reduced_kernel(matrix: Array, blur: float) -> Array:
+def _reduced_kernel(matrix: Array, accuracy: float) -> Array:
     """The rows at right angles to those of a matrix, in reduced echelon form, which has the fewest terms."""
-    _, gains, right = np.linalg.svd(matrix)
-    kernel = right[int((gains > blur * gains[0]).sum()) :]
+    _, singular_values, right = np.linalg.svd(matrix)
+    kernel = right[int((singular_values > accuracy * singular_values[0]).sum()) :]
     pivots: list[int] = []
     for column in range(kernel.shape[1] if len(kernel) else 0):
         if np.linalg.matrix_rank(kernel[:, [*pivots, column]], 10 * TOLERANCE) > len(pivots):

@@ -62,13 +62,14 @@ class Comparison:
 
     def _measure(self, name: str, column: Array) -> None:
         known = ~np.isnan(column)
-        measured, misses = column[known], self.residual[name][known]
-        self.points[name] = len(misses)
-        self.gaps[name] = sum(len(each.t) for each in self.experiments if name in each.measured) - len(misses)
-        self.worst[name] = worst = float(np.abs(misses).max())
+        measured, residuals = column[known], self.residual[name][known]
+        rows = sum(len(each.t) for each in self.experiments if name in each.measured)
+        self.points[name] = len(residuals)
+        self.gaps[name] = rows - len(residuals)
+        self.worst[name] = worst = float(np.abs(residuals).max())
         if not np.isfinite(worst):
             raise SimulationError(f"The model has no finite value of {name} at some of the data's times.")
-        self.rms[name] = rms = worst and worst * float(np.sqrt(np.mean((misses / worst) ** 2)))
+        self.rms[name] = rms = worst and worst * float(np.sqrt(np.mean((residuals / worst) ** 2)))
         ratio = rms / float(measured.std()) if np.ptp(measured) else np.nan
         self.r2[name] = 1 - ratio * ratio
 

@@ -8,9 +8,9 @@ import numpy as np
 from elements.core.errors import PowervarsError
 from elements.core.values import split_quantity
 from powervars.analysis.fit.experiments import Experiment
-from powervars.analysis.fit.least_squares import descend
-from powervars.analysis.fit.residuals import Mismatch
-from powervars.analysis.fit.transforms import Point, first_point
+from powervars.analysis.fit.least_squares import local_fit
+from powervars.analysis.fit.objective import Objective
+from powervars.analysis.fit.transforms import ScaledPoint, starting_point
 from powervars.analysis.fit.unknowns import MAX_UNKNOWNS, Unknown, read_unknowns
 from powervars.analysis.tables import aligned, amount
 from powervars.analysis.written import Written
@@ -27,7 +27,7 @@ class Cause(NamedTuple):
     value: float
     was: float
     unit: str | None
-    # If not, the share and the value come from the slope alone.
+    # If not, the share and the value come from one Gauss-Newton step.
     refitted: bool
     written: Written
 
@@ -47,23 +47,17 @@ class Diagnosis(list[Cause]):
 
     def __repr__(self) -> str:
         rows = [["name", "explains", "now", "best value"]]
-        rows += [
-            [
-                c.name,
-                f"{c.share:.1%}",
-                f"{c.written.number(c.was):.5g}",
-                amount(c.written.number(c.value), c.written.unit),
-            ]
-            for c in self[:MOST_REFITTED]
-        ]
-        rest = [f"  and {len(self) - MOST_REFITTED} more"] * (len(self) > MOST_REFITTED)
+        for cause in self[:MOST_REFITTED]:
+            was, best = map(cause.written.number, (cause.was, cause.value))
+            rows.append([cause.name, f"{cause.share:.1%}", f"{was:.5g}", amount(best, cause.written.unit)])
+        rest = [f"  and {len(self) - MOST_REFITTED} more"] if len(self) > MOST_REFITTED else []
         return "\n".join(
             ["The share of the squared mismatch that each value alone could explain", *aligned(rows), *rest]
         )
 
 
 def diagnose(experiments: Sequence[Experiment], vary: Sequence[str] | None) -> Diagnosis:
-    """Every candidate is judged by its slope, and the most promising are then refitted one at a time."""
+    """Each candidate is judged by one Gauss-Newton step, and the best are then refitted one at a time."""
     unknowns = read_unknowns(experiments, _candidates(experiments) if vary is None else vary)
     ranked = []
     for each in unknowns:
@@ -99,29 +93,27 @@ def _candidates(experiments: Sequence[Experiment]) -> list[str]:
 
 
 def _judged(experiments: Sequence[Experiment], each: Unknown, refit: bool) -> Cause:
-    mismatch = Mismatch(experiments, [each])
-    before, point = mismatch.at(np.array([each.guess])), first_point(mismatch, thorough=refit)
-    value, cost = _refitted(mismatch, point) if refit else _extrapolated(mismatch, point)
+    objective = Objective(experiments, [each])
+    before, point = objective.residuals(np.array([each.guess])), starting_point(objective, thorough=refit)
+    value, cost = _refitted(objective, point) if refit else _extrapolated(objective, point)
     total = float(before @ before)
-    if cost >= total * (1 - 1e-9) or total <= (1e3 * mismatch.precision) ** 2 * (
-        mismatch.data @ mismatch.data
+    if cost >= total * (1 - 1e-9) or total <= (1e3 * objective.precision) ** 2 * (
+        objective.data @ objective.data
     ):
         return Cause(each.name, 0.0, each.guess, each.guess, each.unit, refit, each.written)
     return Cause(each.name, 1 - cost / total, value, each.guess, each.unit, refit, each.written)
 
 
-def _refitted(mismatch: Mismatch, point: Point) -> tuple[float, float]:
-    best = descend(mismatch, point, None, STEPS)
+def _refitted(objective: Objective, point: ScaledPoint) -> tuple[float, float]:
+    best = local_fit(objective, point, None, STEPS)
     return float(best.point.values[0]), 2 * float(best.cost)
 
 
-def _extrapolated(mismatch: Mismatch, point: Point) -> tuple[float, float]:
-    misses, slopes = (
-        mismatch.at(point.values),
-        mismatch.slopes(point.values, point.sizes, accurate=False).matrix,
-    )
+def _extrapolated(objective: Objective, point: ScaledPoint) -> tuple[float, float]:
+    residuals = objective.residuals(point.values)
+    jacobian = objective.jacobian(point.values, point.sizes, central=False).matrix
     value = np.clip(
-        point.values - np.linalg.lstsq(slopes, misses)[0] * point.sizes, mismatch.low, mismatch.high
+        point.values - np.linalg.lstsq(jacobian, residuals)[0] * point.sizes, objective.low, objective.high
     )
-    left = misses + slopes @ ((value - point.values) / point.sizes)
+    left = residuals + jacobian @ ((value - point.values) / point.sizes)
     return float(value[0]), float(left @ left)

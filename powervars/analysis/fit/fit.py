@@ -13,10 +13,10 @@ from powervars.analysis.fit.combinations import Estimate, combinations
 from powervars.analysis.fit.compare import Comparison
 from powervars.analysis.fit.experiments import Setup, read_experiments
 from powervars.analysis.fit.losses import LOSSES, Loss
-from powervars.analysis.fit.multistart import FitOptions, Solution, search
-from powervars.analysis.fit.residuals import Mismatch
+from powervars.analysis.fit.multistart import FitOptions, Solution, minimise
+from powervars.analysis.fit.objective import Objective
 from powervars.analysis.fit.uncertainty import Uncertainty, has_structure
-from powervars.analysis.fit.unknowns import Kind, applied, other_initial, read_unknowns
+from powervars.analysis.fit.unknowns import UnknownKind, applied, other_initial, read_unknowns
 from powervars.analysis.tables import aligned, amount
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
@@ -37,28 +37,30 @@ def fit(
     """`wrap` makes the caller's kind of model from the fitted network."""
     options = options or FitOptions()
     experiments = read_experiments(compiled, data, setup)
-    mismatch = Mismatch(experiments, read_unknowns(experiments, vary, options.bounds))
-    solution = search(mismatch, _read_sigma(mismatch, options.sigma), options)
+    objective = Objective(experiments, read_unknowns(experiments, vary, options.bounds))
+    solution = minimise(objective, _read_sigma(objective, options.sigma), options)
     shared = [given if isinstance(given, Mapping) else {} for given in (setup.params, setup.initial)]
-    return Fit(mismatch, solution, LOSSES[options.loss], wrap(_fitted(compiled, mismatch, solution, *shared)))
+    return Fit(
+        objective, solution, LOSSES[options.loss], wrap(_fitted(compiled, objective, solution, *shared))
+    )
 
 
-def _read_sigma(mismatch: Mismatch, sigma: Mapping[str, float] | None) -> Array | None:
+def _read_sigma(objective: Objective, sigma: Mapping[str, float] | None) -> Array | None:
     if not (given := as_mapping(sigma, "sigma")):
         return None
-    for name in given.keys() - set(mismatch.signals):
-        raise unknown("measured signal", name, mismatch.signals, "sigma")
-    noise = np.array([read_number(given.get(name, 0), "", f"sigma of {name}") for name in mismatch.signals])
+    for name in given.keys() - set(objective.signals):
+        raise unknown("measured signal", name, objective.signals, "sigma")
+    noise = np.array([read_number(given.get(name, 0), "", f"sigma of {name}") for name in objective.signals])
     if noise.min() <= 0:
         raise PowervarsError(
-            f"sigma needs a positive number for {mismatch.signals[noise.argmin()]}, in its data's unit."
+            f"sigma needs a positive number for {objective.signals[noise.argmin()]}, in its data's unit."
         )
-    return np.asarray(noise / mismatch.spreads)
+    return np.asarray(noise / objective.spreads)
 
 
 def _fitted(
     compiled: CompiledModel,
-    mismatch: Mismatch,
+    objective: Objective,
     solution: Solution,
     params: Mapping[str, Any],
     initial: Mapping[str, Any],
@@ -66,14 +68,14 @@ def _fitted(
     """The network with the values, given or fitted, that all tables share."""
     shared = [
         (each, each.written.value(value))
-        for each, value in zip(mismatch.unknowns, solution.point.values.tolist())
+        for each, value in zip(objective.unknowns, solution.point.values.tolist())
         if each.table is None
     ]
-    values = {each.target: value for each, value in shared if each.kind in (Kind.PARAMETER, Kind.SOURCE)}
-    starts = {each.target: value for each, value in shared if each.kind is Kind.INITIAL}
+    values = {each.target: value for each, value in shared if each.kind.in_model}
+    starts = {each.target: value for each, value in shared if each.kind is UnknownKind.INITIAL}
     fitted = compiled.network.copy()
     for layer in (initial, starts):
-        fitted.initial = other_initial(mismatch.experiments[0], fitted.initial, list(layer)) | dict(layer)
+        fitted.initial = other_initial(objective.experiments[0], fitted.initial, list(layer)) | dict(layer)
     fitted.update(overrides={**params, **values})
     return fitted
 
@@ -86,23 +88,23 @@ class Fit(Generic[M]):
     against the data.
     """
 
-    def __init__(self, mismatch: Mismatch, solution: Solution, loss: Loss, model: M) -> None:
-        self._mismatch, self._solution, self._loss = mismatch, solution, loss
-        unknowns, point = mismatch.unknowns, solution.point
+    def __init__(self, objective: Objective, solution: Solution, loss: Loss, model: M) -> None:
+        self._objective, self._solution, self._loss = objective, solution, loss
+        unknowns, point = objective.unknowns, solution.point
         names, values = [each.name for each in unknowns], point.values.tolist()
         self._names = names
-        self.model, self.converged, self.rank = model, solution.converged, solution.directions.rank
+        self.model, self.converged, self.rank = model, solution.converged, solution.svd.rank
         self.params: dict[str, float] = dict(zip(names, values))
         self.units = {each.name: each.unit for each in unknowns}
         self.written = {each.name: each.written for each in unknowns}
-        self.at_bounds = [name for name, pinned in zip(names, solution.pinned) if pinned]
+        self.at_bounds = [name for name, active in zip(names, solution.active) if active]
         self.offsets = {
-            u.target: v for u, v in zip(unknowns, values) if u.kind is Kind.OFFSET and u.table is None
+            u.target: v for u, v in zip(unknowns, values) if u.kind is UnknownKind.OFFSET and u.table is None
         }
 
     @cached_property
     def _uncertainty(self) -> Uncertainty:
-        return Uncertainty(self._mismatch, self._solution, self._loss)
+        return Uncertainty(self._objective, self._solution, self._loss)
 
     @cached_property
     def stderr(self) -> dict[str, float]:
@@ -114,8 +116,10 @@ class Fit(Generic[M]):
 
     @cached_property
     def comparison(self) -> Comparison:
-        mismatch, values = self._mismatch, self._solution.point.values.tolist()
-        fitted = [applied(each, n, mismatch.unknowns, values) for n, each in enumerate(mismatch.experiments)]
+        objective, values = self._objective, self._solution.point.values.tolist()
+        fitted = [
+            applied(each, n, objective.unknowns, values) for n, each in enumerate(objective.experiments)
+        ]
         return Comparison(fitted)
 
     @property
@@ -129,7 +133,7 @@ class Fit(Generic[M]):
     @cached_property
     def combinations(self) -> dict[str, Estimate]:
         """The simple formulas in the undetermined values that the data does determine."""
-        return combinations(self._mismatch, self._solution, self._uncertainty)
+        return combinations(self._objective, self._solution, self._uncertainty)
 
     @cached_property
     def correlation(self) -> dict[str, dict[str, float]]:
@@ -140,16 +144,18 @@ class Fit(Generic[M]):
     @cached_property
     def structured(self) -> list[str]:
         """The signals whose residuals are more than white noise or rounding."""
-        mismatch, misses = self._mismatch, self._solution.misses
-        rounding = 1e3 * mismatch.precision * mismatch.peak * self._solution.weights
-        misses = np.where(np.abs(misses) > rounding, misses, 0)
-        return [name for name, rows in zip(mismatch.signals, mismatch.rows_of) if has_structure(misses[rows])]
+        objective, residuals = self._objective, self._solution.residuals
+        rounding = 1e3 * objective.precision * objective.peak * self._solution.weights
+        residuals = np.where(np.abs(residuals) > rounding, residuals, 0)
+        return [
+            name for name, rows in zip(objective.signals, objective.rows_of) if has_structure(residuals[rows])
+        ]
 
     def intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """The confidence interval of each value, within its bounds."""
-        point, low, high = self._solution.point, self._mismatch.low, self._mismatch.high
+        point, low, high = self._solution.point, self._objective.low, self._objective.high
         lost = self._uncertainty.undetermined
-        reach = self._coverage(level) * np.where(lost, 0, self._uncertainty.errors)
+        reach = self._t_quantile(level) * np.where(lost, 0, self._uncertainty.errors)
         ends = np.sort([point.shifted(-reach).values, point.shifted(reach).values], axis=0)
         ends = np.where(lost, [low, high], np.clip(ends, low, high))
         return {name: (first, last) for name, (first, last) in zip(self.params, ends.T.tolist())}
@@ -159,27 +165,27 @@ class Fit(Generic[M]):
         return self.comparison.by_row(self._bands(level))
 
     def _bands(self, level: float) -> list[dict[str, Array]]:
-        widths = np.full(len(self._mismatch.known), np.nan)
-        widths[self._mismatch.known] = self._coverage(level) * self._uncertainty.of_response()
-        experiments = self._mismatch.experiments
+        widths = np.full(len(self._objective.known), np.nan)
+        widths[self._objective.known] = self._t_quantile(level) * self._uncertainty.of_response()
+        experiments = self._objective.experiments
         pieces = iter(
             np.split(widths, np.cumsum([len(each.t) for each in experiments for _ in each.measured]))
         )
         return [{name: next(pieces) for name in each.measured} for each in experiments]
 
-    def _coverage(self, level: float) -> float:
+    def _t_quantile(self, level: float) -> float:
         if not 0 < read_number(level, "", "level") < 1:
             raise PowervarsError(
                 f"The level of confidence is {level}. Give one between 0 and 1, such as 0.95."
             )
-        return self._uncertainty.coverage(float(level))
+        return self._uncertainty.t_quantile(float(level))
 
     def plot(self, ax: Any = None) -> Any:
         """The fitted model and its 95% band over the data, with the residuals below."""
         return self.comparison.overlay(ax, "fit", self._bands(0.95))
 
     def __repr__(self) -> str:
-        title = f"Fit of {self._mismatch.experiments[0].compiled.network.name!r} to data"
+        title = f"Fit of {self._objective.experiments[0].compiled.network.name!r} to data"
         if not self.converged:
             title += ": NOT CONVERGED. Try better guesses, bounds, more starts or a higher max_steps."
         formulas = [
@@ -192,7 +198,7 @@ class Fit(Generic[M]):
 
     def _table(self) -> list[str]:
         rows = [["name", "value", "standard error", "95% interval", "guess"]]
-        for each, ends in zip(self._mismatch.unknowns, self.intervals().values()):
+        for each, ends in zip(self._objective.unknowns, self.intervals().values()):
             name, written = each.name, each.written
             value, guess, low, high = map(written.number, (self.params[name], each.guess, *ends))
             errors = (
@@ -200,7 +206,7 @@ class Fit(Generic[M]):
                 if name in self.undetermined
                 else [f"{self.stderr[name] / written.scale:.2g}", f"{low:.5g} to {high:.5g}"]
             )
-            label = f"initial {name}" if each.kind is Kind.INITIAL else name
+            label = f"initial {name}" if each.kind is UnknownKind.INITIAL else name
             rows.append([label, amount(value, written.unit), *errors, f"{guess:.5g}"])
         return aligned(rows)
 
@@ -209,7 +215,7 @@ class Fit(Generic[M]):
         lines = [
             f"The guess for {each.name} has no unit, so it was read in SI, far from the model's value. "
             f"If you meant {amount(each.guess, each.written.unit)}, write that."
-            for each in self._mismatch.unknowns
+            for each in self._objective.unknowns
             if each.misread
         ]
         lines += [self._undetermined()] if self.undetermined else []

@@ -1,4 +1,4 @@
-"""What a miss costs. The robust losses are scipy's, which let outliers count for less."""
+"""What a residual costs. The robust losses are scipy's, which let outliers count for less."""
 
 import math
 from collections.abc import Callable
@@ -13,33 +13,33 @@ _MEDIAN_DEVIATE = 0.6744897501960817
 
 
 class Loss(NamedTuple):
-    """`weight` is the slope of the cost against (miss / knee)**2, with the miss in standard deviations."""
+    """`weight` is the loss's derivative by (residual / threshold)**2, both in standard deviations."""
 
     name: str
-    knee: float
+    threshold: float
     weight: Callable[[Array], Array]
 
     @property
     def robust(self) -> bool:
         return self.name != "linear"
 
-    def pull(self, misses: Array) -> Array:
-        """How hard each miss pulls on the fit."""
-        return misses * self.weight((misses / self.knee) ** 2) if self.robust else misses
+    def influence(self, residuals: Array) -> Array:
+        """The influence function, psi."""
+        return residuals * self.weight((residuals / self.threshold) ** 2)
 
-    def noise(self, misses: Array) -> float:
-        """The standard deviation of the misses, without the outliers if the loss is robust."""
+    def noise(self, residuals: Array) -> float:
+        """The standard deviation of the residuals, without the outliers if the loss is robust."""
         if self.robust:
-            return float(np.median(np.abs(misses)) / _MEDIAN_DEVIATE)
-        return math.sqrt(misses.dot(misses) / len(misses))
+            return float(np.median(np.abs(residuals)) / _MEDIAN_DEVIATE)
+        return math.sqrt(residuals.dot(residuals) / len(residuals))
 
-    def scatter(self, misses: Array) -> float:
+    def scatter(self, residuals: Array) -> float:
         """The sum of squares that the estimates' variance follows from (Huber, Robust Statistics, 7.6)."""
-        stiffness = np.mean(self.pull(misses + 1e-3) - self.pull(misses - 1e-3)) / 2e-3 if self.robust else 1
-        return float(np.sum(self.pull(misses) ** 2) / stiffness**2)
+        mean_derivative = np.mean(self.influence(residuals + 1e-3) - self.influence(residuals - 1e-3)) / 2e-3
+        return float(np.sum(self.influence(residuals) ** 2) / mean_derivative**2)
 
 
-# With these knees, each loses about 5% of the efficiency of plain least squares on normal noise.
+# With these thresholds, each loses about 5% of the efficiency of plain least squares on normal noise.
 LOSSES = {
     loss.name: loss
     for loss in (

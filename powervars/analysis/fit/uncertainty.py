@@ -1,11 +1,11 @@
-"""How well the data fixes a fit's values, from the slopes at the solution."""
+"""How well the data fixes a fit's values, from the Jacobian at the solution."""
 
 import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.losses import Loss
 from powervars.analysis.fit.multistart import Solution
-from powervars.analysis.fit.residuals import Mismatch
+from powervars.analysis.fit.objective import Objective
 
 LAGS = 10
 # White noise is taken for structure this rarely.
@@ -13,26 +13,29 @@ FALSE_ALARMS = 1e-3
 
 
 class Uncertainty:
-    """`covariance` is that of the coordinates. It means something only along the determined directions."""
+    """`covariance` is that of the coordinates, and means something only along the determined directions.
 
-    def __init__(self, mismatch: Mismatch, solution: Solution, loss: Loss) -> None:
-        left, gains, right, floor = solution.directions
-        self.rank, seen = solution.directions.rank, int((gains > floor).sum())
-        self.freedom = len(solution.misses) - seen
-        left, reach = left[:, :seen], right[:seen].T / gains[:seen]
+    It is the sandwich estimate, with a variance for each signal and degrees of freedom from the leverages.
+    """
+
+    def __init__(self, objective: Objective, solution: Solution, loss: Loss) -> None:
+        left, singular_values, right, floor = solution.svd
+        self.rank, seen = solution.svd.rank, int((singular_values > floor).sum())
+        self.freedom = len(solution.residuals) - seen
+        left, inverse = left[:, :seen], right[:seen].T / singular_values[:seen]
         leverage, variances = (left**2).sum(axis=1), np.empty(len(left))
-        for rows in mismatch.rows_of:
+        for rows in objective.rows_of:
             freedom = (1 - leverage[rows]).sum()
-            variances[rows] = loss.scatter(solution.misses[rows]) / freedom if freedom > 1e-6 else np.nan
+            variances[rows] = loss.scatter(solution.residuals[rows]) / freedom if freedom > 1e-6 else np.nan
         self._inner = left.T @ (left * variances[:, None])
-        self._outer = left * (mismatch.by_row(mismatch.spreads) / solution.weights)[:, None]
-        self.covariance = reach @ self._inner @ reach.T
-        # Even at the highest gain that could go unseen, the blind directions would dominate these values.
-        blind = (right[seen:] ** 2).sum(axis=0) > floor**2 * (reach**2).sum(axis=1)
-        self.undetermined = blind | ((reach[:, self.rank :] ** 2).sum(axis=1) > 1)
+        self._outer = left * (objective.by_row(objective.spreads) / solution.weights)[:, None]
+        self.covariance = inverse @ self._inner @ inverse.T
+        # Even with singular values as high as the floor, the null space would dominate these values' errors.
+        null = (right[seen:] ** 2).sum(axis=0) > floor**2 * (inverse**2).sum(axis=1)
+        self.undetermined = null | ((inverse[:, self.rank :] ** 2).sum(axis=1) > 1)
         self.errors = np.where(self.undetermined, np.inf, np.sqrt(np.abs(np.diag(self.covariance))))
 
-    def coverage(self, level: float) -> float:
+    def t_quantile(self, level: float) -> float:
         """How many standard errors an interval at this level of confidence reaches to each side."""
         from scipy.special import stdtrit
 

@@ -22,7 +22,7 @@ _OFFSET = re.compile(r"offset\((.+)\)")
 _IN_TABLE = re.compile(r"(.+)@(\d{1,6})")
 
 
-class Kind(StrEnum):
+class UnknownKind(StrEnum):
     """Each value is the field of an Experiment that holds that kind."""
 
     PARAMETER = "params"
@@ -30,13 +30,18 @@ class Kind(StrEnum):
     INITIAL = "initial"
     OFFSET = "offsets"
 
+    @property
+    def in_model(self) -> bool:
+        """Whether it is one of the model's `params`, which are in SI."""
+        return self in (UnknownKind.PARAMETER, UnknownKind.SOURCE)
+
 
 class Unknown(NamedTuple):
     """`name` is the caller's, and `target` the model's. `table` is None if all the tables share it."""
 
     name: str
     target: str
-    kind: Kind
+    kind: UnknownKind
     table: int | None
     unit: str | None
     guess: float = math.nan
@@ -68,7 +73,7 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
                     f"{each.high:g}. Give one inside it."
                 )
     # The model's initial values may depend on its parameters, so those are settled first.
-    for place in sorted(range(len(found)), key=lambda place: found[place].kind is Kind.INITIAL):
+    for place in sorted(range(len(found)), key=lambda place: found[place].kind is UnknownKind.INITIAL):
         if math.isnan((each := found[place]).guess):
             found[place] = each._replace(guess=_own_guess(experiments, each, found))
     found = [_as_written(experiments[each.table or 0], each, guesses.get(each.name)) for each in found]
@@ -79,9 +84,9 @@ def read_unknowns(experiments: Sequence[Experiment], vary: Any, bounds: Any = No
 def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
     derivation, name = experiment.derivation, each.target
     flat = experiment.compiled.flat
-    if each.kind in (Kind.OFFSET, Kind.INITIAL):
+    if not each.kind.in_model:
         values = [guess]
-        if each.kind is Kind.INITIAL:
+        if each.kind is UnknownKind.INITIAL:
             values += [table.get(name) for table in (experiment.initial, flat.initial, flat.element_initial)]
             if store := derivation.by_shown_name.get(name):
                 values.append(flat.element_initial.get(store.origin))
@@ -97,7 +102,9 @@ def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
 def _passive(each: Unknown, pair: Any) -> Unknown:
     """An element's value, such as a friction, stays positive unless its guess or bounds say otherwise."""
     invited = each.guess < 0 or each.high <= 0 or (pair is not None and pair[0] is not None)
-    return each if invited or each.kind is not Kind.PARAMETER else each._replace(low=max(each.low, 0.0))
+    return (
+        each if invited or each.kind is not UnknownKind.PARAMETER else each._replace(low=max(each.low, 0.0))
+    )
 
 
 def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
@@ -115,7 +122,7 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
         if match[1] not in measured:
             raise unknown("measured signal", match[1], measured, name)
         return Unknown(
-            name, match[1], Kind.OFFSET, table, experiments[0].scales[match[1]].unit, relative=True
+            name, match[1], UnknownKind.OFFSET, table, experiments[0].scales[match[1]].unit, relative=True
         )
     if target in parameters.specs:
         if target in parameters.varying and not all(_is_level(each, target) for each in having):
@@ -123,21 +130,16 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
                 f"{target} is not constant, so it cannot be fitted. Vary a parameter inside its value, "
                 "such as A in Sine('A', 50)."
             )
-        spec, kind = parameters.specs[target], Kind.SOURCE if target in parameters.varying else Kind.PARAMETER
+        spec = parameters.specs[target]
+        kind = UnknownKind.SOURCE if target in parameters.varying else UnknownKind.PARAMETER
         low = -math.inf if spec.minimum is None else spec.minimum
-        return Unknown(
-            name,
-            target,
-            kind,
-            table,
-            spec.unit,
-            math.nan,
-            low,
-            math.inf if spec.maximum is None else spec.maximum,
-        )
+        high = math.inf if spec.maximum is None else spec.maximum
+        return Unknown(name, target, kind, table, spec.unit, low=low, high=high)
     if is_signal(derivation, target):
         relative = derivation.is_difference(target)
-        return Unknown(name, target, Kind.INITIAL, table, derivation.unit(target)[0], relative=relative)
+        return Unknown(
+            name, target, UnknownKind.INITIAL, table, derivation.unit(target)[0], relative=relative
+        )
     known = [*parameters.levels(), *(store.shown for store in derivation.states)]
     known += [f"offset({signal})" for signal in experiments[0].scales]
     raise unknown("parameter, initial value or offset", target, known, "vary")
@@ -155,7 +157,7 @@ def _is_level(experiment: Experiment, name: str) -> bool:
 def _number(each: Unknown, value: Any, role: str) -> float:
     """A bare number is in the unknown's own unit."""
     owner, (number, unit) = f"{role} {each.name}", split_quantity(value) or (None, None)
-    if number is None or unit is None or each.unit is None or each.kind in (Kind.PARAMETER, Kind.SOURCE):
+    if number is None or unit is None or each.unit is None or each.kind.in_model:
         return read_number(value, each.unit, owner)
     read_number(value, each.unit, owner)
     (scale, zero), (own_scale, own_zero) = conversion(unit, None), conversion(each.unit, None)
@@ -186,15 +188,15 @@ def _own_guess(experiments: Sequence[Experiment], each: Unknown, unknowns: list[
     """The model's value, brought within the bounds, or else the middle of the bounds."""
     table = each.table or 0
     experiment, value = experiments[table], None
-    if each.kind is Kind.OFFSET:
+    if each.kind is UnknownKind.OFFSET:
         value = experiment.offsets.get(each.target, 0.0)
-    elif each.kind is Kind.INITIAL:
+    elif each.kind is UnknownKind.INITIAL:
         known = [other for other in unknowns if not math.isnan(other.guess)]
         settled = applied(cleared(experiment, table, known), table, known, [other.guess for other in known])
         # The guesses may reach the inputs, so those that they affect are not the prepared ones.
         settled = settled.prepare([other.target for other in known])
         value = float(settled.run(np.array([experiment.options.t0]))[each.target][0])
-    elif each.kind is Kind.PARAMETER:
+    elif each.kind is UnknownKind.PARAMETER:
         value = experiment.derivation.parameters.setting(experiment.params).numbers.get(each.target)
     elif (given := _given(experiment, each.target)) is not None:
         value = _number(each, given, "The value of")
@@ -210,7 +212,9 @@ def _own_guess(experiments: Sequence[Experiment], each: Unknown, unknowns: list[
 
 def cleared(experiment: Experiment, table: int, unknowns: Sequence[Unknown]) -> Experiment:
     """An experiment without the initial values that the unknowns replace."""
-    own = [each.target for each in unknowns if each.kind is Kind.INITIAL and each.table in (None, table)]
+    own = [
+        each.target for each in unknowns if each.kind is UnknownKind.INITIAL and each.table in (None, table)
+    ]
     return replace(experiment, initial=other_initial(experiment, experiment.initial, own))
 
 

@@ -1,4 +1,4 @@
-"""Each source's operating level, and the source as a deviation from that level."""
+"""Each source's bias, which is its value at the operating point, and its deviation from that."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,34 +16,34 @@ from elements.inputs.tables import Table
 from elements.inputs.waveforms import Pulse
 from powervars.network.parameters import Parameters
 
-Level: TypeAlias = float | sp.Expr
+Bias: TypeAlias = float | sp.Expr
 
 
-def operating_levels(parameters: Parameters, chosen: Mapping[str, Any], at_start: bool) -> dict[str, Level]:
-    """In SI. A level is an expression where the source, or a parameter that it reads, has no value."""
+def source_biases(parameters: Parameters, chosen: Mapping[str, Any], at_start: bool) -> dict[str, Bias]:
+    """In SI. A bias is an expression where the source, or a parameter that it reads, has no value."""
     for name in chosen.keys() - parameters.inputs:
         raise unknown("input", name, parameters.inputs)
-    levels: dict[str, Level] = {}
+    biases: dict[str, Bias] = {}
     for name in parameters.inputs:
         given = parameters.given[name]
         if name in chosen:
-            levels[name] = _constant(read_value(chosen[name], parameters.specs[name].unit, name), name)
+            biases[name] = _constant(read_value(chosen[name], parameters.specs[name].unit, name), name)
         elif given is None:
-            levels[name] = sp.Symbol(f"{name.replace('.', '_')}_0")
+            biases[name] = sp.Symbol(f"{name.replace('.', '_')}_0")
         elif isinstance(given, sp.Expr) and not given.has(t):
-            levels[name] = given
+            biases[name] = given
         else:
-            levels[name] = _level(parameters.nominal.inputs[name], parameters.nominal.numbers, at_start)
-    return levels
+            biases[name] = _bias(parameters.nominal.inputs[name], parameters.nominal.numbers, at_start)
+    return biases
 
 
-def _constant(level: Level, name: str) -> Level:
-    if isinstance(level, sp.Expr) and level.has(t):
+def _constant(bias: Bias, name: str) -> Bias:
+    if isinstance(bias, sp.Expr) and bias.has(t):
         raise PowervarsError(f"The operating level of {name} varies with t. Give a constant.")
-    return level
+    return bias
 
 
-def _level(source: Input, numbers: Mapping[str, float], at_start: bool) -> float:
+def _bias(source: Input, numbers: Mapping[str, float], at_start: bool) -> float:
     final = source.final(numbers)
     if final is None:
         return _mean(source, numbers)
@@ -66,22 +66,22 @@ def _mean(source: Input, numbers: Mapping[str, float]) -> float:
     return float(pieces.polynomial[-1, 0]) if swinging else 0.0
 
 
-def deviation(source: Input | None, level: Level) -> Any:
-    """A value for the source: zero if it is constant, and otherwise what it was, less its level."""
+def deviation(source: Input | None, bias: Bias) -> Any:
+    """A value for the source: zero if it is constant, and otherwise what it was, less its bias."""
     waveform, function = getattr(source, "waveform", None), getattr(source, "function", None)
     if isinstance(waveform, Table):
-        return replace(waveform, values=[value - level for value in waveform.values])
+        return replace(waveform, values=[value - bias for value in waveform.values])
     if waveform is not None:
-        return replace(waveform, offset=waveform.offset - level)
+        return replace(waveform, offset=waveform.offset - bias)
     if source is not None and function is not None:
-        return _shifted(function, source, level) if level != 0 else function
+        return _shifted(function, source, bias) if bias != 0 else function
     if source is None or not (formula := source.expression()).has(t):
         return 0.0
-    return formula - level if level != 0 else formula
+    return formula - bias if bias != 0 else formula
 
 
-def _shifted(function: Any, source: Any, level: Level) -> Any:
-    if not isinstance(level, float):
+def _shifted(function: Any, source: Any, bias: Bias) -> Any:
+    if not isinstance(bias, float):
         raise PowervarsError(f"{source.owner} is a Python function, so its operating level must be a number.")
     sampler = function_sampler(function, source.si_unit)
-    return lambda time: sampler(np.ravel(time)).reshape(np.shape(time))[()] - level
+    return lambda time: sampler(np.ravel(time)).reshape(np.shape(time))[()] - bias

@@ -87,7 +87,7 @@ def frequency_response(
         phase[known[1:]] += _missed_turns(model, column, points[known], phase[known]).cumsum()
         phase[(points > 0) & (np.abs(response) <= TINY)] = np.nan
     if omega is None and (np.abs(response[:2]) > TINY).all():
-        # Below every corner, each integrator lags by a quarter turn.
+        # Below every corner frequency, each integrator lags by a quarter turn.
         slope = np.log(abs(response[1] / response[0])) / np.log(points[1] / points[0])
         phase += 2 * np.pi * np.round((slope * np.pi / 2 - phase[0]) / (2 * np.pi) + 0.1)
     return FrequencyResponse(points, response, phase, source, view.outputs[0])
@@ -132,7 +132,7 @@ def _read_frequencies(omega: Any) -> Array:
 
 
 def _covering(roots: Complex) -> Array:
-    """Whole decades beyond every corner, with more points wherever a resonance is too sharp for them."""
+    """Whole decades beyond every corner frequency, with more points at each sharp resonance."""
     roots = roots[roots != 0]
     sizes = np.log10(np.abs(roots)) if len(roots) else np.zeros(1)
     low, high = int(np.floor(sizes.min() - 1)), int(np.ceil(sizes.max() + 1))

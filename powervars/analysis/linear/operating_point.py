@@ -22,8 +22,8 @@ ROUND_OFF = 1e-13
 
 
 @dataclass(frozen=True)
-class Point:
-    """The states and flags at one time, with an evaluator whose inputs are constant."""
+class OperatingPoint:
+    """The states and relations at one time, with an evaluator whose inputs are constant."""
 
     evaluator: Evaluator
     t: float
@@ -38,8 +38,8 @@ class Point:
         values = evaluator.at(list(map(sp.Symbol, names)), t, x, relations)
         knowns = np.zeros(len(evaluator.system.knowns))
         knowns[: len(x) + len(evaluator.inputs)] = [*x, *evaluator.levels(t)]
-        nudges = knowns[:, None] * np.random.default_rng(0).uniform(-1, 1, (len(knowns), 3))
-        sizes = np.abs(evaluator.response(names, t, x, relations, nudges)).max(axis=1)
+        perturbations = knowns[:, None] * np.random.default_rng(0).uniform(-1, 1, (len(knowns), 3))
+        sizes = np.abs(evaluator.response(names, t, x, relations, perturbations)).max(axis=1)
         noise = np.abs(values) <= ROUND_OFF * np.nan_to_num(sizes, posinf=0)
         return dict(zip(names, np.where(noise, 0.0, values).tolist()))
 
@@ -49,19 +49,19 @@ class Point:
         return float(evaluate(expression, values | self.variables(names)))
 
 
-def final_levels(problem: Problem) -> list[float]:
+def final_inputs(problem: Problem) -> list[float]:
     levels = {name: problem.inputs[name].final(problem.numbers) for name in problem.system.inputs}
-    if restless := [name for name, level in levels.items() if level is None]:
+    if unsettled := [name for name, level in levels.items() if level is None]:
         raise PowervarsError(
-            f"{listing(restless)} does not settle at a final value, so neither does the model. "
-            f"Give it a level, as in inputs={{{restless[0]!r}: 0}}, or use frequency_response()."
+            f"{listing(unsettled)} does not settle at a final value, so neither does the model. "
+            f"Give it a level, as in inputs={{{unsettled[0]!r}: 0}}, or use frequency_response()."
         )
     return [level or 0.0 for level in levels.values()]
 
 
-def final_point(problem: Problem) -> Point:
+def final_point(problem: Problem) -> OperatingPoint:
     """A heat capacity needs no initial temperature, unless the steady state depends on it."""
-    final_levels(problem)
+    final_inputs(problem)
     try:
         start = starting_states(problem)
     except PowervarsError:
@@ -87,12 +87,12 @@ def _with_temperatures(problem: Problem, value: float) -> Problem:
     return replace(problem, conditions=replace(problem.conditions, stores=stores | problem.conditions.stores))
 
 
-def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> Point:
+def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> OperatingPoint:
     """The model is run while its inputs change, since a conserved quantity remembers what they did."""
     evaluator, end = problem.evaluator(0.0, HORIZON), inputs_end(problem)
     extended = problem.variant.extended(integrals) if integrals else problem.variant.own
     system = extended.system
-    late = Evaluator(extended, problem.numbers, evaluator.inputs).with_inputs(final_levels(problem))
+    late = Evaluator(extended, problem.numbers, evaluator.inputs).with_inputs(final_inputs(problem))
     t, history = _late_time(problem), None
     if end and system.states:
         history = closely(problem, evaluator, x, (0.0, end), integrals, np.array([end]))
@@ -101,7 +101,7 @@ def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> 
         x = steady_point(problem, late, t, history.x[-1, : len(system.states)], [])[0]
     else:
         x = np.append(x, [problem.integral_start(name) for name in system.states[len(x) :]])
-    point = Point(late, t, *steady_point(problem, late, t, x, []))
+    point = OperatingPoint(late, t, *steady_point(problem, late, t, x, []))
     if point.t:
         _require_timeless(point)
     return point
@@ -109,11 +109,11 @@ def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> 
 
 def _late_time(problem: Problem) -> float:
     system = problem.system
-    margins = all_names(condition.zero_crossing for condition in system.conditions)
-    return HORIZON if "t" in margins or any("t" in row.names() for row in system.rows()) else 0.0
+    switching = all_names(condition.zero_crossing for condition in system.conditions)
+    return HORIZON if "t" in switching or any("t" in row.names() for row in system.rows()) else 0.0
 
 
-def _require_timeless(point: Point) -> None:
+def _require_timeless(point: OperatingPoint) -> None:
     evaluator, rows = point.evaluator, list(point.evaluator.system.rows())
     names = [sp.Symbol(name) for block in evaluator.system.blocks for name in block.unknowns]
     now = evaluator.at(names, point.t, point.x, point.relations)

@@ -194,10 +194,10 @@ def _changes(view: LinearView, name: str, values: Values) -> Iterator[tuple[sp.E
     tests = {test: test.lhs - test.rhs for test in signal.atoms(sp.Rel)}
     if len(tests) > MAX_PIECES or any(not gap.diff(t).xreplace(values).is_number for gap in tests.values()):
         raise _unsuitable(name)
-    corners = {-gap.subs(t, 0) / gap.diff(t) for gap in tests.values() if gap.has(t)}
-    if not all(corner.xreplace(values).is_number for corner in corners):
+    breakpoints = {-gap.subs(t, 0) / gap.diff(t) for gap in tests.values() if gap.has(t)}
+    if not all(instant.xreplace(values).is_number for instant in breakpoints):
         raise _unsuitable(name)
-    starts = {corner.xreplace(values): corner for corner in corners if corner.xreplace(values) > 0}
+    starts = {instant.xreplace(values): instant for instant in breakpoints if instant.xreplace(values) > 0}
     times, previous = [sp.S.Zero, *sorted(starts)], sp.S.Zero
     for begin, end in zip(times, [*times[1:], times[-1] + 1]):
         middle = values | {t: (begin + end) / 2}

@@ -46,7 +46,7 @@ class StateSpace:
         rates, outputs = self._laws("u'")
         lines = [f"x' = {rates}", f"y  = {outputs}"]
         for letter, names in zip("xuy", (self.states, self.inputs, self.outputs)):
-            more = [f"... {len(names) - MOST_SHOWN} more"] * (len(names) > MOST_SHOWN)
+            more = [f"... {len(names) - MOST_SHOWN} more"] if len(names) > MOST_SHOWN else []
             lines.append(f"{letter}  = [{', '.join([*names[:MOST_SHOWN], *more])}]")
         return "\n\n".join(["\n".join(lines), *(_as_text(*item) for item in self._shown().items())])
 

@@ -8,9 +8,14 @@ import sympy as sp
 
 from elements.base import as_expression
 from elements.core.errors import PowervarsError, unknown
-from powervars.analysis.linear.bias import deviation, operating_levels
-from powervars.analysis.linear.closed_point import closed_point, needs_symbols
-from powervars.analysis.linear.operating_point import Point, final_point, starting_states, steady_from
+from powervars.analysis.linear.bias import deviation, source_biases
+from powervars.analysis.linear.operating_point import (
+    OperatingPoint,
+    final_point,
+    starting_states,
+    steady_from,
+)
+from powervars.analysis.linear.symbolic_point import needs_symbols, symbolic_point
 from powervars.analysis.tables import table
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping, names_in
@@ -107,7 +112,7 @@ def linearize(compiled: CompiledModel, at: Overrides | str = "steady", inputs: O
     """The same network, in which every signal stands for its deviation from the operating point.
 
     `at` is "steady", "start" or values of signals, which replace those at the start. `inputs` sets the
-    sources' levels. A source that varies stays as the forcing, less its level.
+    sources' biases. A source that varies stays as the forcing, less its bias.
     """
     if not isinstance(at, Mapping) and not (isinstance(at, str) and at in ("steady", "start")):
         raise unknown("operating point", at, ["steady", "start", "a dict such as {'J.angle': 0.5}"])
@@ -117,12 +122,12 @@ def linearize(compiled: CompiledModel, at: Overrides | str = "steady", inputs: O
     chosen = {name: given.pop(name) for name in parameters.inputs if name in given} | as_mapping(
         inputs, "inputs"
     )
-    levels = operating_levels(parameters, chosen, at_start=at == "start")
+    biases = source_biases(parameters, chosen, at_start=at == "start")
     linear = compiled.network.copy()
-    if needs_symbols(compiled, given, levels):
-        linear.operating_point = closed_point(compiled, given, levels, steady=at == "steady")
+    if needs_symbols(compiled, given, biases):
+        linear.operating_point = symbolic_point(compiled, given, biases, steady=at == "steady")
     else:
-        linear.operating_point = _numeric_point(compiled, given, levels, at == "steady", bool(chosen))
+        linear.operating_point = _numeric_point(compiled, given, biases, at == "steady", bool(chosen))
     for value in linear.operating_point.values():
         for name in names_in(as_expression(value)) if isinstance(value, str) else ():
             if name not in parameters.specs:
@@ -130,30 +135,30 @@ def linearize(compiled: CompiledModel, at: Overrides | str = "steady", inputs: O
     linear.initial = {}
     linear.defaults = {key: value for key, value in linear.defaults.items() if key not in ("start", "events")}
     linear.studies.pop("steady_state", None)
-    drives = parameters.nominal.inputs
-    linear.update(overrides={name: deviation(drives.get(name), level) for name, level in levels.items()})
+    sources = parameters.nominal.inputs
+    linear.update(overrides={name: deviation(sources.get(name), bias) for name, bias in biases.items()})
     return linear
 
 
 def _numeric_point(
     compiled: CompiledModel,
     given: Overrides,
-    levels: Mapping[str, float | sp.Expr],
+    biases: Mapping[str, float | sp.Expr],
     steady: bool,
     chosen: bool,
 ) -> dict[str, float | str]:
     parameters = compiled.flat.parameters
-    numbers, drives = parameters.nominal.numbers, parameters.nominal.inputs
+    numbers, sources = parameters.nominal.numbers, parameters.nominal.inputs
     # Sources that settle by themselves take the model along the path of its own run.
-    own = steady and not chosen and all(each.final(numbers) is not None for each in drives.values())
-    problem = bind(compiled, None, None if own else levels, given)
+    own = steady and not chosen and all(each.final(numbers) is not None for each in sources.values())
+    problem = bind(compiled, None, None if own else biases, given)
     if steady:
         state = SteadyState(problem)
         point = state.point
     else:
         evaluator = problem.evaluator(0.0, 1.0)
         x = initial_state(problem, evaluator, 0.0, None if given else compiled.network.defaults.get("start"))
-        point = Point(evaluator, 0.0, x, evaluator.event_iteration(0.0, x))
+        point = OperatingPoint(evaluator, 0.0, x, evaluator.event_iteration(0.0, x))
     system, derivation = problem.system, problem.derivation
     values = point.variables(
         [*system.states, *system.inputs, *(n for b in system.blocks for n in b.unknowns)]

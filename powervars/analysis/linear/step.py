@@ -1,4 +1,4 @@
-"""Overshoot, rise time and settling time, from a run that chooses its own span and then looks closer."""
+"""Overshoot, rise time and settling time, from a run that chooses its own span and is then refined."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from elements.core.errors import PowervarsError, SimulationError
 from elements.core.values import read_number
 from elements.inputs.pieces import Array, Pieces
 from elements.inputs.sources import as_input
-from powervars.analysis.linear.operating_point import Point, final_point
+from powervars.analysis.linear.operating_point import OperatingPoint, final_point
 from powervars.analysis.linear.poles import Complex, poles
 from powervars.analysis.linear.view import chosen_output, chosen_source
 from powervars.analysis.tables import table
@@ -36,7 +36,7 @@ RISE = (0.1, 0.9)
 LIFETIMES = 20
 SAMPLES_PER_RADIAN = 4
 MAX_SAMPLES = 2_000_000
-ZOOMS, ZOOM = 3, 16
+REFINEMENTS, SUBDIVISIONS = 3, 16
 MOST_PEAKS = 4
 
 
@@ -66,7 +66,7 @@ class StepMetrics:
 
 
 @dataclass
-class _Experiment:
+class _StepRun:
     """A start and inputs, with the time at which the inputs stop changing."""
 
     problem: Problem
@@ -112,30 +112,30 @@ def step_metrics(
         )
     problem = bind(compiled, params, driven=source is None)
     output = chosen_output(problem.derivation, output)
-    experiment = _own_run(problem, output) if source is None else _step_of(problem, output, source)
+    step = _own_run(problem, output) if source is None else _step_of(problem, output, source)
     if known_poles is None and problem.system.linear:
         known_poles = poles(compiled, params)
-    samples, y = _until_settled(experiment, known_poles)
+    samples, y = _until_settled(step, known_poles)
     t, noise = samples.t, AT_REST_SLIDING if sliding(problem, samples) else 1e-9
     curve = _Curve(t, y, y[0] if source is None else 0.0, band, noise)
-    for _ in range(ZOOMS):
-        if len(times := curve.closer_look()):
-            curve.add(times, experiment.values(experiment.run(t[-1], times)))
+    for _ in range(REFINEMENTS):
+        if len(times := curve.refinement()):
+            curve.add(times, step.values(step.run(t[-1], times)))
     return curve.metrics(problem.derivation.unit(output)[0])
 
 
-def _own_run(problem: Problem, output: str) -> _Experiment:
-    if restless := [name for name, each in problem.inputs.items() if each.final(problem.numbers) is None]:
+def _own_run(problem: Problem, output: str) -> _StepRun:
+    if unsettled := [name for name, each in problem.inputs.items() if each.final(problem.numbers) is None]:
         raise PowervarsError(
-            f"{restless[0]} does not settle at a final value, so the model's own run is no step. "
-            f"Name a source to step, as in source={restless[0]!r}."
+            f"{unsettled[0]} does not settle at a final value, so the model's own run is no step. "
+            f"Name a source to step, as in source={unsettled[0]!r}."
         )
     evaluator = problem.evaluator(0.0, HORIZON)
     x0 = initial_state(problem, evaluator, 0.0, problem.model.network.defaults.get("start"))
-    return _Experiment(problem, evaluator, x0, inputs_end(problem), output)
+    return _StepRun(problem, evaluator, x0, inputs_end(problem), output)
 
 
-def _step_of(problem: Problem, output: str, source: str) -> _Experiment:
+def _step_of(problem: Problem, output: str, source: str) -> _StepRun:
     """The model first comes to rest with the source at zero. Others stay at their starting levels."""
     system, numbers, expression = problem.system, problem.numbers, problem.derivation.reported(output)
     own = problem.inputs.get(chosen_source(problem.derivation, source))
@@ -144,7 +144,7 @@ def _step_of(problem: Problem, output: str, source: str) -> _Experiment:
     levels = {name: float(each.pieces(0.0, 1.0, numbers).at(0.0)) for name, each in others.items()}
     problem.inputs = {name: as_input(levels.get(name, 0.0), None, name) for name in system.inputs}
     if system.linear:
-        rest = Point(problem.evaluator(0.0, 1.0), 0.0, np.zeros(len(system.states)), np.zeros(0))
+        rest = OperatingPoint(problem.evaluator(0.0, 1.0), 0.0, np.zeros(len(system.states)), np.zeros(0))
     else:
         rest = final_point(problem)
     starts = {name: problem.integral_start(name) for name in problem.derivation.integrals_in([expression])}
@@ -152,57 +152,57 @@ def _step_of(problem: Problem, output: str, source: str) -> _Experiment:
     inputs[system.inputs.index(source)] = Pieces.through([0, 0], [0, height])
     evaluator = Evaluator(problem.variant.own, numbers, inputs)
     x0 = across_input_jump(evaluator, 0.0, rest.x, rest.relations) if system.input_rates else rest.x
-    return _Experiment(problem, evaluator, x0, 0.0, output, rest.value(expression, starts))
+    return _StepRun(problem, evaluator, x0, 0.0, output, rest.value(expression, starts))
 
 
-def _until_settled(e: _Experiment, modes: Complex | None) -> tuple[Samples, Array]:
+def _until_settled(step: _StepRun, modes: Complex | None) -> tuple[Samples, Array]:
     """In a nonlinear model, states that still move can wake an output, so it is watched for longer."""
     quiet, linear = 0, modes is not None
     if modes is None:
-        runs = longer_runs(e.problem, e.evaluator, e.x0, 0.0, e.inputs_end, e.integrals)
+        runs = longer_runs(step.problem, step.evaluator, step.x0, 0.0, step.inputs_end, step.integrals)
     else:
-        runs = _linear_runs(e, modes)
+        runs = _linear_runs(step, modes)
     for samples in runs:
-        y = e.values(samples)
-        still = at_rest(e.problem, samples, y)
+        y = step.values(samples)
+        still = at_rest(step.problem, samples, y)
         if still and quiet == 0:
             first = samples, y
         quiet = quiet + 1 if still else 0
         if still and (
             linear
-            or at_rest(e.problem, samples, samples.x[:, : len(e.x0)]).all()
+            or at_rest(step.problem, samples, samples.x[:, : len(step.x0)]).all()
             or (quiet > 2 and np.ptp(y))
         ):
             break
     if not quiet:
         raise PowervarsError(
-            f"{e.output} does not settle: it drifts, grows or swings for ever, so it has no step metrics. "
+            f"{step.output} does not settle: it drifts, grows or swings for ever, so it has no step metrics. "
             "Check the damping with modes(), or choose another output."
         )
-    if np.ptp(y) <= 1e-12 * abs(y[-1]) and not (e.before is not None and y[-1]):
+    if np.ptp(y) <= 1e-12 * abs(y[-1]) and not (step.before is not None and y[-1]):
         raise PowervarsError(
-            f"{e.output} never moves, so it has no step metrics. Check the sources and the output."
+            f"{step.output} never moves, so it has no step metrics. Check the sources and the output."
         )
     return first
 
 
-def _linear_runs(experiment: _Experiment, modes: Complex) -> Iterator[Samples]:
-    """Each mode is sampled for as long as it lives, after each corner of the inputs."""
-    modes = np.concatenate([modes, *(pieces.exponents for pieces in experiment.evaluator.inputs)])
+def _linear_runs(step: _StepRun, modes: Complex) -> Iterator[Samples]:
+    """Each mode is sampled for as long as it lives, after each breakpoint of the inputs."""
+    modes = np.concatenate([modes, *(pieces.exponents for pieces in step.evaluator.inputs)])
     modes = modes[modes.real < -1e-9 * np.abs(modes)]
     lives, speeds = LIFETIMES / -modes.real, np.abs(modes)
-    after, longest = experiment.inputs_end, lives.max(initial=0) or 1.0
-    corners = np.unique(
-        np.concatenate([[0.0], *(p.breakpoints(0.0, HORIZON) for p in experiment.evaluator.inputs)])
+    after, longest = step.inputs_end, lives.max(initial=0) or 1.0
+    breakpoints = np.unique(
+        np.concatenate([[0.0], *(p.breakpoints(0.0, HORIZON) for p in step.evaluator.inputs)])
     )
     for stretch in (2, 8):
         end = 2.01 * after + stretch * longest
-        times = [np.linspace(0, end, 129), corners, np.nextafter(corners[1:], 0)]
-        for begin, finish in zip(corners, [*corners[1:], end]):
+        times = [np.linspace(0, end, 129), breakpoints, np.nextafter(breakpoints[1:], 0)]
+        for begin, finish in zip(breakpoints, [*breakpoints[1:], end]):
             times += [begin + part for part in _sampled(lives, speeds, finish - begin)]
             if sum(map(len, times)) > MAX_SAMPLES:
                 raise _rings()
-        yield experiment.run(end, np.unique(np.concatenate(times)).clip(0, end))
+        yield step.run(end, np.unique(np.concatenate(times)).clip(0, end))
 
 
 def _sampled(lives: Array, speeds: Array, span: float) -> Iterator[Array]:
@@ -244,10 +244,10 @@ class _Curve:
     def _last_outside(self) -> int:
         return int(np.flatnonzero(self.error > self.band).max(initial=-1))
 
-    def closer_look(self) -> Array:
-        """More times around each crossing, and each crest that may be the peak or may leave the band."""
+    def refinement(self) -> Array:
+        """More times around each crossing, and each maximum that may be the peak or leave the band."""
         last, highest = self._last_outside(), self.share.max()
-        tops, near = _crests(self.share), _crests(self.error)
+        tops, near = _local_maxima(self.share), _local_maxima(self.error)
         floor = 0.0 if self.returns else 1 + AT_REST
         tops = tops[self.share[tops] > max(floor, highest - 0.05 * (highest - floor))]
         tops = tops[np.argsort(-self.share[tops])[:MOST_PEAKS]]
@@ -255,7 +255,7 @@ class _Curve:
         rising = [int((self.share >= level).argmax()) - 1 for level in RISE]
         starts = np.unique([last, *rising, *tops, *(tops - 1), *near, *(near - 1)])
         starts = starts[(starts >= 0) & (starts < len(self.t) - 1)]
-        times = np.linspace(self.t[starts], self.t[starts + 1], ZOOM + 1)[1:-1]
+        times = np.linspace(self.t[starts], self.t[starts + 1], SUBDIVISIONS + 1)[1:-1]
         return np.setdiff1d(times, self.t)
 
     def _crossing(self, values: Array, before: int, level: float) -> float:
@@ -265,7 +265,7 @@ class _Curve:
         return float(t0 + (t1 - t0) * (level - y0) / (y1 - y0))
 
     def _peak(self) -> tuple[float, float]:
-        """The time and the share. A smooth crest lies at the vertex of the parabola through three samples."""
+        """The time and the share. A smooth maximum is the vertex of a parabola through three samples."""
         top = int(self.share.argmax())
         if not self.returns and self.share[top] <= 1 + AT_REST:
             return np.inf, 1.0
@@ -284,6 +284,6 @@ class _Curve:
         )
 
 
-def _crests(values: Array) -> Any:
+def _local_maxima(values: Array) -> Any:
     padded = np.concatenate([[-np.inf], values, [np.inf]])
     return np.flatnonzero((values > padded[:-2]) & (values >= padded[2:]))

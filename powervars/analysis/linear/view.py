@@ -178,7 +178,7 @@ def chosen_output(derivation: Derivation, output: str | None) -> str:
     if output is not None:
         derivation.reported(output)
         return output
-    names = derivation.own_outputs or [store.shown for store in derivation.states]
+    names = derivation.main_signals()
     if len(names) != 1:
         raise PowervarsError(
             f"Name the output: {listing([*names[:6], 'any other signal'])} will do."

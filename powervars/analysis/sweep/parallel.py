@@ -29,7 +29,7 @@ def threads(count: int) -> Iterator[Executor]:
             halt.set()
 
 
-def carry_out(
+def run_tasks(
     executor: Executor,
     tasks: Mapping[range, Callable[[], Any]],
     collect: Callable[[range, "Future[Any]"], None],

@@ -1,4 +1,4 @@
-"""What a sweep gives: a family of runs at the same times."""
+"""What a sweep gives: many runs, all at the same times."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -102,8 +102,10 @@ class Sweep:
                 f"These runs do not vary {listing(varied or self.values)} independently, as numbers. "
                 "Use a grid, or tolerances with more runs."
             )
-        slopes = np.linalg.pinv(design) @ signal[good] / ranges * (np.abs(means) / 100 if relative else 1)
-        return pd.DataFrame(slopes.T, index=pd.Index(self.t, name="t"), columns=list(varied))
+        coefficients = (
+            np.linalg.pinv(design) @ signal[good] / ranges * (np.abs(means) / 100 if relative else 1)
+        )
+        return pd.DataFrame(coefficients.T, index=pd.Index(self.t, name="t"), columns=list(varied))
 
     def plot(self, *names: str, ax: Any = None, envelope: bool | None = None) -> Any:
         """A panel for each signal: a curve for each run or, if there are many, the envelope of them all.
@@ -114,8 +116,8 @@ class Sweep:
 
         good = [run for run in range(len(self)) if run not in self.failures]
         chosen = [n for entry in names for n in ([entry] if isinstance(entry, str) else entry)]
-        families = {name: self[name][good] for name in chosen or list(self.signals)[:MOST_PANELS]}
-        traces = [Trace(name, self.signal_units[name], rows) for name, rows in families.items()]
+        curves = {name: self[name][good] for name in chosen or list(self.signals)[:MOST_PANELS]}
+        traces = [Trace(name, self.signal_units[name], rows) for name, rows in curves.items()]
         few = len(good) <= MOST_CURVES
         labels = [describe_run(self, run) for run in good] if few else []
         return plot_runs(self.t, traces, labels, not few if envelope is None else envelope, ax, self.name)

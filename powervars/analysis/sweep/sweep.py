@@ -16,7 +16,7 @@ from elements.inputs.pieces import Array
 from elements.inputs.sources import Input
 from powervars.analysis.prepared import prepare
 from powervars.analysis.sweep.design import Columns, Design, Settings
-from powervars.analysis.sweep.parallel import carry_out, cores, threads
+from powervars.analysis.sweep.parallel import cores, run_tasks, threads
 from powervars.analysis.sweep.result import Sweep, describe_run
 from powervars.derive.derivation import Derivation
 from powervars.solve import grid
@@ -161,7 +161,7 @@ def _reason(error: BaseException) -> str:
 def _output_names(derivation: Derivation, outputs: Any) -> tuple[str, ...]:
     chosen = [outputs] if isinstance(outputs, str) or not np.iterable(outputs) else list(outputs)
     if outputs is None:
-        chosen = [*derivation.own_outputs] or [store.shown for store in derivation.states]
+        chosen = derivation.main_signals()
     if not chosen:
         raise PowervarsError("Say which signals to keep, as in outputs=['R.current'].")
     for name in chosen:
@@ -215,7 +215,7 @@ def _run_all(study: Study, times: Array, columns: Columns, count: int, executor:
         whole.notes.update(part.notes)
 
     with nullcontext(executor) if executor else threads(cores()) as pool:
-        carry_out(pool, tasks, collect)
+        run_tasks(pool, tasks, collect)
     return Outcome(whole.signals, dict(sorted(whole.failures.items())), dict(sorted(whole.notes.items())))
 
 

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from powervars.analysis.tune.requirements import Requirement, StepTest, Trial
+from powervars.analysis.tune.requirements import Candidate, Requirement, StepTest
 
-Point = tuple[float, ...]
+Coordinates = tuple[float, ...]
 Requirements = Sequence[Requirement]
 # Without bounds, a value may change by this factor either way, and one that is zero may grow to its square.
 REACH = 1e6
 PRECISION = 1e-10
 # A scan takes short steps up to a factor of 100, and longer ones beyond.
 _FINE_STEP, _FINE_STEPS = math.log(10) / 8, 16
-_STRIDE, _STAGES, _RESTARTS = math.log(10), 7, 4
-_BLIND_STEPS, _ZOOMS, _RANDOM_STARTS = 3, 8, 4
+_TRUST_RADIUS, _STAGES, _RESTARTS = math.log(10), 7, 4
+_STEPS_WITHOUT_METRICS, _REFINEMENTS, _RANDOM_STARTS = 3, 8, 4
 
 
 class Axis(NamedTuple):
@@ -30,21 +30,23 @@ class Axis(NamedTuple):
     most: float
 
     @property
-    def _knee(self) -> float:
+    def _linear_width(self) -> float:
         """Where the scale turns linear, if it has to reach zero."""
         if self.least > 0 or self.most < 0:
             return 0.0
         return min(1e-3 * max(-self.least, self.most), 1e-3 * abs(self.start) or REACH**-2)
 
     def place(self, value: float) -> float:
-        if knee := self._knee:
-            return math.asinh(value / knee) - math.asinh(self.start / knee)
+        if width := self._linear_width:
+            return math.asinh(value / width) - math.asinh(self.start / width)
         return math.log(value / self.start)
 
     def value(self, place: float) -> float:
-        knee = self._knee
+        width = self._linear_width
         value = (
-            knee * math.sinh(place + math.asinh(self.start / knee)) if knee else self.start * math.exp(place)
+            width * math.sinh(place + math.asinh(self.start / width))
+            if width
+            else self.start * math.exp(place)
         )
         return min(max(value, self.least), self.most) if place else self.start
 
@@ -53,131 +55,137 @@ class Axis(NamedTuple):
         return sorted([self.place(self.least), self.place(self.most)])
 
 
-class Space:
+class SearchSpace:
     """Some parameters that vary together, with every trial made so far."""
 
     def __init__(self, test: StepTest, axes: Sequence[Axis]) -> None:
         self.test, self.axes = test, axes
-        self.trials: dict[Point, Trial] = {}
+        self.trials: dict[Coordinates, Candidate] = {}
         # A change from zero has no ratio, so it is nearly free: it must not drag the others down with it.
         self._weights = np.array([1.0 if axis.start else 0.02 for axis in axes])
 
-    def __getitem__(self, point: Point) -> Trial:
+    def __getitem__(self, point: Coordinates) -> Candidate:
         if point not in self.trials:
             params = {axis.name: axis.value(place) for axis, place in zip(self.axes, point)}
-            self.trials[point] = Trial(self.test, params)
+            self.trials[point] = Candidate(self.test, params)
         return self.trials[point]
 
-    def _distance(self, point: Point) -> float:
+    def _distance(self, point: Coordinates) -> float:
         return math.hypot(*self._weights * point)
 
-    def _badness(self, point: Point, wanted: Requirements) -> float:
-        """Of trials that differ only by noise, the least changed is the best."""
-        return sum(each.shortfall(self[point]) for each in wanted) + 1e-9 * self._distance(point)
+    def _merit(self, point: Coordinates, wanted: Requirements) -> float:
+        """The sum of the violations. Of trials that differ only by noise, the least changed is the best."""
+        return sum(each.violation(self[point]) for each in wanted) + 1e-9 * self._distance(point)
 
-    def meets(self, point: Point, wanted: Requirements) -> bool:
-        return not any(each.shortfall(self[point]) for each in wanted) and not self[point].unstable
+    def meets(self, point: Coordinates, wanted: Requirements) -> bool:
+        return not any(each.violation(self[point]) for each in wanted) and not self[point].unstable
 
-    def best_effort(self, wanted: Requirements) -> Point:
-        return min(self.trials, key=lambda point: self._badness(point, wanted))
+    def best_effort(self, wanted: Requirements) -> Coordinates:
+        return min(self.trials, key=lambda point: self._merit(point, wanted))
 
-    def nearest(self, wanted: Requirements) -> Point | None:
+    def nearest(self, wanted: Requirements) -> Coordinates | None:
         origin = (0.0,) * len(self.axes)
         if self.meets(origin, wanted):
             return origin
         if len(origin) == 1:
-            return self._along((1.0,), wanted)
-        best = self._together(origin, wanted)
-        for way in np.eye(len(origin)):
-            within = self._distance(best) / (self._weights @ way) if best else math.inf
-            if point := self._along(tuple(way), wanted, within):
-                best = min(point, self._together(point, wanted) or point, key=self._distance)
-        best = best or self._together(self._feel_around(self.best_effort(wanted), wanted), wanted)
+            return self._line_search((1.0,), wanted)
+        best = self._local_search(origin, wanted)
+        for direction in np.eye(len(origin)):
+            within = self._distance(best) / (self._weights @ direction) if best else math.inf
+            if point := self._line_search(tuple(direction), wanted, within):
+                best = min(point, self._local_search(point, wanted) or point, key=self._distance)
+        best = best or self._local_search(self._nelder_mead(self.best_effort(wanted), wanted), wanted)
         ends = np.array([axis.ends for axis in self.axes]).T
         for start in np.random.default_rng(0).normal(0, 2, (_RANDOM_STARTS, len(origin))).clip(*ends):
-            best = best or self._together(tuple(start), wanted)
+            best = best or self._local_search(tuple(start), wanted)
         return best
 
-    def _along(self, way: Point, wanted: Requirements, within: float = math.inf) -> Point | None:
+    def _line_search(
+        self, direction: Coordinates, wanted: Requirements, within: float = math.inf
+    ) -> Coordinates | None:
         """The nearest multiple of `way`. It lies where some requirement begins to be met."""
 
-        def at(distance: float) -> Point:
-            return tuple(float(distance * part) for part in way)
+        def at(distance: float) -> Coordinates:
+            return tuple(float(distance * part) for part in direction)
 
-        reach = np.array([sorted(np.divide(axis.ends, part)) for axis, part in zip(self.axes, way) if part])
-        ends = max(reach[:, 0].max(), -within), min(reach[:, 1].min(), within)
-        stretches: Iterable[Sequence[float]] = merge(
-            *(self._outward(at, end, wanted) for end in ends), key=lambda pair: abs(pair[0])
+        reach = np.array(
+            [sorted(np.divide(axis.ends, part)) for axis, part in zip(self.axes, direction) if part]
         )
-        for _ in range(_ZOOMS):
+        ends = max(reach[:, 0].max(), -within), min(reach[:, 1].min(), within)
+        brackets: Iterable[Sequence[float]] = merge(
+            *(self._brackets(at, end, wanted) for end in ends), key=lambda pair: abs(pair[0])
+        )
+        for _ in range(_REFINEMENTS):
             best, tried = math.inf, {0.0}
-            for inner, outer in stretches:
+            for inner, outer in brackets:
                 if abs(inner) >= abs(best):
                     break
-                edges = [outer, *self._edges(at, inner, outer, wanted)]
-                best = min([best, *(edge for edge in edges if self.meets(at(edge), wanted))], key=abs)
+                crossings = [outer, *self._crossings(at, inner, outer, wanted)]
+                best = min(
+                    [best, *(crossing for crossing in crossings if self.meets(at(crossing), wanted))], key=abs
+                )
                 tried |= {inner, outer}
             if best < math.inf:
                 return at(best)
             # A narrow window may hide between two ticks, beside the one that came closest.
             ticks = sorted(tried)
-            top = ticks.index(min(ticks, key=lambda tick: self._badness(at(tick), wanted)))
+            top = ticks.index(min(ticks, key=lambda tick: self._merit(at(tick), wanted)))
             halves = [
                 (end, (a + b) / 2) for a, b in pairwise(ticks[max(top - 1, 0) : top + 2]) for end in (a, b)
             ]
-            stretches = sorted((sorted(half, key=abs) for half in halves), key=lambda pair: abs(pair[0]))
+            brackets = sorted((sorted(half, key=abs) for half in halves), key=lambda pair: abs(pair[0]))
         return None
 
-    def _outward(
-        self, at: Callable[[float], Point], end: float, wanted: Requirements
+    def _brackets(
+        self, at: Callable[[float], Coordinates], end: float, wanted: Requirements
     ) -> Iterator[tuple[float, float]]:
-        """Stretches from the start to `end`, or until the metrics cease to exist, as in an unstable model."""
+        """Intervals from the start to `end`, or until the metrics cease to exist, as in an unstable model."""
         steps = [*range(_FINE_STEPS), *range(_FINE_STEPS, int(abs(end) / _FINE_STEP) + 1, 3)]
         ticks = [math.copysign(step * _FINE_STEP, end) for step in steps if step * _FINE_STEP < abs(end)]
         chances = math.inf
         for inner, outer in pairwise([*ticks, end]):
-            chances = _BLIND_STEPS if self._badness(at(inner), wanted) < math.inf else chances - 1
+            chances = _STEPS_WITHOUT_METRICS if self._merit(at(inner), wanted) < math.inf else chances - 1
             if not chances:
                 return
             yield inner, outer
 
-    def _edges(
-        self, at: Callable[[float], Point], inner: float, outer: float, wanted: Requirements
+    def _crossings(
+        self, at: Callable[[float], Coordinates], inner: float, outer: float, wanted: Requirements
     ) -> Iterator[float]:
         """Both sides of each crossing, by bisection, since a settling time jumps and may not exist."""
         ends = self[at(inner)], self[at(outer)]
-        if any(all(each.shortfall(end) for end in ends) and not _crosses(each, *ends) for each in wanted):
+        if any(all(each.violation(end) for end in ends) and not _crosses(each, *ends) for each in wanted):
             return
         for each in wanted:
-            if _crosses(each, *ends) and (each.sense or each.shortfall(ends[0])):
+            if _crosses(each, *ends) and (each.sense or each.violation(ends[0])):
                 near, far = inner, outer
                 while abs(far - near) > PRECISION:
                     middle = (near + far) / 2
                     near, far = (near, middle) if _crosses(each, ends[0], self[at(middle)]) else (middle, far)
                 yield from (near, far)
 
-    def _together(self, start: Point, wanted: Requirements) -> Point | None:
-        """A local search. Where a metric jumps, a descent can end badly, and restarts at its best trial."""
+    def _local_search(self, start: Coordinates, wanted: Requirements) -> Coordinates | None:
+        """A local search. Where a metric jumps, SLSQP can end badly, and restarts at its best trial."""
         best = None
         for _ in range(_RESTARTS):
-            if self.meets(end := self._descend(start, wanted), wanted):
+            if self.meets(end := self._slsqp(start, wanted), wanted):
                 best = min(end, best or end, key=self._distance)
             passed = min((p for p in self.trials if self.meets(p, wanted)), key=self._distance, default=None)
             if passed is None:
                 return None
-            way = min(passed, best or passed, key=self._distance)
-            start = self._along(way, wanted, 1.0) or way
+            direction = min(passed, best or passed, key=self._distance)
+            start = self._line_search(direction, wanted, 1.0) or direction
             if best and self._distance(best) < 1.01 * self._distance(start):
                 break
             best = start
         return best
 
-    def _feel_around(self, start: Point, wanted: Requirements) -> Point:
-        """Get closer without slopes, which mislead where a metric jumps."""
+    def _nelder_mead(self, start: Coordinates, wanted: Requirements) -> Coordinates:
+        """Get closer without gradients, which mislead where a metric jumps."""
         from scipy.optimize import minimize
 
         result = minimize(
-            lambda point: min(self._badness(tuple(point), wanted), 1e9),
+            lambda point: min(self._merit(tuple(point), wanted), 1e9),
             start,
             method="Nelder-Mead",
             bounds=[axis.ends for axis in self.axes],
@@ -185,14 +193,18 @@ class Space:
         )
         return tuple(result.x.tolist())
 
-    def _descend(self, start: Point, wanted: Requirements) -> Point:
+    def _slsqp(self, start: Coordinates, wanted: Requirements) -> Coordinates:
         from scipy.optimize import minimize
 
-        def margins(point: Sequence[float]) -> list[float]:
+        def constraints(point: Sequence[float]) -> list[float]:
             """A value is a narrow band, because SLSQP fails on an equality that no parameter affects."""
-            misses = [(each.sense, np.clip(each.miss(self[tuple(point)]), -1e3, 1e3)) for each in wanted]
+            residuals = [
+                (each.sense, np.clip(each.residual(self[tuple(point)]), -1e3, 1e3)) for each in wanted
+            ]
             return [
-                m for sense, miss in misses for m in ([-miss - 1e-8] if sense else [1e-7 - miss, 1e-7 + miss])
+                m
+                for sense, residual in residuals
+                for m in ([-residual - 1e-8] if sense else [1e-7 - residual, 1e-7 + residual])
             ]
 
         # Each stage keeps near its start, since a wild trial can be slow to simulate and tells nothing.
@@ -205,15 +217,15 @@ class Space:
                 jac=True,
                 method="SLSQP",
                 bounds=np.column_stack(
-                    [np.maximum(least, point - _STRIDE), np.minimum(most, point + _STRIDE)]
+                    [np.maximum(least, point - _TRUST_RADIUS), np.minimum(most, point + _TRUST_RADIUS)]
                 ),
-                constraints={"type": "ineq", "fun": margins},
+                constraints={"type": "ineq", "fun": constraints},
                 options={"ftol": 1e-9, "eps": 1e-5, "maxiter": 25},
             ).x
-            if np.abs(point - before).max() < 0.99 * _STRIDE:
+            if np.abs(point - before).max() < 0.99 * _TRUST_RADIUS:
                 break
         return tuple(point.tolist())
 
 
-def _crosses(requirement: Requirement, first: Trial, second: Trial) -> bool:
-    return (requirement.miss(first) > 0) != (requirement.miss(second) > 0)
+def _crosses(requirement: Requirement, first: Candidate, second: Candidate) -> bool:
+    return (requirement.residual(first) > 0) != (requirement.residual(second) > 0)

@@ -28,7 +28,7 @@ UNITS = {
 # How nearly a value must be met. A limit is met strictly.
 TOLERANCE = 1e-5
 # Above this damping ratio, a mode's overshoot can be too small to measure.
-FAINT = 0.9
+HEAVY_DAMPING = 0.9
 _LIMIT = re.compile(r"\s*([<>])=?(.*)")
 
 
@@ -49,7 +49,7 @@ class StepTest(NamedTuple):
         return derivation.unit(output)[0], derivation.si_unit(output)
 
 
-class Trial:
+class Candidate:
     """The metrics at one set of values, each measured when first asked for. One that doesn't exist is NaN."""
 
     def __init__(self, test: StepTest, params: dict[str, float]) -> None:
@@ -102,18 +102,18 @@ class Trial:
             (self._attempt("poles", np.zeros(0, complex)).real > 0).any()
         )
 
-    def level(self, metric: str) -> float:
+    def transformed(self, metric: str) -> float:
         """A metric as the search sees it. Overshoot fades out smoothly, so it goes by its damping ratio."""
         if metric != "overshoot" or self[metric] != 0:
-            return _level(metric, self[metric])
+            return _transformed(metric, self[metric])
         poles = self._attempt("poles", np.zeros(0, complex))
         slowest = poles[poles.real.argmax()] if len(poles) else 0j
-        if slowest.imag and (ratio := -slowest.real / abs(slowest)) > FAINT:
+        if slowest.imag and (ratio := -slowest.real / abs(slowest)) > HEAVY_DAMPING:
             return float(1 - ratio)
         return 1 - self["damping_ratio"] if self["damping_ratio"] > 1 else 0.0
 
 
-def _level(metric: str, value: float) -> float:
+def _transformed(metric: str, value: float) -> float:
     if metric != "overshoot" or not 0 < value < math.inf:
         return value
     decrement = -math.log(value / 100)
@@ -155,18 +155,18 @@ class Requirement:
     target: float
     sense: int
     unit: str | None
-    # What a miss is measured against.
+    # What a residual is measured against.
     scale: float
     held: bool = False
 
-    def miss(self, trial: Trial) -> float:
+    def residual(self, trial: Candidate) -> float:
         """Signed, and positive on the wrong side of a limit."""
-        gap = (trial.level(self.metric) - _level(self.metric, self.target)) / self.scale
+        gap = (trial.transformed(self.metric) - _transformed(self.metric, self.target)) / self.scale
         return math.inf if math.isnan(gap) else gap * (self.sense or 1)
 
-    def shortfall(self, trial: Trial) -> float:
+    def violation(self, trial: Candidate) -> float:
         """Zero if it is met."""
-        return max(0.0, self.miss(trial) if self.sense else abs(self.miss(trial)) - TOLERANCE)
+        return max(0.0, self.residual(trial) if self.sense else abs(self.residual(trial)) - TOLERANCE)
 
     @property
     def words(self) -> str:
@@ -177,7 +177,7 @@ class Requirement:
         return f"{self.words} {relation} {amount(self.target, self.unit, 6)}"
 
 
-def read_requirements(metric: str, stated: Any, now: Trial) -> list[Requirement]:
+def read_requirements(metric: str, stated: Any, now: Candidate) -> list[Requirement]:
     """From a value, a limit such as "< 5" or ">= 0.7", or a pair of limits (least, most)."""
     limits = [(stated, 0)]
     if isinstance(stated, str) and (match := _LIMIT.fullmatch(stated)):
@@ -192,7 +192,7 @@ def read_requirements(metric: str, stated: Any, now: Trial) -> list[Requirement]
     return found
 
 
-def requirement(metric: str, target: float, sense: int, now: Trial, held: bool = False) -> Requirement:
+def requirement(metric: str, target: float, sense: int, now: Candidate, held: bool = False) -> Requirement:
     scale = 1.0 if metric == "overshoot" else abs(target) or abs(np.nan_to_num(now[metric])) or 1.0
     # No overshoot at all is a limit: any heavier damping gives that too.
     sense = sense or int(metric == "overshoot" and target == 0)

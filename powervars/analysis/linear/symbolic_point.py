@@ -26,25 +26,25 @@ Values = dict[sp.Symbol, sp.Expr]
 
 
 def needs_symbols(
-    compiled: CompiledModel, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr]
+    compiled: CompiledModel, given: Mapping[str, Any], biases: Mapping[str, float | sp.Expr]
 ) -> bool:
     """Whether the point names a parameter, or something that the equations read has no value."""
     derivation = compiled.derivation
     numbers = derivation.parameters.nominal.numbers.keys()
-    read = all_names(sp.S(level) for level in levels.values())
+    read = all_names(sp.S(bias) for bias in biases.values())
     named = any(_read(derivation, name, value).free_symbols for name, value in given.items())
     return named or not numbers >= {*derivation.system.parameters, *read}
 
 
-def closed_point(
-    compiled: CompiledModel, given: Mapping[str, Any], levels: Mapping[str, float | sp.Expr], steady: bool
+def symbolic_point(
+    compiled: CompiledModel, given: Mapping[str, Any], biases: Mapping[str, float | sp.Expr], steady: bool
 ) -> dict[str, float | str]:
-    """The value of each variable and flag, as text. States that are not given are zero, unless `steady`."""
+    """Each variable and relation, as text. States that are not given are zero, unless `steady`."""
     derivation = compiled.derivation
     system, flat = derivation.system, compiled.flat
     if not (steady or given) and (flat.initial or flat.element_initial):
         raise PowervarsError(f"The start is found only in numbers. {CURE}")
-    variables = _closed_variables(derivation, levels)
+    variables = _closed_variables(derivation, biases)
     states = [sp.Symbol(store.shown) for store in derivation.states]
     if steady:
         solution = _solved([variables[sp.Symbol(name)] for name in system.rates], states)
@@ -58,8 +58,8 @@ def closed_point(
     return {symbol.name: _as_text(derivation, value) for symbol, value in point.items() if value != 0}
 
 
-def _closed_variables(derivation: Derivation, levels: Mapping[str, float | sp.Expr]) -> Values:
-    """Every variable and flag, in the states as they are shown and the parameters."""
+def _closed_variables(derivation: Derivation, biases: Mapping[str, float | sp.Expr]) -> Values:
+    """Every variable and relation, in the states as they are shown and the parameters."""
     system = derivation.system
     forms = ClosedForms(derivation)
     names = [*system.states, *(name for block in system.blocks for name in block.unknowns)]
@@ -69,7 +69,7 @@ def _closed_variables(derivation: Derivation, levels: Mapping[str, float | sp.Ex
     if not closed or forms.remaining:
         raise PowervarsError("This operating point is found only in numbers. Give every parameter a value.")
     known = {sp.Symbol(name): ZERO for name in ("t", *system.input_rates)}
-    known |= {sp.Symbol(name): rational(sp.S(level)) for name, level in levels.items()}
+    known |= {sp.Symbol(name): rational(sp.S(bias)) for name, bias in biases.items()}
     return known | {
         sp.Symbol(name): rational(lowered(form.expression())).xreplace(known)
         for name, form in zip([*names, *system.relations], closed)
@@ -140,10 +140,10 @@ def _as_text(derivation: Derivation, value: sp.Expr) -> str:
     """Each switch is fixed on the side that the parameters' values put it."""
     numbers = derivation.parameters.nominal.numbers
     try:
-        flags = {flag: sp.Integer(evaluate(flag, numbers)) for flag in value.atoms(Above)}
+        relations = {relation: sp.Integer(evaluate(relation, numbers)) for relation in value.atoms(Above)}
     except KeyError as error:
         raise PowervarsError(
             f"The model switches, and which side the operating point is on depends on {error.args[0]}. "
             "Give that a value with model.parameter. It stays a symbol in the equations."
         ) from None
-    return printing.text(value.xreplace(flags).xreplace({sp.E: sp.Symbol("exp(1)")}))
+    return printing.text(value.xreplace(relations).xreplace({sp.E: sp.Symbol("exp(1)")}))

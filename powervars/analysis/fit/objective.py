@@ -1,0 +1,162 @@
+"""The residuals of a fit, model minus data, and their Jacobian, for any values of the unknowns."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from elements.core.errors import PowervarsError, SimulationError
+from elements.inputs.pieces import Array
+from powervars.analysis.fit.experiments import Experiment
+from powervars.analysis.fit.unknowns import Unknown, UnknownKind, applied, cleared
+from powervars.solve.options import EXACT
+
+# The relative noise of a simulation that is exact, and of one that takes steps.
+EXACT_NOISE, STEPPED_NOISE = 1e-13, 1e-9
+HUGE = 1e200
+
+
+class Jacobian(NamedTuple):
+    """The error of `matrix`: `truncation` relative to its own norm, and `noise` relative to the data's."""
+
+    matrix: Array
+    truncation: float
+    noise: float
+
+
+class Objective:
+    """There is a residual for each measurement, table by table, in units of its signal's spread.
+
+    `rows_of` picks each signal's residuals. `precision` is the relative noise of the simulations.
+    """
+
+    def __init__(self, experiments: Sequence[Experiment], unknowns: Sequence[Unknown]) -> None:
+        varied = [each.target for each in unknowns if each.kind.in_model]
+        self.experiments = [cleared(each, n, unknowns).prepare(varied) for n, each in enumerate(experiments)]
+        self.unknowns, self.signals = list(unknowns), list(experiments[0].scales)
+        self.low, self.high = np.array([(each.low, each.high) for each in unknowns]).T
+        columns = [(name, values) for each in experiments for name, values in each.measured.items()]
+        data = np.concatenate([values for _, values in columns])
+        signal_of = np.concatenate(
+            [np.full(len(values), self.signals.index(name)) for name, values in columns]
+        )
+        self.known = ~np.isnan(data)
+        data, self._signal_of = data[self.known], signal_of[self.known]
+        self.rows_of = [self._signal_of == number for number in range(len(self.signals))]
+        self.spreads = np.array([_spread(data[rows]) for rows in self.rows_of])
+        self.data = data / self.by_row(self.spreads)
+        self.peak, self.precision = float(np.abs(self.data).max()), EXACT_NOISE
+        self._recent: OrderedDict[tuple[int, tuple[float, ...]], Array] = OrderedDict()
+
+    def by_row(self, values: Array) -> Array:
+        """A value for each signal, repeated for each of its residuals."""
+        repeated: Array = values[self._signal_of]
+        return repeated
+
+    @np.errstate(all="ignore")
+    def residuals(self, values: Array) -> Array:
+        residuals: Array = np.concatenate(
+            [self._of_table(table, values) for table in range(len(self.experiments))]
+        )
+        if not residuals @ residuals < HUGE:
+            raise SimulationError(
+                "The model's response is not finite, or is far too large. Check its values."
+            )
+        return residuals
+
+    def _of_table(self, table: int, values: Array) -> Array:
+        """The runs of one central difference are kept, by the values that each depends on.
+
+        So a forward difference is reused in a central one, and a table's own unknown reruns no other table.
+        """
+        own = zip(self.unknowns, values.tolist())
+        key = table, tuple(value for each, value in own if each.table in (None, table))
+        if key not in self._recent:
+            self._recent[key] = self._run(
+                applied(self.experiments[table], table, self.unknowns, values.tolist())
+            )
+        self._recent.move_to_end(key)
+        if len(self._recent) > (2 * len(values) + 2) * len(self.experiments):
+            self._recent.popitem(last=False)
+        return self._recent[key]
+
+    def _run(self, experiment: Experiment) -> Array:
+        result = experiment.run()
+        if result.method != EXACT:
+            self.precision = max(experiment.options.rtol or STEPPED_NOISE, EXACT_NOISE)
+        columns = []
+        for name, predicted in experiment.predicted(result).items():
+            measured, spread = experiment.measured[name], self.spreads[self.signals.index(name)]
+            columns.append(((predicted - measured) / spread)[~np.isnan(measured)])
+        return np.concatenate(columns)
+
+    def attempt(self, values: Array) -> Array | None:
+        """The residuals, or None where the model cannot be run."""
+        try:
+            return self.residuals(values)
+        except PowervarsError:
+            return None
+
+    def perturbed(self, values: Array, place: int, step: float) -> Array | None:
+        """The attempt with one value changed, or None if that leaves its bounds."""
+        changed = _with_step(values, place, step)
+        return self.attempt(changed) if self.low[place] <= changed[place] <= self.high[place] else None
+
+    def jacobian(self, values: Array, sizes: Array, central: bool) -> Jacobian:
+        """By forward or central differences, with each column scaled by its entry of `sizes`.
+
+        The relative step is near the cube root of the noise, which balances that against the truncation error
+        of a central difference. The solver locates every event, so the shift of its time is included.
+        """
+        here = self.residuals(values)
+        share = 0.1 * self.precision ** (1 / 3)
+        matrix = np.empty((len(here), len(values)), order="F")
+        for place, (each, value, size) in enumerate(zip(self.unknowns, values.tolist(), sizes.tolist())):
+            step = math.copysign(min(share * abs(size), (each.high - each.low) / 8), size)
+            step = (value + step) - value or math.ulp(value)  # The step that survives rounding.
+            matrix[:, place] = self._difference(values, here, place, step, central) * (size / step)
+        return Jacobian(matrix, 3000 * share**2 if central else 3 * share, self.precision / share)
+
+    def _difference(self, values: Array, here: Array, place: int, step: float, central: bool) -> Array:
+        ahead = self.perturbed(values, place, step)
+        if ahead is not None and not central:
+            return ahead - here
+        behind = self.perturbed(values, place, -step)
+        if ahead is not None and behind is not None:
+            return _central_difference(ahead - here, here - behind)
+        # Beside a bound, or values that cannot be run, the difference is one-sided and of second order.
+        for near, sign in ((ahead, 1), (behind, -1)):
+            if near is not None:
+                far = self.perturbed(values, place, 2 * sign * step)
+                return sign * (near - here if far is None else 2 * near - 1.5 * here - far / 2)
+        raise self._immovable(values, place, step)
+
+    def _immovable(self, values: Array, place: int, step: float) -> PowervarsError:
+        each, reason = self.unknowns[place], "Check its bounds."
+        try:
+            self.residuals(_with_step(values, place, step))
+        except PowervarsError as error:
+            reason = str(error)
+        what = f"The initial value of {each.target}" if each.kind is UnknownKind.INITIAL else each.name
+        return PowervarsError(f"{what} cannot be varied from {values[place]:g}. {reason}")
+
+
+def _with_step(values: Array, place: int, step: float) -> Array:
+    changed = values.copy()
+    changed[place] += step
+    return changed
+
+
+def _spread(values: Array) -> float:
+    """The standard deviation, or else the size of a constant. The shift makes a constant's exactly zero."""
+    return float(np.std(values - values[0])) or abs(values.item(0)) or 1.0
+
+
+def _central_difference(forward: Array, backward: Array) -> Array:
+    """The mean of two differences, or the smaller where a jump of the signal has moved across a sample."""
+    ahead, behind = np.abs(forward), np.abs(backward)
+    smaller = np.minimum(ahead, behind)
+    jumped = np.abs(ahead - behind) > smaller + smaller.max()
+    return np.where(jumped, np.where(ahead < behind, forward, backward), (forward + backward) / 2)
