@@ -64,8 +64,8 @@ class Svd(NamedTuple):
 
     @property
     def column_norms(self) -> Array:
-        column_norms: Array = np.sqrt((self.singular_values**2).dot(self.right**2))
-        return column_norms
+        norms: Array = np.sqrt((self.singular_values**2).dot(self.right**2))
+        return norms
 
     @property
     def rank(self) -> int:
@@ -166,7 +166,7 @@ def _examine(objective: Objective, point: ScaledPoint, weights: Array, loss: Los
 
 
 def _active_bounds(objective: Objective, point: ScaledPoint, svd: Svd, projected: Array) -> Any:
-    """The values that are within 0.03 standard errors, and 1e-3 of a coordinate, of their downhill bound."""
+    """The values that are within 0.03 standard errors of their downhill bound, and within 0.1%."""
     below, above = abs(point.step_bounds(objective.low, objective.high))
     gradient = (projected * svd.singular_values).dot(svd.right)
     return np.where(gradient < 0, above, below) < 0.03 / np.maximum(svd.column_norms, 30)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from powervars.analysis.tune.requirements import Candidate, Requirement, StepTest
+from powervars.analysis.tune.requirements import Requirement, StepTest, Trial
 
 Coordinates = tuple[float, ...]
 Requirements = Sequence[Requirement]
@@ -60,14 +60,14 @@ class SearchSpace:
 
     def __init__(self, test: StepTest, axes: Sequence[Axis]) -> None:
         self.test, self.axes = test, axes
-        self.trials: dict[Coordinates, Candidate] = {}
+        self.trials: dict[Coordinates, Trial] = {}
         # A change from zero has no ratio, so it is nearly free: it must not drag the others down with it.
         self._weights = np.array([1.0 if axis.start else 0.02 for axis in axes])
 
-    def __getitem__(self, point: Coordinates) -> Candidate:
+    def __getitem__(self, point: Coordinates) -> Trial:
         if point not in self.trials:
             params = {axis.name: axis.value(place) for axis, place in zip(self.axes, point)}
-            self.trials[point] = Candidate(self.test, params)
+            self.trials[point] = Trial(self.test, params)
         return self.trials[point]
 
     def _distance(self, point: Coordinates) -> float:
@@ -103,7 +103,7 @@ class SearchSpace:
     def _line_search(
         self, direction: Coordinates, wanted: Requirements, within: float = math.inf
     ) -> Coordinates | None:
-        """The nearest multiple of `way`. It lies where some requirement begins to be met."""
+        """The nearest multiple of `direction`. It lies where some requirement begins to be met."""
 
         def at(distance: float) -> Coordinates:
             return tuple(float(distance * part) for part in direction)
@@ -121,9 +121,7 @@ class SearchSpace:
                 if abs(inner) >= abs(best):
                     break
                 crossings = [outer, *self._crossings(at, inner, outer, wanted)]
-                best = min(
-                    [best, *(crossing for crossing in crossings if self.meets(at(crossing), wanted))], key=abs
-                )
+                best = min([best, *(each for each in crossings if self.meets(at(each), wanted))], key=abs)
                 tried |= {inner, outer}
             if best < math.inf:
                 return at(best)
@@ -165,7 +163,7 @@ class SearchSpace:
                 yield from (near, far)
 
     def _local_search(self, start: Coordinates, wanted: Requirements) -> Coordinates | None:
-        """A local search. Where a metric jumps, SLSQP can end badly, and restarts at its best trial."""
+        """Where a metric jumps, SLSQP can end badly, so it restarts from its best trial."""
         best = None
         for _ in range(_RESTARTS):
             if self.meets(end := self._slsqp(start, wanted), wanted):
@@ -227,5 +225,5 @@ class SearchSpace:
         return tuple(point.tolist())
 
 
-def _crosses(requirement: Requirement, first: Candidate, second: Candidate) -> bool:
+def _crosses(requirement: Requirement, first: Trial, second: Trial) -> bool:
     return (requirement.residual(first) > 0) != (requirement.residual(second) > 0)

@@ -49,7 +49,7 @@ class StepTest(NamedTuple):
         return derivation.unit(output)[0], derivation.si_unit(output)
 
 
-class Candidate:
+class Trial:
     """The metrics at one set of values, each measured when first asked for. One that doesn't exist is NaN."""
 
     def __init__(self, test: StepTest, params: dict[str, float]) -> None:
@@ -159,12 +159,12 @@ class Requirement:
     scale: float
     held: bool = False
 
-    def residual(self, trial: Candidate) -> float:
+    def residual(self, trial: Trial) -> float:
         """Signed, and positive on the wrong side of a limit."""
         gap = (trial.transformed(self.metric) - _transformed(self.metric, self.target)) / self.scale
         return math.inf if math.isnan(gap) else gap * (self.sense or 1)
 
-    def violation(self, trial: Candidate) -> float:
+    def violation(self, trial: Trial) -> float:
         """Zero if it is met."""
         return max(0.0, self.residual(trial) if self.sense else abs(self.residual(trial)) - TOLERANCE)
 
@@ -177,7 +177,7 @@ class Requirement:
         return f"{self.words} {relation} {amount(self.target, self.unit, 6)}"
 
 
-def read_requirements(metric: str, stated: Any, now: Candidate) -> list[Requirement]:
+def read_requirements(metric: str, stated: Any, now: Trial) -> list[Requirement]:
     """From a value, a limit such as "< 5" or ">= 0.7", or a pair of limits (least, most)."""
     limits = [(stated, 0)]
     if isinstance(stated, str) and (match := _LIMIT.fullmatch(stated)):
@@ -192,7 +192,7 @@ def read_requirements(metric: str, stated: Any, now: Candidate) -> list[Requirem
     return found
 
 
-def requirement(metric: str, target: float, sense: int, now: Candidate, held: bool = False) -> Requirement:
+def requirement(metric: str, target: float, sense: int, now: Trial, held: bool = False) -> Requirement:
     scale = 1.0 if metric == "overshoot" else abs(target) or abs(np.nan_to_num(now[metric])) or 1.0
     # No overshoot at all is a limit: any heavier damping gives that too.
     sense = sense or int(metric == "overshoot" and target == 0)

@@ -15,9 +15,9 @@ from powervars.analysis.tune.nearest import REACH, Axis, Requirements, SearchSpa
 from powervars.analysis.tune.requirements import (
     TOLERANCE,
     UNITS,
-    Candidate,
     Requirement,
     StepTest,
+    Trial,
     read_requirements,
     requirement,
 )
@@ -73,7 +73,7 @@ def tune(
 ) -> Tuning[M]:
     """`stated` has each metric's target, or None. `wrap` makes the caller's kind of model from a network."""
     axes = _axes(test.compiled, _names(vary, "vary"), as_mapping(bounds, "bounds"), alone)
-    now = Candidate(test, {})
+    now = Trial(test, {})
     if any(stated[metric] is not None or metric in _names(hold, "hold") for metric in _OF_AN_OUTPUT):
         chosen_output(bind(test.compiled, driven=False).derivation, test.output)
     goals = [
@@ -140,7 +140,7 @@ def _axis(compiled: CompiledModel, name: str, bounds: Any) -> Axis:
     return Axis(name, start, least, most)
 
 
-def _held(metric: str, now: Candidate, stated: dict[str, Any]) -> Requirement:
+def _held(metric: str, now: Trial, stated: dict[str, Any]) -> Requirement:
     if metric not in UNITS:
         raise unknown("metric to hold named", metric, UNITS)
     if stated[metric] is not None:
@@ -150,11 +150,11 @@ def _held(metric: str, now: Candidate, stated: dict[str, Any]) -> Requirement:
     return requirement(metric, now[metric], 0, now, held=True)
 
 
-def _metrics(trial: Candidate) -> dict[str, float]:
+def _metrics(trial: Trial) -> dict[str, float]:
     return {metric: trial[metric] for metric in UNITS}
 
 
-def _choice(trial: Candidate, wrap: Callable[[Network], M]) -> Choice[M]:
+def _choice(trial: Trial, wrap: Callable[[Network], M]) -> Choice[M]:
     network = trial.test.compiled.network.copy()
     network.update(
         overrides={name: _written(trial, name).value(value) for name, value in trial.params.items()}
@@ -162,16 +162,16 @@ def _choice(trial: Candidate, wrap: Callable[[Network], M]) -> Choice[M]:
     return Choice(trial.params, wrap(network), _metrics(trial))
 
 
-def _written(trial: Candidate, name: str) -> Written:
+def _written(trial: Trial, name: str) -> Written:
     return written_parameter(trial.test.compiled, name)
 
 
-def _value(trial: Candidate, name: str) -> str:
+def _value(trial: Trial, name: str) -> str:
     written = _written(trial, name)
     return f"{name} = {amount(written.number(trial.params[name]), written.unit, 6)}"
 
 
-def _values(trial: Candidate) -> str:
+def _values(trial: Trial) -> str:
     return listing(_value(trial, name) for name in trial.params)
 
 
@@ -203,7 +203,7 @@ def _verdict(space: SearchSpace, wanted: Requirements) -> str:
     return f"with {ranges}, the best is {listing(missed) or 'unstable'}, at {_values(trial)}."
 
 
-def _moved(held: Requirement, trial: Candidate) -> str:
+def _moved(held: Requirement, trial: Trial) -> str:
     change = f"from {held.target:.5g} to {amount(trial[held.metric], held.unit)}"
     return (
         f"the scale: the steady value goes {change}"
@@ -216,16 +216,16 @@ def _reasons(refused: dict[str, str]) -> list[str]:
     return [f"  {name}: {reason}" for name, reason in refused.items()]
 
 
-def _report(wanted: Requirements, now: Candidate, trials: list[Candidate], refused: dict[str, str]) -> str:
+def _report(wanted: Requirements, now: Trial, trials: list[Trial], refused: dict[str, str]) -> str:
     asked, levels = {each.metric for each in wanted}, now.test.compiled.flat.parameters.levels()
     shown = [m for m in UNITS if (m in _COSTS or m in asked) and not math.isnan(trials[0][m])]
 
     units = {metric: now.test.units(metric)[0] for metric in shown}
 
-    def row(label: str, trial: Candidate) -> list[str]:
+    def row(label: str, trial: Trial) -> list[str]:
         return [label, *("none" if math.isnan(trial[m]) else amount(trial[m], units[m], 4) for m in shown)]
 
-    def change(trial: Candidate, name: str) -> str:
+    def change(trial: Trial, name: str) -> str:
         ratio = f"× {trial.params[name] / old:.4g}" if (old := levels[name]) else "from 0"
         return f"{name} = {_written(trial, name).number(trial.params[name]):.6g} ({ratio})"
 

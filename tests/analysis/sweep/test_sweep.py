@@ -249,3 +249,18 @@ def test_progress_shows_only_on_a_terminal(rc, monkeypatch, capsys):
         monkeypatch.setenv("TTY_COMPATIBLE", terminal)
         rc.sweep({"R": np.linspace(2, 3, 300)}, 2)
         assert ("Sweeping" in capsys.readouterr().err) == (terminal == "1")
+
+
+def test_a_function_is_sampled_once_for_a_sweep_and_afresh_for_the_next():
+    height, calls = 5, []
+
+    def supply(t):
+        calls.append(t)
+        return height + 0 * t
+
+    model = pv.Model().add(pv.VoltageSource("V", "a", "0", supply), pv.Resistor("R", "a", "0", 2))
+    assert model.sweep({"R": [2]}, 3, outputs="R.current")["R.current"] == pytest.approx(2.5)
+    height, for_one_run = 8, len(calls)
+    currents = model.sweep({"R": [2, 4, 16]}, 3, outputs="R.current")["R.current"]
+    assert currents[:, -1] == pytest.approx([4, 2, 0.5])
+    assert len(calls) == 2 * for_one_run
