@@ -1,11 +1,15 @@
 """A file's bytes, and those bytes as text, for every reader."""
 
-import math
+from contextlib import suppress
 from pathlib import Path
+
+import chardet
 
 from elements.core.errors import PowervarsError
 
 MAX_MODEL_BYTES = 100_000_000
+# LTspice writes UTF-16 with no byte order mark.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -26,16 +30,11 @@ def check_size(size: int, limit: int) -> None:
 
 
 def decode(content: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # LTspice writes UTF-16 with no byte order mark, which would also pass for UTF-8.
-    encodings = ["utf_16", "utf_16_le"] if b"\0" in content[:4] else ["utf_8", "utf_16", "cp1252"]
-    # Numbers are no language, so the scores for prose are set aside: what is valid UTF-8 is UTF-8.
-    matches = from_bytes(content, cp_isolation=encodings, threshold=math.inf)
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or "\0" in str(match):
-        raise PowervarsError("it is not UTF-8, UTF-16 or Windows text. Save it as plain text.")
-    return str(match)
+    encoding = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    with suppress(UnicodeError):
+        if encoding and "\0" not in (text := content.decode(encoding)):
+            return text
+    raise PowervarsError("it is not UTF-8, UTF-16 or Windows text. Save it as plain text.")
 
 
 def read_text(path: Path) -> str:
