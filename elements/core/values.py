@@ -105,6 +105,8 @@ def evaluate(expression: Any, values: Mapping[str, float]) -> float:
     """The value of a lowered expression, or NaN where it has none. This is far quicker than `subs`."""
     if expression.is_Symbol:
         return values[expression.name]
+    if expression.is_Rational:
+        return int(expression.p) / int(expression.q)
     if not expression.args:
         return float(expression) if expression.is_extended_real else math.nan
     kind = type(expression)
