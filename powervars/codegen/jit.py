@@ -61,15 +61,15 @@ def _cached(compiled: Any, function: Callable[..., Any]) -> Any:
     return compiled
 
 
-def brief(function: Function) -> Function:
-    """For a call so short that handing the GIL to another thread, and waiting for it, would cost more."""
-    return njit(function, nogil=False)
-
-
-def njit(function: Function, nogil: bool = True) -> Function:
+def njit(function: Function, **options: bool) -> Function:
     """Compile on first use, release the GIL, and let a division by zero give inf or NaN."""
-    compiled = numba.njit(nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     return cast(Function, _cached(compiled, function))
+
+
+def internal(function: Function) -> Function:
+    """For a function that only compiled code calls."""
+    return njit(function, no_cpython_wrapper=True)
 
 
 def inlined(function: Function) -> Function:
@@ -102,6 +102,16 @@ def pointer(typing: Any, memory: Any, offset: Any) -> Any:
         return builder.gep(_first(context, builder, signature.args[0], arguments[0]), [arguments[1]])
 
     return types.CPointer(memory.dtype)(memory, types.int64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def row(typing: Any, table: Any, index: Any, width: Any) -> Any:
+    """row(table, index, width) points at one row of a table whose rows lie end to end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [builder.mul(arguments[1], arguments[2])])
+
+    return table(table, types.int64, types.int64), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

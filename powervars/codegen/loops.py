@@ -7,6 +7,7 @@ import numpy as np
 from elements.inputs.pieces import Array
 from powervars.codegen import lu
 from powervars.codegen.newton import NOISE, VECTORS, WORKSPACE
+from powervars.derive.sparsity import matched_rows
 from powervars.derive.system import Loop, Row
 
 # Rows are matched to unknowns by structure alone, so pivots often leave the diagonal and add fill.
@@ -41,23 +42,10 @@ class LoopLayout:
         return memory
 
 
-def _matched(reads: list[list[int]]) -> list[int]:
-    """An order of the rows that leaves no structural zero on the diagonal."""
-    if all(k in columns for k, columns in enumerate(reads)):
-        return list(range(len(reads)))
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_bipartite_matching
-
-    indices = np.array([column for columns in reads for column in columns], np.int32)
-    indptr = np.cumsum([0, *map(len, reads)], dtype=np.int32)
-    graph = csr_array((np.ones(len(indices)), indices, indptr), shape=(len(reads), len(reads)))
-    return [int(row) for row in np.argsort(maximum_bipartite_matching(graph, perm_type="column"))]
-
-
 def lay_out(loop: Loop, switched: bool) -> LoopLayout:
     column_of = {name: k for k, name in enumerate(loop.unknowns)}
     reads = [[column_of[name] for name in row.names() if name in column_of] for row in loop.rows]
-    order = _matched(reads)
+    order = matched_rows(reads)
     by_column = sorted((column, row) for row, k in enumerate(order) for column in reads[k])
     columns, rows = np.array(by_column, np.int64).reshape(-1, 2).T
     plan = lu.plan(np.searchsorted(columns, np.arange(len(order) + 1)), rows, _SLACK)

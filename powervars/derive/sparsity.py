@@ -73,3 +73,16 @@ def colours(indptr: Indices, indices: Indices) -> Indices:
             used_in_row[row] |= lowest_free
         chosen.append(lowest_free.bit_length() - 1)
     return np.array(chosen, dtype=np.int64)
+
+
+def matched_rows(reads: list[list[int]]) -> list[int]:
+    """An order of the rows that leaves no structural zero on the diagonal."""
+    if all(k in columns for k, columns in enumerate(reads)):
+        return list(range(len(reads)))
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    indices = np.array([column for columns in reads for column in columns], np.int32)
+    indptr = np.cumsum([0, *map(len, reads)], dtype=np.int32)
+    graph = csr_array((np.ones(len(indices)), indices, indptr), shape=(len(reads), len(reads)))
+    return [int(row) for row in np.argsort(maximum_bipartite_matching(graph, perm_type="column"))]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from elements.core.expressions import symbol_names
+from elements.core.switching import Select
 from powervars.derive.variables import Role, Variable, rate
 
 Terms = dict[str, sp.Expr]
@@ -104,6 +105,18 @@ def relation_names(conditions: Iterable[Condition], modes: Iterable[Mode]) -> tu
     return (*(condition.name for condition in conditions), *(mode.name for mode in modes))
 
 
+def _is_broad(expression: sp.Expr, constants: set[str]) -> bool:
+    """Whether it is built of sums, products, low powers, sines and switches, which events locate."""
+    if not expression.args or symbol_names(expression) <= constants:
+        return True
+    if expression.is_Pow:
+        return bool(expression.exp.is_Integer and 0 < expression.exp <= 8) and _is_broad(
+            expression.base, constants
+        )
+    plain = isinstance(expression, sp.Add | sp.Mul | sp.sin | sp.cos | Select)
+    return plain and all(_is_broad(part, constants) for part in expression.args)
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     """Blocks that, taken in order, give every variable and `rate(state)` from what is known."""
@@ -121,8 +134,11 @@ class System:
     slips: dict[str, str] = field(default_factory=dict)
     # The states that a symplectic method kicks. The others drift.
     kicked: frozenset[str] = frozenset()
-    # How many of the last conditions only mark where a law turns steep. No block reads them.
-    lookouts: int = 0
+    # In an unreduced system, the last of `states` are algebraic unknowns, and these variables must be zero.
+    residuals: tuple[str, ...] = ()
+    # The very last are junctions, each with the coefficient that makes a flow of its exponential. Their
+    # `residuals` are the exponentials' arguments.
+    junctions: tuple[sp.Expr, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -136,7 +152,7 @@ class System:
 
     @cached_property
     def rates(self) -> tuple[str, ...]:
-        return tuple(map(rate, self.states))
+        return (*map(rate, self.states[: len(self.states) - len(self.residuals)]), *self.residuals)
 
     @cached_property
     def relations(self) -> tuple[str, ...]:
@@ -159,9 +175,13 @@ class System:
         return not self.relations and all(symbol_names(row.rest) <= constants for row in self.rows())
 
     @cached_property
-    def abrupt(self) -> bool:
-        """Whether a law switches, or is steep enough to act as if it did."""
-        return bool(self.relations) or any(row.rest.has(sp.exp, sp.tanh) for row in self.rows())
+    def hides_features(self) -> bool:
+        """Whether the rates can have a narrow feature, as an exponential or a quotient can."""
+        constants = {*self.parameters, *self.relations}
+        blocks = self.blocks_for(self.rates)
+        return any(isinstance(block, Loop) and not block.linear for block in blocks) or not all(
+            _is_broad(row.rest, constants) for block in blocks for row in block.rows
+        )
 
     def is_rate(self, name: str) -> bool:
         return name in self.variables and self.variables[name].role is Role.RATE

@@ -45,7 +45,7 @@ def check_roots(problem: Problem, evaluator: Evaluator, t0: float, x0: Array, sa
     """A root of a negative number is taken as zero, within rounding, so that a tank can run empty."""
     origins, radicands = zip(*problem.derivation.radicands)
     at_start = evaluator.at(radicands, t0, x0, evaluator.event_iteration(t0, x0))
-    history = samples.evaluator.signals(radicands, samples.t, samples.x, samples.relations)
+    history = samples.signals(radicands)
     for origin, radicand, first, values in zip(origins, radicands, at_start, history):
         wrong = values < -ROOT_SLACK * np.abs(values).max(initial=abs(first))
         if wrong.any():
@@ -65,11 +65,11 @@ def check_switches(samples: Samples) -> None:
     stores = [sp.Symbol(name) for name, slip in evaluator.system.slips.items() if slip in read]
     if not stores or crossings is None or not len(crossings.time):
         return
-    undone = crossings.relations.copy()
+    undone, x = crossings.relations.copy(), crossings.x[:, : len(evaluator.system.states)]
     undone[np.arange(len(undone)), crossings.relation] = crossings.value == 0
-    after = np.array(evaluator.signals(stores, crossings.time, crossings.x, crossings.relations))
-    before = np.array(evaluator.signals(stores, crossings.time, crossings.x, undone))
-    history = evaluator.signals(stores, samples.t, samples.x, samples.relations)
+    after = np.array(evaluator.signals(stores, crossings.time, x, crossings.relations))
+    before = np.array(evaluator.signals(stores, crossings.time, x, undone))
+    history = samples.signals(stores)
     sizes = np.abs(np.hstack([after, before, history])).max(axis=1, keepdims=True)
     sudden = (np.abs(after - before) > (FIXED_GAP if samples.method in FIXED else GAP) * sizes).any(axis=0)
     if sudden.any():

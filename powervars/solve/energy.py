@@ -88,7 +88,7 @@ def account(
     worked = [part for part in parts if not part.element.lossless or part.name in pumped]
     works = [derivation.expression(f"{part.name}.work") for part in worked]
     samples = rerun(derivation.integrals_in(works))
-    values = samples.evaluator.signals([*held.values(), *works], samples.t, samples.x, samples.relations)
+    values = samples.signals([*held.values(), *works])
     stored, work = dict(zip(held, values)), dict(zip((part.name for part in worked), values[len(held) :]))
     formulas = [held[part.name] for part in parts if part.element.energy is not None]
     start_gain, start_loss, jumps = _jumps(problem, options, evaluator, samples, formulas)

@@ -11,7 +11,7 @@ from powervars.solve.linear.matrices import LinearModel
 
 POINTS = 1001
 POINTS_A_CYCLE = 24
-STEPS_A_CYCLE = 32
+STEPS_A_CYCLE = 12
 MOST_NUMBERS = 2_000_000
 
 
@@ -30,28 +30,25 @@ def spaced(t0: float, t1: float, dt: float) -> Array:
     return np.append(t0 + dt * np.arange(count), t1)
 
 
-def breakpoints(inputs: Sequence[Pieces], t0: float, t1: float) -> Array:
-    times = [pieces.breakpoints(t0, t1) for pieces in inputs if len(pieces.starts) > 1]
+def breakpoints(inputs: Sequence[Pieces], t0: float, t1: float, smooth: bool = False) -> Array:
+    """The inputs' jumps and kinks. With `smooth`, every piece's start, so that no step misses a pulse."""
+    times = [
+        pieces.starts[(t0 < pieces.starts) & (pieces.starts < t1)]
+        if smooth and pieces.polynomial.shape[1] > 2
+        else pieces.breakpoints(t0, t1)
+        for pieces in inputs
+        if len(pieces.starts) > 1
+    ]
     return np.unique(np.concatenate(times)) if times else np.zeros(0)
 
 
 def longest_step(inputs: Sequence[Pieces]) -> float:
-    """A step short enough to see every crest of the inputs, or 0 if any will do.
+    """A step short enough to resolve the inputs' sinusoids, or 0 if they have none.
 
-    A stiff method strides over whatever its stages miss, and a blocking diode shows it nothing of the input.
+    The states show nothing of an input while a diode blocks it.
     """
-    steps = [
-        math.tau / abs(rate.imag) / STEPS_A_CYCLE
-        for pieces in inputs
-        for rate in pieces.exponents.tolist()
-        if rate.imag
-    ]
-    for pieces in inputs:
-        if pieces.polynomial.shape[1] > 2 and len(pieces.starts) > 2:
-            lengths = np.sort(np.diff(pieces.starts))
-            # The length of the piece in which a moment typically lies.
-            steps.append(lengths[lengths.cumsum().searchsorted(lengths.sum() / 2)] / 2)
-    return float(min(steps, default=0.0))
+    speeds = [abs(rate.imag) for pieces in inputs for rate in pieces.exponents.tolist() if rate.imag]
+    return math.tau / max(speeds) / STEPS_A_CYCLE if speeds else 0.0
 
 
 def for_linear(model: LinearModel | None, inputs: Sequence[Pieces], t0: float, t1: float) -> Array:

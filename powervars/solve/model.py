@@ -5,12 +5,15 @@ A `CompiledModel` holds a `CompiledVariant` for each structure that its values h
 values, times or inputs of one call, so nothing can go stale. A copy in another process starts empty.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import sympy as sp
+
 from powervars.derive.derivation import Derivation, derive
-from powervars.derive.system import System, Variant
+from powervars.derive.system import Row, System, Variant
+from powervars.derive.unreduced import has_junctions, unreduced
 from powervars.network.flat import Flat
 from powervars.network.network import Network
 from powervars.solve.events import Event
@@ -37,11 +40,11 @@ def _kept(table: dict[Key, Kept], key: Key, make: Callable[[], Kept]) -> Kept:
 class CompiledSystem:
     """A System, with the layout of its matrices if it is linear, and its machine code if it is stepped."""
 
-    def __init__(self, system: System) -> None:
-        self.system = system
+    def __init__(self, system: System, laws: Sequence[Row] = ()) -> None:
+        self.system, self._laws = system, laws
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledSystem, (self.system,)
+        return CompiledSystem, (self.system, self._laws)
 
     @cached_property
     def layout(self) -> MatrixLayout:
@@ -52,6 +55,16 @@ class CompiledSystem:
         from powervars.codegen.kernels import MachineCode  # Linear models never need LLVM.
 
         return MachineCode(self.system)
+
+    @cached_property
+    def has_junctions(self) -> bool:
+        return has_junctions(self.system)
+
+    @cached_property
+    def unreduced(self) -> "tuple[CompiledSystem, list[sp.Expr]] | None":
+        """What the stiff method solves, if that is not the system itself, with its algebraic unknowns."""
+        found = unreduced(self.system, self._laws)
+        return found and (CompiledSystem(found[0]), found[1])
 
     @cached_property
     def with_unit_input(self) -> "CompiledSystem":
@@ -68,7 +81,7 @@ class CompiledVariant:
     """One derivation, with its own system and the extensions of it."""
 
     def __init__(self, derivation: Derivation) -> None:
-        self.derivation, self.own = derivation, CompiledSystem(derivation.system)
+        self.derivation, self.own = derivation, CompiledSystem(derivation.system, derivation.laws)
         self._extensions: dict[tuple[tuple[str, ...], tuple[Event, ...]], CompiledSystem] = {}
         self._integrated: dict[tuple[str, ...], CompiledSystem] = {}
 
@@ -77,7 +90,7 @@ class CompiledVariant:
 
         def extend() -> CompiledSystem:
             system = extended(self.derivation, integrals, events)
-            return self.own if system is self.own.system else CompiledSystem(system)
+            return self.own if system is self.own.system else CompiledSystem(system, self.derivation.laws)
 
         return _kept(self._extensions, (integrals, events), extend)
 

@@ -90,9 +90,7 @@ def _regularised(problem: Problem, samples: Samples, relation: int) -> Problem |
     culprit = system.conditions[relation]
     if any(mode.origin == culprit.origin for mode in system.modes):
         return None
-    zero_crossings = samples.evaluator.signals(
-        [culprit.zero_crossing], samples.t, samples.x, samples.relations
-    )
+    zero_crossings = samples.signals([culprit.zero_crossing])
     # A condition that chatters from the start has shown no range. Too wide a step is narrowed later.
     seen = float(np.abs(zero_crossings).max(initial=0))
     size = WIDTH * (seen if seen > 1e-12 else 1.0)

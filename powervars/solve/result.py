@@ -81,15 +81,12 @@ class Result:
             needed = derivation.integrals_in(expressions)
             if not samples.evaluator.system.state_places.keys() >= set(needed):
                 return self._with_integrals(expressions, needed)
-        return samples.evaluator.signals(expressions, samples.t, samples.x, samples.relations)
+        return samples.signals(expressions)
 
     def _with_integrals(self, expressions: list[sp.Expr], needed: tuple[str, ...]) -> list[Array]:
         again, own = self._again(needed, self._samples.t), self._samples
         late = [bool(self._problem.derivation.integrals_in([expression])) for expression in expressions]
-        return [
-            (s := again if is_late else own).evaluator.signals([e], s.t, s.x, s.relations)[0]
-            for e, is_late in zip(expressions, late)
-        ]
+        return [(again if is_late else own).signals([e])[0] for e, is_late in zip(expressions, late)]
 
     def _again(self, integrals: tuple[str, ...], times: Any) -> Samples:
         """The same run at these times, with these integrals carried along."""
@@ -105,7 +102,7 @@ class Result:
         return replace(
             samples,
             t=samples.t[: len(times)],
-            x=samples.x[: len(times)],
+            y=samples.y[: len(times)],
             relations=samples.relations[: len(times)],
         )
 
@@ -164,7 +161,7 @@ class Result:
         for name, hits in chosen.items():
             times, rows = np.unique(crossings.time[hits], return_index=True)
             moments = replace(
-                self._samples, t=times, x=crossings.x[hits][rows], relations=crossings.relations[hits][rows]
+                self._samples, t=times, y=crossings.x[hits][rows], relations=crossings.relations[hits][rows]
             )
             found[name] = Result(self._problem, self._options, self._evaluator, self._x0, moments, [])
         return found

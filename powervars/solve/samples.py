@@ -1,7 +1,10 @@
 """What a run finds, and the times at which it is asked to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import sympy as sp
 
 from elements.inputs.pieces import Array
 from powervars.solve import grid
@@ -36,11 +39,14 @@ class Jump(NamedTuple):
 
 @dataclass(slots=True)
 class Samples:
-    """A row of states and relations for each time. A run that failed holds those from before the failure."""
+    """A row of unknowns and relations for each time. A run that failed holds those from before the failure.
+
+    The unknowns `y` are the states, followed by the algebraic unknowns if the equations were `unreduced`.
+    """
 
     evaluator: Evaluator
     t: Array
-    x: Array
+    y: Array
     relations: Array
     # The argument `method` that makes this run.
     method: str
@@ -50,13 +56,22 @@ class Samples:
     stopped: bool = False
     failure: str | None = None
     chatter: int | None = None
+    unreduced: Evaluator | None = None
+
+    @property
+    def x(self) -> Array:
+        return self.y[:, : len(self.evaluator.system.states)]
+
+    def signals(self, expressions: Sequence[sp.Expr]) -> list[Array]:
+        """The values of expressions. A blocked diode's voltage cannot be had from the states alone."""
+        return (self.unreduced or self.evaluator).signals(expressions, self.t, self.y, self.relations)
 
     def finish(self) -> "Samples":
         return self
 
     def fail(self, row: int, reason: str) -> None:
         """Keep only the samples before this row."""
-        self.t, self.x, self.relations = self.t[:row], self.x[:row], self.relations[:row]
+        self.t, self.y, self.relations = self.t[:row], self.y[:row], self.relations[:row]
         self.failure = reason
 
 

@@ -272,22 +272,6 @@ def test_compiled_exponential_over_its_whole_range():
         np.testing.assert_allclose(found[:, 0], np.exp(voltages), rtol=1e-15, atol=1e-322)
 
 
-def test_diodes_whose_currents_are_states_need_no_lookouts():
-    model = pv.Model().add(
-        pv.VoltageSource("V", "in", "0", pv.Sine(30, 50)),
-        pv.Resistor("Rs", "in", "s", 0.4),
-        pv.Inductor("Ls", "s", "a", 2e-4),
-        pv.Diode("D", "b", "a"),
-        pv.Inductor("L2", "b", "c", 3e-3),
-        pv.Diode("up", "c", "b"),
-        pv.Diode("down", "b", "c"),
-        pv.Inductor("L3", "c", "d", 5e-3),
-        pv.Resistor("R", "d", "0", 70),
-    )
-    for each, count in (model, 0), (circuits.rectifier().model, 1):
-        assert CompiledModel(each.network).nominal.extended().system.lookouts == count
-
-
 def test_a_heavy_push_on_a_light_friction_does_not_stall():
     masses, drags = (0.43, 0.85, 40), (0.39, 5.5, 0.91)
     model = pv.Model().add(pv.ForceSource("F", "n0", "0", pv.Step(430, at=30 / 29)))

@@ -84,7 +84,7 @@ class _StepRun:
     def values(self, samples: Samples) -> Array:
         if samples.failure:
             raise SimulationError(f"{self.output} has no step metrics. {samples.failure}")
-        values = samples.evaluator.signals([self.expression], samples.t, samples.x, samples.relations)[0]
+        values = samples.signals([self.expression])[0]
         return values - (self.before or 0.0)
 
     def run(self, end: float, times: Array) -> Samples:

@@ -2,27 +2,11 @@
 
 import numpy as np
 
-from powervars.codegen.jit import Pointer, add_in_any_order, inlined, njit
+from powervars.codegen.jit import Pointer, add_in_any_order, internal, row
 from powervars.solve.integrate.workspace import (
-    ATOL,
-    BAND,
-    BORN,
     EPS,
-    NEW,
-    NODES,
-    NOISE,
-    PEAK,
-    RTOL,
-    STAGES,
-    TRIAL,
-    WEIGHT,
     Run,
-    X,
-    copy,
-    doubles,
     evaluate,
-    mark,
-    vector,
 )
 
 # No error below DUST matters. A state below FLUSH becomes zero, well before its cube is a slow denormal.
@@ -33,117 +17,132 @@ FIRST_STEP = 1e-6
 _FRONT = 1e-5
 # The bounds of the error that is negligible in any state, as a share of the largest state.
 _FLOORS = 1e-25, 1e-19
-# Leverage tightens a state's tolerance by at most this factor, and never past this tolerance.
-_MOST_LEVERAGE, _TIGHT = 1e3, 1e-9
-_USUAL_EXPONENT = 10.0
+# An algebraic unknown is measured by its peak, and may have this many times the tolerance of a state.
+_ALGEBRAIC = 3.0
+# A flow is measured by at least this share of the largest, and any other algebraic unknown by this one.
+_LEAST_FLOW, _LEAST_ALGEBRAIC = 1e-3, 1e-6
+# The error of a run grows with its length, so one of more than this many steps has a tighter tolerance.
+_STEPS_AT_RTOL, _TIGHTEST = 256, 3e-4
 
 
-@njit
-def set_weights(run: Run, h: float, noise: Pointer) -> None:
-    """Weigh each state by the reciprocal of its tolerance, for the step from X to NEW.
+@internal
+def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) -> None:
+    """Weigh each unknown by the reciprocal of its tolerance, for a step from `old` to `new`.
 
     A state is measured by its own size and its peak so far. One that is rising from zero faster than t**4
     has no scale of its own yet, and borrows one. Round-off is never chased, whether in the rates or in the
-    time at which a state left zero.
+    time at which a state left zero. The tolerance of an algebraic unknown grows as 1/h in very short steps,
+    as for one of index 2 (Hairer and Wanner, section VII.4), since it may jump.
     """
-    x, new, weight = vector(run, X), vector(run, NEW), vector(run, WEIGHT)
-    peak, born, atol = vector(run, PEAK), vector(run, BORN), vector(run, ATOL)
-    t, rtol, share, largest, span = run.t, vector(run, RTOL), run.peak_share, run.largest, run.t1 - run.t0
+    weight, peak, born, atol = run.weight, run.peak, run.born, run.atol
+    t, rtol, share, largest, span = (
+        run.t,
+        run.rtol * run.tightening,
+        run.peak_share,
+        run.largest,
+        run.t1 - run.t0,
+    )
     short = h <= 2 * FIRST_STEP * span
     if short:
-        for i in range(run.n):
+        for i in range(run.states):
             largest = max(largest, abs(new[i]))
     front, floor = _FRONT * largest if share else 0.0, run.floor * largest + DUST
     blur = 8 * EPS * min(abs(t), t - run.t0)
-    for i in range(run.n):
+    for i in range(run.states):
         size, age = abs(new[i]), t - born[i]
         before, after = age * age, (age + h) * (age + h)
         rising = (size * before * before >= peak[i] * after * after) & (short | (peak[i] > 0))
-        size = max(max(size, abs(x[i])), max(share * peak[i], front if rising else 0.0))
-        weight[i] = (age + h) / (
-            (age + h) * (rtol[i] * size + atol[i] + 4 * h * noise[i] + floor) + blur * size
+        size = max(max(size, abs(old[i])), max(share * peak[i], front if rising else 0.0))
+        weight[i] = (age + h) / ((age + h) * (rtol * size + atol[i] + 4 * h * noise[i] + floor) + blur * size)
+    if run.states == run.n:
+        return
+    least, flow = max(largest, run.largest_algebraic), run.largest_flow
+    for i in range(run.states, run.first_junction):
+        least = max(least, abs(new[i]))
+    for i in range(run.first_junction, run.n):
+        flow = max(flow, abs(new[i]) * run.flow_scale[i])
+    tolerance = _ALGEBRAIC * rtol * (1 + FIRST_STEP * span / h)
+    for i in range(run.states, run.n):
+        borrowed = (
+            _LEAST_ALGEBRAIC * least if i < run.first_junction else _LEAST_FLOW * flow / run.flow_scale[i]
         )
+        weight[i] = 1 / (tolerance * max(abs(new[i]), peak[i], borrowed, 1e-12))
 
 
-@njit
+@internal
+def tighten(run: Run) -> None:
+    """Control the error per unit step, where the recent steps foretell a long run."""
+    if run.tightens and run.steps > 16:
+        run.tightening = min(max(_STEPS_AT_RTOL * run.usual / (run.t1 - run.t0), _TIGHTEST), 1.0)
+
+
+@internal
 def square_norm(run: Run, values: Pointer) -> float:
     """The weighted mean square, but not diluted by more than a few idle states."""
-    weight, total = vector(run, WEIGHT), 0.0
+    weight, total = run.weight, 0.0
     for i in range(run.n):
         total = add_in_any_order(total, (values[i] * weight[i]) ** 2)
     return float(total / max(1, min(run.n, 8)))
 
 
-@njit
-def take_new_state(run: Run) -> None:
-    """Move NEW to X, and keep track of the peaks and of when each state was last at rest."""
-    x, new, peak, born = vector(run, X), vector(run, NEW), vector(run, PEAK), vector(run, BORN)
+@internal
+def take_new_state(run: Run, h: float) -> None:
+    """Move `run.new` to `run.x`, and keep track of the peaks and of when each state was last at rest."""
+    x, new, peak, born = run.x, run.new, run.peak, run.born
     t, largest, records = run.t, run.largest, 0
-    for i in range(run.n):
+    for i in range(run.states):
         x[i] = value = 0.0 if abs(new[i]) < FLUSH else new[i]
         peak[i] = top = max(peak[i], abs(value))
         born[i] = t if top == 0 else born[i]
         records += top > largest
-    for i in range(run.n if records else 0):
+    for i in range(run.states if records else 0):
         run.largest = max(run.largest, peak[i])
+    for i in range(run.states, run.n):
+        x[i] = new[i]
+        # An impulse, as when a diode charges a capacitor, is no measure for the rest of the run.
+        if h > FIRST_STEP * (run.t1 - run.t0):
+            peak[i] = max(peak[i], abs(x[i]))
+            if i < run.first_junction:
+                run.largest_algebraic = max(run.largest_algebraic, peak[i])
+            else:
+                run.largest_flow = max(run.largest_flow, peak[i] * run.flow_scale[i])
 
 
-@njit
-def _roughness(run: Run, function: int, count: int, scratch: int, noise: Pointer) -> None:
+@internal
+def _roughness(run: Run, function: int, count: int, out: Pointer, noise: Pointer, kept: float) -> None:
     """Update `noise` from fourth differences of a function, over points too close to show anything else.
 
     The smaller of two is taken, since a true jump can spoil one (after More and Wild, SIAM J. Sci.
-    Comput. 33, 2011). `scratch` is the address of three rows.
+    Comput. 33, 2011). `out` has three rows, and the share `kept` of the last measurement still counts.
     """
-    x, trial, out = vector(run, X), vector(run, TRIAL), doubles(scratch)
-    blur = _FLOORS[0] * run.largest + DUST if function == run.zero_crossings else 0.0
+    x, trial = run.x, run.trial
+    blur = _FLOORS[0] * run.largest + DUST if function == run.crossings_function else 0.0
     # Points far apart show more kinds of round-off, but would take a fast input for it too.
-    near = 5e-3 * run.usual if function == run.rates else 1e-3 * (run.longest or np.inf)
+    near = 5e-3 * run.usual if function == run.rates_function else 1e-3 * (run.longest or np.inf)
     gap = max(min(2e-9 * (run.t1 - run.t0), near), 4 * EPS * abs(run.t))
     for k in range(10):
         for i in range(run.n):
             jitter = ((i + 3) * (k + 5) * 40503 >> 7) % 5 - 2
             trial[i] = x[i] + jitter * (EPS * x[i] + blur)
         evaluate(run, function, run.t + k * gap, trial, out)
-        total, weight = doubles(scratch + 8 * count * (1 + k // 5)), (1.0, -4.0, 6.0, -4.0, 1.0)[k % 5]
+        total, weight = row(out, 1 + k // 5, count), (1.0, -4.0, 6.0, -4.0, 1.0)[k % 5]
         for i in range(count):
             total[i] = (total[i] if k % 5 else 0.0) + weight * out[i]
     for i in range(count):
         first, second = abs(out[count + i]), abs(out[2 * count + i])
-        noise[i] = max(0.75 * noise[i], min(first, second) if first + second < 1e300 else 0.0)
+        noise[i] = max(kept * noise[i], min(first, second) if first + second < 1e300 else 0.0)
 
 
-@inlined
-def _measure_leverage(run: Run) -> None:
-    """Tighten the tolerance of states that move an exponent by much, as a transistor's bias does.
-
-    An error in an exponent is a relative error in a flow. A large model's states take turns.
-    """
-    trial, rtol, before, after = vector(run, TRIAL), vector(run, RTOL), mark(run, NODES), mark(run, NODES + 1)
-    copy(vector(run, X), trial, run.n)
-    evaluate(run, run.zero_crossings, run.t, trial, before)
-    for k in range(min(run.n, 64)):
-        i = (run.steps + k) % run.n
-        trial[i] += 1e-6 * vector(run, PEAK)[i]
-        evaluate(run, run.zero_crossings, run.t, trial, after)
-        trial[i] = vector(run, X)[i]
-        for j in range(run.conditions - run.lookouts, run.conditions):
-            leverage = min(abs(after[j] - before[j]) / (1e-6 * _USUAL_EXPONENT), _MOST_LEVERAGE)
-            if leverage > 1:
-                rtol[i] = min(rtol[i], max(run.rtol / leverage, _TIGHT))
-
-
-@njit
-def measure_noise(run: Run) -> None:
+@internal
+def measure_noise(run: Run, h: float) -> None:
     """Measure the round-off in the rates and the zero-crossing functions, ever less often."""
-    _roughness(run, run.rates, run.n, run.vectors + 8 * (STAGES + 16) * run.n, vector(run, NOISE))
+    # What was measured in a violent transient says nothing of the long steps after it.
+    kept = 0.75 if h < 30 * run.noise_step else 0.0
+    _roughness(run, run.rates_function, run.n, run.differences, run.noise, kept)
     if run.conditions:
-        scratch = run.marks + 8 * NODES * run.relation_count
-        _roughness(run, run.zero_crossings, run.relation_count, scratch, mark(run, BAND))
-    if run.lookouts and run.rtol > _TIGHT:
-        _measure_leverage(run)
+        _roughness(run, run.crossings_function, run.relation_count, run.nodes, run.band, 0.75)
     # Some round-off hides from that, like the steps in exp(v) - 1 for tiny v. It shows by making a run crawl.
-    crawling = run.steps > 64 and run.t - run.probed < 1e-4 * (run.t1 - run.t0)
+    crawling = run.steps > 64 and run.t - run.noise_time < 1e-4 * (run.t1 - run.t0)
     run.floor = min(max(run.floor * (100 if crawling else 0.1), _FLOORS[0]), _FLOORS[1])
-    run.probed = run.t
-    run.probe_at = run.steps + min(3 * run.steps + 1, 64)
+    run.noise_time, run.noise_step = run.t, h
+    run.noise_due = run.steps + min(3 * run.steps + 1, 64)

@@ -6,21 +6,17 @@ With s running from 0 to 1 over the step, it is p0 + s (p1 + (1 - s) (p2 + s (p3
 import numpy as np
 
 from elements.inputs.pieces import Array
-from powervars.codegen.jit import Pointer, njit
+from powervars.codegen.jit import Pointer, internal, row
 from powervars.solve.integrate.workspace import (
-    HELD,
-    NEW,
     OUTPUT_FULL,
-    POLYNOMIAL,
     RUNNING,
     STOPPED,
     Run,
-    X,
     copy,
-    doubles,
-    mark,
-    vector,
 )
+
+# A step is sampled in this many parts when the caller has chosen no times, so that every peak shows.
+PARTS = 4
 
 
 def terms_from_values(nodes: Array) -> Array:
@@ -29,23 +25,23 @@ def terms_from_values(nodes: Array) -> Array:
     return np.linalg.inv(np.cumprod(factors, axis=0).T)
 
 
-@njit
+@internal
 def fit_line(run: Run, h: float) -> None:
     """Join the states at the two ends of the step."""
-    x, new, p, n = vector(run, X), vector(run, NEW), vector(run, POLYNOMIAL), run.n
+    x, new, p, n = run.x, run.new, run.polynomial, run.n
     for i in range(n):
         p[i], p[n + i] = x[i], new[i] - x[i]
     run.origin, run.width, run.terms = run.t, h, 1
 
 
-@njit
+@internal
 def fit_cubic(run: Run, h: float, first_rate: Pointer, last_rate: Pointer) -> None:
     """Match the rates at the two ends as well."""
     fit_line(run, h)
     rise, second, third = (
-        vector(run, POLYNOMIAL + 1),
-        vector(run, POLYNOMIAL + 2),
-        vector(run, POLYNOMIAL + 3),
+        row(run.polynomial, 1, run.n),
+        row(run.polynomial, 2, run.n),
+        row(run.polynomial, 3, run.n),
     )
     for i in range(run.n):
         second[i] = h * first_rate[i] - rise[i]
@@ -53,69 +49,96 @@ def fit_cubic(run: Run, h: float, first_rate: Pointer, last_rate: Pointer) -> No
     run.terms = 3
 
 
-@njit
+@internal
 def interpolate(run: Run, t: float, out: Pointer) -> None:
     s = (t - run.origin) / run.width
-    r, p, n = 1 - s, vector(run, POLYNOMIAL), run.n
+    r, p, n = 1 - s, run.polynomial, run.n
     # Every polynomial has an odd number of terms after p0, and the higher ones go in pairs.
-    top = vector(run, POLYNOMIAL + run.terms)
+    top = row(run.polynomial, run.terms, run.n)
     for i in range(n):
         out[i] = top[i]
     for k in range(run.terms - 1, 0, -2):
-        even, odd = vector(run, POLYNOMIAL + k), vector(run, POLYNOMIAL + k - 1)
+        even, odd = row(run.polynomial, k, run.n), row(run.polynomial, k - 1, run.n)
         for i in range(n):
             out[i] = odd[i] + r * (even[i] + s * out[i])
     for i in range(n):
         out[i] = p[i] + s * out[i]
 
 
-@njit
+@internal
+def interpolate_with_slope(run: Run, t: float, out: Pointer, slope: Pointer) -> None:
+    s, n = (t - run.origin) / run.width, run.n
+    copy(row(run.polynomial, run.terms, n), out, n)
+    copy(run.zero, slope, n)
+    for k in range(run.terms - 1, -1, -1):
+        term, factor, sign = row(run.polynomial, k, n), 1 - s if k % 2 else s, -1.0 if k % 2 else 1.0
+        for i in range(n):
+            slope[i] = factor * slope[i] + sign / run.width * out[i]
+            out[i] = term[i] + factor * out[i]
+
+
+@internal
 def _new_sample(run: Run, t: float) -> Pointer:
     """Record the time and the relations, and return the place for the states."""
     k = run.samples
     run.samples = k + 1
-    doubles(run.sample_t)[k] = t
-    copy(mark(run, HELD), doubles(run.sample_relations + 8 * k * run.relation_count), run.relation_count)
-    return doubles(run.sample_x + 8 * k * run.n)
+    run.sample_t[k] = t
+    copy(run.held, row(run.sample_relations, k, run.relation_count), run.relation_count)
+    return row(run.sample_x, k, run.n)
 
 
-@njit
+@internal
 def record(run: Run) -> None:
-    copy(vector(run, X), _new_sample(run, run.t), run.n)
+    copy(run.x, _new_sample(run, run.t), run.n)
 
 
-@njit
+@internal
 def sample_due(run: Run, before: float) -> bool:
-    return bool(run.next_eval < run.eval_count and doubles(run.t_eval)[run.next_eval] < before)
+    return bool(run.next_eval < run.eval_count and run.t_eval[run.next_eval] < before)
 
 
-@njit
+@internal
 def sample_within(run: Run, before: float) -> None:
     while sample_due(run, before):
-        t = doubles(run.t_eval)[run.next_eval]
+        t = run.t_eval[run.next_eval]
         interpolate(run, t, _new_sample(run, t))
         run.next_eval += 1
 
 
-@njit
+@internal
+def sample_step_in_parts(run: Run, end: float) -> None:
+    """Take the samples inside a step, with more of them if it is too short for the even ones to draw it."""
+    if run.keep_steps and (end - run.t) * run.eval_count < PARTS * (run.t1 - run.t0):
+        for part in range(1, PARTS):
+            t = run.t + (end - run.t) * part / PARTS
+            sample_within(run, t)
+            if run.sample_t[run.samples - 1] < t < end and not sample_due(run, np.nextafter(t, end)):
+                interpolate(run, t, _new_sample(run, t))
+    sample_within(run, end)
+
+
+@internal
 def sample_here(run: Run, slack: float) -> None:
     """Take the samples that fall on the present time, or else keep this point if it is wanted."""
     wanted = run.keep_steps or run.status == STOPPED
-    while run.next_eval < run.eval_count and doubles(run.t_eval)[run.next_eval] <= run.t + slack:
-        copy(vector(run, X), _new_sample(run, doubles(run.t_eval)[run.next_eval]), run.n)
+    while run.next_eval < run.eval_count and run.t_eval[run.next_eval] <= run.t + slack:
+        copy(run.x, _new_sample(run, run.t_eval[run.next_eval]), run.n)
         run.next_eval += 1
         wanted = False
     if wanted:
         record(run)
 
 
-@njit
+@internal
 def ready(run: Run) -> bool:
     """Whether to take another step without returning to Python."""
     if run.status != RUNNING or run.budget <= 0:
         return False
     promised = run.samples + run.eval_count - run.next_eval
-    if promised + 2 > run.sample_room or run.crossing_count + 2 * run.relation_count > run.crossing_room:
+    if (
+        promised + PARTS + 2 > run.sample_room
+        or run.crossing_count + 2 * run.relation_count > run.crossing_room
+    ):
         run.status = OUTPUT_FULL
         return False
     run.budget -= 1

@@ -1,7 +1,9 @@
 """Integrate a compiled model, by any method."""
 
+import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,16 +18,13 @@ from powervars.solve.integrate.workspace import (
     CHATTER,
     EPS,
     FACTORS_FULL,
-    KICKED,
-    NOISE,
     OUTPUT_FULL,
-    PEAK,
-    RECORD,
     RUNNING,
     STALLED,
     SWAP,
-    Boxed,
+    Run,
 )
+from powervars.solve.model import CompiledSystem
 
 RTOL = 1e-9
 _NO_TIMES = np.empty(0)
@@ -36,11 +35,13 @@ _MOST_KEPT = 5e8
 class Driver:
     """Runs a job in slices, and sees to whatever the compiled code returns for."""
 
-    def __init__(self, job: Job, method: str, advance: Callable[[Boxed], None], systems: int = 0) -> None:
+    def __init__(self, job: Job, method: str, advance: Callable[[Run], None], systems: int = 0) -> None:
         self.job, self.method, self.advance = job, method, advance
-        self.systems, self.slack = systems, 2
+        self.systems, self.slack = systems, 8 if job.run.states < job.run.n else 2
         # Why the run is not to be tried.
         self.refusal: str | None = None
+        # If this has an unreduced form, the run ends where it turns stiff, for the caller to go on with that.
+        self.compiled: CompiledSystem | None = None
         if systems:
             self._make_matrices()
 
@@ -54,10 +55,10 @@ class Driver:
         from powervars.solve.integrate import radau
 
         run = self.job.run
-        run["stiffness_count"], run["fresh"], run["last_error"] = 0, True, 0.0
+        run.stiffness_count, run.fresh, run.last_error = 0, True, 0.0
         if self.advance is radau.advance:
             self.advance = dop853.advance
-            run["patience"] = min(run["patience"] + 1, 20)
+            run.patience = min(run.patience + 1, 20)
             return
         self.advance, self.method = radau.advance, "DOP853 and Radau IIA"
         if not self.systems:
@@ -66,26 +67,26 @@ class Driver:
 
     def _slice(self, budget: int) -> int:
         run = self.job.run
-        run["budget"] = budget
+        run.budget = budget
         while True:
-            if (status := int(run["status"])) == RUNNING:
-                self.advance(self.job.boxed)
-                status = int(run["status"])
+            if (status := run.status) == RUNNING:
+                self.advance(run)
+                status = run.status
             if status == OUTPUT_FULL:
                 self.job.enlarge_output()
             elif status == FACTORS_FULL:
                 self.slack *= 4
                 self._make_matrices()
-            elif status == SWAP:
+            elif status == SWAP and not (self.compiled and self.compiled.unreduced):
                 self._swap()
             else:
                 return status
-            run["status"] = RUNNING
+            run.status = RUNNING
 
     @property
     def first_budget(self) -> int:
         """The steps of about a millisecond."""
-        return int(1 + 40_000 // (8 + self.job.vectors.shape[1] + self.job.marks.shape[1]))
+        return int(1 + 40_000 // (8 + self.job.run.n + self.job.run.relation_count))
 
     def finish(self) -> Trajectory:
         job, budget = self.job, self.first_budget
@@ -100,11 +101,12 @@ class Driver:
                 status = CHATTER
         trajectory = job.trajectory(self.method)
         if status == CHATTER:
-            trajectory.failure, trajectory.chatter = failures.chatter(job), int(job.run["culprit"])
+            trajectory.failure, trajectory.chatter = failures.chatter(job), job.run.culprit
         elif status == STALLED:
             trajectory.failure = failures.stall(job, self.method)
         elif status == RUNNING:
             trajectory.failure = failures.too_long(job, watch.steps_ahead, self.method)
+        trajectory.stalled, trajectory.turned_stiff = status == STALLED, status == SWAP
         job.release_clock()
         return trajectory
 
@@ -114,19 +116,35 @@ def advance_together(drivers: Sequence[Driver]) -> None:
 
     Threads that hand the interpreter over for every short run spend their time waiting for it.
     """
-    if drivers := [driver for driver in drivers if driver.advance is dop853.advance]:
-        records = np.frombuffer(bytearray().join(driver.job.boxed.tobytes() for driver in drivers), RECORD)
-        records["budget"] = drivers[0].first_budget
-        dop853.advance(records)
-        for driver, record in zip(drivers, records.view(np.uint8).reshape(len(drivers), -1)):
-            driver.job.boxed.view(np.uint8)[:] = record
+    runs = [driver.job.run for driver in drivers if driver.advance is dop853.advance]
+    for run, following in pairwise(runs):
+        run.next_run = ctypes.addressof(following)
+    for run in runs:
+        run.budget = drivers[0].first_budget
+    if runs:
+        dop853.advance(runs[0])
+    for run in runs:
+        run.next_run = 0
+
+
+def _unreduced(job: Job, keep_steps: bool, flow_scales: Sequence[float]) -> Driver:
+    from powervars.solve.integrate import backward_euler, radau
+
+    job.vector("flow_scale")[job.run.first_junction :] = flow_scales
+    if flow_scales:
+        # An exponential turns a small error in a voltage into a large one in a flow.
+        job.run.rtol = max(job.run.rtol / 100, min(job.run.rtol, RTOL))
+    job.run.reconcile_function = backward_euler.reconcile.load()
+    driver = Driver(job, "Radau IIA", radau.advance, radau.SYSTEMS)
+    job.begin(256 * keep_steps)
+    return driver
 
 
 def _fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Driver:
     if dt is None or not 0 < dt < np.inf:
         raise PowervarsError(f"The method {method!r} needs a positive step, such as dt=0.01, but got {dt}.")
     run, system = job.run, job.instance.system
-    steps = float(run["t1"] - run["t0"]) / dt + int(run["breakpoint_count"])
+    steps = float(run.t1 - run.t0) / dt + run.breakpoint_count
     if (
         steps > MOST_STEPS
         or keep_steps * steps * (1 + len(system.states) + len(system.relations)) > _MOST_KEPT
@@ -136,14 +154,14 @@ def _fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Driver:
         driver.refusal = failures.too_long(job, steps, method)
         return driver
     job.begin(int(steps) + 2 if keep_steps else 0)
-    run["h"] = dt
-    job.vectors[KICKED] = [state in system.kicked for state in system.states]
+    run.h = dt
+    job.vector("kicked")[:] = [state in system.kicked for state in system.states]
     if method in explicit.SCHEMES:
-        run["scheme"] = explicit.SCHEMES.index(method)
+        run.scheme = explicit.SCHEMES.index(method)
         return Driver(job, method, explicit.advance)
     from powervars.solve.integrate import implicit
 
-    run["scheme"] = implicit.SCHEMES.index(method)
+    run.scheme = implicit.SCHEMES.index(method)
     return Driver(job, method, implicit.advance, implicit.SYSTEMS)
 
 
@@ -152,11 +170,11 @@ def _scaled_atol(pilot: Job, rtol: float) -> Array:
     pilot.begin(0)
     rough = Driver(pilot, "DOP853", dop853.advance).finish()
     # The peak of a state that escapes says nothing of its size on the way.
-    peak = abs(rough.x).max(axis=0) if rough.failure else pilot.vectors[PEAK]
+    peak = abs(rough.x).max(axis=0) if rough.failure else pilot.vector("peak")
     # One that starts small and grows by decades needs its digits from the start.
     size = np.where(rough.x[0] == 0, peak, abs(rough.x[0]))
-    step = (rough.end.time - pilot.run["t0"]) / max(rough.steps, 1)
-    only_noise = (step * pilot.vectors[NOISE] > 1e-4 * peak) & (not rough.failure)
+    step = (rough.end.time - pilot.run.t0) / max(rough.steps, 1)
+    only_noise = (step * pilot.vector("noise") > 1e-4 * peak) & (not rough.failure)
     atol: Array = np.where(only_noise, peak, 1e-3 * rtol * size) + 1e-30
     return atol
 
@@ -177,13 +195,14 @@ def prepare(
     atol: float | Array | None = None,
     stops: Sequence[tuple[int, int]] = (),
     longest: float = 0.0,
+    flow_scales: Sequence[float] = (),
 ) -> Driver:
     """A run from t0 to t1. If it fails, `finish` returns what it has, with `failure` set.
 
     `t_eval` holds the sorted times to sample, and `keep_steps` adds the ends of steps and both sides of
     events. `breakpoints` holds the sorted times inside the span at which an input jumps or kinks. Each of
     `stops` is a condition's index and the value (-1 for either) at which it ends the run. `longest`, unless
-    it is 0, bounds the steps of the stiff methods.
+    it is 0, bounds the steps. `flow_scales` has the coefficient of each junction's exponential.
     """
     if method not in (None, *METHODS):
         raise unknown("method", method, METHODS)
@@ -192,21 +211,25 @@ def prepare(
         return _fixed(
             Job(instance, start, t1, t_eval, breakpoints, stops, RTOL, None), method, dt, keep_steps
         )
-    if method in (None, ADAPTIVE) or not len(x0):
-        job = Job(instance, start, t1, t_eval, breakpoints, stops, max(rtol or RTOL, 10 * EPS), atol)
-        job.run["longest"] = longest
+
+    def adaptive_job(times: Array, rtol: float, atol: float | Array | None) -> Job:
+        job = Job(instance, start, t1, times, breakpoints, stops, rtol, atol)
+        job.run.longest, job.run.hides_features = longest, instance.system.hides_features
+        return job
+
+    if method is None or method == ADAPTIVE or not len(x0):
+        job = adaptive_job(t_eval, max(rtol or RTOL, 10 * EPS), atol)
+        if instance.system.residuals:
+            return _unreduced(job, keep_steps, flow_scales)
+        job.run.tightens = rtol is None
         job.begin(256 * keep_steps)
         return Driver(job, "DOP853", dop853.advance)
     from powervars.solve.integrate import scipy_methods
 
-    assert method is not None
     rtol = rtol or scipy_methods.RTOL[method]
     if atol is None:
-        pilot = Job(instance, start, t1, np.linspace(t0, t1, 20), breakpoints, stops, 1e-6, None)
-        pilot.run["longest"] = longest
-        atol = _scaled_atol(pilot, rtol)
-    job = Job(instance, start, t1, t_eval, breakpoints, stops, rtol, atol)
-    job.run["longest"] = longest
+        atol = _scaled_atol(adaptive_job(np.linspace(t0, t1, 20), 1e-6, None), rtol)
+    job = adaptive_job(t_eval, rtol, atol)
     job.begin(256 * keep_steps)
     return Driver(job, method, scipy_methods.ScipyStepper(job, method))
 

@@ -1,26 +1,17 @@
-"""Settling the relations at one instant, and keeping account of their changes."""
+"""Event iteration: finding the relations that agree at one instant, and keeping account of their changes."""
 
 import numpy as np
 
-from powervars.codegen.jit import Pointer, njit
+from powervars.codegen.jit import Pointer, internal, pointer, row
+from powervars.codegen.structures import call_entry
 from powervars.solve.integrate.workspace import (
     CHATTER,
     EPS,
-    FLIPPED,
-    FLIPS,
-    HELD,
     RUNNING,
     STOPPED,
-    STOPS,
-    STRICT,
-    ZERO_CROSSINGS,
     Run,
-    X,
     copy,
-    doubles,
     evaluate,
-    mark,
-    vector,
 )
 
 # Rounds in which all wrong conditions flip together. That is quick, but it can cycle.
@@ -28,10 +19,23 @@ _BOLD_ROUNDS = 6
 _MOST_PAIRED = 40
 
 
-@njit
+@internal
+def note_balance(run: Run, t: float, x: Pointer) -> None:
+    """Before an event, note what the algebraic equations come to, so that `reconcile` sees any change."""
+    if run.states < run.n:
+        evaluate(run, run.rates_function, t, x, run.balance)
+
+
+@internal
+def reconcile(run: Run, t: float, x: Pointer) -> None:
+    if run.states < run.n:
+        call_entry(run.reconcile_function, run, t, x)
+
+
+@internal
 def _correct_conditions(run: Run, every: bool) -> int:
     """Flip the first condition that is wrong, or every one. Return the last flipped, or -1."""
-    relations, zero_crossings, strict = doubles(run.relations), mark(run, ZERO_CROSSINGS), mark(run, STRICT)
+    relations, zero_crossings, strict = run.relations, run.crossing_values, run.strict
     flipped = -1
     for j in range(run.conditions):
         holds = 1.0 - strict[j] if zero_crossings[j] == 0 else 1.0 * (zero_crossings[j] > 0)
@@ -42,9 +46,9 @@ def _correct_conditions(run: Run, every: bool) -> int:
     return flipped
 
 
-@njit
+@internal
 def _update_mode(run: Run) -> int:
-    relations, updates = doubles(run.relations), mark(run, ZERO_CROSSINGS)
+    relations, updates = run.relations, run.crossing_values
     for j in range(run.conditions, run.relation_count):
         if updates[j] != relations[j] and not np.isnan(updates[j]):
             relations[j] = updates[j]
@@ -52,7 +56,7 @@ def _update_mode(run: Run) -> int:
     return -1
 
 
-@njit
+@internal
 def _iterate(run: Run, t: float, x: Pointer, last: int, rounds: int) -> bool:
     """Iterate the relations before index `last` to a fixed point. If there is none, name a culprit.
 
@@ -60,7 +64,8 @@ def _iterate(run: Run, t: float, x: Pointer, last: int, rounds: int) -> bool:
     """
     bold = _BOLD_ROUNDS
     for _ in range(rounds):
-        evaluate(run, run.zero_crossings, t, x, mark(run, ZERO_CROSSINGS))
+        reconcile(run, t, x)
+        evaluate(run, run.crossings_function, t, x, run.crossing_values)
         changed = _correct_conditions(run, bold > 0)
         bold -= 1
         if changed < 0 and last > run.conditions:
@@ -71,76 +76,74 @@ def _iterate(run: Run, t: float, x: Pointer, last: int, rounds: int) -> bool:
     return False
 
 
-@njit
+@internal
 def iterate_relations(run: Run, t: float, x: Pointer, last: int) -> bool:
     return _iterate(run, t, x, last, 64 + 16 * run.relation_count)
 
 
-@njit
+@internal
 def search_relations(run: Run, t: float, x: Pointer) -> bool:
     """Once the relations have cycled, start again with the culprit and one or two others flipped.
 
     Under positive feedback the iteration is repelled: a Schmitt trigger must leap from rail to rail.
     """
-    relations, count, culprit = doubles(run.relations), run.conditions, run.culprit
+    relations, count, culprit = run.relations, run.conditions, run.culprit
     for apart in range(count if count <= _MOST_PAIRED else 1):
         for j in range(count - apart):
-            copy(mark(run, HELD), relations, run.relation_count)
+            copy(run.held, relations, run.relation_count)
             for k in range(count):
                 if k in (culprit, j, j + apart):
                     relations[k] = 1 - relations[k]
             if _iterate(run, t, x, run.relation_count, 16 + min(run.relation_count, 32)):
                 return True
-    copy(mark(run, HELD), relations, run.relation_count)
+    copy(run.held, relations, run.relation_count)
     run.culprit = culprit
     return False
 
 
-@njit
+@internal
 def iterate_here(run: Run) -> bool:
-    x = vector(run, X)
+    x = run.x
     return iterate_relations(run, run.t, x, run.relation_count) or search_relations(run, run.t, x)
 
 
-@njit
+@internal
 def commit_relations(run: Run) -> None:
     """Log each relation that differs from the one held so far, and stop if that was asked for."""
-    relations, held, n, count = doubles(run.relations), mark(run, HELD), run.n, run.relation_count
+    relations, held, n, count = run.relations, run.held, run.n, run.relation_count
     for j in range(count):
         if relations[j] != held[j]:
             held[j] = relations[j]
-            row = run.crossings + 8 * run.crossing_count * (3 + n + count)
+            head = row(run.crossings, run.crossing_count, 3 + n + count)
             run.crossing_count += 1
-            head = doubles(row)
             head[0], head[1], head[2] = run.t, j, relations[j]
-            copy(vector(run, X), doubles(row + 24), n)
-            copy(relations, doubles(row + 24 + 8 * n), count)
-            # Bit v of a stop is set if the run ends when the relation becomes v.
-            if int(mark(run, STOPS)[j]) & (2 if relations[j] else 1):
+            copy(run.x, pointer(head, 3), n)
+            copy(relations, pointer(head, 3 + n), count)
+            if int(run.stops[j]) & (2 if relations[j] else 1):
                 run.status = STOPPED
 
 
-@njit
+@internal
 def switch(run: Run) -> None:
-    """Settle and commit the relations at the present point."""
+    """Iterate and commit the relations at the present point."""
     if iterate_here(run):
         commit_relations(run)
     else:
         run.status = CHATTER
 
 
-@njit
+@internal
 def count_event(run: Run, relation: int) -> None:
     """End the run if one relation keeps causing events while time hardly advances."""
-    flips = mark(run, FLIPS)
+    flips = run.flips
     if run.t - run.last_event > max(1e-10 * (run.t1 - run.t0), 1e3 * EPS * abs(run.t)):
         for j in range(run.relation_count):
             flips[j] = 0.0
     flips[relation] += 1
     # A relation that flips straight back may be following the polynomial's error, so take a closer look.
-    if run.t - mark(run, FLIPPED)[relation] < 1e-3 * run.width:
+    if run.t - run.flipped[relation] < 1e-3 * run.width:
         run.h = 1e-3 * run.width
-    mark(run, FLIPPED)[relation] = run.t
+    run.flipped[relation] = run.t
     run.last_event, run.event_step, run.culprit = run.t, run.steps, relation
     run.events += 1
     if flips[relation] > 100 and run.status == RUNNING:

@@ -2,22 +2,16 @@
 
 import numpy as np
 
-from powervars.codegen.jit import njit
+from powervars.codegen.jit import internal, row
 from powervars.solve.integrate.combination import combination
 from powervars.solve.integrate.dense_output import ready, record, sample_due
 from powervars.solve.integrate.fixed_step import finish_step, plan_step, rates_at, rounding, sample_step
 from powervars.solve.integrate.workspace import (
-    KICKED,
-    NEW,
-    STAGES,
-    Boxed,
     Run,
-    X,
     copy,
-    doubles,
+    entry_point,
     evaluate,
     finite,
-    vector,
 )
 
 # A row for each stage after the first, then one for the new state.
@@ -28,25 +22,25 @@ _TABLEAUS = {
 }
 SCHEMES = (*_TABLEAUS, "symplectic_euler")
 _SYMPLECTIC = len(_TABLEAUS)
-_ROWS = [row for tableau in _TABLEAUS.values() for row in tableau]
+_ROWS = [weights for tableau in _TABLEAUS.values() for weights in tableau]
 _FIRST_ROW = np.cumsum([0, *map(len, _TABLEAUS.values())])
-_TIMES = np.array([sum(row) for row in _ROWS])
+_TIMES = np.array([sum(weights) for weights in _ROWS])
 _combine = combination("fixed_stage", _ROWS)
 
 
-@njit
+@internal
 def _runge_kutta(run: Run, h: float) -> None:
-    x, new, first = vector(run, X), vector(run, NEW), _FIRST_ROW[run.scheme]
-    for row in range(first, _FIRST_ROW[run.scheme + 1]):
-        if row > first:
-            rates_at(run, run.t + _TIMES[row - 1] * h, new, vector(run, STAGES + row - first))
-        _combine(row, new, x, h, vector(run, STAGES), run.n)
+    x, new, first = run.x, run.new, _FIRST_ROW[run.scheme]
+    for stage in range(first, _FIRST_ROW[run.scheme + 1]):
+        if stage > first:
+            rates_at(run, run.t + _TIMES[stage - 1] * h, new, row(run.stages, stage - first, run.n))
+        _combine(stage, new, x, h, run.stages, run.n)
 
 
-@njit
+@internal
 def _kick_and_drift(run: Run, h: float) -> None:
-    x, new, kicked = vector(run, X), vector(run, NEW), vector(run, KICKED)
-    before, after = vector(run, STAGES), vector(run, STAGES + 1)
+    x, new, kicked = run.x, run.new, run.kicked
+    before, after = run.stages, row(run.stages, 1, run.n)
     for i in range(run.n):
         new[i] = x[i] + h * before[i] if kicked[i] else x[i]
     rates_at(run, run.t, new, after)
@@ -55,13 +49,13 @@ def _kick_and_drift(run: Run, h: float) -> None:
             new[i] += h * after[i]
 
 
-@njit
+@internal
 def _cruise(run: Run) -> None:
     """Take the Runge-Kutta steps before the next breakpoint or sample, where there is nothing to check."""
-    x, new, rates, n, h = vector(run, X), vector(run, NEW), vector(run, STAGES), run.n, run.h
+    x, new, rates, n, h = run.x, run.new, run.stages, run.n, run.h
     ahead = run.segment_end
     if sample_due(run, ahead):
-        ahead = doubles(run.t_eval)[run.next_eval]
+        ahead = run.t_eval[run.next_eval]
     count = min(int((ahead - run.t) / h - 0.25), run.budget)
     if run.keep_steps:
         count = min(count, run.sample_room - run.samples - (run.eval_count - run.next_eval) - 2)
@@ -69,7 +63,7 @@ def _cruise(run: Run) -> None:
         return
     taken, euler, keep = 0, run.scheme == 0, run.keep_steps
     while taken < count:
-        evaluate(run, run.rates, run.t, x, rates)
+        evaluate(run, run.rates_function, run.t, x, rates)
         if euler and finite(rates, n):
             for i in range(n):
                 x[i] += h * rates[i]
@@ -85,18 +79,17 @@ def _cruise(run: Run) -> None:
     run.tick, run.steps, run.budget = run.tick + taken, run.steps + taken, run.budget - taken
 
 
-@njit
-def advance(boxed: Boxed) -> None:
-    run = boxed[0]
+@entry_point
+def advance(run: Run) -> None:
     while ready(run):
         if not run.relation_count and run.scheme != _SYMPLECTIC:
             _cruise(run)
         end, h = plan_step(run)
-        evaluate(run, run.rates, run.t, vector(run, X), vector(run, STAGES))
+        evaluate(run, run.rates_function, run.t, run.x, run.stages)
         if run.scheme == _SYMPLECTIC:
             _kick_and_drift(run, h)
         else:
             _runge_kutta(run, h)
-        if sample_due(run, end - rounding(run)) and finite(vector(run, NEW), run.n):
+        if sample_due(run, end - rounding(run)) and finite(run.new, run.n):
             sample_step(run, end, 0 < run.scheme < _SYMPLECTIC)
         finish_step(run, end)

@@ -4,13 +4,12 @@ import numpy as np
 
 from powervars.solve.integrate import FIXED
 from powervars.solve.integrate.job import Job
-from powervars.solve.integrate.workspace import PEAK
 
 
 def chatter(job: Job) -> str:
     origins = job.instance.system.origins
     return (
-        f"At t = {job.run['t']:.6g} s, {origins[job.run['culprit']]} switches back and forth without end. "
+        f"At t = {job.run.t:.6g} s, {origins[job.run.culprit]} switches back and forth without end. "
         "Give its law some hysteresis, or a steep slope in place of the jump."
     )
 
@@ -18,22 +17,22 @@ def chatter(job: Job) -> str:
 def too_long(job: Job, steps: float, method: str) -> str:
     cure = "Use a larger dt" if method in FIXED else "Look for a very fast oscillation or a mistyped value"
     return (
-        f"At t = {job.run['t']:.6g} s, the run would need about {steps:.0e} more steps to reach "
-        f"{job.run['t1']:.6g} s. {cure}, or simulate a shorter time."
+        f"At t = {job.run.t:.6g} s, the run would need about {steps:.0e} more steps to reach "
+        f"{job.run.t1:.6g} s. {cure}, or simulate a shorter time."
     )
 
 
 def stall(job: Job, method: str) -> str:
     """Look for a state that escapes, then for a law that fails here or just ahead."""
     instance, run, (t, x, relations) = job.instance, job.run, job.point()
-    when, span, fixed = f"At t = {t:.6g} s", run["t1"] - run["t0"], method in FIXED
+    when, span, fixed = f"At t = {t:.6g} s", run.t1 - run.t0, method in FIXED
     instance.work[instance.relations_at : instance.relations_at + len(relations)] = relations
     instance.work[instance.clock_at] = t
     rates = instance.rates(t, x)
     with np.errstate(all="ignore"):
-        pace = np.nan_to_num(rates / x * span, nan=0.0) * (abs(x) >= job.vectors[PEAK]) * (x != 0)
+        pace = np.nan_to_num(rates / x * span, nan=0.0) * (abs(x) >= job.vector("peak")) * (x != 0)
         escaping = (abs(x) > 1e100) | (pace > 1e11) & np.isfinite(rates)
-        reach = np.linspace(0, run["h"], 3) if fixed else [0.0, *np.geomspace(1e-16, 1e-6, 11) * span]
+        reach = np.linspace(0, run.h, 3) if fixed else [0.0, *np.geomspace(1e-16, 1e-6, 11) * span]
         ahead = [(t + h, x + h * np.nan_to_num(rates)) for h in reach]
     if escaping.any():
         name = instance.system.states[np.argmax(abs(x) * escaping)]
@@ -47,7 +46,7 @@ def stall(job: Job, method: str) -> str:
             f"{when}, {method} finds no solution for its next step. Use a smaller dt or the default method."
         )
     with np.errstate(all="ignore"):
-        name = instance.system.states[np.argmax(abs(rates) / (job.vectors[PEAK] + 1e-300))]
+        name = instance.system.states[np.argmax(abs(rates) / (job.vector("peak") + 1e-300))]
     return (
         f"{when}, {name} changes too abruptly for any step. "
         "Look for a law that divides by zero or has no solution beyond this point."

@@ -1,31 +1,19 @@
 """What every fixed-step method does around a step. Step k begins at t0 + k h."""
 
-from powervars.codegen.jit import Pointer, njit
+from powervars.codegen.jit import Pointer, internal
 from powervars.solve.integrate.dense_output import fit_cubic, fit_line, sample_here, sample_within
 from powervars.solve.integrate.event_iteration import iterate_relations, switch
 from powervars.solve.integrate.step_control import enter_segment
-from powervars.solve.integrate.workspace import (
-    EPS,
-    FINISHED,
-    NEW,
-    SPARE,
-    STAGES,
-    STALLED,
-    Run,
-    X,
-    evaluate,
-    finite,
-    vector,
-)
+from powervars.solve.integrate.workspace import EPS, FINISHED, STALLED, Run, evaluate, finite
 
 
-@njit
+@internal
 def rounding(run: Run) -> float:
     """Times closer than this are the same instant."""
     return float(min(8 * EPS * max(abs(run.t0), abs(run.t)) + 1e-9 * run.h, run.h / 4))
 
 
-@njit
+@internal
 def plan_step(run: Run) -> tuple[float, float]:
     """The end and the length of the next step, which a breakpoint may split."""
     instant, slack = run.t0 + (run.tick + 1) * run.h, rounding(run)
@@ -33,28 +21,28 @@ def plan_step(run: Run) -> tuple[float, float]:
     return end, run.h if abs(end - run.t - run.h) <= slack else end - run.t
 
 
-@njit
+@internal
 def rates_at(run: Run, t: float, x: Pointer, out: Pointer) -> None:
     """The rates under the conditions that hold at this very point."""
     if run.conditions:
         iterate_relations(run, t, x, run.conditions)
-    evaluate(run, run.rates, t, x, out)
+    evaluate(run, run.rates_function, t, x, out)
 
 
-@njit
+@internal
 def sample_step(run: Run, end: float, cubic: bool) -> None:
-    """Interpolate between X and NEW. A cubic needs the rates at X in the first stage."""
+    """Interpolate between `run.x` and `run.new`. A cubic needs the rates at `run.x` in the first stage."""
     if cubic:
-        rates_at(run, end, vector(run, NEW), vector(run, SPARE))
-        fit_cubic(run, end - run.t, vector(run, STAGES), vector(run, SPARE))
+        rates_at(run, end, run.new, run.spare)
+        fit_cubic(run, end - run.t, run.stages, run.spare)
     else:
         fit_line(run, end - run.t)
     sample_within(run, end - rounding(run))
 
 
-@njit
+@internal
 def finish_step(run: Run, end: float) -> None:
-    x, new = vector(run, X), vector(run, NEW)
+    x, new = run.x, run.new
     if not finite(new, run.n):
         run.status = STALLED
         return

@@ -1,32 +1,23 @@
-"""The Jacobian J, and the factors of shift * I - J that implicit methods solve with."""
+"""The Jacobian J, and the factors of shift M - J that implicit methods solve with."""
 
 from typing import Any
 
 import numpy as np
 
-from elements.inputs.pieces import Array
 from powervars.codegen import lu
 from powervars.codegen.instance import Instance
-from powervars.codegen.jit import Pointer, njit
+from powervars.codegen.jit import Pointer, internal, row
 from powervars.solve.integrate.workspace import (
     EPS,
     FACTORS_FULL,
-    NEW,
-    NOISE,
-    QUIET,
-    STEEPNESS,
-    TRIAL,
-    WEIGHT,
-    Row,
     Run,
-    doubles,
+    copy,
     evaluate,
-    integers,
-    vector,
 )
 
 # The slot of the real factors, for a method that has one set of them.
-REAL = np.int64(0)
+# It is a numpy integer because numba compiles a function anew for each literal Python one.
+REAL: Any = np.int64(0)
 _LARGE_RESIDUAL = 300.0
 
 
@@ -34,96 +25,75 @@ def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> obj
     """Make room for `count` sets of factors. The caller keeps what is returned until the run ends."""
     indptr, indices = instance.pattern
     columns = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
-    pattern, layout = (indptr, indices, np.flatnonzero(indices == columns)), instance.code.factor_plan(slack)
-    numbers = lu.numbers_needed(layout)
-    entries = len(pattern[1])
-    room = (
-        layout[None].repeat(count, 0),
-        np.zeros((count, numbers)),
-        np.zeros(entries),
-        np.zeros((numbers + 1, 8)),
-    )
-    slopes = np.zeros(entries)
-    _attach(run, instance.address("jacobian"), pattern, room, slopes)
-    return pattern, room, slopes
+    plan = instance.code.factor_plan(slack)
+    run.plan_size, run.factor_size = len(plan), lu.numbers_needed(plan)
+    arrays: dict[str, Any] = {
+        "indptr": indptr,
+        "indices": indices,
+        "diagonal": np.flatnonzero(indices == columns),
+        "jacobian": np.zeros(len(indices)),
+        "matrix": np.zeros(len(indices)),
+        "cells": np.zeros((run.factor_size + 1, 8)),
+        "plans": np.tile(plan, count),
+        "factors": np.zeros(count * run.factor_size),
+        "factored": np.zeros(2),
+    }
+    for name, array in arrays.items():
+        setattr(run, name, array.ctypes.data)
+    run.cells = (run.cells + 63) & -64  # They begin on a cache line.
+    run.jacobian_function, run.stale = instance.address("jacobian"), True
+    return arrays
 
 
-@njit
-def _attach(run: Run, jacobian: int, pattern: tuple[Any, ...], room: tuple[Any, ...], slopes: Array) -> None:
-    layouts, factors, matrix, cells = room
-    run.jacobian, run.slopes = jacobian, slopes.ctypes.data
-    run.indptr, run.indices = pattern[0].ctypes.data, pattern[1].ctypes.data
-    run.diagonal = pattern[2].ctypes.data
-    run.layouts, run.layout_size = layouts.ctypes.data, layouts.strides[0]
-    run.factors, run.factor_size = factors.ctypes.data, factors.strides[0]
-    # The cells of `shifted` begin on a cache line.
-    run.matrix, run.cells = matrix.ctypes.data, (np.int64(cells.ctypes.data) + 63) & -64
-    run.stale, run.factored[0], run.factored[1] = True, 0.0, 0.0
+@internal
+def update_jacobian(run: Run, t: float, y: Pointer) -> None:
+    """dF/dy, with each junction linearised at `run.exponent`, and the size of each equation's terms.
+
+    An infinite slope, as of a square root at zero, is left out: it only guides Newton's method.
+    """
+    jacobian, indptr, indices, sizes = run.jacobian, run.indptr, run.indices, run.term_sizes
+    evaluate(run, run.jacobian_function, t, y, jacobian)
+    for p in range(indptr[run.n]):
+        if not abs(jacobian[p]) < np.inf:
+            jacobian[p] = 0.0
+        if indices[p] >= run.first_junction:
+            jacobian[p] *= run.exponential[indices[p]]
+    for i in range(run.first_junction, run.n):
+        jacobian[run.diagonal[i]] -= 1
+    copy(run.zero, sizes, run.n)
+    for column in range(run.n):
+        for p in range(indptr[column], indptr[column + 1]):
+            sizes[indices[p]] += abs(jacobian[p] * y[column])
 
 
-@njit
-def update_jacobian(run: Run, t: float, x: Pointer) -> None:
-    """An infinite slope, as of a square root at zero, is left out: it only guides Newton's method."""
-    slopes = doubles(run.slopes)
-    evaluate(run, run.jacobian, t, x, slopes)
-    for p in range(integers(run.indptr)[run.n]):
-        if not abs(slopes[p]) < np.inf:
-            slopes[p] = 0.0
-
-
-@njit
-def factorize_real(run: Run, shift: float, slot: Row) -> bool:
-    matrix, factors = doubles(run.matrix), doubles(run.factors + slot * run.factor_size)
-    slopes, diagonal = doubles(run.slopes), integers(run.diagonal)
-    for p in range(integers(run.indptr)[run.n]):
-        matrix[p] = -slopes[p]
-    for i in range(run.n):
+@internal
+def factorize_real(run: Run, shift: float, slot: int) -> bool:
+    matrix, jacobian, diagonal = run.matrix, run.jacobian, run.diagonal
+    for p in range(run.indptr[run.n]):
+        matrix[p] = -jacobian[p]
+    for i in range(run.states):
         matrix[diagonal[i]] += shift
-    layout = integers(run.layouts + slot * run.layout_size)
-    outcome = lu.factor_into(layout, factors, matrix, 0.0)
+    outcome = lu.factor_into(
+        row(run.plans, slot, run.plan_size), row(run.factors, slot, run.factor_size), matrix, 0.0
+    )
     if outcome == lu.FULL:
         run.status = FACTORS_FULL
     return outcome == lu.REGULAR
 
 
-@njit
-def solve_real(run: Run, b: Pointer, slot: Row) -> None:
-    layout = integers(run.layouts + slot * run.layout_size)
-    lu.solve_with(layout, doubles(run.factors + slot * run.factor_size), b)
+@internal
+def solve_real(run: Run, b: Pointer, slot: int) -> None:
+    lu.solve_with(row(run.plans, slot, run.plan_size), row(run.factors, slot, run.factor_size), b)
 
 
-@njit
-def weigh_noise(run: Run, h: float) -> None:
-    """Set the share of each rate's round-off that its state gathers: little, if it relaxes within the step.
-
-    Round-off that came of a steep slope, as in a blocked diode, is forgotten as the slope eases.
-    """
-    noise, quiet, steepness = vector(run, NOISE), vector(run, QUIET), vector(run, STEEPNESS)
-    for i in range(run.n):
-        slope = abs(doubles(run.slopes)[integers(run.diagonal)[i]])
-        if steepness[i] > 2 * (slope + 1 / h):
-            noise[i] *= (slope + 1 / h) / steepness[i]
-        quiet[i], steepness[i] = 1 / (1 + h * slope), slope
-
-
-@njit
+@internal
 def imbalance(run: Run, h: float, residual: Pointer) -> float:
-    """Above 1 if the rates near NEW miss their equations by far more than the tolerance and round-off.
+    """Above 1 if the rates miss their equations by far more than the tolerance and round-off.
 
-    A small correction alone proves nothing: the Jacobian of a blocked diode shrinks any residual to
-    nothing, even once the diode should conduct.
+    A small correction alone proves nothing: a Jacobian from the steep part of a law shrinks any residual.
     """
-    weight, large = vector(run, WEIGHT), 0
-    for i in range(run.n):
-        large += h * abs(residual[i]) * weight[i] > _LARGE_RESIDUAL
-    if not large:
-        return 0.0
-    new, allowed, indptr, worst = vector(run, NEW), vector(run, TRIAL), integers(run.indptr), 0.0
-    for i in range(run.n):
-        allowed[i] = _LARGE_RESIDUAL / (h * weight[i]) + vector(run, NOISE)[i]
-    for column in range(run.n):
-        for p in range(indptr[column], indptr[column + 1]):
-            allowed[integers(run.indices)[p]] += 4 * EPS * abs(doubles(run.slopes)[p] * new[column])
-    for i in range(run.n):
-        worst = max(worst, abs(residual[i]) / allowed[i])
+    worst = 0.0
+    for i in range(run.states):
+        allowed = _LARGE_RESIDUAL / (h * run.weight[i]) + run.noise[i] + 4 * EPS * run.term_sizes[i]
+        worst = max(worst, abs(residual[i]) / allowed)
     return worst

@@ -1,37 +1,21 @@
-"""One run as Python sees it: the arrays behind the record, and the trajectory that they hold."""
+"""One run as Python sees it: the arrays behind the workspace, and the trajectory that they hold."""
 
 from collections.abc import Iterable
+from typing import Any, cast
 
 import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.codegen.instance import Instance
-from powervars.solve.integrate.step_control import attach, attach_output, begin
+from powervars.solve.integrate.step_control import begin
 from powervars.solve.integrate.trajectory import Crossings, Point, Trajectory
-from powervars.solve.integrate.workspace import (
-    ATOL,
-    FLIPPED,
-    HELD,
-    MARKS,
-    NEW,
-    RECORD,
-    STOPPED,
-    STOPS,
-    STRICT,
-    VECTORS,
-    X,
-)
+from powervars.solve.integrate.workspace import ROWS, STOPPED, Run
 
 # With no atol given, a state that has died away is still measured by this share of its peak.
 PEAK_SHARE = 1e-5
-
-
-def _aligned_zeros(rows: int, width: int) -> Array:
-    """Long rows are read a cache line at a time, which is slower if they start in the middle of one."""
-    if width < 32:
-        return np.zeros((rows, width))
-    memory = np.zeros(rows * width + 7)
-    return memory[-memory.ctypes.data // 8 % 8 :][: rows * width].reshape(rows, width)
+# Where each vector begins, and where the last ends, in rows of unknowns and rows of relations.
+_STARTS = np.cumsum([(0, 0), *ROWS.values()], axis=0)
+_PLACES = {name: place for place, name in enumerate(ROWS)}
 
 
 def _doubled(table: Array, used: int) -> Array:
@@ -55,77 +39,82 @@ class Job:
         atol: float | Array | None,
     ) -> None:
         system = instance.system
-        self.instance, self.boxed = instance, np.zeros(1, RECORD)
-        self.run = self.boxed[0]
-        self.vectors, self.marks = (
-            _aligned_zeros(VECTORS, len(system.states)),
-            np.zeros((MARKS, len(system.relations))),
-        )
-        self.vectors[NEW] = start.x
-        if atol is not None:
-            self.vectors[ATOL] = atol
-        if system.relations:
-            self.marks[HELD], self.marks[FLIPPED] = start.relations, -np.inf
-            self.marks[STRICT, : len(system.conditions)] = [each.strict for each in system.conditions]
-            self.run["lookouts"] = system.lookouts
-        for index, value in stops:
-            self.marks[STOPS, index] = int(self.marks[STOPS, index]) | (3 if value < 0 else 1 << int(value))
-        # Copies, because numba would compile again for a strided or a read-only array.
-        self.inputs = instance.work, np.array(t_eval, float), np.array(breakpoints, float)
-        zero_crossings = instance.address("zero_crossings") if system.relations else 0
-        model = (
-            instance.address("rates"),
-            zero_crossings,
+        self.instance, self.run = instance, (run := Run())
+        run.n, run.relation_count, run.conditions = (
+            len(system.states),
+            len(system.relations),
             len(system.conditions),
-            instance.relations_at,
-            instance.clock_at,
         )
-        settings = float(start.time), float(t1), float(rtol), PEAK_SHARE if atol is None else 0.0
-        attach(self.boxed, (self.vectors, self.marks), self.inputs, model, settings)
+        run.states, run.first_junction = run.n - len(system.residuals), run.n - len(system.junctions)
+        self._allocate()
+        self.vector("new")[:] = start.x
+        if atol is not None:
+            self.vector("atol")[: run.states] = atol
+        if system.relations:
+            self.vector("held")[:], self.vector("flipped")[:] = start.relations, -np.inf
+            self.vector("strict")[: run.conditions] = [each.strict for each in system.conditions]
+            run.crossings_function = instance.address("zero_crossings")
+        for index, value in stops:
+            self.vector("stops")[index] = 3 if value < 0 else 1 << int(value)
+        run.rates_function, run.work = instance.address("rates"), instance.work.ctypes.data
+        run.relations, run.clock = run.work + 8 * instance.relations_at, run.work + 8 * instance.clock_at
+        self._times = np.ascontiguousarray(t_eval, float), np.ascontiguousarray(breakpoints, float)
+        run.t_eval, run.breakpoints = (times.ctypes.data for times in self._times)
+        run.eval_count, run.breakpoint_count = len(t_eval), len(breakpoints)
+        run.t0, run.t1, run.rtol, run.tightening = start.time, t1, rtol, 1.0
+        run.peak_share = PEAK_SHARE if atol is None else 0.0
         self.matrices: object = None
+
+    def _allocate(self) -> None:
+        """Long rows are read a cache line at a time, so the block begins on one."""
+        starts = _STARTS @ (self.run.n, self.run.relation_count)
+        self._memory = np.zeros(starts[-1] + 7)
+        address = self._memory.ctypes.data
+        self._starts = starts + -address // 8 % 8
+        np.frombuffer(cast(Any, self.run), np.int64, len(ROWS))[:] = address + 8 * self._starts[:-1]
+
+    def vector(self, name: str) -> Array:
+        """A view of one of the workspace's vectors, with its rows end to end."""
+        place = _PLACES[name]
+        return self._memory[self._starts[place] : self._starts[place + 1]]
 
     def begin(self, kept_steps: int) -> None:
         """Start the run, with room at first for this many steps. With 0, steps are not kept."""
-        n, relations, rows = self.vectors.shape[1], self.marks.shape[1], len(self.inputs[1]) + kept_steps + 4
-        self.samples = np.empty(rows), np.empty((rows, n)), np.empty((rows, relations))
-        self.crossings = np.empty((2 * relations + 16, 3 + n + relations))
-        self.run["keep_steps"] = kept_steps > 0
-        attach_output(self.boxed, *self.samples, self.crossings)
-        begin(self.boxed)
+        run = self.run
+        rows = run.eval_count + kept_steps + 8
+        self.samples = np.empty(rows), np.empty((rows, run.n)), np.empty((rows, run.relation_count))
+        self.crossings = np.empty((2 * run.relation_count + 16, 3 + run.n + run.relation_count))
+        run.keep_steps = kept_steps > 0
+        self._attach_output()
+        begin(run)
 
     def enlarge_output(self) -> None:
         run = self.run
-        if run["crossing_count"] + 2 * run["relation_count"] > run["crossing_room"]:
-            self.crossings = _doubled(self.crossings, run["crossing_count"])
+        if run.crossing_count + 2 * run.relation_count > run.crossing_room:
+            self.crossings = _doubled(self.crossings, run.crossing_count)
         else:
-            t, x, relations = (_doubled(table, run["samples"]) for table in self.samples)
+            t, x, relations = (_doubled(table, run.samples) for table in self.samples)
             self.samples = t, x, relations
-        attach_output(self.boxed, *self.samples, self.crossings)
+        self._attach_output()
+
+    def _attach_output(self) -> None:
+        run = self.run
+        run.sample_t, run.sample_x, run.sample_relations = (table.ctypes.data for table in self.samples)
+        run.sample_room, run.crossing_room = len(self.samples[0]), len(self.crossings)
+        run.crossings = self.crossings.ctypes.data
 
     def release_clock(self) -> None:
         """Let the time of each later call choose the inputs' pieces again."""
         self.instance.work[self.instance.clock_at] = np.nan
 
     def point(self) -> Point:
-        return Point(float(self.run["t"]), self.vectors[X].copy(), self.marks[HELD].copy())
+        return Point(self.run.t, self.vector("x").copy(), self.vector("held").copy())
 
     def trajectory(self, method: str) -> Trajectory:
-        run, (t, x, relations) = self.run, self.samples
-        count, log, split = run["samples"], self.crossings[: run["crossing_count"]], 3 + x.shape[1]
+        run, split, log = self.run, 3 + self.run.n, self.crossings[: self.run.crossing_count]
+        t, x, relations = (table[: run.samples] for table in self.samples)
         crossings = Crossings(
             log[:, 0], log[:, 1].astype(np.intp), log[:, 2], log[:, 3:split], log[:, split:]
         )
-        stopped = int(run["status"]) == STOPPED
-        steps, rejections, evaluations = (int(run[name]) for name in ("steps", "rejections", "evaluations"))
-        return Trajectory(
-            t[:count],
-            x[:count],
-            relations[:count],
-            crossings,
-            self.point(),
-            stopped,
-            steps,
-            rejections,
-            evaluations,
-            method,
-        )
+        counts = run.steps, run.rejections, run.evaluations
+        return Trajectory(t, x, relations, crossings, self.point(), run.status == STOPPED, *counts, method)

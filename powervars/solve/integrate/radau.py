@@ -1,15 +1,19 @@
 """Radau IIA collocation, for stiff models (Hairer and Wanner, Solving Ordinary Differential Equations II).
 
-The unknowns are the mean slopes from the start of the step to each node. The error is judged by how far the
-polynomial misses the equations between nodes, so samples are as accurate as the ends of steps.
+It solves M y' = F(t, y), for the mean slopes of the states from the start of the step to each node, and for
+the algebraic unknowns at the nodes. The error is judged by how far the polynomial misses the equations
+between nodes, so samples are as accurate as the ends of steps. An algebraic unknown may jump, so after an
+event or a rejection its polynomial is that through the nodes alone. Where no step of this method passes, a
+short backward Euler step crosses the jump.
 """
 
 import numpy as np
 from numpy.polynomial import Legendre, Polynomial
 
 from elements.inputs.pieces import Array
-from powervars.codegen.jit import Pointer, inlined, njit
+from powervars.codegen.jit import Pointer, inlined, internal, pointer, row
 from powervars.solve.integrate.accuracy import DUST, set_weights, square_norm
+from powervars.solve.integrate.backward_euler import backward_step
 from powervars.solve.integrate.combination import combination
 from powervars.solve.integrate.dense_output import fit_line, interpolate, ready, terms_from_values
 from powervars.solve.integrate.jacobian import (
@@ -18,47 +22,31 @@ from powervars.solve.integrate.jacobian import (
     imbalance,
     solve_real,
     update_jacobian,
-    weigh_noise,
 )
-from powervars.solve.integrate.kinks import backward_step
+from powervars.solve.integrate.junctions import junctions_converge, limit_exponents, right_side
 from powervars.solve.integrate.shifted import LANES, factorize_shifted, shifts, solve_shifted
 from powervars.solve.integrate.step_control import (
     accept_step,
     crawling,
-    nudge,
+    defect,
+    next_check,
     resize_step,
     restart,
     shortest_step,
     step_end,
+    step_to_event,
     stuck,
     suspect_noise,
 )
 from powervars.solve.integrate.workspace import (
-    BAND,
     EPS,
-    ERROR,
-    NEW,
-    NODES,
-    NOISE,
-    POLYNOMIAL,
-    QUIET,
     RUNNING,
-    SPARE,
-    STAGES,
     STALLED,
     SWAP,
-    TRIAL,
-    WEIGHT,
-    ZERO,
-    Boxed,
     Run,
-    X,
     copy,
-    doubles,
+    entry_point,
     evaluate,
-    integers,
-    mark,
-    vector,
 )
 
 # Five nodes give order 9, with one real and two complex systems to solve. Only the real one is pivoted.
@@ -89,24 +77,34 @@ _SHIFT_CELL = np.concatenate([np.resize(part, LANES) for part in (_SHIFTS.real, 
 _residual = combination("radau_residual", _FORTH)
 _correction = combination("radau_correction", _BACK)
 _term = combination("radau_term", terms_from_values(_NODES))
-_probe = combination(
-    "radau_probe", [[shape(_BETWEEN) for shape in _SHAPES], _slopes_at(_BETWEEN), _slopes_at(0.0)]
-)
-_RATES, _SLOPES, _MODES, _MOVES = STAGES + 1 + COUNT * np.arange(4)
+# The defect is taken here: at the start, and twice between nodes, since it passes through zero.
+_PROBED = np.array([0.0, (_NODES[2] + _NODES[3]) / 2, _BETWEEN])
+_value_at = combination("radau_value", [[shape(s) for shape in _SHAPES] for s in _PROBED])
+_slope_at = combination("radau_slope", [_slopes_at(s) for s in _PROBED])
+# The polynomial through the nodes alone, at the start and on a grid across the step.
+_ACROSS = np.vander(np.linspace(0, 1, 17), COUNT) @ np.linalg.inv(np.vander(_NODES))
 # The error estimate is of order 5 and the method of order 9, so the estimate may exceed the tolerance.
-_LENIENCE = 100.0
+_LENIENCE = 30.0
 _NEWTON_TOLERANCE = 0.1
-_MARGIN_TOLERANCE = 1e-4
+_CROSSING_TOLERANCE = 1e-4
 _MOST_ITERATIONS = 20
+_MOST_UNTESTED = 20
+# A junction's argument may crest this far above its polynomial, as a share of its swing in the step.
+_CREST_MARGIN = 1e-3
 
 
-@njit
+@inlined
 def _refresh_jacobian(run: Run, h: float) -> None:
     """The middle of the step suits Newton's method best, where the last step can be trusted to predict it."""
-    t, point = run.t, vector(run, X)
+    t, point = run.t, run.x
     if run.terms == COUNT and run.last_error <= 1 and h < 2 * run.width:
-        t, point = run.t + _BETWEEN * h, vector(run, TRIAL)
+        t, point = run.t + _BETWEEN * h, run.trial
         interpolate(run, t, point)
+    if run.first_junction < run.n:
+        evaluate(run, run.rates_function, t, point, run.rate)
+        for i in range(run.first_junction, run.n):
+            run.exponent[i] = np.log(max(run.x[i], 1.0))
+        limit_exponents(run, run.rate)
     update_jacobian(run, t, point)
     run.stale, run.factored[0] = False, 0.0
 
@@ -122,69 +120,79 @@ def _prepare(run: Run, h: float) -> bool:
     for k in range(2 * LANES):
         shifts(run)[k] = _SHIFT_CELL[k] / h
     factorize_shifted(run)
-    weigh_noise(run, h)
+    for i in range(run.states):
+        # A state that relaxes within the step gathers little of its rate's round-off.
+        run.gathered[i] = 1 / (1 + h * abs(run.jacobian[run.diagonal[i]]))
     run.factored[0] = h
     return True
 
 
-@njit
+@inlined
 def _predict(run: Run, h: float) -> None:
     """Extend the last step's polynomial, if it is one of ours and reaches far enough."""
-    x, usable = vector(run, X), run.terms == COUNT and h < 4 * run.width
+    x, n, usable = run.x, run.n, run.terms == COUNT and h < 4 * run.width
     for k in range(COUNT):
-        slope = vector(run, _SLOPES + k)
+        point, slope = row(run.stage_points, k, n), row(run.stage_slopes, k, n)
         if usable:
-            interpolate(run, run.t + _NODES[k] * h, slope)
-        for i in range(run.n):
-            slope[i] = (slope[i] - x[i]) * (1 / h) if usable else 0.0
+            interpolate(run, run.t + _NODES[k] * h, point)
+        else:
+            copy(x, point, n)
+        for i in range(n):
+            slope[i] = (point[i] - x[i]) * (1 / h) if i < run.states else 0.0
 
 
 @inlined
-def _worst_residual(run: Run) -> Pointer:
-    """How far each state missed its equation, at the node where that was most."""
-    worst, residual = vector(run, ERROR), vector(run, TRIAL)
+def _residuals_are_small(run: Run, h: float) -> bool:
+    """At every node, since a Jacobian from the steep part of a law makes any correction small."""
+    small, n = True, run.n
     for k in range(COUNT):
-        _correction(k, residual, vector(run, ZERO), 1.0, vector(run, _MODES), run.n)
-        for i in range(run.n):
-            worst[i] = max(worst[i] if k else 0.0, abs(residual[i]))
-    return worst
+        _correction(k, run.trial, run.zero, 1.0, run.decoupled, n)
+        small &= imbalance(run, h, run.trial) < 1
+        point, rate, change = (
+            row(run.stage_points, k, n),
+            row(run.stage_rates, k, n),
+            row(run.stage_corrections, k, n),
+        )
+        small &= junctions_converge(run, point, rate, change)
+    return small
 
 
 @inlined
 def _iterate(run: Run, h: float) -> float:
     """Take one simplified Newton step, and return its size."""
-    x, trial, zero, n = vector(run, X), vector(run, TRIAL), vector(run, ZERO), run.n
+    x, n, states = run.x, run.n, run.states
     for k in range(COUNT):
-        slope = vector(run, _SLOPES + k)
-        for i in range(n):
-            trial[i] = x[i] + h * slope[i]
-        evaluate(run, run.rates, run.t + _NODES[k] * h, trial, vector(run, _RATES + k))
+        point, rate = row(run.stage_points, k, n), row(run.stage_rates, k, n)
+        right_side(run, run.t + _NODES[k] * h, point, rate, row(run.stage_exponents, k, n))
     for k in range(COUNT):
-        _residual(k, vector(run, _MODES + k), zero, 1.0, vector(run, _RATES), n)
-    solve_shifted(run, vector(run, _MODES), vector(run, _MOVES))
+        _residual(k, row(run.decoupled, k, n), run.zero, 1.0, run.stage_rates, n)
+    solve_shifted(run, run.decoupled, run.decoupled_steps)
     for k in range(COUNT):
-        change, slope = vector(run, _RATES + k), vector(run, _SLOPES + k)
-        _correction(k, change, zero, 1.0, vector(run, _MOVES), n)
-        for i in range(n):
+        change, slope, point = (
+            row(run.stage_corrections, k, n),
+            row(run.stage_slopes, k, n),
+            row(run.stage_points, k, n),
+        )
+        _correction(k, change, run.zero, 1.0, run.decoupled_steps, n)
+        for i in range(states):
             slope[i] += change[i] * (1 / h)
-    new, noise, quiet, last = (
-        vector(run, NEW),
-        vector(run, NOISE),
-        vector(run, QUIET),
-        vector(run, _MODES - 1),
-    )
-    for i in range(n):
-        new[i], trial[i] = x[i] + h * last[i], noise[i] * quiet[i]
-    set_weights(run, h, trial)
+            point[i] = x[i] + h * slope[i]
+        for i in range(states, n):
+            point[i] += change[i]
+    copy(row(run.stage_points, COUNT - 1, n), run.new, n)
+    noise, measured, gathered = run.trial, run.noise, run.gathered
+    for i in range(states):
+        noise[i] = measured[i] * gathered[i]
+    set_weights(run, h, x, run.new, noise)
     total = 0.0
     for k in range(COUNT):
-        total += square_norm(run, vector(run, _RATES + k))
+        total += square_norm(run, row(run.stage_corrections, k, n))
     return float(np.sqrt(total / COUNT))
 
 
 @inlined
 def _collocate(run: Run, h: float) -> int:
-    """Solve for the slopes. Return the number of iterations, or 0 if they do not converge."""
+    """Solve for the stages. Return the number of iterations, or 0 if they do not converge."""
     previous = np.inf
     for iteration in range(1, _MOST_ITERATIONS + 1):
         size = _iterate(run, h)
@@ -192,7 +200,7 @@ def _collocate(run: Run, h: float) -> int:
         small = size < 0.1 * _NEWTON_TOLERANCE or (
             iteration > 1 and ratio * size < _NEWTON_TOLERANCE * (1 - ratio)
         )
-        if small and imbalance(run, h, _worst_residual(run)) < 1:
+        if small and _residuals_are_small(run, h):
             return iteration
         hopeless = iteration > 2 and size * ratio ** (_MOST_ITERATIONS + 1 - iteration) > _NEWTON_TOLERANCE
         if hopeless or not ratio < 10:
@@ -201,55 +209,127 @@ def _collocate(run: Run, h: float) -> int:
     return 0
 
 
-@njit
-def _margin_error(run: Run, h: float) -> float:
-    """How much the ERROR at the TRIAL point blurs any zero-crossing function, relative to what is allowed.
+@inlined
+def _join_algebraic(run: Run, h: float) -> None:
+    """Put the start of each polynomial in `run.base`, and give the algebraic unknowns slopes from it."""
+    base, points, n = run.base, run.stage_points, run.n
+    copy(run.x, base, n)
+    continuous = run.terms == COUNT and run.last_error <= 1
+    for i in range(run.states, n):
+        if not continuous:
+            base[i] = last = points[(COUNT - 1) * n + i]
+            for k in range(COUNT - 1):
+                base[i] += _ACROSS[0, k] * (points[k * n + i] - last)
+        for k in range(COUNT):
+            run.stage_slopes[k * n + i] = (points[k * n + i] - base[i]) / h
+
+
+@inlined
+def _crest(values: Pointer, stride: int) -> float:
+    """The highest point inside the step of the polynomial through `values`, by parabolas on a grid."""
+    crest, left, middle = -np.inf, 0.0, 0.0
+    for place in range(len(_ACROSS)):
+        right = 0.0
+        for k in range(COUNT):
+            right += _ACROSS[place, k] * values[k * stride]
+        slope, bend = (right - left) / 2, 2 * middle - left - right
+        if place > 1 and abs(slope) < bend:
+            crest = max(crest, middle + slope * slope / (2 * bend))
+        left, middle = middle, right
+    return crest
+
+
+@inlined
+def _crest_error(run: Run) -> float:
+    """The flow through a junction whose argument crests between the nodes, relative to its tolerance."""
+    exponents, n, worst = run.stage_exponents, run.n, 0.0
+    for i in range(run.first_junction, n):
+        low, high = np.inf, -np.inf
+        for k in range(COUNT):
+            low, high = min(low, exponents[k * n + i]), max(high, exponents[k * n + i])
+        if high - low < 2 or 2 * high - low < -np.log(run.weight[i]):
+            continue
+        crest = _crest(pointer(exponents, i), n) + _CREST_MARGIN * (high - low)
+        if crest > high + 0.5:
+            worst = max(worst, np.exp(min(crest, 300.0)) * run.weight[i] / _LENIENCE)
+    return min(worst, 1e3)
+
+
+@inlined
+def _crossing_error(run: Run, h: float) -> float:
+    """How much `run.error` at `run.trial` blurs any zero-crossing function, relative to what is allowed.
 
     That of a closed switch is a tiny difference of states, so it can need more digits than they do.
     """
-    trial, t, count = vector(run, TRIAL), run.t + _BETWEEN * h, run.relation_count
-    g, band, worst = mark(run, NODES), mark(run, BAND), 0.0
-    evaluate(run, run.zero_crossings, t, trial, g)
+    trial, t, count = run.trial, run.t + _BETWEEN * h, run.relation_count
+    g, band, worst = run.nodes, run.band, 0.0
+    evaluate(run, run.crossings_function, t, trial, g)
     for i in range(run.n):
-        trial[i] += vector(run, ERROR)[i]
-    evaluate(run, run.zero_crossings, t, trial, mark(run, NODES + 1))
-    evaluate(run, run.zero_crossings, run.t + h, vector(run, NEW), mark(run, NODES + 2))
+        trial[i] += run.error[i]
+    evaluate(run, run.crossings_function, t, trial, row(g, 1, count))
+    evaluate(run, run.crossings_function, run.t + h, run.new, row(g, 2, count))
     for j in range(run.conditions):
-        allowed = _MARGIN_TOLERANCE * max(abs(g[j]), abs(g[2 * count + j])) + 4 * band[j] + DUST
+        allowed = _CROSSING_TOLERANCE * max(abs(g[j]), abs(g[2 * count + j])) + 4 * band[j] + DUST
         worst = max(worst, abs(g[count + j] - g[j]) / allowed)
     return worst
 
 
-@njit
+@internal
 def _error(run: Run, h: float) -> float:
-    """The defect at the start and between two nodes, turned into an error by the real factors."""
-    slopes, rate, n = vector(run, _SLOPES), vector(run, _RATES), run.n
-    inside, at_start = vector(run, ERROR), vector(run, SPARE)
-    _probe(0, vector(run, TRIAL), vector(run, X), h, slopes, n)
-    evaluate(run, run.rates, run.t + _BETWEEN * h, vector(run, TRIAL), rate)
-    _probe(1, inside, rate, -1.0, slopes, n)
-    _probe(2, at_start, vector(run, STAGES), -1.0, slopes, n)
-    solve_real(run, inside, REAL)
-    solve_real(run, at_start, REAL)
-    error = float(np.sqrt(square_norm(run, inside) + 0.04 * square_norm(run, at_start)) / _LENIENCE)
-    if run.conditions > run.lookouts and error <= 1:
-        return max(error, min(_margin_error(run, h), error * run.rtol / (4 * EPS)))
-    return error
+    """The defect, turned into an error by the real factors."""
+    slopes, rate, n, states, total = run.stage_slopes, run.stage_rates, run.n, run.states, 0.0
+    _join_algebraic(run, h)
+    for k in range(len(_PROBED)):
+        # The states' defect shows at the start, so one point inside is enough for them.
+        if k == 1 and states == n:
+            continue
+        _value_at(k, run.trial, run.base, h, slopes, n)
+        right_side(run, run.t + _PROBED[k] * h, run.trial, rate, run.rate)
+        _slope_at(k, run.error, rate, -1.0, slopes, n)
+        copy(pointer(rate, states), pointer(run.error, states), n - states)
+        solve_real(run, run.error, REAL)
+        total += square_norm(run, run.error) * (1.0 if k else 0.04)
+    error = float(np.sqrt(total) / _LENIENCE)
+    if not error <= 1:
+        return error if error < np.inf else np.inf
+    if run.conditions:
+        error = max(error, min(_crossing_error(run, h), error * run.rtol / (4 * EPS)))
+    return max(error, _crest_error(run))
 
 
-@njit
+@inlined
+def _fit_polynomial(run: Run, h: float) -> None:
+    copy(run.base, run.polynomial, run.n)
+    for k in range(COUNT):
+        _term(k, row(run.polynomial, 1 + k, run.n), run.zero, h, run.stage_slopes, run.n)
+    run.origin, run.width, run.terms = run.t, h, COUNT
+
+
+@inlined
+def _error_within(run: Run, end: float) -> float:
+    """The error that the defect shows on the grid of checks."""
+    worst, t = 0.0, next_check(run, run.t)
+    while t < end:
+        defect(run, t, run.error)
+        solve_real(run, run.error, REAL)
+        error = square_norm(run, run.error)
+        worst, t = max(worst, error) if error < np.inf else np.inf, next_check(run, t)
+    return float(np.sqrt(worst) / (4 * _LENIENCE))
+
+
+@inlined
 def _detect_stiffness(run: Run, h: float) -> None:
-    """Vote to go back if a power iteration finds no mode that is fast for this step."""
-    v, product, weight = vector(run, ERROR), vector(run, SPARE), vector(run, WEIGHT)
-    indptr, indices, slopes = integers(run.indptr), integers(run.indices), doubles(run.slopes)
+    """Count towards the explicit method if a power iteration finds no mode that is fast for this step."""
+    v, product, weight = run.error, run.spare, run.weight
+    indptr, indices, jacobian = run.indptr, run.indices, run.jacobian
     for i in range(run.n):
         v[i] = (i * 40503 % 17 - 8.5) / weight[i]
     halfway = 0.0
     for power in range(8):
-        copy(vector(run, ZERO), product, run.n)
+        copy(run.zero, product, run.n)
         for column in range(run.n):
             for p in range(indptr[column], indptr[column + 1]):
-                product[indices[p]] += h * slopes[p] * v[column]
+                product[indices[p]] += h * jacobian[p] * v[column]
         v, product = product, v
         if power == 3:
             halfway = square_norm(run, v)
@@ -258,35 +338,31 @@ def _detect_stiffness(run: Run, h: float) -> None:
 
 
 @inlined
-def _accept(run: Run, end: float, error: float, iterations: int) -> None:
-    h = end - run.t
+def _growth(run: Run, h: float, error: float, iterations: int) -> float:
+    """The factor for the next step after a success."""
     factor = 0.9 * max(error, 1e-10) ** (-1 / (COUNT + 1)) * min(1.0, 1.3 - 0.06 * iterations)
     if 0 < run.last_error <= 1 and run.terms == COUNT:
         # Gustafsson's rule: expect the trend of the error to go on.
         trend = h / run.width * (max(run.last_error, 0.01) / max(error, 0.01)) ** (1 / (COUNT + 1))
         factor *= min(trend, 1.0) if h > 0.9 * run.h else 1.0
-    factor = min(max(factor, 0.2), 1.0 if run.last_error > 1 else 8.0 if iterations < 3 else 1.2)
-    # Only a fast contraction shows that the Jacobian is still good, and one iteration shows none.
-    run.stale = iterations == 1 or run.contraction > 0.003
-    resize_step(run, h, 1.0 if 0.95 < factor < 1.2 and not run.stale else factor)
-    run.last_error = min(error, 1.0)
-    copy(vector(run, X), vector(run, POLYNOMIAL), run.n)
-    for k in range(COUNT):
-        _term(k, vector(run, POLYNOMIAL + 1 + k), vector(run, ZERO), h, vector(run, _SLOPES), run.n)
-    run.origin, run.width, run.terms = run.t, h, COUNT
-    if run.steps % 8 == 0:
-        _detect_stiffness(run, run.h)
-    accept_step(run, end)
+    return float(
+        min(
+            max(factor, 0.2),
+            1.0 if run.last_error > 1 else 8.0 if iterations < 3 else 1.4,
+        )
+    )
 
 
 @inlined
-def _cross_kink(run: Run, end: float, shortest: bool) -> bool:
+def _step_over_jump(run: Run, end: float, shortest: bool) -> bool:
+    """Only a transient too quick for the resolution of time is stepped over with no error test."""
     h = end - run.t
     error = backward_step(run, h)
-    if not (error <= 1 or (shortest and error < np.inf and run.forced < 20)):
+    if not (error <= 1 or (shortest and error < np.inf and run.untested < _MOST_UNTESTED)):
         return False
-    run.forced = 0 if error <= 1 else run.forced + 1
+    run.untested = 0 if error <= 1 else run.untested + 1
     run.h, run.last_error = 4 * h, 0.0
+    copy(pointer(run.new, run.states), pointer(run.x, run.states), run.n - run.states)
     fit_line(run, h)
     accept_step(run, end)
     run.fresh = True
@@ -295,11 +371,8 @@ def _cross_kink(run: Run, end: float, shortest: bool) -> bool:
 
 @inlined
 def _attempt(run: Run) -> None:
-    if run.longest:
-        run.h = min(run.h, run.longest)
     end = step_end(run)
-    h = end - run.t
-    exact = run.stale
+    h, exact = end - run.t, run.stale
     if exact:
         _refresh_jacobian(run, h)
     _predict(run, h)
@@ -307,32 +380,37 @@ def _attempt(run: Run) -> None:
     if run.status != RUNNING:
         return
     error = _error(run, h) if iterations else np.inf
-    shortest = run.h <= shortest_step(run)
-    # A transient too quick for the resolution of time is stepped over, which this method does stably.
-    if error <= 1 or (shortest and error < np.inf and run.forced < 20):
-        run.forced = 0 if error <= 1 else run.forced + 1
-        _accept(run, end, error, iterations)
-        if run.status == RUNNING and not run.fresh:
-            restart(run)
+    factor = 1.0
+    if error <= 1:
+        factor = _growth(run, h, error, iterations)
+        _fit_polynomial(run, h)
+        error = max(error, _error_within(run, end))
+    if error <= 1:
+        # Only a fast contraction shows that the Jacobian is still good, and one iteration shows none.
+        run.stale = iterations == 1 or run.contraction > 0.003 or run.states < run.n
+        resize_step(run, h, 1.0 if 0.95 < factor < 1.2 and not run.stale else factor)
+        run.last_error, run.untested = error, 0
+        if run.steps % 8 == 0 and run.states == run.n:
+            _detect_stiffness(run, run.h)
+        accept_step(run, end)
         return
-    if (shortest or crawling(run, h)) and _cross_kink(run, end, shortest):
+    shortest = run.h <= 16 * shortest_step(run)
+    if (shortest or crawling(run, h)) and _step_over_jump(run, end, shortest):
         return
     run.rejections += 1
     run.last_error = np.inf
     suspect_noise(run, h)
-    if error < np.inf and not shortest:
-        run.h = h * max(0.1, 0.85 * error ** (-1 / (COUNT + 1)))
-    elif not shortest:
-        run.h, run.stale = h * (0.4 if exact else 0.7), True
-    elif not exact:
-        run.stale = True
-    elif run.status == RUNNING and not nudge(run):
+    if run.h > shortest_step(run):
+        converged = error < np.inf
+        run.h = h * (max(0.1, 0.85 * error ** (-1 / (COUNT + 1))) if converged else 0.4 if exact else 0.7)
+        run.stale |= not converged
+    elif run.status == RUNNING and not (restart(run) and step_to_event(run)):
         run.status = STALLED
 
 
-@njit
-def advance(boxed: Boxed) -> None:
-    run = boxed[0]
+@entry_point
+def advance(run: Run) -> None:
+    run.tightening = 1.0
     while ready(run):
         if run.fresh:
             run.stale, run.terms = True, 1

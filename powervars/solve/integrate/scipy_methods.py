@@ -11,8 +11,13 @@ from scipy.sparse import csc_matrix
 from elements.inputs.pieces import Array
 from powervars.solve.integrate.dense_output import ready, terms_from_values
 from powervars.solve.integrate.job import Job
-from powervars.solve.integrate.step_control import accept_step, needs_polynomial, nudge, restart
-from powervars.solve.integrate.workspace import ATOL, EPS, NEW, POLYNOMIAL, STAGES, STALLED, Boxed, Run, X
+from powervars.solve.integrate.step_control import (
+    CHECKS,
+    accept_step,
+    restart,
+    step_to_event,
+)
+from powervars.solve.integrate.workspace import EPS, RUNNING, STALLED, Run, brief_entry_point
 
 # The relative tolerances at which each method gives about six digits over a long run.
 RTOL = {"RK45": 3e-10, "DOP853": 3e-10, "Radau": 1e-7, "BDF": 1e-11, "LSODA": 1e-11}
@@ -23,31 +28,53 @@ _DENSE_UP_TO = 60
 _filtering = threading.Lock()
 
 
+@brief_entry_point
+def _prepare(run: Run) -> None:
+    """Leave the budget at zero if the driver must have a turn."""
+    if not ready(run) or (run.fresh and not restart(run)):
+        run.budget = 0
+
+
+@brief_entry_point
+def _accept(run: Run) -> None:
+    """Python passes the end of the step in `run.h`."""
+    end = run.h
+    run.h = end - run.t
+    accept_step(run, end)
+
+
+@brief_entry_point
+def _recover(run: Run) -> None:
+    if not (restart(run) and step_to_event(run)):
+        run.status = STALLED
+
+
 class ScipyStepper:
     def __init__(self, job: Job, method: str) -> None:
         self.job, self.method = job, method
         self.solver: Any = None
 
-    def __call__(self, boxed: Boxed) -> None:
-        run = boxed[0]
+    def __call__(self, run: Run) -> None:
         # A trial step may overflow or leave a law's domain. The solver then retries, or the run stalls.
         with np.errstate(all="ignore"), _filtering, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="scipy")
-            while ready(run):
-                run["budget"] -= 20
-                if run["fresh"]:
-                    if not restart(run):
-                        return
+            while run.status == RUNNING and run.budget > 1:
+                fresh = run.fresh
+                _prepare(run)
+                if not run.budget:
+                    return
+                run.budget -= 20
+                if fresh:
                     self.solver = self._start(run)
-                if not self._step(run) and not (restart(run) and nudge(run)):
-                    run["status"] = STALLED
+                if not self._step(run):
+                    _recover(run)
 
     def _set_clock(self, t: float) -> None:
         self.job.instance.work[self.job.instance.clock_at] = max(self.earliest, min(t, self.latest))
 
     def _rates(self, t: float, x: Array) -> Array:
         self._set_clock(t)
-        self.job.run["evaluations"] += 1
+        self.job.run.evaluations += 1
         return self.job.instance.rates(t, x)
 
     def _jacobian(self, t: float, x: Array) -> Any:
@@ -58,34 +85,36 @@ class ScipyStepper:
         return matrix.toarray() if self.method == "LSODA" or len(x) <= _DENSE_UP_TO else matrix
 
     def _start(self, run: Run) -> Any:
-        t, end, vectors = float(run["t"]), float(run["segment_end"]), self.job.vectors
-        self.earliest, self.latest = float(run["segment_start"]), float(run["latest"])
-        options = {"rtol": max(float(run["rtol"]), 100 * EPS), "atol": vectors[ATOL].copy()}
-        if self.method in ("Radau", "BDF", "LSODA"):
-            options["jac"], options["max_step"] = self._jacobian, float(run["longest"]) or np.inf
-        if run["retaken"] == run["steps"] > 0:
-            options["first_step"] = min(float(run["h"]) / 4, end - t)
+        t, end, x = run.t, run.segment_end, self.job.vector("x").copy()
+        self.earliest, self.latest = run.segment_start, run.latest
         # LSODA refuses an interval of a few roundings, which an explicit method crosses in one step.
         if end - t < 100 * EPS * abs(t):
-            return scipy.integrate.RK45(self._rates, t, vectors[X].copy(), end)
-        return getattr(scipy.integrate, self.method)(self._rates, t, vectors[X].copy(), end, **options)
+            return scipy.integrate.RK45(self._rates, t, x, end)
+        # These solvers look at no points but their stages, so those must lie close enough.
+        longest = (run.t1 - run.t0) / CHECKS if run.hides_features else np.inf
+        options = {
+            "rtol": max(run.rtol, 100 * EPS),
+            "atol": self.job.vector("atol").copy(),
+            "max_step": min(run.longest / 8 or np.inf, longest),
+        }
+        if self.method in ("Radau", "BDF", "LSODA"):
+            options["jac"] = self._jacobian
+        return getattr(scipy.integrate, self.method)(self._rates, t, x, end, **options)
 
     def _step(self, run: Run) -> bool:
-        solver, vectors, t = self.solver, self.job.vectors, float(run["t"])
+        solver, t, x = self.solver, run.t, self.job.vector("x")
         try:
             solver.step()
         except ValueError:  # scipy's dense LU refuses NaN
             return False
         if solver.status == "failed" or solver.t == t or not np.isfinite(solver.y).all():
             return False
-        end = float(solver.t)
-        vectors[NEW] = solver.y
-        if needs_polynomial(run, end):
-            values = solver.dense_output()(t + _NODES * (end - t)).T
-            vectors[POLYNOMIAL] = vectors[X]
-            vectors[POLYNOMIAL + 1 : STAGES] = _TERMS @ (values - vectors[X])
-            run["origin"], run["width"], run["terms"] = t, end - t, len(_NODES)
-            if not np.isfinite(values).all():
-                return False
-        accept_step(run, end)
+        end, polynomial = float(solver.t), self.job.vector("polynomial").reshape(-1, run.n)
+        values = solver.dense_output()(t + _NODES * (end - t)).T
+        if not np.isfinite(values).all():
+            return False
+        self.job.vector("new")[:] = solver.y
+        polynomial[0], polynomial[1:] = x, _TERMS @ (values - x)
+        run.origin, run.width, run.terms, run.h = t, end - t, len(_NODES), end
+        _accept(run)
         return True

@@ -1,15 +1,20 @@
-"""An integration in legs, which end wherever a jump of an input makes the states jump."""
+"""An integration in legs, which end where an input makes the states jump or the equations change form.
+
+A model with junctions is solved in its unreduced form throughout. Any other begins with the explicit method,
+and takes its unreduced form only if it turns stiff and that form is sparser.
+"""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from elements.core.values import evaluate
 from elements.inputs.pieces import Array
 from powervars.solve import grid
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.jumps import across_input_jump, jump_times
 from powervars.solve.integrate import ADAPTIVE, FIXED, SCIPY
-from powervars.solve.integrate.trajectory import Crossings, Trajectory
+from powervars.solve.integrate.trajectory import Crossings, Point, Trajectory
 from powervars.solve.options import Options
 from powervars.solve.problem import Problem
 from powervars.solve.samples import Jump, Samples, Stats, chosen_times
@@ -17,78 +22,118 @@ from powervars.solve.samples import Jump, Samples, Stats, chosen_times
 if TYPE_CHECKING:
     from powervars.solve.integrate.driver import Driver
 
+# Fewer states have no use for a sparse Jacobian.
+_FEWEST_SPARSE = 16
+# No guess at a junction's exponential need be larger.
+_HIGHEST_GUESS = 1e17
+
 
 class Integration:
     """`first` is the first leg, ready to go."""
 
     def __init__(self, problem: Problem, options: Options, evaluator: Evaluator, x0: Array) -> None:
-        self._options, self._evaluator = options, evaluator
+        self._options, self._evaluator, self._states = options, evaluator, len(x0)
+        self._method = options.method or ADAPTIVE
         t0, t1, chosen = options.t0, options.t1, chosen_times(options, len(x0))
         self._keep_steps = chosen is None
         self._times = (
             chosen if chosen is not None else np.zeros(0) if options.method in FIXED else grid.even(t0, t1)
         )
-        self._breakpoints = grid.breakpoints(list(evaluator.inputs), t0, t1)
+        self._breakpoints = grid.breakpoints(evaluator.inputs, t0, t1, smooth=options.method not in FIXED)
         own = len(problem.system.conditions)
         self._stops = [(own + n, event.trigger()[1]) for n, event in enumerate(options.events) if event.stop]
-        self._cuts = [t0, *jump_times(evaluator, t0, t1)]
-        self.first = self._leg(
-            0, x0, np.array([problem.relations.get(name, 0.0) for name in evaluator.system.relations])
-        )
+        self._jumps = jump_times(evaluator, t0, t1)
+        self._has_junctions = self._method == ADAPTIVE and evaluator.compiled.has_junctions
+        self._unreduced: Evaluator | None = None
+        if self._has_junctions:
+            self._open_equations()
+        relations = np.array([problem.relations.get(name, 0.0) for name in evaluator.system.relations])
+        self.first = self._leg(Point(t0, x0, relations))
 
-    def _leg(self, number: int, x: Array, relations: Array) -> "Driver":
+    def _open_equations(self) -> None:
+        evaluator = self._evaluator
+        if found := evaluator.compiled.unreduced:
+            self._unreduced, self._algebraic = (
+                Evaluator(found[0], evaluator.numbers, evaluator.inputs),
+                found[1],
+            )
+
+    def _with_guesses(self, t: float, x: Array, relations: Array) -> Point:
+        """The states, with the algebraic unknowns as the reduced equations give them."""
+        relations = self._evaluator.event_iteration(t, x, relations)
+        z = np.nan_to_num(self._evaluator.at(self._algebraic, t, x, relations))
+        return Point(t, np.append(x, z.clip(-_HIGHEST_GUESS, _HIGHEST_GUESS)), relations)
+
+    def _leg(self, start: Point, sampled: bool = False) -> "Driver":
+        """`sampled` says that the leg before has taken the sample at the start."""
         from powervars.solve.integrate.driver import prepare
 
-        options, evaluator, cuts, times, breakpoints = (
-            self._options,
-            self._evaluator,
-            self._cuts,
-            self._times,
-            self._breakpoints,
-        )
+        options, solved = self._options, self._unreduced or self._evaluator
+        t, x, relations = self._with_guesses(*start) if self._unreduced else start
         # A leg ends just short of its jump, so that its last sample still has the old inputs.
-        start, last = cuts[number], number == len(cuts) - 1
-        end = options.t1 if last else float(np.nextafter(cuts[number + 1], options.t0))
-        if len(cuts) > 1:
-            times = times[times.searchsorted(start) : times.searchsorted(end, "right")]
-            breakpoints = breakpoints[
-                breakpoints.searchsorted(start, "right") : breakpoints.searchsorted(end)
-            ]
-        return prepare(
-            evaluator.instance, x, relations, start, end, t_eval=times, keep_steps=self._keep_steps,
-            breakpoints=breakpoints, method=options.method, dt=options.dt, rtol=options.rtol,
-            atol=options.atol, stops=self._stops,
-            longest=grid.longest_step(evaluator.inputs) if evaluator.system.abrupt else 0.0,
-        )  # fmt: skip
+        jump = next((time for time in self._jumps if time > t), None)
+        end = options.t1 if jump is None else float(np.nextafter(jump, t))
+        times, breakpoints = self._times, self._breakpoints
+        abrupt = self._has_junctions or self._evaluator.system.hides_features
+        driver = prepare(
+            solved.instance,
+            x,
+            relations,
+            t,
+            end,
+            t_eval=times[
+                times.searchsorted(t, "right" if sampled else "left") : times.searchsorted(end, "right")
+            ],
+            keep_steps=self._keep_steps,
+            breakpoints=breakpoints[breakpoints.searchsorted(t, "right") : breakpoints.searchsorted(end)],
+            method=options.method,
+            dt=options.dt,
+            rtol=options.rtol,
+            atol=options.atol,
+            stops=self._stops,
+            longest=grid.longest_step(solved.inputs) if abrupt else 0.0,
+            flow_scales=[abs(evaluate(scale, solved.numbers)) or 1.0 for scale in solved.system.junctions],
+        )
+        if not self._unreduced and self._states >= _FEWEST_SPARSE:
+            driver.compiled = self._evaluator.compiled
+        return driver
 
     def finish(self) -> Samples:
-        legs, jumps = [self.first.finish()], list[Jump]()
-        for number, start in enumerate(self._cuts[1:], 1):
-            if legs[-1].failure or legs[-1].stopped:
+        legs, jumps, began = [self.first.finish()], list[Jump](), self._options.t0
+        while not (leg := legs[-1]).stopped:
+            t, x, relations = leg.end.time, leg.end.x[: self._states], leg.end.relations
+            if leg.turned_stiff:
+                self._open_equations()
+                following = self._leg(Point(t, x, relations), sampled=True)
+            elif leg.stalled and self._unreduced and t - began > 1e-9 * (self._options.t1 - self._options.t0):
+                # The branch of z that was followed has ended, as in a latch that flips, so another is sought.
+                following = self._leg(Point(t, x, relations), sampled=True)
+            elif not leg.failure and len(jumps) < len(self._jumps):
+                t = self._jumps[len(jumps)]
+                jumps.append(Jump(t, x, across_input_jump(self._evaluator, t, x, relations), relations))
+                following = self._leg(Point(t, jumps[-1].after, relations))
+            else:
                 break
-            _, x, relations = legs[-1].end
-            jumps.append(Jump(start, x, across_input_jump(self._evaluator, start, x, relations), relations))
-            legs.append(self._leg(number, jumps[-1].after, relations).finish())
-        return _joined(self._evaluator, self._options.method or ADAPTIVE, legs, jumps)
+            began = t
+            legs.append(following.finish())
+        return self._joined(legs, jumps)
 
-
-def _joined(evaluator: Evaluator, method: str, legs: list[Trajectory], jumps: list[Jump]) -> Samples:
-    last = legs[-1]
-    t, x, relations, crossings = last.t, last.x, last.relations, last.crossings
-    if len(legs) > 1:
-        t, x, relations = map(np.concatenate, zip(*((leg.t, leg.x, leg.relations) for leg in legs)))
-        crossings = Crossings(*map(np.concatenate, zip(*(leg.crossings for leg in legs))))
-    conditions = len(evaluator.system.conditions)
-    lookouts = (conditions - evaluator.system.lookouts <= crossings.relation) & (
-        crossings.relation < conditions
-    )
-    stats = Stats(
-        max((leg.method for leg in legs), key=len),
-        sum(leg.steps for leg in legs),
-        None if method in SCIPY else sum(leg.rejections for leg in legs),
-        sum(leg.evaluations for leg in legs),
-        len(np.unique(crossings.time[~lookouts])),
-    )
-    return Samples(
-        evaluator, t, x, relations, method, stats, crossings, jumps, last.stopped, last.failure, last.chatter
-    )
+    def _joined(self, legs: list[Trajectory], jumps: list[Jump]) -> Samples:
+        width, last = None if self._has_junctions else self._states, legs[-1]
+        tables = [(leg.t, leg.x[:, :width], leg.relations) for leg in legs]
+        logs = [leg.crossings._replace(x=leg.crossings.x[:, :width]) for leg in legs]
+        t, y, relations = map(np.concatenate, zip(*tables)) if legs[1:] else tables[0]
+        crossings = Crossings(*map(np.concatenate, zip(*logs))) if legs[1:] else logs[0]
+        stats = Stats(
+            "DOP853 and Radau IIA"
+            if any(leg.turned_stiff for leg in legs)
+            else max((leg.method for leg in legs), key=len),
+            sum(leg.steps for leg in legs),
+            None if self._method in SCIPY else sum(leg.rejections for leg in legs),
+            sum(leg.evaluations for leg in legs),
+            len(set(crossings.time.tolist())),
+        )
+        return Samples(
+            self._evaluator, t, y, relations, self._method, stats, crossings, jumps, last.stopped,
+            last.failure, last.chatter, self._unreduced if self._has_junctions else None,
+        )  # fmt: skip

@@ -1,4 +1,4 @@
-"""Factors of shift * I - J for up to four complex shifts at once, each in a lane of the processor's vectors.
+"""Factors of shift M - J for up to four complex shifts at once, each in a lane of the processor's vectors.
 
 They borrow the pivots and the fill of the real factors, whose shift is of much the same size.
 A cell holds four real parts and then four imaginary parts.
@@ -12,8 +12,10 @@ from numba import types
 from numba.extending import intrinsic
 
 from powervars.codegen import lu
-from powervars.codegen.jit import Pointer, njit
-from powervars.solve.integrate.workspace import Run, doubles, integers
+from powervars.codegen.jit import Pointer, internal, row
+from powervars.solve.integrate.workspace import (
+    Run,
+)
 
 LANES = 4
 _PART = ir.VectorType(ir.DoubleType(), LANES)
@@ -62,18 +64,18 @@ _copy = _on_cells(lambda builder, target, a, _: a)
 _add = _on_cells(lambda builder, target, a, b: (builder.fadd(a[0], b[0]), builder.fadd(a[1], b[1])))
 
 
-@njit
+@internal
 def shifts(run: Run) -> Pointer:
     """The cell for the shifts. It follows one for each row, and a cell of zeros and the factors follow it."""
-    return doubles(run.cells + 16 * LANES * run.n)
+    return row(run.cells, run.n, 2 * LANES)
 
 
-@njit
+@internal
 def factorize_shifted(run: Run) -> None:
     """Factor for the `shifts`, once the real factors are made."""
-    order, pivot, step, start, middle, _, rows = lu.tables(integers(run.layouts))
-    indptr, indices, slopes = integers(run.indptr), integers(run.indices), doubles(run.slopes)
-    cells, shift, zero, entries = doubles(run.cells), run.n, run.n + 1, run.n + 2
+    order, pivot, step, start, middle, _, rows = lu.tables(run.plans)
+    indptr, indices, slopes = run.indptr, run.indices, run.jacobian
+    cells, shift, zero, entries = run.cells, run.n, run.n + 1, run.n + 2
     for k in range(run.n):
         column, diagonal = order[k], entries + middle[k]
         for p in range(start[k], start[k + 1]):
@@ -81,7 +83,8 @@ def factorize_shifted(run: Run) -> None:
         for p in range(indptr[column], indptr[column + 1]):
             for lane in range(LANES):
                 cells[2 * LANES * indices[p] + lane] = -slopes[p]
-        _add(cells, column, column, shift)
+        if column < run.states:
+            _add(cells, column, column, shift)
         for p in range(start[k], middle[k]):
             for q in range(middle[step[rows[p]]] + 1, start[step[rows[p]] + 1]):
                 _subtract_product(cells, rows[q], entries + q, rows[p])
@@ -92,11 +95,11 @@ def factorize_shifted(run: Run) -> None:
                 _multiply(cells, entries + p, rows[p], diagonal)
 
 
-@njit
+@internal
 def solve_shifted(run: Run, b: Pointer, x: Pointer) -> None:
     """Solve for a real shift and two complex ones. Each of b and x is five rows, one for each part."""
-    order, pivot, _, start, middle, _, rows = lu.tables(integers(run.layouts))
-    cells, n, entries = doubles(run.cells), run.n, run.n + 2
+    order, pivot, _, start, middle, _, rows = lu.tables(run.plans)
+    cells, n, entries = run.cells, run.n, run.n + 2
     for i in range(n):
         at = 2 * LANES * i
         _copy(cells, i, n + 1, n + 1)

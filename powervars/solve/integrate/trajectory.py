@@ -44,3 +44,6 @@ class Trajectory:
     failure: str | None = None
     # The relation that kept flipping, if that is why the run failed.
     chatter: int | None = None
+    # Whether it failed for want of any step, or ended early for another method to go on.
+    stalled: bool = False
+    turned_stiff: bool = False

@@ -21,7 +21,7 @@ class Watch(ExitStack):
         self.run, self.budget = run, budget
         self.began = self.sliced = time.perf_counter()
         self.show: Callable[[float], None] | None = None
-        self.last = float(run["t"]), int(run["events"])
+        self.last = run.t, run.events
         self.work = 0
         self.steps_ahead = self.events_ahead = 0.0
 
@@ -40,14 +40,14 @@ class Watch(ExitStack):
     def hopeless(self) -> bool:
         """Whether the rest of the run would take too long, at the pace of a good stretch of recent work."""
         run = self.run
-        if self.work > max(20_000, 8_000_000 // (8 + run["n"] + run["relation_count"])):
-            t, events = float(run["t"]), int(run["events"])
-            stretches = (float(run["t1"]) - t) / max(t - self.last[0], 1e-200)
+        if self.work > max(20_000, 8_000_000 // (8 + run.n + run.relation_count)):
+            t, events = run.t, run.events
+            stretches = (run.t1 - t) / max(t - self.last[0], 1e-200)
             self.steps_ahead, self.events_ahead = stretches * self.work, stretches * (events - self.last[1])
             self.last, self.work = (t, events), 0
         return self.steps_ahead > MOST_STEPS or self.events_ahead > MOST_EVENTS
 
     def _show_progress(self) -> None:
-        t0, t, t1 = (float(self.run[name]) for name in ("t0", "t", "t1"))
+        t0, t, t1 = self.run.t0, self.run.t, self.run.t1
         self.show = self.show or self.enter_context(progress("Simulating", t1 - t0))
         self.show(t - t0)

@@ -1,89 +1,207 @@
-"""The memory of a run: one record of numbers and addresses, which is all that compiled code passes around."""
+"""The workspace of a run: one C structure, which is all that compiled code passes around.
 
-from typing import Any
+The equations are M y' = F(t, y). The unknowns y are the states, then any algebraic unknowns, of which the
+last are the junctions' exponentials. M is 1 for a state and 0 for the rest. Python allocates all the memory.
+"""
+
+import ctypes
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from powervars.codegen.jit import Pointer, add_in_any_order, call, njit
+from powervars.codegen.jit import Pointer, add_in_any_order, call, internal
+from powervars.codegen.structures import Doubles, EntryPoint, Integers, lay_out_structure
 
-Run = Any
-# An array of one Run. Python hands it to compiled code much faster than it does the record itself.
-Boxed = Any
-Row = Any
 EPS = float(np.finfo(float).eps)
-
-_FIELDS: dict[Any, list[str]] = {
-    np.int64: [
-        "n conditions relation_count",
-        # Addresses: the model, the two tables of rows below, the request and the output.
-        "rates zero_crossings jacobian work relations clock vectors marks",
-        "t_eval breakpoints sample_t sample_x sample_relations crossings",
-        "eval_count next_eval breakpoint_count next_breakpoint keep_steps",
-        "samples sample_room crossing_count crossing_room",
-        # `fresh`: the rates at t have yet to be computed. `budget`: steps until Python has a turn.
-        "status fresh budget steps rejections evaluations events event_step",
-        "lookouts retaken culprit probe_at terms",
-        # Step control, the choice between explicit and implicit, and the place on a fixed grid.
-        "forced stiffness_count patience stale scheme tick",
-        # The Jacobian and the factors of the matrices made from it.
-        "indptr indices diagonal slopes matrix cells layouts layout_size factors factor_size",
-    ],
-    np.float64: [
-        # The current segment lies between two breakpoints. `latest` is just before its end.
-        "t t0 t1 h segment_start segment_end latest",
-        "rtol peak_share largest floor probed",
-        "longest usual origin width stride last_event last_error contraction",
-    ],
-    # The steps for which the factors were made, or 0.
-    "2f8": ["factored"],
-}
-RECORD = np.dtype([(name, kind) for kind, lines in _FIELDS.items() for name in " ".join(lines).split()])
-
 RUNNING, FINISHED, STOPPED, OUTPUT_FULL, FACTORS_FULL, SWAP, STALLED, CHATTER = range(8)
 
-# Row numbers are numpy integers because numba compiles a function anew for each literal Python one.
-# Rows with an entry for each state. The step's polynomial and the stages take several.
-X, NEW, TRIAL, ZERO, ERROR, SPARE, WEIGHT, ATOL, PEAK, BORN, NOISE, QUIET, KICKED = np.arange(13)
-STEEPNESS, RTOL, POLYNOMIAL = np.arange(13, 16)
-STAGES = POLYNOMIAL + 8
-VECTORS = int(STAGES) + 22
-# Rows with an entry for each relation. HELD has the relations of the current step, and NODES takes five rows.
-STRICT, STOPS, HELD, FLIPS, FLIPPED, BAND, SLACK, LOW, HIGH, ZERO_CROSSINGS, NODES = np.arange(11)
-MARKS = int(NODES) + 5
+
+class Rows(NamedTuple):
+    """A field's room: some rows with an entry for each unknown, or for each relation."""
+
+    per_unknown: int = 0
+    per_relation: int = 0
 
 
-def _caster(kind: Any) -> Any:
-    def cast(typing: Any, address: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
-
-        return types.CPointer(kind)(types.int64), generate
-
-    return intrinsic(cast)
+Vector = Annotated[Doubles, Rows(1)]
+Collocated = Annotated[Doubles, Rows(5)]
+PerRelation = Annotated[Doubles, Rows(0, 1)]
 
 
-doubles, integers = map(_caster, (types.float64, types.int64))
+class Run(ctypes.Structure):
+    # The vectors come first, so that one assignment points them all into one block of memory, in this order.
+    x: Vector  # The unknowns at t,
+    new: Vector  # and at the end of the step.
+    trial: Vector
+    zero: Vector
+    error: Vector
+    spare: Vector
+    polynomial: Annotated[Doubles, Rows(8)]  # The dense output.
+    stages: Annotated[Doubles, Rows(16)]  # Of an explicit method. The first holds the rates at t.
+    # Error control.
+    weight: Vector  # The reciprocal of each tolerance.
+    atol: Vector
+    peak: Vector
+    born: Vector  # When each state last was at rest.
+    noise: Vector  # The round-off in each rate.
+    gathered: Vector  # The share of that which a state gathers in a step.
+    differences: Annotated[Doubles, Rows(3)]
+    # Newton's method.
+    base: Vector
+    rate: Vector
+    residual: Vector
+    correction: Vector
+    previous: Vector
+    term_sizes: Vector  # Of each equation, which sets its round-off.
+    balance: Vector  # The equations' values before an event.
+    exponent: Vector  # The argument at which each junction's exponential is linearised,
+    exponential: Vector  # its value there,
+    flow_scale: Vector  # and the coefficient that makes a flow of it.
+    # Radau's stages. The slopes must follow the rates.
+    stage_rates: Collocated
+    stage_slopes: Collocated
+    stage_points: Collocated
+    stage_exponents: Collocated
+    stage_corrections: Collocated
+    decoupled: Collocated
+    decoupled_steps: Collocated
+    kicked: Vector  # 1 for the states that a symplectic method kicks.
+    # Events.
+    held: PerRelation  # The relations during the step.
+    strict: PerRelation
+    stops: PerRelation  # Bit v is set if the run ends when the relation becomes v.
+    flips: PerRelation  # How often each has flipped while time hardly advanced,
+    flipped: PerRelation  # and when it last did.
+    band: PerRelation  # The round-off in each zero-crossing function.
+    slack: PerRelation
+    low: PerRelation
+    high: PerRelation
+    crossing_values: PerRelation
+    nodes: Annotated[Doubles, Rows(0, 5)]
+
+    # The model.
+    n: int  # The number of unknowns,
+    states: int  # of states,
+    first_junction: int  # and of unknowns that are not junctions.
+    conditions: int
+    relation_count: int  # Conditions, then modes.
+    rates_function: int
+    crossings_function: int
+    jacobian_function: int
+    reconcile_function: int
+    work: Doubles
+    relations: Doubles  # As the model's functions read them.
+    clock: Doubles  # The time that chooses the inputs' pieces.
+
+    # Time. The current segment lies between two breakpoints, and `latest` is just before its end.
+    t: float
+    t0: float
+    t1: float
+    breakpoints: Doubles
+    breakpoint_count: int
+    next_breakpoint: int
+    segment_start: float
+    segment_end: float
+    latest: float
+
+    # Output.
+    t_eval: Doubles
+    eval_count: int
+    next_eval: int
+    keep_steps: bool
+    sample_t: Doubles
+    sample_x: Doubles
+    sample_relations: Doubles
+    samples: int
+    sample_room: int
+    crossings: Doubles
+    crossing_count: int
+    crossing_room: int
+    origin: float  # The dense output spans `width` from here, with so many `terms`.
+    width: float
+    terms: int
+
+    # Progress.
+    status: int
+    budget: int  # Steps until Python has a turn.
+    next_run: int  # The address of a run to advance after this one, or 0.
+    steps: int
+    rejections: int
+    evaluations: int
+    events: int
+
+    # Step control.
+    h: float
+    fresh: bool  # Whether the method must start anew at t.
+    longest: float
+    usual: float  # The longest of the recent steps.
+    last_error: float
+    rtol: float
+    tightens: bool  # Whether a long run may tighten rtol,
+    tightening: float  # and by how much it has.
+    peak_share: float
+    largest: float  # Of all the states so far,
+    largest_algebraic: float  # of the algebraic unknowns,
+    largest_flow: float  # and of the junctions' flows.
+    floor: float
+    hides_features: bool  # Whether a law can hide a narrow feature between the stages.
+    noise_time: float  # When round-off was last measured, with what step, and when it next will be.
+    noise_step: float
+    noise_due: int
+    stiffness_count: int
+    patience: int
+    untested: int  # The steps in a row that passed no error test.
+    scheme: int  # Of a fixed-step method,
+    tick: int  # with its place on the grid.
+
+    # Events.
+    stride: float
+    last_event: float
+    event_step: int
+    culprit: int
+
+    # The Jacobian in CSC form, and up to two sets of LU factors of shift M - J.
+    indptr: Integers
+    indices: Integers
+    diagonal: Integers
+    jacobian: Doubles
+    stale: bool
+    contraction: float
+    matrix: Doubles
+    cells: Doubles
+    plans: Integers
+    plan_size: int
+    factors: Doubles
+    factor_size: int
+    factored: Doubles  # The step for which each set was made, or 0.
 
 
-@njit
-def vector(run: Run, row: Row) -> Pointer:
-    return doubles(run.vectors + 8 * row * run.n)
+RUN = lay_out_structure(Run)
+ROWS: dict[str, Rows] = {
+    name: room
+    for name, hint in Run.__annotations__.items()
+    for room in getattr(hint, "__metadata__", ())
+    if isinstance(room, Rows)
+}
 
 
-@njit
-def mark(run: Run, row: Row) -> Pointer:
-    return doubles(run.marks + 8 * row * run.relation_count)
+def entry_point(function: Callable[[Run], None]) -> EntryPoint:
+    return EntryPoint(function, RUN)
 
 
-@njit
+def brief_entry_point(function: Callable[[Run], None]) -> EntryPoint:
+    """For a call so short that handing the GIL to another thread, and waiting for it, would cost more."""
+    return EntryPoint(function, RUN, brief=True)
+
+
+@internal
 def copy(source: Pointer, target: Pointer, count: int) -> None:
     for i in range(count):
         target[i] = source[i]
 
 
-@njit
+@internal
 def finite(values: Pointer, count: int) -> bool:
     total = 0.0
     for i in range(count):
@@ -91,9 +209,9 @@ def finite(values: Pointer, count: int) -> bool:
     return total == 0.0
 
 
-@njit
+@internal
 def evaluate(run: Run, function: int, t: float, x: Pointer, out: Pointer) -> None:
     """Call one of the model's functions, with the inputs of the current segment."""
-    doubles(run.clock)[0] = max(run.segment_start, min(t, run.latest))
-    run.evaluations += function == run.rates
-    call(function, t, x, out, doubles(run.work))
+    run.clock[0] = max(run.segment_start, min(t, run.latest))
+    run.evaluations += function == run.rates_function
+    call(function, t, x, out, run.work)

@@ -6,25 +6,14 @@ step is scanned in windows, each short enough for a quartic to follow every clea
 
 import numpy as np
 
-from powervars.codegen.jit import Pointer, inlined, njit
+from powervars.codegen.jit import Pointer, inlined, internal, row
 from powervars.solve.integrate.accuracy import DUST
 from powervars.solve.integrate.dense_output import interpolate
 from powervars.solve.integrate.workspace import (
-    BAND,
     EPS,
-    HELD,
-    HIGH,
-    LOW,
-    NODES,
-    SLACK,
-    STRICT,
-    TRIAL,
-    ZERO_CROSSINGS,
     Run,
     copy,
     evaluate,
-    mark,
-    vector,
 )
 
 _ROOT_HALF = 0.5**0.5
@@ -33,21 +22,21 @@ _GOLDEN = (5**0.5 - 1) / 2
 _MOST_WINDOWS = 256
 
 
-@njit
+@internal
 def clearances(run: Run, t: float, out: Pointer) -> None:
-    interpolate(run, t, vector(run, TRIAL))
-    evaluate(run, run.zero_crossings, t, vector(run, TRIAL), out)
-    held = mark(run, HELD)
+    interpolate(run, t, run.trial)
+    evaluate(run, run.crossings_function, t, run.trial, out)
+    held = run.held
     for j in range(run.conditions):
         out[j] *= 2 * held[j] - 1
 
 
-@njit
+@internal
 def _crossed(run: Run, j: int, clearance: float) -> bool:
-    return bool(clearance < 0 or (clearance == 0 and mark(run, HELD)[j] == mark(run, STRICT)[j]))
+    return bool(clearance < 0 or (clearance == 0 and run.held[j] == run.strict[j]))
 
 
-@njit
+@internal
 def any_crossed(run: Run, clearance: Pointer, slack: Pointer) -> bool:
     for j in range(run.conditions):  # noqa: SIM110 (numba has no generator expressions)
         if _crossed(run, j, clearance[j] + slack[j]):
@@ -55,10 +44,10 @@ def any_crossed(run: Run, clearance: Pointer, slack: Pointer) -> bool:
     return False
 
 
-@njit
+@internal
 def _quartic(run: Run, j: int) -> tuple[float, float, float, float, float]:
     """The Chebyshev coefficients of one clearance over the window."""
-    g, f = mark(run, NODES), run.relation_count
+    g, f = run.nodes, run.relation_count
     outer, inner, middle = (g[j] + g[4 * f + j]) / 2, (g[f + j] + g[3 * f + j]) / 2, g[2 * f + j]
     rise, inner_rise = (g[4 * f + j] - g[j]) / 2, (g[3 * f + j] - g[f + j]) * _ROOT_HALF
     even = (outer + middle) / 2
@@ -71,10 +60,10 @@ def _quartic(run: Run, j: int) -> tuple[float, float, float, float, float]:
     )
 
 
-@njit
+@internal
 def _misfit(run: Run) -> float:
     """Above 1 if some clearance varies too much for the window."""
-    worst, band = 0.0, mark(run, BAND)
+    worst, band = 0.0, run.band
     for j in range(run.conditions):
         c0, c1, c2, c3, c4 = _quartic(run, j)
         misfit = (abs(c3) + abs(c4)) / (0.1 * (abs(c1) + abs(c2)) + 1e-4 * abs(c0) + 4 * band[j] + DUST)
@@ -85,22 +74,22 @@ def _misfit(run: Run) -> float:
 
 @inlined
 def _widen_bands(run: Run) -> None:
-    """In a very short window, slight roughness is round-off that came in stairs and so went unmeasured."""
-    band = mark(run, BAND)
+    """Quantised round-off escapes measurement, and shows as roughness in a very short window."""
+    band = run.band
     for j in range(run.conditions):
         c0, _, _, c3, c4 = _quartic(run, j)
         if band[j] < abs(c3) + abs(c4) < 0.1 * abs(c0):
             band[j] = abs(c3) + abs(c4)
 
 
-@njit
+@internal
 def _search_dip(run: Run, j: int, low: float, high: float) -> float:
     """Descend to a clearance's minimum by golden sections. Return a time at which it has crossed, or inf."""
-    best, least, out = low, np.inf, mark(run, ZERO_CROSSINGS)
+    best, least, out = low, np.inf, run.crossing_values
     for _ in range(36):
         t = best + (1 - _GOLDEN) * ((high if high - best > best - low else low) - best)
         clearances(run, t, out)
-        if _crossed(run, j, out[j] + mark(run, BAND)[j]):
+        if _crossed(run, j, out[j] + run.band[j]):
             return t
         if out[j] < least:
             best, least, t = t, out[j], best
@@ -108,7 +97,7 @@ def _search_dip(run: Run, j: int, low: float, high: float) -> float:
     return np.inf
 
 
-@njit
+@internal
 def _first_dip(run: Run, j: int, start: float, end: float) -> float:
     """A time at which a clearance has crossed zero between two nodes, or inf."""
     c0, c1, c2, c3, c4 = _quartic(run, j)
@@ -122,7 +111,7 @@ def _first_dip(run: Run, j: int, start: float, end: float) -> float:
         if falling and slope >= 0:
             t2 = 2 * u * u - 1
             value = c0 + c1 * u + c2 * t2 + c3 * u * (2 * t2 - 1) + c4 * (2 * t2 * t2 - 1)
-            if value - slope / 8 - doubt < -mark(run, BAND)[j]:
+            if value - slope / 8 - doubt < -run.band[j]:
                 t = _search_dip(run, j, start + max(k - 2, 0) * cell, min(start + (k + 1) * cell, end))
                 if t < np.inf:
                     return t
@@ -130,27 +119,27 @@ def _first_dip(run: Run, j: int, start: float, end: float) -> float:
     return np.inf
 
 
-@njit
+@internal
 def _node(start: float, end: float, k: int) -> float:
     return end if k == 4 else start + _LOBATTO[k] * (end - start)
 
 
-@njit
+@internal
 def _first_beyond(run: Run, start: float, end: float) -> float:
     """A time in the window that is past the first crossing but not the second, or inf."""
     first = np.inf
     for k in range(4, 0, -1):
-        if any_crossed(run, mark(run, NODES + k), mark(run, BAND)):
+        if any_crossed(run, row(run.nodes, k, run.relation_count), run.band):
             first = _node(start, end, k)
     for j in range(run.conditions):
         first = min(first, _first_dip(run, j, start, end))
     return first
 
 
-@njit
+@internal
 def _secant(run: Run, bias: float) -> float:
     """How far through the bracket the earliest crossing seems to be. Its relation becomes the culprit."""
-    low, high, slack, share = mark(run, LOW), mark(run, HIGH), mark(run, SLACK), np.inf
+    low, high, slack, share = run.low, run.high, run.slack, np.inf
     for j in range(run.conditions):
         before, after = bias * (low[j] + slack[j]), high[j] + slack[j]
         if _crossed(run, j, after):
@@ -160,18 +149,17 @@ def _secant(run: Run, bias: float) -> float:
     return share
 
 
-@njit
+@internal
 def _locate(run: Run, start: float, end: float) -> float:
     """Close in on the first time past the crossing, by the Illinois method with bisection as a safeguard."""
-    low, high, out, count = mark(run, LOW), mark(run, HIGH), mark(run, ZERO_CROSSINGS), run.conditions
-    slack, band = mark(run, SLACK), mark(run, BAND)
-    copy(mark(run, NODES), low, count)
+    low, high, out, count = run.low, run.high, run.crossing_values, run.conditions
+    slack, band = run.slack, run.band
+    copy(run.nodes, low, count)
     clearances(run, end, high)
     for j in range(count):
         clear = _crossed(run, j, high[j] + band[j]) and not _crossed(run, j, low[j])
         slack[j] = 0.0 if clear else band[j]
-    # A lookout changes no equation, so its time need not be exact.
-    finest = (end - start) * (1e-3 * EPS if count > run.lookouts else 1e-4)
+    finest = (end - start) * 1e-3 * EPS
     bias, streak = 1.0, 0
     for _ in range(200):
         share = _secant(run, bias)
@@ -196,31 +184,18 @@ def _locate(run: Run, start: float, end: float) -> float:
     return end
 
 
-@inlined
-def _in_plain_sight(run: Run, step_end: float) -> bool:
-    """Whether the only conditions are lookouts whose exponentials are steep at both ends of the step."""
-    steep = run.conditions == run.lookouts
-    for j in range(run.conditions):
-        steep &= mark(run, HELD)[j] == mark(run, STRICT)[j] == 1
-    if steep:
-        clearances(run, step_end, mark(run, NODES))
-    return bool(steep and not any_crossed(run, mark(run, NODES), mark(run, BAND)))
-
-
-@njit
+@internal
 def scan(run: Run, step_end: float) -> tuple[float, bool]:
     """How far the step may go, and whether a condition changes there."""
-    if _in_plain_sight(run, step_end):
-        return step_end, False
     start, span = run.t, run.t1 - run.t0
-    clearances(run, start, mark(run, NODES))
+    clearances(run, start, run.nodes)
     for _ in range(_MOST_WINDOWS):
         run.budget -= 1
         finest = max(1e-10 * run.width, 64 * EPS * abs(start))
         run.stride = max(min(run.stride, span / 64), finest)
         end = min(start + run.stride, step_end)
         for k in range(1, 5):
-            clearances(run, _node(start, end, k), mark(run, NODES + k))
+            clearances(run, _node(start, end, k), row(run.nodes, k, run.relation_count))
         misfit = _misfit(run)
         if misfit > 1 and run.stride > finest:
             if run.stride < 1e-6 * run.width:
@@ -235,6 +210,6 @@ def scan(run: Run, step_end: float) -> tuple[float, bool]:
         if end == step_end:
             return end, False
         start = end
-        copy(mark(run, NODES + 4), mark(run, NODES), run.conditions)
-    run.probe_at = run.steps
+        copy(row(run.nodes, 4, run.relation_count), run.nodes, run.conditions)
+    run.noise_due = run.steps
     return start, False

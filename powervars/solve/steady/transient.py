@@ -23,7 +23,7 @@ AT_REST = 1e-7
 # A law that was regularised to get through its chatter lets the states creep.
 AT_REST_SLIDING = 1e-5
 MAX_RUNS = 24
-MAX_SAMPLES = 30_000
+MAX_SAMPLES = 120_000
 
 
 def inputs_end(problem: Problem) -> float:

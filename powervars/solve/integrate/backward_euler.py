@@ -1,0 +1,127 @@
+"""Backward Euler by a full Newton method: the short step over a jump or a commutation, and consistent starts.
+
+The iteration limits the junctions' exponentials, and searches along each step for what else is nonlinear.
+"""
+
+import numpy as np
+from numba import types
+
+from powervars.codegen.jit import Pointer, inlined, internal
+from powervars.codegen.structures import EntryPoint
+from powervars.solve.integrate.accuracy import set_weights, square_norm
+from powervars.solve.integrate.jacobian import REAL, factorize_real, imbalance, solve_real, update_jacobian
+from powervars.solve.integrate.junctions import drop_round_off, junctions_converge, limit_exponents
+from powervars.solve.integrate.workspace import EPS, RUN, Run, copy, evaluate, finite
+
+_MOST_ITERATIONS, _MOST_BISECTIONS = 100, 60
+# No flow is credible beyond this exponent, so no iteration starts there.
+_HIGHEST_START = 40.0
+# As a share of the run: the step whose algebraic unknowns are taken for those of an instant.
+_INSTANT = 1e-11
+
+
+@internal
+def _form_residual(run: Run, h: float, y: Pointer) -> None:
+    """From the model's rows in `run.rate`, with each exponential on its tangent."""
+    rate, residual = run.rate, run.residual
+    for i in range(run.states):
+        residual[i] = rate[i] - (y[i] - run.base[i]) / h
+    for i in range(run.states, run.first_junction):
+        residual[i] = rate[i]
+    for i in range(run.first_junction, run.n):
+        residual[i] = run.exponential[i] * (1 + (rate[i] - run.exponent[i])) - y[i]
+    drop_round_off(run, residual)
+
+
+@inlined
+def _search(run: Run, t: float, h: float, y: Pointer) -> None:
+    """Take Newton's step, or bisect for where it begins to overshoot (Deuflhard's natural monotonicity)."""
+    start, step, left, weight = run.previous, run.correction, run.residual, run.weight
+    copy(y, start, run.n)
+    low, high, share = 0.0, 1.0, 1.0
+    for _ in range(_MOST_BISECTIONS):
+        for i in range(run.n):
+            y[i] = start[i] + share * step[i]
+        evaluate(run, run.rates_function, t, y, run.rate)
+        _form_residual(run, h, y)
+        solve_real(run, left, REAL)
+        along = whole = 0.0
+        for i in range(run.first_junction):
+            along += left[i] * step[i] * weight[i] ** 2
+            whole += (step[i] * weight[i]) ** 2
+        if along >= -0.1 * whole - 1 and (share == 1 or along < 0.1 * whole):
+            return
+        low, high = (share, high) if along > 0 else (low, share)
+        share = (low + high) / 2
+
+
+@internal
+def solve_backward(run: Run, t: float, h: float, y: Pointer) -> bool:
+    """Replace y by the end, at time t, of a step of h from it. The factors are left as at that end."""
+    run.factored[0], run.stale = 0.0, True
+    copy(y, run.base, run.n)
+    evaluate(run, run.rates_function, t, y, run.rate)
+    for i in range(run.first_junction, run.n):
+        run.exponent[i] = min(run.rate[i], _HIGHEST_START)
+    for _ in range(_MOST_ITERATIONS):
+        limited = limit_exponents(run, run.rate)
+        update_jacobian(run, t, y)
+        if not factorize_real(run, 1 / h, REAL):
+            return False
+        _form_residual(run, h, y)
+        copy(run.residual, run.correction, run.n)
+        solve_real(run, run.correction, REAL)
+        if not finite(run.correction, run.n):
+            return False
+        set_weights(run, h, run.base, y, run.zero)
+        small = not limited and square_norm(run, run.correction) < 0.01
+        if (
+            small
+            and junctions_converge(run, y, run.residual, run.correction)
+            and imbalance(run, h, run.residual) < 1
+        ):
+            for i in range(run.n):
+                y[i] += run.correction[i]
+            return True
+        _search(run, t, h, y)
+    return False
+
+
+@internal
+def backward_step(run: Run, h: float) -> float:
+    """Put the end of the step in `run.new`, and return its error against the states' peaks."""
+    x, new, error = run.x, run.new, run.error
+    copy(x, new, run.n)
+    if not solve_backward(run, run.t + h, h, new):
+        return np.inf
+    evaluate(run, run.rates_function, run.t, x, error)
+    for i in range(run.n):
+        error[i] = (error[i] - (new[i] - x[i]) / h) / 2 if i < run.states else 0.0
+    solve_real(run, error, REAL)
+    total = 0.0
+    for i in range(run.states):
+        total += (error[i] / (1 / run.weight[i] + run.rtol * run.peak[i])) ** 2
+    return float(np.sqrt(total)) if total < np.inf else 1e300
+
+
+def _reconcile(run: Run, t: float, y: Pointer) -> None:
+    """Solve for the algebraic unknowns again, if an event has changed their equations since `run.balance`.
+
+    A very short step does that, since an instant alone cannot tell the voltage of a diode that blocks a coil.
+    """
+    evaluate(run, run.rates_function, t, y, run.rate)
+    changed = False
+    for i in range(run.states, run.n):
+        size = run.term_sizes[i] if i < run.first_junction else 1 + abs(run.rate[i])
+        changed |= not abs(run.rate[i] - run.balance[i]) <= 1e-10 * size
+    if changed:
+        status, solution = run.status, run.spare
+        copy(y, solution, run.n)
+        if solve_backward(run, t, max(_INSTANT * (run.t1 - run.t0), 1e3 * EPS * abs(t), 1e-30), solution):
+            for i in range(run.states, run.n):
+                y[i] = solution[i]
+        run.status = status
+        evaluate(run, run.rates_function, t, y, run.balance)
+
+
+reconcile = EntryPoint(_reconcile, RUN, types.float64, types.CPointer(types.float64))

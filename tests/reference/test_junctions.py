@@ -1,0 +1,108 @@
+"""Circuits whose diodes commutate, on default settings, against closed forms, scipy and published values."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.integrate import solve_ivp
+from scipy.optimize import brentq
+
+import powervars as pv
+
+IS, VT, LEAK = 1e-12, 0.025, 1e-12
+
+
+def diode(voltage):
+    return IS * np.expm1(voltage / VT) + LEAK * voltage
+
+
+def peak_detector(source, diodes=1):
+    model = pv.Model().add(pv.VoltageSource("V", "n0", "0", source))
+    model.add(*(pv.Diode(f"D{k}", f"n{k}", f"n{k + 1}") for k in range(diodes)))
+    return model.add(pv.Resistor("R", f"n{diodes}", "0", 1e3), pv.Capacitor("C", f"n{diodes}", "0", 1e-4))
+
+
+@pytest.mark.parametrize("diodes", [1, 3])
+@pytest.mark.parametrize("height", [2.5, 5, 325, 11e3])
+@pytest.mark.parametrize("at", [0, 0.013])
+def test_a_step_through_diodes_charges_a_capacitor_to_just_below_it(height, at, diodes):
+    final = brentq(lambda v: diode(min((height - v) / diodes, 2)) - v / 1e3, 0, height, xtol=1e-14)
+    result = peak_detector(pv.Step(height, at=at), diodes).simulate(3)
+    assert result["C.voltage"].max() == approx(final, rel=1e-7)
+    assert result["D0.current"][-1] == approx(final / 1e3, rel=1e-5)
+
+
+def test_the_charging_of_a_capacitor_through_a_diode_follows_its_logarithm():
+    model = peak_detector(5).remove("R")
+    times = np.geomspace(1e-7, 1e-3, 30)
+    result = model.simulate(t_eval=times)
+    # exp((v - 5)/Vt) rises at the steady rate Is/(C Vt).
+    assert result["C.voltage"] == approx(5 + VT * np.log(IS * times / (1e-4 * VT)), rel=1e-6)
+    assert result["D0.current"] == approx(1e-4 * VT / times, rel=1e-5)
+
+
+def test_a_coil_behind_a_diode_blocks_with_the_sources_voltage():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", pv.Sine(170, 60)),
+        pv.Diode("D", "in", "a"),
+        pv.Inductor("L", "a", "b", 0.04),
+        pv.Resistor("R", "b", "0", 12),
+    )
+    times = np.linspace(0, 1 / 60, 401)[5:-1]
+    result = model.simulate(t_eval=times)
+
+    def rate(t, i):
+        return (170 * np.sin(120 * np.pi * t) - VT * np.log1p(np.maximum(i, 0) / IS) - 12 * i) / 0.04
+
+    def ends(t, i):
+        return i[0] - 1e-9
+
+    ends.terminal, ends.direction = True, -1
+    run = solve_ivp(rate, (0, 1 / 60), [0], "Radau", events=ends, dense_output=True, rtol=1e-10, atol=1e-14)
+    conducts = times < run.t[-1]
+    current = run.sol(times[conducts])[0]
+    assert result["L.current"][conducts] == approx(current, abs=1e-6 * current.max())
+    assert result["D.voltage"][conducts] == approx(VT * np.log1p(current / IS), abs=2e-4)
+    assert result["D.voltage"][~conducts] == approx(result["V"][~conducts], abs=2e-4)
+
+
+def test_a_three_phase_bridge_with_inductance_on_both_sides():
+    model = pv.Model().add(pv.Inductor("Ld", "p", "q", 0.1), pv.Resistor("R", "q", "n", 10))
+    for k, phase in enumerate("abc"):
+        model.add(
+            pv.VoltageSource(f"V{phase}", f"s{phase}", "0", pv.Sine(325, 50, phase=-2 * np.pi * k / 3)),
+            pv.Inductor(f"L{phase}", f"s{phase}", phase, 1e-3),
+            pv.Diode(f"up{phase}", phase, "p"),
+            pv.Diode(f"down{phase}", "n", phase),
+        )
+    result = model.simulate(0.2, t_eval=np.linspace(0.1, 0.2, 2003))
+    assert result["R.current"][-1] == approx(51.9330, abs=1e-4)  # ngspice
+    assert result["La.current"] == approx(result["upa.current - downa.current"], abs=1e-5)
+    # A line that carries nothing drops nothing.
+    idle = abs(result["La.current"]) < 1e-8
+    assert 0.1 < idle.mean() < 1 / 3
+    assert result["v(a)"][idle] == approx(result["Va"][idle], abs=1e-3)
+    assert result.stats.steps < 10_000
+
+
+def test_a_brief_conduction_at_each_crest_is_not_stepped_over():
+    model = peak_detector(pv.Sine(20e3, 50)).with_params({"R": 1e11, "C": 1e-6}, {"C.voltage": 19_999})
+    result = model.simulate(4, t_eval=np.linspace(0, 4, 11))
+    # Unreplenished, the load and the leak would take 0.9 V.
+    assert result["C.voltage"].min() == approx(19_999, abs=1e-6)
+    assert np.ptp(result["C.voltage"][2:]) < 1e-3
+
+
+def test_a_multiplier_takes_no_more_steps_for_more_stages():
+    def steps(stages):
+        model = pv.Model().add(pv.VoltageSource("V", "a0", "0", pv.Sine(100, 50)))
+        for k in range(stages):
+            below = f"b{k}" if k else "0"
+            model.add(
+                pv.Capacitor(f"Ca{k}", f"a{k}", f"a{k + 1}", 1e-6),
+                pv.Capacitor(f"Cb{k}", below, f"b{k + 1}", 1e-6),
+                pv.Diode(f"Da{k}", below, f"a{k + 1}"),
+                pv.Diode(f"Db{k}", f"a{k + 1}", f"b{k + 1}"),
+            )
+        return model.add(pv.Resistor("R", f"b{stages}", "0", 1e8)).simulate(0.06).stats.steps
+
+    assert steps(20) < 1.5 * steps(4)
