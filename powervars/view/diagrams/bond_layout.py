@@ -11,7 +11,7 @@ from powervars.network.bonds.kinds import FIELD
 from powervars.network.bonds.letters import SOURCES
 from powervars.network.bonds.structure import Structure, Vertex
 from powervars.view.diagrams.grid import grid_places
-from powervars.view.diagrams.sketch import Annotation, Occupied, unit
+from powervars.view.diagrams.sketch import Annotation, in_box, inked, left_of, on_line, unit
 
 BOND, CLEARANCE, ROW, STROKE = 0.58, 0.07, 1.05, 0.095
 # The places that the one-ports of one junction may try between them.
@@ -109,24 +109,22 @@ def _add_leaves(
     owners: Mapping[str, str],
 ) -> float:
     """Returns a measure of how many found only a poor place."""
-    page, crowding, done = Occupied(), 0.0, Counter[str]()
-    for label in placed.values():
-        page.take(page.in_box(label.box))
+    ink, crowding, done = inked([], (label.box for label in placed.values())), 0.0, Counter[str]()
     for bond in structure.bonds:
         if bond.tail.name in placed and bond.head.name in placed:
-            page.take(_strip(page, bond_line(placed[bond.tail.name], placed[bond.head.name])))
+            ink |= _strip(bond_line(placed[bond.tail.name], placed[bond.head.name]))
     for leaf in leaves:
         owner, tried = structure.vertices[owners[leaf.name]], []
         places = _places(leaf, labels[leaf.name], owner, placed[owner.name], done[owner.name])
         done[owner.name] += 1
         for label in islice(places, max(4, TRIES // len(owner.bonds))):
             line = bond_line(placed[owner.name], label)
-            clashes = page.clashes(page.in_box(label.box, 0.07)) + page.clashes(page.on_line(_outer(line)))
+            clashes = len(ink & in_box(label.box, 0.07)) + len(ink & on_line(_outer(line)))
             tried.append((clashes, label, line))
             if not clashes:
                 break
         clashes, placed[leaf.name], line = min(tried, key=lambda entry: entry[0])
-        page.take(page.in_box(placed[leaf.name].box) | _strip(page, line))
+        ink |= in_box(placed[leaf.name].box) | _strip(line)
         if clashes:
             crowding += 10
         if len(tried) > 8 >= len(owner.bonds):
@@ -141,11 +139,11 @@ def _outer(line: Array) -> Array:
     return np.array([line[0] + 0.25 * unit(line[1] - line[0]), line[1]])
 
 
-def _strip(page: Occupied, line: Array) -> set[complex]:
+def _strip(line: Array) -> set[complex]:
     """The room that a bond needs, without the ends where it meets other bonds."""
     way = unit(line[1] - line[0])
     core = line + np.outer([0.18, -0.18], way)
-    return set().union(*(page.on_line(core + side * way[::-1] * [1, -1]) for side in (-0.05, 0, 0.05)))
+    return inked(core + side * left_of(way) for side in (-0.05, 0, 0.05))
 
 
 def _places(

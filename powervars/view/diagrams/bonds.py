@@ -21,18 +21,20 @@ from powervars.view.diagrams.sketch import (
     GREY,
     Annotation,
     Key,
-    Occupied,
     Sketch,
     Stroke,
     around,
     colour_of,
+    in_box,
+    inked,
     left_of,
     shortened,
     unit,
 )
 
-DERIVATIVE, IN_LOOP = "#ffd0d0", "#ffe9a0"
+DERIVATIVE, IN_LOOP = Key("derivative causality", "#ffd0d0", 9), Key("algebraic loop", "#ffe9a0", 9)
 BARB = 0.15
+NAME_GAPS = (0.11, 0.15, 0.2, 0.25, 0.32)
 
 
 def sketch_bond_graph(compiled: CompiledModel) -> Sketch:
@@ -49,14 +51,10 @@ def sketch_bond_graph(compiled: CompiledModel) -> Sketch:
     shown = {name: node_of(name) or name for name in junctions if compiled.network.bonds or node_of(name)}
     _name_junctions(sketch, shown, placed)
     sketch.key_domains(bond.domain for bond in structure.bonds)
-    remarks = (
-        ("derivative causality", DERIVATIVE, causality.derivative),
-        ("algebraic loop", IN_LOOP, causality.in_loops),
-    )
-    for remark, colour, names in remarks:
+    for key, names in (DERIVATIVE, causality.derivative), (IN_LOOP, causality.in_loops):
         if names:
-            sketch.keys.append(Key(remark, colour, 9))
-        sketch.shapes += [Stroke(_corners(placed[name].box), colour) for name in names]
+            sketch.keys.append(key)
+        sketch.shapes += [Stroke(_corners(placed[name].box), key.colour) for name in names]
     return sketch
 
 
@@ -111,14 +109,8 @@ def _draw_bonds(
 
 def _name_junctions(sketch: Sketch, names: dict[str, str], placed: dict[str, Annotation]) -> None:
     """A name is left out where there is no room for it."""
-    page = Occupied()
-    for stroke in sketch.strokes:
-        page.take(page.on_line(stroke.points))
-    for label in sketch.labels:
-        page.take(page.in_box(label.box, -0.03))
+    ink = inked((stroke.points for stroke in sketch.strokes), (label.box for label in sketch.labels), -0.03)
     for name, text in names.items():
-        choices = around(
-            Annotation(placed[name].at, shortened(text), GREY, 8, "italic"), (0.11, 0.15, 0.2, 0.25, 0.32)
-        )
-        if free := next((label for label in choices if not page.clashes(page.in_box(label.box))), None):
-            sketch.labels.append(page.place([free]))
+        choices = around(Annotation(placed[name].at, shortened(text), GREY, 8, "italic"), NAME_GAPS)
+        if free := next((label for label in choices if ink.isdisjoint(in_box(label.box))), None):
+            sketch.label([free], ink)

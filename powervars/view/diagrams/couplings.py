@@ -4,7 +4,7 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.view.diagrams.edges import HEIGHT, DrawnEdge
-from powervars.view.diagrams.sketch import GREY, Key, Mark, Occupied, Sketch, Stroke
+from powervars.view.diagrams.sketch import GREY, Key, Mark, Sketch, Stroke, inked, on_line
 
 COLOUR, WIDTH = "#c9c9c9", 4
 # The points at which a band meets its edges, and all of its points.
@@ -14,9 +14,8 @@ Band = tuple[list[Array], Array]
 def draw_couplings(sketch: Sketch, groups: list[list[DrawnEdge]], edges: list[DrawnEdge]) -> None:
     """Each band runs near the reference or over the top, whichever crosses less, at a level of its own."""
     spans: list[tuple[float, float, int]] = []
-    ink, page = np.vstack([edge.points for edge in edges]), Occupied()
-    for edge in edges:
-        page.take(page.on_line(edge.points))
+    lines = [edge.points for edge in edges]
+    curves, ink = np.vstack(lines), inked(lines)
     for group in groups:
         xs = [edge.at(0.5)[0][0] for edge in group]
         taken = {level for left, right, level in spans if left <= max(xs) and min(xs) <= right}
@@ -24,10 +23,10 @@ def draw_couplings(sketch: Sketch, groups: list[list[DrawnEdge]], edges: list[Dr
         spans.append((min(xs), max(xs), level))
         low = 0.1 + 0.08 * (level % 3)
         bands = [_band(group, low, low * HEIGHT)]
-        if not all("0" in edge.nodes for edge in group):
-            below = ink[(min(xs) <= ink[:, 0]) & (ink[:, 0] <= max(xs)), 1]
+        if not all(edge.hangs for edge in group):
+            below = curves[(min(xs) <= curves[:, 0]) & (curves[:, 0] <= max(xs)), 1]
             bands.append(_band(group, 0.62, below.max() + 0.45 + 0.15 * level))
-        anchors, points = min(bands, key=lambda band: page.clashes(page.on_line(band[1])))
+        anchors, points = min(bands, key=lambda band: len(ink & on_line(band[1])))
         sketch.marks += [Mark(at, GREY, "s", filled=False) for at in anchors]
         sketch.strokes.append(Stroke(points, COLOUR, WIDTH))
     if groups:
@@ -38,10 +37,9 @@ def _band(group: list[DrawnEdge], share: float, level: float) -> Band:
     """From each edge up or down to the height `level`, and along that. Hanging edges are met at a `share`."""
     middle, anchors, points = np.mean([edge.at(0.5)[0][0] for edge in group]), [], []
     for edge in sorted(group, key=lambda edge: edge.at(0.5)[0][0]):
-        hangs = "0" in edge.nodes
-        choices = [edge.at(each)[0] for each in ((share,) if hangs else (0.25, 0.75))]
+        choices = [edge.at(each)[0] for each in ((share,) if edge.hangs else (0.25, 0.75))]
         x, y = at = min(choices, key=lambda at: abs(at[0] - middle))
-        aside = x + np.copysign(0.42, middle - x) if hangs and level > HEIGHT else x
+        aside = x + np.copysign(0.42, middle - x) if edge.hangs and level > HEIGHT else x
         anchors.append(at)
         points += [(aside, level), (aside, y), (x, y), (aside, y), (aside, level)]
     return anchors, np.array(points[2:-2])

@@ -26,6 +26,11 @@ class DrawnEdge:
         return self.part.nodes[self.port]
 
     @property
+    def hangs(self) -> bool:
+        """Whether it runs down to the reference. Any other edge is an arch."""
+        return "0" in self.nodes
+
+    @property
     def ends(self) -> list[str]:
         """Its nodes, without the reference."""
         return [node for node in self.nodes if node != "0"]
@@ -50,7 +55,7 @@ class DrawnEdge:
 
     def at(self, share: float) -> tuple[Array, Array]:
         """The point and the direction at a share of an arch's length, or of a hanging edge's height."""
-        hangs, last = "0" in self.nodes, len(self.points) - 1
+        hangs, last = self.hangs, len(self.points) - 1
         index = np.abs(self.points[:, 1] - share * HEIGHT).argmin() if hangs else round(share * last)
         x, y = self.points[index]
         way = unit(self.points[index + 1] - self.points[index - 1])

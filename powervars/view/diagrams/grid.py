@@ -9,8 +9,9 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
+from elements.inputs.pieces import Array
+
 Cells = NDArray[np.complex128]
-Costs = NDArray[np.float64]
 # How many arrangements are extended in all, which bounds the time.
 WORK, WIDEST_BEAM = 900, 40
 UPRIGHT, SLANTED, PER_LENGTH, CROSSING, OBSTRUCTED = 0.25, 1.2, 0.7, 6.0, 100.0
@@ -33,7 +34,7 @@ def grid_places(neighbours: Mapping[str, Sequence[str]]) -> dict[str, complex]:
     return places
 
 
-def _closed_up(coordinates: Costs) -> Costs:
+def _closed_up(coordinates: Array) -> Array:
     """Without the empty rows, or the empty columns. The first vertex stays where it is."""
     ranks = np.unique(coordinates, return_inverse=True)[1]
     return np.asarray(ranks - ranks[0], float)
@@ -51,7 +52,6 @@ def _order(graph: nx.Graph, start: str) -> list[str]:
 
 
 def _arranged(graph: nx.Graph, order: list[str], width: int) -> Cells:
-    index = {vertex: number for number, vertex in enumerate(order)}
     beam: list[tuple[float, Cells]] = [(0.0, np.zeros(1, complex))]
     edges = np.empty((0, 2), int)
     for number, vertex in enumerate(order[1:], 1):
@@ -67,7 +67,7 @@ def _arranged(graph: nx.Graph, order: list[str], width: int) -> Cells:
                 (costs[best], np.append(cells, free[best])) for best in costs.argsort(kind="stable")[:6]
             ]
         beam = sorted(options, key=lambda option: option[0])[:width]
-        edges = np.vstack([edges, [(other, index[vertex]) for other in joined]])
+        edges = np.vstack([edges, [(other, number) for other in joined]])
     return beam[0][1]
 
 
@@ -85,10 +85,10 @@ def _free_cells(taken: Cells, centre: complex, reach: int) -> Cells:
 
 def _costs(
     free: Cells, cells: Cells, distances: NDArray[np.int_], joined: NDArray[np.intp], edges: NDArray[np.int_]
-) -> Costs:
+) -> Array:
     """What it would cost to put the next vertex in each free cell."""
     new, tails, heads = free[:, None], cells[edges[:, 0]], cells[edges[:, 1]]
-    costs: Costs = 2 * ((np.abs(new - cells) / distances - 1) ** 2 * (distances > 1)).sum(axis=1)
+    costs: Array = 2 * ((np.abs(new - cells) / distances - 1) ** 2 * (distances > 1)).sum(axis=1)
     costs += OBSTRUCTED * _grazes(tails, heads, new).sum(axis=1)
     for other in cells[joined]:
         step = free - other

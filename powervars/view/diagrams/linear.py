@@ -22,11 +22,10 @@ from powervars.view.diagrams.sketch import (
     Annotation,
     Key,
     Mark,
-    Occupied,
     Sketch,
     Stroke,
     around,
-    beside,
+    inked,
     left_of,
     shortened,
     text_width,
@@ -72,13 +71,13 @@ def _lay_out(edges: list[DrawnEdge], ports: list[list[DrawnEdge]]) -> dict[str, 
     """Give each edge its points, and return each node's place along the row."""
     sources_first = sorted(edges, key=lambda edge: not edge.part.element.source)
     nodes = list(dict.fromkeys(node for edge in [sources_first[0], *edges] for node in edge.ends))
-    arches = [edge for edge in edges if "0" not in edge.nodes]
+    arches = [edge for edge in edges if not edge.hangs]
     coupled = [(a.ends[0], b.ends[0]) for group in ports for a, b in pairwise(group)]
     order = node_order(nodes, [edge.nodes for edge in arches], coupled)
     rank = {node: index for index, node in enumerate(order)}
     hanging, room = defaultdict(list), dict.fromkeys(order, GAP)
     for edge in edges:
-        if "0" in edge.nodes:
+        if edge.hangs:
             hanging[edge.ends[0]].append(edge)
         else:
             later = max(edge.nodes, key=rank.__getitem__)
@@ -139,7 +138,7 @@ def _draw_reference(sketch: Sketch, edges: list[DrawnEdge], places: dict[str, fl
 
 def _draw_edge(sketch: Sketch, edge: DrawnEdge, is_link: bool) -> Array:
     """Returns the box of its arrow. A source's arrow is in a circle, and points the way that it drives."""
-    at, way = edge.at(0.45 if "0" in edge.nodes else 0.5)
+    at, way = edge.at(0.45 if edge.hangs else 0.5)
     sketch.strokes.append(Stroke(edge.points, edge.colour, 1.3 if is_link else 2.2, is_link))
     reach = 0.06
     if edge.part.element.source:
@@ -158,26 +157,21 @@ def _draw_edge(sketch: Sketch, edge: DrawnEdge, is_link: bool) -> Array:
 def _draw_names(
     sketch: Sketch, edges: list[DrawnEdge], arrows: list[Array], places: dict[str, float]
 ) -> None:
-    page = Occupied()
-    for stroke in sketch.strokes:
-        page.take(page.on_line(stroke.points))
-    for box in [*arrows, *(np.array([mark.at - 0.05, mark.at + 0.05]) for mark in sketch.marks)]:
-        page.take(page.in_box(box))
-    sketch.labels += [page.place(_edge_labels(edge)) for edge in edges]
+    marks = [np.array([mark.at - 0.05, mark.at + 0.05]) for mark in sketch.marks]
+    ink = inked((stroke.points for stroke in sketch.strokes), arrows + marks)
+    for edge in edges:
+        sketch.label(_edge_labels(edge), ink)
     colours = {node: edge.colour for edge in edges for node in edge.ends}
     for node, x in places.items():
         at = np.array([x, HEIGHT])
         sketch.marks.append(Mark(at, colours[node]))
-        sketch.labels.append(
-            page.place(around(Annotation(at, shortened(node), INK, 10, "italic"), NAME_GAPS))
-        )
+        sketch.label(around(Annotation(at, shortened(node), INK, 10, "italic"), NAME_GAPS), ink)
 
 
 def _edge_labels(edge: DrawnEdge) -> Iterator[Annotation]:
-    hangs = "0" in edge.nodes
     gap = 0.12 + (SOURCE_RADIUS - 0.05) * edge.part.element.source
-    for share in (0.45, 0.35, 0.55, 0.25) if hangs else (0.5, 0.4, 0.6, 0.3, 0.7):
-        at = edge.at(share)[0]
+    for share in (0.45, 0.35, 0.55, 0.25) if edge.hangs else (0.5, 0.4, 0.6, 0.3, 0.7):
+        label = Annotation(edge.at(share)[0], edge.text, edge.colour)
         for side in 1, -1:
-            way = side * np.array([1.0, 0.0] if hangs else [0.0, 1.0])
-            yield beside(Annotation(at, edge.text, edge.colour), at, way, gap)
+            way = side * np.array([1.0, 0.0] if edge.hangs else [0.0, 1.0])
+            yield label._replace(at=label.at + way * (gap + np.abs(way) @ label.reach))

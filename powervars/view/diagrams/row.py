@@ -1,7 +1,9 @@
 """The order of a linear graph's nodes along their row."""
 
 from collections.abc import Sequence
+from functools import partial
 
+import networkx as nx
 import numpy as np
 
 Pair = tuple[str, str]
@@ -44,14 +46,7 @@ def node_order(nodes: Sequence[str], joined: Sequence[Pair], coupled: Sequence[P
 
 def _depth_first(count: int, pairs: list[list[int]]) -> list[int]:
     """Dead ends come first, so that they stay beside the node that they hang from."""
-    neighbours: list[set[int]] = [set() for _ in range(count)]
-    for first, second in pairs:
-        neighbours[first].add(second)
-        neighbours[second].add(first)
-    seen: dict[int, None] = {}
-    waiting = list(reversed(range(count)))
-    while waiting:
-        if (node := waiting.pop()) not in seen:
-            seen[node] = None
-            waiting += sorted(neighbours[node], key=lambda n: (len(neighbours[n]) > 1, n), reverse=True)
-    return list(seen)
+    graph = nx.empty_graph(count)
+    graph.add_edges_from(pairs)
+    dead_ends_first = partial(sorted, key=lambda node: (len(graph[node]) > 1, node))
+    return list(nx.dfs_preorder_nodes(graph, sort_neighbors=dead_ends_first))

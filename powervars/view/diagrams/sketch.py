@@ -16,6 +16,8 @@ INK, GREY = "#222222", "#777777"
 # After Okabe and Ito, so that they stay apart for colour-blind readers.
 COLOURS = dict(zip(DOMAINS, ("#0072b2", "#00875f", "#c25100", "#7a4fb5", "#c2185b")))
 LONGEST_NAME = 32
+# Parts are kept apart by the sets of small squares that they cover. This is the side of one.
+CELL = 0.05
 
 
 def colour_of(domain: Domain) -> str:
@@ -85,6 +87,16 @@ class Sketch:
     keys: list[Key] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def label(self, choices: Iterable[Annotation], ink: set[complex]) -> None:
+        """Add a label in the first of these places that is free of `ink`, or else the least crowded."""
+        tried = []
+        for label in choices:
+            tried.append((len(ink & in_box(label.box)), label))
+            if not tried[-1][0]:
+                break
+        self.labels.append(min(tried, key=lambda entry: entry[0])[1])
+        ink |= in_box(self.labels[-1].box)
+
     def key_domains(self, domains: Iterable[Domain]) -> None:
         used = {domain.name for domain in domains}
         self.keys += [Key(name, colour, 5) for name, colour in COLOURS.items() if name in used]
@@ -114,43 +126,19 @@ def left_of(direction: Array) -> Array:
     return np.array([-direction[1], direction[0]])
 
 
-class Occupied:
-    """The small squares of the page that have ink on them."""
-
-    CELL = 0.05
-
-    def __init__(self) -> None:
-        self._cells: set[complex] = set()
-
-    def on_line(self, points: Array) -> set[complex]:
-        cells = np.floor(evenly(points, self.CELL / 2) / self.CELL)
-        return set((cells[:, 0] + 1j * cells[:, 1]).tolist())
-
-    def in_box(self, box: Array, margin: float = 0.0) -> set[complex]:
-        (left, bottom), (right, top) = np.floor((box + [[-margin], [margin]]) / self.CELL)
-        return set(np.add.outer(np.arange(left, right + 1), 1j * np.arange(bottom, top + 1)).ravel().tolist())
-
-    def take(self, cells: set[complex]) -> None:
-        self._cells |= cells
-
-    def clashes(self, cells: set[complex]) -> int:
-        return len(self._cells & cells)
-
-    def place(self, choices: Iterable[Annotation]) -> Annotation:
-        """Take the first of these places for a label that is free, or else the least crowded."""
-        tried = []
-        for label in choices:
-            tried.append((self.clashes(self.in_box(label.box)), label))
-            if not tried[-1][0]:
-                break
-        best = min(tried, key=lambda entry: entry[0])[1]
-        self.take(self.in_box(best.box))
-        return best
+def on_line(points: Array) -> set[complex]:
+    """The cells of the page that a line runs through."""
+    cells = np.floor(evenly(points, CELL / 2) / CELL)
+    return set((cells[:, 0] + 1j * cells[:, 1]).tolist())
 
 
-def beside(label: Annotation, point: Array, direction: Array, gap: float) -> Annotation:
-    """The label, moved from a point in a direction until its box is `gap` away."""
-    return label._replace(at=point + direction * (gap + np.abs(direction) @ label.reach))
+def in_box(box: Array, margin: float = 0.0) -> set[complex]:
+    (left, bottom), (right, top) = np.floor((box + [[-margin], [margin]]) / CELL)
+    return set(np.add.outer(np.arange(left, right + 1), 1j * np.arange(bottom, top + 1)).ravel().tolist())
+
+
+def inked(lines: Iterable[Array], boxes: Iterable[Array] = (), margin: float = 0.0) -> set[complex]:
+    return set().union(*map(on_line, lines), *(in_box(box, margin) for box in boxes))
 
 
 def around(label: Annotation, gaps: Iterable[float]) -> Iterator[Annotation]:
