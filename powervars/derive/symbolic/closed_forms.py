@@ -97,7 +97,7 @@ class ClosedForms:
                 self._solve(block, wanted)
             elif block not in self._waiting:
                 self._waiting[block] = []
-                self._keep(block.target, self._substituted(block.row), self._is_long_law(block))
+                self._keep(block, self._substituted(block.row))
         return [self._substituted(row) for row in rows]
 
     def _blocks_for(self, wanted: set[str]) -> list[Block]:
@@ -122,8 +122,7 @@ class ClosedForms:
             wanted.update(assignment.row.names() if assignment.target in wanted else ())
         for assignment in waiting:
             if assignment.target in wanted:
-                form = self._substituted(assignment.row, assignment=True)
-                self._keep(assignment.target, form, self._is_long_law(assignment))
+                self._keep(assignment, self._substituted(assignment.row, assignment=True))
         waiting[:] = [assignment for assignment in waiting if assignment.target not in wanted]
 
     def _is_long_law(self, assignment: Assignment) -> bool:
@@ -135,11 +134,11 @@ class ClosedForms:
         ]
         return sum(_size(part) + len(part.free_symbols) for part in [rest, *zero_crossings]) > BRIEF_LENGTH
 
-    def _keep(self, name: str, form: Form, named: bool) -> None:
-        row = form.row
+    def _keep(self, assignment: Assignment, form: Form) -> None:
+        name, row = assignment.target, form.row
         copies = self._readers[name]
         if (
-            named
+            self._is_long_law(assignment)
             or (copies > 8 and copies * _bulk(form) > MAX_TERMS)
             or len(row.terms) > MAX_TERMS
             or (row.rest is not ZERO and _size(row.rest) > MAX_OPERATIONS)
@@ -215,13 +214,8 @@ def _scaled(form: Form, factor: sp.Expr) -> Form:
 
 def _common_divisor(factors: Iterable[sp.Expr]) -> sp.Expr:
     """The sum that every coefficient is divided by, as in a row that a loop was solved for."""
-    shared: set[sp.Expr] | None = None
-    for factor in factors:
-        below = {part.base for part in sp.Mul.make_args(factor) if part.is_Pow and part.exp is MINUS_ONE}
-        shared = below if shared is None else shared & below
-        if not shared:
-            return ONE
-    return sp.Mul(*(shared or ()))
+    below = [{p.base for p in sp.Mul.make_args(f) if p.is_Pow and p.exp is MINUS_ONE} for f in factors]
+    return sp.Mul(*set.intersection(*below)) if below else ONE
 
 
 def _bulk(form: Form) -> int:

@@ -84,16 +84,11 @@ def state_equations(
     updates = forms.of(Row({}, mode.update) for mode in system.modes)
 
     def shown(form: Form) -> sp.Expr:
-        return (
-            with_derivatives(form.expression(), system)
-            if system.input_rates or forms.remaining
-            else form.expression()
-        )
+        has_rates = system.input_rates or forms.remaining
+        return with_derivatives(form.expression(), system) if has_rates else form.expression()
 
-    equations = [
-        equation(printing.derivative(store.shown), shown(form))
-        for store, form in zip(derivation.states, rates)
-    ]
+    derivatives = [printing.derivative(store.shown) for store in derivation.states]
+    equations = map(equation, derivatives, map(shown, rates))
     constraints = [
         equation(ZERO if name is None else with_derivatives(sp.Symbol(name), system), shown(form))
         for name, form in forms.remaining

@@ -39,12 +39,10 @@ class Explanation:
     def _text(self, most: int | None) -> str:
         lines = []
         for number, step in enumerate(self.steps, 1):
-            shown = [
-                (note, printing.text(relation, self.signals)) for note, relation in step.equations[:most]
-            ]
-            width = max((len(note) for note, _ in shown), default=0)
+            shown = step.equations[:most]
+            width = max((len(note) + 3 for note, _ in shown if note), default=0)
             lines += [f"{number}. {step.title}", *(f"   {sentence}" for sentence in step.sentences)]
-            lines += [f"     {note:<{width}}{'   ' * bool(width)}{relation}" for note, relation in shown]
+            lines += [f"     {note:<{width}}{printing.text(each, self.signals)}" for note, each in shown]
             if hidden := len(step.equations) - len(shown):
                 lines.append(f"     ... and {hidden} more")
             lines.append("")
@@ -135,10 +133,8 @@ def _elemental(derivation: Derivation, branches: list[Edge]) -> list[tuple[str, 
     }
     found, used, spring_rates = [], set[str](), set(map(rate, springs))
     for row in assembly.laws:
-        spring = next(
-            (springs[name] for name in row.terms if name in springs and springs[name].origin == row.origin),
-            None,
-        )
+        own = (springs[name] for name in row.terms if name in springs and springs[name].origin == row.origin)
+        spring = next(own, None)
         if spring and spring.shown in row.terms:
             across = sp.Symbol(port_variable(flat.parts[row.origin], 0, ACROSS))
             found.append((row.origin, equation(printing.derivative(spring.shown), spring.scale * across)))

@@ -26,23 +26,13 @@ def solve_loop(loop: Loop, variables: Mapping[str, Variable]) -> tuple[Group, li
     (unknowns, rows), following = tear(loop.unknowns, loop.rows, (), variables)
     if len(rows) == 1 and (value := solved(rows[0], unknowns[0])) is not None:
         return ([], []), [Assignment(unknowns[0], value), *following]
-    inside = set(unknowns)
-    if any(symbol.name in inside for row in rows for symbol in row.rest.free_symbols):
+    inside = {name: place for place, name in enumerate(unknowns)}
+    if len(rows) > MAX_NUMERIC_UNKNOWNS or not all_names(row.rest for row in rows).isdisjoint(inside):
         return (unknowns, rows), following
-    matrix = (
-        {
-            (i, j): row.terms[name]
-            for i, row in enumerate(rows)
-            for j, name in enumerate(unknowns)
-            if name in row.terms
-        }
-        if len(rows) <= MAX_NUMERIC_UNKNOWNS
-        else None
-    )
+    matrix = {(i, inside[n]): c for i, row in enumerate(rows) for n, c in row.terms.items() if n in inside}
     right = [Row({n: c for n, c in row.terms.items() if n not in inside}, row.rest) for row in rows]
     used = [i for i, row in enumerate(right) if row.terms or row.rest is not ZERO]
-    inverse = None if matrix is None else _inverse_columns(matrix, len(rows), used)
-    if inverse is None:
+    if (inverse := _inverse_columns(matrix, len(rows), used)) is None:
         return (unknowns, rows), following
     values = [Row({}, ZERO, rows[0].origin) for _ in unknowns]
     for value, entries in zip(values, inverse):
@@ -61,11 +51,8 @@ def _inverse_columns(
         dense = np.zeros((size, size))
         dense[tuple(zip(*matrix))] = [float(entry) for entry in entries]
         return [list(map(sp.Float, row)) for row in np.linalg.solve(dense, np.eye(size)[:, columns]).tolist()]
-    symbols = set().union(*(entry.free_symbols for entry in entries))
-    if (
-        max(size, len(symbols)) > MAX_SYMBOLIC_UNKNOWNS
-        or determinant_terms(matrix, size) > MAX_DETERMINANT_TERMS
-    ):
+    too_large = max(size, len(all_names(entries))) > MAX_SYMBOLIC_UNKNOWNS
+    if too_large or determinant_terms(matrix, size) > MAX_DETERMINANT_TERMS:
         return None
     exact = sp.SparseMatrix(size, size, {place: rational(entry) for place, entry in matrix.items()})
     left, right = DomainMatrix.from_Matrix(exact).unify(DomainMatrix.from_Matrix(sp.eye(size)[:, columns]))
@@ -103,20 +90,16 @@ def _cancelled(expression: sp.Expr) -> sp.Expr:
 def _divisors(expression: sp.Expr) -> list[sp.Expr]:
     """The sums that an expression divides by."""
     found = [divisor for part in expression.args for divisor in _divisors(part)]
-    return (
-        [*found, expression.base]
-        if expression.is_Pow and expression.base.is_Add and expression.exp.is_negative
-        else found
-    )
+    if expression.is_Pow and expression.base.is_Add and expression.exp.is_negative:
+        found.append(expression.base)
+    return found
 
 
 def _worth_factoring(expression: sp.Expr) -> bool:
     if not _divisors(expression) or expression.has(sp.Float):
         return False
-    return (
-        len(expression.free_symbols) <= MAX_TIDIED_SYMBOLS
-        and sp.count_ops(expression) <= MAX_TIDIED_OPERATIONS
-    )
+    few_symbols = len(expression.free_symbols) <= MAX_TIDIED_SYMBOLS
+    return few_symbols and sp.count_ops(expression) <= MAX_TIDIED_OPERATIONS
 
 
 def _effort(expression: sp.Expr) -> float:
@@ -126,20 +109,17 @@ def _effort(expression: sp.Expr) -> float:
 
 def tidy(coefficient: sp.Expr) -> sp.Expr:
     """A coefficient that divides by a sum, over one denominator if that reads better."""
-    return (
-        min(coefficient, sp.factor(coefficient), key=_effort)
-        if _worth_factoring(coefficient)
-        else coefficient
-    )
+    if not _worth_factoring(coefficient):
+        return coefficient
+    return min(coefficient, sp.factor(coefficient), key=_effort)
 
 
 def over_common_factor(written: sp.Expr, scale: sp.Expr, row: Row) -> sp.Expr:
     """scale * row with its terms' common factors taken out, if that reads better than `written`."""
-    if not any(map(_divisors, row.terms.values())) or not _worth_factoring(
-        scale * sp.Add(*row.terms.values())
-    ):
+    coefficients = row.terms.values()
+    if not any(map(_divisors, coefficients)) or not _worth_factoring(scale * sp.Add(*coefficients)):
         return written
-    factored = [sp.factor(scale * coefficient) for coefficient in row.terms.values()]
+    factored = [sp.factor(scale * coefficient) for coefficient in coefficients]
     tops, bottoms = zip(*map(sp.fraction, factored))
     common = sp.factor(sp.gcd_list(tops)) / sp.factor(sp.lcm_list(bottoms))
     common = -common if common.could_extract_minus_sign() else common

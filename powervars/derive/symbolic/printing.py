@@ -11,19 +11,12 @@ from sympy.printing.str import StrPrinter
 
 from elements.core.expressions import s, t
 
-_GREEK = {
-    *greek_letters_set,
-    "Delta",
-    "Gamma",
-    "Lambda",
-    "Omega",
-    "Phi",
-    "Pi",
-    "Psi",
-    "Sigma",
-    "Theta",
-    "Xi",
-} - {"omicron"}
+# The letters that LaTeX has a command for. It has none for those that look like Latin ones.
+_CAPITALS = {"Delta", "Gamma", "Lambda", "Omega", "Phi", "Pi", "Psi", "Sigma", "Theta", "Xi"}
+_GREEK = (greek_letters_set | _CAPITALS) - {"omicron"}
+_SUBSCRIPTED = re.compile(
+    rf"({'|'.join(sorted(_GREEK, key=len, reverse=True))}|[A-Za-z](?=[A-Za-z]?\d*$|_))_?(\w*)"
+)
 # sympy's ordering of a sum takes time in the square of its length.
 _MOST_SORTED = 200
 _LETTERS = {
@@ -38,16 +31,20 @@ def derivative(name: str, order: int = 1) -> sp.Expr:
     return sp.Derivative(sp.Symbol(name), (t, order), evaluate=False) if order else sp.Symbol(name)
 
 
+def _signed(product: sp.Mul, minus: str) -> tuple[str, sp.Expr]:
+    return (minus, sp.Mul(*product.args[1:])) if product.as_coeff_Mul()[0] == -1 else ("", product)
+
+
 def _signal_last(expression: sp.Expr, signals: Container[str]) -> tuple[sp.Expr, sp.Expr] | None:
     """A product as its coefficient and its one signal, which a textbook writes last."""
     found = [
         f
-        for f in expression.args
+        for f in sp.Mul.make_args(expression)
         if isinstance(f, sp.Derivative) or (f.is_Symbol and f.name in signals) or f.as_base_exp()[0] == s
     ]
     if len(found) != 1:
         return None
-    coefficient = sp.Mul(*(factor for factor in expression.args if factor is not found[0]))
+    coefficient = sp.Mul(*(factor for factor in sp.Mul.make_args(expression) if factor is not found[0]))
     if any(symbol.name in signals for symbol in coefficient.free_symbols) or sp.numer(coefficient) in (1, -1):
         return None
     return coefficient, found[0]
@@ -57,6 +54,10 @@ class _Textbook:
     """Sums fall from the highest power of s or derivative, and start with a plus if they can."""
 
     _print: Any
+
+    def __init__(self, signals: Container[str]) -> None:
+        super().__init__()
+        self.signals = signals
 
     def _as_ordered_terms(self, total: sp.Expr, order: Any = None) -> list[sp.Expr]:
         terms = total.as_ordered_terms() if len(total.args) <= _MOST_SORTED else list(total.args)
@@ -80,31 +81,22 @@ def _degree(term: sp.Expr) -> float:
 
 
 class _TextPrinter(_Textbook, StrPrinter):  # type: ignore[misc]
-    def __init__(self, signals: Container[str]) -> None:
-        super().__init__({"full_prec": False, "min": -5, "max": 7})
-        self.signals = signals
-
     def _print_Float(self, number: sp.Float) -> str:
         return f"{float(number):.6g}"
 
     def _print_Derivative(self, rate: sp.Derivative) -> str:
-        order = rate.derivative_count
-        return (
-            f"d({self._print(rate.expr)})/dt"
-            if order == 1
-            else f"d^{order}({self._print(rate.expr)})/dt^{order}"
-        )
+        power = f"^{rate.derivative_count}" if rate.derivative_count > 1 else ""
+        return f"d{power}({self._print(rate.expr)})/dt{power}"
 
     def _print_Relational(self, relation: Any) -> str:
         operator = "=" if relation.rel_op == "==" else relation.rel_op
         return f"{self._print(relation.lhs)} {operator} {self._print(relation.rhs)}"
 
     def _print_Mul(self, product: sp.Mul) -> str:
-        negative = product.as_coeff_Mul()[0].is_negative and product.as_coeff_Mul()[0] == -1
-        positive = sp.Mul(*product.args[1:]) if negative else product
-        if positive.is_Mul and (parts := _signal_last(positive, self.signals)):
+        sign, positive = _signed(product, "-")
+        if parts := _signal_last(positive, self.signals):
             coefficient = f"({self._print(parts[0])})" if parts[0].is_Add else self._print(parts[0])
-            return f"{'-' * negative}{coefficient}*{self._print(parts[1])}"
+            return f"{sign}{coefficient}*{self._print(parts[1])}"
         return str(super()._print_Mul(product))
 
     def _print_Piecewise(self, choice: sp.Piecewise) -> str:
@@ -139,10 +131,6 @@ class _SourcePrinter(_TextPrinter):
 
 
 class _LatexPrinter(_Textbook, LatexPrinter):  # type: ignore[misc]
-    def __init__(self, signals: Container[str]) -> None:
-        super().__init__({"full_prec": False})
-        self.signals = signals
-
     def _print_Float(self, number: sp.Float) -> str:
         mantissa, _, exponent = f"{float(number):.6g}".partition("e")
         return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else mantissa
@@ -151,23 +139,22 @@ class _LatexPrinter(_Textbook, LatexPrinter):  # type: ignore[misc]
         return latex_name(symbol.name)
 
     def _print_Derivative(self, rate: sp.Derivative) -> str:
-        power = f"^{{{rate.derivative_count}}}" * bool(rate.derivative_count > 1)
+        power = f"^{{{rate.derivative_count}}}" if rate.derivative_count > 1 else ""
         return rf"\frac{{d{power} {self._print(rate.expr)}}}{{dt{power}}}"
 
     def _print_Mul(self, product: sp.Mul) -> str:
-        negative = product.as_coeff_Mul()[0] == -1
-        positive = sp.Mul(*product.args[1:]) if negative else product
-        if positive.is_Mul and (parts := _signal_last(positive, self.signals)):
+        sign, positive = _signed(product, "- ")
+        if parts := _signal_last(positive, self.signals):
             coefficient = (
                 rf"\left({self._print(parts[0])}\right)" if parts[0].is_Add else self._print(parts[0])
             )
-            return rf"{'- ' * negative}{coefficient} \, {self._print(parts[1])}"
+            return rf"{sign}{coefficient} \, {self._print(parts[1])}"
         sums = [
             f for f in sp.Mul.make_args(positive) if f.is_Add and any(sp.denom(term) != 1 for term in f.args)
         ]
         outside = sp.Mul(*(factor for factor in sp.Mul.make_args(positive) if factor not in sums))
         if len(sums) == 1 and sp.denom(outside) != 1:  # A fraction of fractions is hard to read.
-            return rf"{'- ' * negative}{self._print(outside)} \left({self._print(sums[0])}\right)"
+            return rf"{sign}{self._print(outside)} \left({self._print(sums[0])}\right)"
         return str(super()._print_Mul(product))
 
 
@@ -181,13 +168,9 @@ def _escaped(character: str) -> str:
 
 
 def _word(text: str) -> str:
-    return (
-        "\\" + text + " "
-        if text in _GREEK
-        else text
-        if len(text) == 1 and text.isalnum()
-        else latex_text(text)
-    )
+    if text in _GREEK:
+        return f"\\{text} "
+    return text if len(text) == 1 and text.isalnum() else latex_text(text)
 
 
 def latex_name(name: str) -> str:
@@ -200,9 +183,7 @@ def latex_name(name: str) -> str:
         stem, port = word.rstrip("0123456789"), word[len(word.rstrip("0123456789")) :]
         letter = _LETTERS.get(stem) or _word(stem or word)
         return f"{{{letter}_{{{_word(owner)}{',' + port if port and stem else ''}}}}}{primes}"
-    parts = re.fullmatch(
-        rf"({'|'.join(sorted(_GREEK, key=len, reverse=True))}|[A-Za-z](?=[A-Za-z]?\d*$|_))_?(\w*)", plain
-    )
+    parts = _SUBSCRIPTED.fullmatch(plain)
     if parts is None or (
         len(parts[1]) == 2 and parts[2].isalpha() and parts[2].islower() and "_" not in plain
     ):

@@ -55,24 +55,16 @@ def _role(derivation: Derivation, part: Part) -> EdgeKind:
     if law.integrated:
         return EdgeKind.THROUGH_STORE if law.integrated[0][1] == POSITION else EdgeKind.ACROSS_STORE
     reads_across, reads_through = (part.vocabulary.word[0, role] in law.names for role in (ACROSS, THROUGH))
-    return (
-        EdgeKind.DISSIPATOR
-        if reads_across and reads_through
-        else EdgeKind.ACROSS_SOURCE
-        if reads_across
-        else EdgeKind.THROUGH_SOURCE
-    )
+    if not reads_across:
+        return EdgeKind.THROUGH_SOURCE
+    return EdgeKind.DISSIPATOR if reads_through else EdgeKind.ACROSS_SOURCE
 
 
 def _turn(edge: Edge) -> float:
     """A dependent across store must close a loop, and a dependent through store must be a branch."""
-    if edge.dependent:
-        return (
-            EdgeKind.THROUGH_STORE + 0.5
-            if edge.role is EdgeKind.ACROSS_STORE
-            else EdgeKind.ACROSS_STORE + 0.5
-        )
-    return edge.role
+    if not edge.dependent:
+        return edge.role
+    return 0.5 + (EdgeKind.THROUGH_STORE if edge.role is EdgeKind.ACROSS_STORE else EdgeKind.ACROSS_STORE)
 
 
 def normal_tree(derivation: Derivation) -> tuple[list[Edge], list[Edge]]:
@@ -80,7 +72,8 @@ def normal_tree(derivation: Derivation) -> tuple[list[Edge], list[Edge]]:
 
     A transformer has one port in the tree, and a gyrator both or none.
     """
-    ordered = sorted(edges(derivation), key=_turn)
+    declared = edges(derivation)
+    ordered = sorted(declared, key=_turn)
     groups, chosen = Groups(), set[str]()
 
     def take(offered: list[Edge]) -> None:
@@ -98,10 +91,7 @@ def normal_tree(derivation: Derivation) -> tuple[list[Edge], list[Edge]]:
     take([edge for edge in later if edge.role is EdgeKind.DISSIPATOR])
     take([edge for ports in multiports.values() for edge in ports])
     take(later)
-    everything = edges(derivation)
-    return [edge for edge in everything if edge.name in chosen], [
-        edge for edge in everything if edge.name not in chosen
-    ]
+    return [e for e in declared if e.name in chosen], [e for e in declared if e.name not in chosen]
 
 
 def _closes_loop(edge: Edge, groups: Groups) -> bool:
@@ -111,9 +101,8 @@ def _closes_loop(edge: Edge, groups: Groups) -> bool:
 def _settled_in_turn(waiting: list[list[Edge]], groups: Groups) -> Iterator[list[Edge]]:
     """Those with a port that the tree so far has fixed come first, since they have no choice."""
     while waiting:
-        ports = next(
-            (ports for ports in waiting[:64] if any(_closes_loop(edge, groups) for edge in ports)), waiting[0]
-        )
+        fixed = (ports for ports in waiting[:64] if any(_closes_loop(edge, groups) for edge in ports))
+        ports = next(fixed, waiting[0])
         waiting.remove(ports)
         yield ports
 
