@@ -36,4 +36,4 @@ from powervars.solve.events import Event as Event
 from powervars.solve.result import Result as Result
 from powervars.solve.samples import Stats as Stats
 from powervars.view.diagrams import Diagram as Diagram
-from powervars.view.explorer import Explorer as Explorer
+from powervars.view.explorer.explorer import Explorer as Explorer

@@ -6,6 +6,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar
 
 from elements.base import Element
+from powervars.arguments import with_shared_arguments
 from powervars.derive.symbolic.equations import Equations, state_equations
 from powervars.network.network import Network, Subsystem
 from powervars.network.parameters import as_mapping
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from powervars.derive.symbolic.explanation import Explanation
     from powervars.network.bonds import BondGraph
     from powervars.view.diagrams import Diagram
-    from powervars.view.explorer import Explorer
+    from powervars.view.explorer.explorer import Explorer
 
 Name = str | None
 Names = Sequence[str] | None
@@ -43,6 +44,7 @@ T = TypeVar("T")
 PerTable: TypeAlias = T | list[T | None] | None
 
 
+@with_shared_arguments
 class Model:
     """A network of elements, and all that can be asked of it."""
 
@@ -93,14 +95,10 @@ class Model:
     def parameter(self, name: str, value: Any = None, unit: str | None = None) -> Self:
         """Declare a parameter that values and laws can name.
 
-        Parameters
-        ----------
-        name
-            What expressions call it.
-        value
-            A number, a quantity such as "4.7 kohm", or an expression. None leaves it a symbol.
-        unit
-            The unit of a bare number.
+        Args:
+            name: What expressions call it.
+            value: A number, a quantity such as "4.7 kohm", or an expression. None leaves it a symbol.
+            unit: The unit of a bare number.
         """
         self.network.declare(name, value, unit)
         return self._changed()
@@ -108,14 +106,10 @@ class Model:
     def output(self, name: str, signal: str, unit: str | None = None) -> Self:
         """Name a signal.
 
-        Parameters
-        ----------
-        name
-            What results call it.
-        signal
-            A signal, or an expression of signals.
-        unit
-            The unit that results give it in. By default, SI.
+        Args:
+            name: What results call it.
+            signal: A signal, or an expression of signals.
+            unit: The unit that results give it in. By default, SI.
         """
         self.network.output(name, signal, unit)
         return self._changed()
@@ -123,12 +117,9 @@ class Model:
     def with_params(self, params: Overrides = None, initial: Overrides = None) -> Self:
         """A copy of the model with other values.
 
-        Parameters
-        ----------
-        params
-            Values of parameters and sources, by name.
-        initial
-            Initial values, by signal.
+        Args:
+            params: Values of parameters and sources, by name.
+            initial: Initial values, by signal.
         """
         network = self.network.copy()
         network.update(overrides=as_mapping(params, "params"), initial=as_mapping(initial, "initial"))
@@ -174,13 +165,7 @@ class Model:
     # Equations
 
     def equations(self, *, numeric: bool = False) -> Equations:
-        """The state equations, in SI: a list of sympy Eq, one for each state.
-
-        Parameters
-        ----------
-        numeric
-            Whether to put in the parameters' values, in place of their symbols.
-        """
+        """The state equations, in SI: a list of sympy Eq, one for each state."""
         return state_equations(*for_views(self._compiled, numeric))
 
     def explain(self) -> "Explanation":
@@ -190,15 +175,7 @@ class Model:
         return explain(self._compiled.derivation)
 
     def state_space(self, outputs: Names = None, *, numeric: bool = False) -> "StateSpace":
-        """x' = A x + B u + E u' and y = C x + D u + F u', as sympy matrices in SI.
-
-        Parameters
-        ----------
-        outputs
-            The signals to give. By default, the model's own outputs, or else its states.
-        numeric
-            Whether to put in the parameters' values, in place of their symbols.
-        """
+        """x' = A x + B u + E u' and y = C x + D u + F u', as sympy matrices in SI."""
         from powervars.analysis.linear.state_space import state_space
 
         return state_space(self._compiled, outputs, numeric=numeric)
@@ -206,16 +183,7 @@ class Model:
     def transfer_function(
         self, source: Name = None, output: Name = None, *, numeric: bool = False
     ) -> "sp.Expr":
-        """output / source, as an expression in `pv.s`.
-
-        Parameters
-        ----------
-        source, output
-            The source, and a signal or an expression of signals. Either may be left out if the model has
-            only one.
-        numeric
-            Whether to put in the parameters' values, in place of their symbols.
-        """
+        """output / source, as an expression in `pv.s`."""
         from powervars.analysis.linear.transfer import transfer_function
 
         return transfer_function(self._compiled.with_inputs([source]), source, output, numeric=numeric)
@@ -223,16 +191,7 @@ class Model:
     def differential_equation(
         self, source: Name = None, output: Name = None, *, numeric: bool = False
     ) -> "sp.Eq":
-        """The one equation that joins an output to a source.
-
-        Parameters
-        ----------
-        source, output
-            The source, and a signal or an expression of signals. Either may be left out if the model has
-            only one.
-        numeric
-            Whether to put in the parameters' values, in place of their symbols.
-        """
+        """The one equation that joins an output to a source."""
         from powervars.analysis.linear.transfer import differential_equation
 
         return differential_equation(self._compiled.with_inputs([source]), source, output, numeric=numeric)
@@ -240,12 +199,8 @@ class Model:
     def response(self, output: Name = None, *, numeric: bool = False) -> "sp.Expr":
         """A small linear model's response to its sources and initial values, as an expression in `pv.t`.
 
-        Parameters
-        ----------
-        output
-            A signal. It may be left out if the model has only one output.
-        numeric
-            Whether to put in the parameters' values, in place of their symbols.
+        Args:
+            output: A signal. It may be left out if the model has only one output.
         """
         from powervars.analysis.linear.response import response
 
@@ -260,14 +215,7 @@ class Model:
         return poles(self._compiled)
 
     def zeros(self, source: Name = None, output: Name = None) -> "Complex":
-        """The zeros of output / source, in rad/s.
-
-        Parameters
-        ----------
-        source, output
-            The source, and a signal or an expression of signals. Either may be left out if the model has
-            only one.
-        """
+        """The zeros of output / source, in rad/s."""
         from powervars.analysis.linear.poles import zeros
 
         return zeros(self._compiled.with_inputs([source]), source, output)
@@ -283,13 +231,8 @@ class Model:
     ) -> "FrequencyResponse":
         """output / source against frequency. Its `plot()` is the Bode plot.
 
-        Parameters
-        ----------
-        source, output
-            The source, and a signal or an expression of signals. Either may be left out if the model has
-            only one.
-        omega
-            The frequencies, in rad/s. By default they span every pole and zero.
+        Args:
+            omega: The frequencies, in rad/s. By default they span every pole and zero.
         """
         from powervars.analysis.linear.studies import small_signal_response
 
@@ -298,15 +241,10 @@ class Model:
     def step_metrics(self, output: Name = None, source: Name = None, *, band: float = 0.02) -> "StepMetrics":
         """Overshoot, rise time, settling time and steady value.
 
-        Parameters
-        ----------
-        output
-            The signal to measure. It may be left out if the model has only one output.
-        source
-            The source to step alone, from zero to its final value, or to 1 if that is zero. By default
-            the model's own run is measured.
-        band
-            The output has settled once it stays within this share of the step from its steady value.
+        Args:
+            output: The signal to measure. It may be left out if the model has only one output.
+            source: The source to step alone, from zero to its final value, or to 1 if that is zero. By
+                default the model's own run is measured.
         """
         from powervars.analysis.linear.step import step_metrics
 
@@ -317,14 +255,9 @@ class Model:
     ) -> "SteadyState":
         """Every signal, by name, once nothing changes any more.
 
-        Parameters
-        ----------
-        params
-            Other values for parameters, by name.
-        inputs
-            Other values for sources. Each source is taken at its final value.
-        initial
-            Initial values, which matter where there are several steady states.
+        Args:
+            inputs: Other values for sources. Each source is taken at its final value.
+            initial: Initial values, which matter where there are several steady states.
         """
         from powervars.analysis.linear.steady_state import steady_state
         from powervars.analysis.linear.studies import for_operating_point
@@ -334,12 +267,10 @@ class Model:
     def linearize(self, at: Overrides | str = "steady", *, inputs: Overrides = None) -> Self:
         """The model of small deviations from an operating point.
 
-        Parameters
-        ----------
-        at
-            "steady", "start", or a dict of signals' values, which replace those at the start.
-        inputs
-            The sources' values at that point. A source that varies stays as the forcing, less that bias.
+        Args:
+            at: "steady", "start", or a dict of signals' values, which replace those at the start.
+            inputs: The sources' values at that point. A source that varies stays as the forcing, less that
+                bias.
         """
         from powervars.analysis.linear.steady_state import linearize
         from powervars.analysis.linear.studies import for_operating_point
@@ -368,23 +299,6 @@ class Model:
         """Simulate at the data's times, and measure the mismatch.
 
         With several tables, any argument but `hold` may be a list with an entry for each.
-
-        Parameters
-        ----------
-        data
-            A DataFrame, a dict of arrays or a file's path, with time first, or a list of them. A column
-            named like a signal or an output is compared with it, and one named like a source drives it.
-        columns
-            Pairs columns with other names, as {"CH1": "v(out)"}. None leaves a column out.
-        hold
-            True, or a list of sources: hold each measured input until its next value, and do not
-            interpolate.
-        offsets
-            What each sensor adds, by signal, in the data's unit.
-        t0
-            The time at which the model starts. By default, 0.
-        params, inputs, initial, start, method, dt, rtol
-            As for `simulate`.
         """
         from powervars.analysis.fit.compare import Comparison
         from powervars.analysis.fit.experiments import Setup, read_experiments
@@ -417,28 +331,18 @@ class Model:
     ) -> "Fit[Self]":
         """Find the values that match the data best, by least squares, with their standard errors.
 
-        Parameters
-        ----------
-        data
-            One table or a list of them, as for `compare`.
-        vary
-            Names, or a dict from names to guesses: parameters, constant sources, signals (for their
-            initial values) and "offset(signal)". With "@2" after it, a name belongs to the second table
-            alone.
-        bounds
-            (low, high) for any of those names, with None for no bound.
-        sigma
-            The noise of each signal, which weighs it. By default it is estimated from the residuals.
-        loss
-            "linear", or "soft_l1", "huber" or "cauchy", which resist outliers.
-        starts, seed
-            The number of starting points, and the seed of those that follow the guess.
-        max_steps
-            The most trial steps from one start.
-        columns, hold, offsets, t0
-            As for `compare`.
-        params, inputs, initial, start, method, dt, rtol
-            As for `simulate`, or a list with an entry for each table.
+        With several tables, any argument that `compare` takes as a list may be one here.
+
+        Args:
+            vary: Names, or a dict from names to guesses: parameters, constant sources, signals (for their
+                initial values) and "offset(signal)". With "@2" after it, a name belongs to the second table
+                alone.
+            bounds: (low, high) for any of those names, with None for no bound.
+            sigma: The noise of each signal, which weighs it. By default it is estimated from the residuals.
+            loss: "linear", or "soft_l1", "huber" or "cauchy", which resist outliers.
+            starts: The number of starting points.
+            seed: The seed of the starting points that follow the guess.
+            max_steps: The most trial steps from one start.
         """
         from powervars.analysis.fit.experiments import Setup
         from powervars.analysis.fit.fit import fit
@@ -467,21 +371,16 @@ class Model:
     ) -> "Tuning[Self]":
         """Change parameters by the smallest ratios, so that the step response meets a specification.
 
-        Parameters
-        ----------
-        vary
-            The parameters that may change.
-        overshoot, rise_time, settling_time, damping_ratio, natural_frequency, steady_value
-            Each takes a value, a limit such as "< 5" or ">= 0.7", or a pair (least, most). They are in
-            per cent, seconds, rad/s and the output's unit.
-        hold
-            The metrics that must stay as they are.
-        alone
-            Whether to try each parameter by itself.
-        bounds
-            (least, most) for any parameter in `vary`.
-        output, source, band
-            As for `step_metrics`.
+        `overshoot`, `rise_time`, `settling_time`, `damping_ratio`, `natural_frequency` and `steady_value`
+        each take a value, a limit such as "< 5" or ">= 0.7", or a pair (least, most). They are in per cent,
+        seconds, rad/s and the output's unit.
+
+        Args:
+            vary: The parameters that may change.
+            hold: The metrics that must stay as they are.
+            alone: Whether to try each parameter by itself.
+            bounds: (least, most) for any parameter in `vary`.
+            source: The source to step alone, as for `step_metrics`. By default the model's own run.
         """
         from powervars.analysis.tune.requirements import StepTest
         from powervars.analysis.tune.tune import tune
@@ -522,25 +421,14 @@ class Model:
     ) -> "Sweep":
         """Simulate once for each of many sets of parameters, sources and initial values.
 
-        Parameters
-        ----------
-        values
-            A dict of lists, which form a grid with the last varying fastest, or a list of dicts or a
-            DataFrame, with a run for each entry.
-        t_span
-            The end time, or a pair of times.
-        outputs
-            The signals to keep. By default, the model's own outputs, or else its states.
-        tolerances
-            How far to scatter values at random, as {"R": "5%"}.
-        runs, seed
-            The number of random draws, by default 200, and their seed.
-        distribution
-            "uniform", or "normal", for which a tolerance is three standard deviations.
-        executor
-            A concurrent.futures executor to do the work. By default, a thread for each core.
-        t_eval, dt, method, params, inputs, initial, start, events, rtol, atol, allow_unstable
-            As for `simulate`.
+        Args:
+            values: A dict of lists, which form a grid with the last varying fastest, or a list of dicts or a
+                DataFrame, with a run for each entry.
+            tolerances: How far to scatter values at random, as {"R": "5%"}.
+            runs: The number of random draws. By default, 200.
+            seed: The seed of those draws.
+            distribution: "uniform", or "normal", for which a tolerance is three standard deviations.
+            executor: A concurrent.futures executor to do the work. By default, a thread for each core.
         """
         from powervars.analysis.sweep.design import Design
         from powervars.analysis.sweep.sweep import sweep
@@ -573,12 +461,9 @@ class Model:
     def draw(self, path: Path | None = None, *, kind: str = "linear") -> "Diagram":
         """A picture of the model.
 
-        Parameters
-        ----------
-        path
-            A file to save it in, which ends in .svg or .png.
-        kind
-            "linear" for the linear graph with its normal tree, or "bond" for the bond graph.
+        Args:
+            path: A file to save it in, which ends in .svg or .png.
+            kind: "linear" for the linear graph with its normal tree, or "bond" for the bond graph.
         """
         from powervars.view.diagrams import draw
 
@@ -603,33 +488,24 @@ class Model:
     ) -> "Explorer":
         """Sliders for the parameters, with plots that follow.
 
-        Parameters
-        ----------
-        t_span
-            The end time, or a pair of times.
-        vary
-            The parameters that get sliders: a list, or a dict of (low, high).
-        outputs
-            The signals to plot.
-        data, columns
-            One table to plot as well, matched as for `compare`.
-        draw
-            A function draw(ax, result, index) that pictures one sample.
-        endless
-            Whether the run keeps going, and shows the latest span.
-        speed
-            The model's seconds for each second of play.
-        params, initial, method, dt
-            As for `simulate`.
-        show
-            Whether to wait, on the desktop, until the window is closed.
+        Args:
+            vary: The parameters that get sliders: a list, or a dict of (low, high).
+            outputs: The signals to plot.
+            data: One table to plot as well, matched as for `compare`.
+            draw: A function draw(ax, result, index) that pictures one sample.
+            endless: Whether the run keeps going, and shows the latest span.
+            speed: The model's seconds for each second of play.
+            show: Whether to wait, on the desktop, until the window is closed.
         """
-        from powervars.view.explorer import explore
+        from powervars.analysis.fit.experiments import Setup
+        from powervars.view.explorer.explorer import Explorer
+        from powervars.view.explorer.runs import Runs
 
-        return explore(
-            self._compiled, t_span, vary=vary, outputs=outputs, data=data, columns=columns, draw=draw,
-            endless=endless, speed=speed, params=params, initial=initial, method=method, dt=dt, show=show,
-        )  # fmt: skip
+        setup = Setup(columns, params=params, initial=initial, method=method, dt=dt)
+        explorer = Explorer(Runs(self._compiled, t_span, outputs, data, setup), vary, draw, endless, speed)
+        if show and explorer.on_desktop:
+            explorer.show()
+        return explorer
 
     def report(
         self,
@@ -644,19 +520,11 @@ class Model:
     ) -> None:
         """Write one HTML file with the diagrams, the derivation, the response and any comparison or fit.
 
-        Parameters
-        ----------
-        path
-            The file, which ends in .html.
-        data
-            Tables to compare the model with.
-        fit
-            What to fit to the data, as `vary` of the method `fit`. The report is then of the fitted
-            model.
-        t_span
-            The span of the time response. By default it suits the data or the model.
-        columns, hold, t0
-            As for `compare`.
+        Args:
+            path: The file, which ends in .html.
+            fit: What to fit to the data, as `vary` of the method `fit`. The report is then of the fitted
+                model.
+            t_span: The span of the time response. By default it suits the data or the model.
         """
         from powervars.analysis.fit.experiments import Setup
         from powervars.view.report import write_report
@@ -678,25 +546,13 @@ class Model:
         export(self._compiled, path)
 
     def to_control(self, outputs: Names = None) -> Any:
-        """A labelled python-control system: linear if the model is, and otherwise nonlinear.
-
-        Parameters
-        ----------
-        outputs
-            The signals to give. By default, the model's own outputs, or else its states.
-        """
+        """A labelled python-control system: linear if the model is, and otherwise nonlinear."""
         from powervars.formats.exports.systems import to_control
 
         return to_control(self._compiled, outputs)
 
     def to_scipy(self, outputs: Names = None) -> Any:
-        """A scipy.signal.StateSpace.
-
-        Parameters
-        ----------
-        outputs
-            The signals to give. By default, the model's own outputs, or else its states.
-        """
+        """A scipy.signal.StateSpace."""
         from powervars.formats.exports.systems import to_scipy
 
         return to_scipy(self._compiled, outputs)
@@ -719,29 +575,7 @@ class Model:
         atol: float | None = None,
         allow_unstable: bool | None = None,
     ) -> Result:
-        """Run the model. By default a linear one is stepped exactly, and any other to about six right digits.
-
-        Parameters
-        ----------
-        t_span
-            The end time, or a pair (start, end).
-        t_eval
-            The times to report.
-        dt
-            The step of a fixed-step method, and otherwise the spacing of the samples.
-        method
-            "exact", or an integrator such as "Radau". By default it is chosen to suit the model.
-        params, inputs, initial
-            Other values of parameters, sources and initial values, by name, for this call.
-        start
-            "rest", "steady" or "conserve": how the states that have no initial value begin.
-        events
-            Conditions such as "v(b) > 5", or `Event`s.
-        rtol, atol
-            The relative and absolute tolerances of an adaptive method.
-        allow_unstable
-            Whether to go on with a fixed step that is too long to be stable.
-        """
+        """Run the model. By default a linear one is stepped exactly, and any other to about six digits."""
         defaults = self.network.defaults
         options = read_options(
             t_span, t_eval, dt, method, start, events, rtol, atol, allow_unstable, defaults=defaults

@@ -43,8 +43,8 @@ def test_every_argument_has_a_name():
 @pytest.mark.parametrize("method", list(methods(pv.Model)), ids=lambda method: method.__name__)
 def test_a_method_of_model_explains_each_argument(method):
     text = inspect.getdoc(method)
-    headings = re.findall(r"^(\w+(?:, \w+)*)\n    ", text, re.MULTILINE)
-    explained = {*re.findall(r"`(\w+)`", text), *", ".join(headings).split(", ")}
+    headings = re.findall(r"^    (\w+): \S", text, re.MULTILINE)
+    explained = {*re.findall(r"`(\w+)`", text), *headings}
     assert inspect.signature(method).parameters.keys() - {"self"} <= explained
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -15,14 +15,10 @@ from PIL import Image
 from elements.core.errors import PowervarsError, unknown
 from elements.core.files import replacing
 from elements.core.values import read_number
-from powervars.analysis.fit.experiments import Experiment, Setup, read_experiments
-from powervars.analysis.tables import amount
 from powervars.network.parameters import as_mapping
 from powervars.plot.traces import Trace
-from powervars.solve.model import CompiledModel
-from powervars.solve.problem import Overrides
 from powervars.solve.result import Result
-from powervars.view.explorer.knobs import Knob, Vary, choose_knobs
+from powervars.view.explorer.knobs import Vary, choose_knobs
 from powervars.view.explorer.runs import Runs
 from powervars.view.explorer.window import ENDLESS, FIT, Window
 
@@ -31,74 +27,7 @@ Draw = Callable[[Any, Result, int], object]
 FRAME = 0.05
 # The seconds that it takes to play one span, unless a speed is given.
 SWEEP = 10.0
-MOST_SHOWN = 6
 MOST_FRAMES = 1000
-
-
-def explore(
-    compiled: CompiledModel,
-    t_span: Any = None,
-    *,
-    vary: Vary = None,
-    outputs: str | Sequence[str] | None = None,
-    data: Any = None,
-    columns: Mapping[str, str | None] | None = None,
-    draw: Draw | None = None,
-    endless: bool = False,
-    speed: float | None = None,
-    params: Overrides = None,
-    initial: Overrides = None,
-    method: str | None = None,
-    dt: Any = None,
-    show: bool = True,
-) -> "Explorer":
-    """Open sliders for the parameters in `vary`, a list or a dict of (low, high), beside plots of `outputs`.
-
-    `data` is a table, matched as `compare` matches it. `draw(ax, result, index)` pictures one sample.
-    An `endless` run keeps going, and shows the latest span. `speed` is the model's seconds for each second
-    of play. On the desktop, `show` waits until the window is closed. The rest are as for `simulate`.
-    """
-    if not (draw is None or callable(draw)):
-        raise PowervarsError("draw must be a function such as draw(ax, result, index).")
-    if speed is not None and (speed := read_number(speed, "", "speed")) <= 0:
-        raise PowervarsError(f"speed is {speed:g}. Give a value above zero, such as 1 for real time.")
-    params = as_mapping(params, "params")
-    options = {"t_span": t_span, "initial": initial, "method": method, "dt": dt}
-    experiment = None if data is None else _experiment(compiled, data, columns, params, options)
-    if experiment:
-        compiled = experiment.compiled
-        options["t_span"] = (experiment.options.t0, experiment.options.t1) if t_span is None else t_span
-    knobs = choose_knobs(compiled.flat.parameters, vary, params, experiment.driven if experiment else ())
-    runs = Runs(compiled, _plotted(compiled, outputs, experiment), options, experiment, params)
-    explorer = Explorer(runs, knobs, params, draw, bool(endless), speed or runs.span / SWEEP)
-    if show and explorer.on_desktop:
-        explorer.show()
-    return explorer
-
-
-def _experiment(
-    compiled: CompiledModel, data: Any, columns: Any, params: dict[str, Any], options: dict[str, Any]
-) -> Experiment:
-    if isinstance(data, list | tuple):
-        raise PowervarsError("The explorer shows one table of data at a time. Give one, not a list.")
-    settings = dict(options)
-    span = settings.pop("t_span")
-    t0 = None if span is None else span[0] if isinstance(span, tuple | list) and span else 0
-    return read_experiments(compiled, data, Setup(columns, t0=t0, params=params, **settings))[0]
-
-
-def _plotted(compiled: CompiledModel, outputs: Any, experiment: Experiment | None) -> list[str]:
-    if outputs is not None:
-        names = [outputs] if isinstance(outputs, str) else outputs
-        if not isinstance(names, Sequence) or not names:
-            raise PowervarsError("Give outputs as a list of at least one signal, such as ['R.current'].")
-        return list(dict.fromkeys(map(str, names)))
-    chosen = [*(experiment.measured if experiment else ()), *compiled.network.outputs]
-    derivation = compiled.derivation
-    chosen = (
-        chosen or [store.shown for store in derivation.states] or [f"v({n})" for n in compiled.flat.attached]
-    )
-    return list(dict.fromkeys(chosen))[:MOST_SHOWN]
 
 
 class Explorer:
@@ -108,21 +37,19 @@ class Explorer:
     plots, and `time` the moment that the picture shows.
     """
 
-    def __init__(
-        self,
-        runs: Runs,
-        knobs: Sequence[Knob],
-        params: Mapping[str, Any],
-        draw: Draw | None,
-        endless: bool,
-        speed: float,
-    ) -> None:
-        self._runs, self._fixed, self._draw, self.speed = runs, dict(params), draw, speed
+    def __init__(self, runs: Runs, vary: Vary, draw: Draw | None, endless: bool, speed: float | None) -> None:
+        if not (draw is None or callable(draw)):
+            raise PowervarsError("draw must be a function such as draw(ax, result, index).")
+        if speed is not None and (speed := read_number(speed, "", "speed")) <= 0:
+            raise PowervarsError(f"speed is {speed:g}. Give a value above zero, such as 1 for real time.")
+        driven = runs.experiment.driven if runs.experiment else ()
+        knobs = choose_knobs(runs.compiled.flat.parameters, vary, runs.params, driven)
+        self._runs, self._draw, self.speed = runs, draw, speed or runs.span / SWEEP
         self._knobs = {knob.name: knob for knob in knobs}
         self.params: dict[str, float] = {}
         self.time, self.playing, self.message = runs.start, False, ""
-        traces = [Trace(name, unit, np.zeros(0)) for name, unit in zip(runs.names, runs.units)]
-        self.window = Window(runs.compiled.network.name, knobs, traces, draw is not None, endless)
+        traces = [Trace(name, runs.first.unit(name), np.zeros(0)) for name in runs.names]
+        self.window = Window(runs.compiled.network.name, knobs, traces, draw is not None, bool(endless))
         self.window.overlay(runs.measured())
         self.figure = self.window.figure
         self._timer = self.figure.canvas.new_timer(interval=round(1000 * FRAME))
@@ -195,7 +122,7 @@ class Explorer:
         """Advance by one frame, as playing does."""
         runs = self._runs
         if self.endless:
-            runs.run_on(self._fixed | self.params, self.speed * FRAME)
+            runs.run_on(self.params, self.speed * FRAME)
             self.time, self.message = float(runs.t[-1]) if len(runs.t) else runs.start, runs.fault
             if runs.fault:
                 self.pause()
@@ -228,9 +155,8 @@ class Explorer:
 
     def _frames(self, count: int) -> Iterator[Image.Image]:
         for _ in range(count):
-            yield (
-                Image.fromarray(self.window.snapshot()).convert("RGB").quantize(64, Image.Quantize.FASTOCTREE)
-            )
+            picture = Image.fromarray(self.window.snapshot()).convert("RGB")
+            yield picture.quantize(64, Image.Quantize.FASTOCTREE)
             self.step()
 
     def __repr__(self) -> str:
@@ -261,17 +187,15 @@ class Explorer:
 
     def _pointed(self, event: Any) -> None:
         """A click on a plot moves the picture to that time."""
-        if event.inaxes in self.window.panels and not (
-            self.endless or self.figure.canvas.widgetlock.locked()
-        ):
+        zooming = self.figure.canvas.widgetlock.locked()
+        if event.inaxes in self.window.panels and not (self.endless or zooming):
             self.time = float(event.xdata)
             self._refresh()
 
     def _run_whole(self) -> None:
-        runs, params = self._runs, self._fixed | self.params
-        runs.run_whole(params)
-        rms = {} if runs.fault else runs.rms_errors(params)
-        errors = ", ".join(f"{name} {amount(*error)}" for name, error in rms.items())
+        runs = self._runs
+        runs.run_whole(self.params)
+        errors = "" if runs.fault else runs.rms_errors(self.params)
         self.message = runs.fault or (errors and f"RMS error against the data: {errors}")
 
     def _refresh(self, rewind: bool = False) -> None:
