@@ -11,6 +11,6 @@ if TYPE_CHECKING:
 def read_network(path: str | PathLike[str]) -> "Network":
     """A name that ends in .toml is a model file, and any other a SPICE netlist."""
     from powervars.formats.model_file import read_model
-    from powervars.formats.spice import read_netlist
+    from powervars.formats.spice.reader import read_netlist
 
     return read_model(Path(path)) if Path(path).suffix.lower() == ".toml" else read_netlist(path)

@@ -18,9 +18,12 @@ Number = Callable[[str, Card], float]
 
 
 class Transient(NamedTuple):
-    step: float
-    stop: float
-    uic: bool
+    """What .tran says, or zeros without one. Waveforms take their default times from it."""
+
+    step: float = 0.0
+    stop: float = 0.0
+    uic: bool = False
+    ltspice: bool = False
 
     def defaults(self) -> dict[str, float]:
         """A step that is coarser than our usual samples would only hide the response."""
@@ -42,7 +45,7 @@ def transient(card: Card, number: Number) -> Transient:
         raise PowervarsError(
             f"this asks for {stop / step:.3g} points, past the limit of {MAX_SAMPLES:,}. Take a longer step."
         )
-    return Transient(step, stop, len(times) < len(words))
+    return Transient(step, stop, len(times) < len(words), card.ltspice)
 
 
 def frequencies(card: Card, number: Number) -> list[float]:

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 from pathlib import Path
 
 from elements.core.errors import PowervarsError
@@ -81,10 +82,10 @@ def assignments(text: str) -> tuple[str, dict[str, str]]:
     }
 
 
-def options(text: str) -> tuple[list[str], dict[str, str]]:
-    """The fields before the first `name=value`, and the values by name in lower case."""
+def options(text: str) -> tuple[str, dict[str, str]]:
+    """As `assignments`, with the names in lower case."""
     head, named = assignments(text)
-    return fields(head), {key.lower(): value for key, value in named.items()}
+    return head.strip(), {key.lower(): value for key, value in named.items()}
 
 
 class Deck:
@@ -95,12 +96,10 @@ class Deck:
         self._bytes = 0
         text = self._read(path)
         self._ltspice = bool(_LTSPICE.search(text))
-        first, _, body = text.partition("\n")
-        first = first.strip()
-        if first.startswith(".") and not first.lower().startswith(".title"):
-            first, body = "", text
-        else:
-            body = "\n" + body
+        first = text.partition("\n")[0]
+        if re.match(r"(?i)\s*\.(?!title)", first):
+            first = ""  # It is a command, and there is no title.
+        first, body = first.strip(), text.removeprefix(first)
         if _LIKE_AN_ELEMENT.fullmatch(first):
             Card(first, path.name, 1).warn(
                 "the first line is the title, so it is no element. Put a title above it."
@@ -172,10 +171,7 @@ def _target(card: Card, folder: Path) -> tuple[str, str | None]:
 
 
 def _section(cards: list[Card], name: str) -> list[Card]:
-    starts = [place for place, card in enumerate(cards) if card.word == ".lib" and card.rest.lower() == name]
-    ends = [
-        place for place, card in enumerate(cards) if card.word == ".endl" and starts and place > starts[0]
-    ]
-    if not ends:
+    onward = list(dropwhile(lambda card: (card.word, card.rest.lower()) != (".lib", name), cards))
+    if ".endl" not in (words := [card.word for card in onward]):
         raise PowervarsError(f"the library has no section from '.lib {name}' to '.endl'. Check its name.")
-    return cards[starts[0] + 1 : ends[0]]
+    return onward[1 : words.index(".endl")]

@@ -1,25 +1,27 @@
 """A circuit or a subcircuit as a Network. Each subcircuit is built once, however often it is used."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from elements.base import Element
 from elements.core.errors import PowervarsError, unknown
-from powervars.formats.spice import devices, parts
+from powervars.formats.spice import devices, parts, sources
 from powervars.formats.spice.cards import Card, assignments, fields
 from powervars.formats.spice.definitions import Definition, without_params
-from powervars.formats.spice.formulas import folded
+from powervars.formats.spice.formulas import folded, translate
 from powervars.formats.spice.names import Namespace, NetlistContext, element_name
 from powervars.formats.spice.parts import Branch
 from powervars.network.network import MAX_NESTING, Network, Subsystem
+from powervars.network.parts import Scope
 
 MAX_SIZE = 200_000
+Built = dict[Definition, "Circuit"]
 
 _BRANCHES: dict[str, Callable[[Branch], None]] = {
     "r": parts.resistor,
     "b": parts.behavioural,
     "d": devices.diode,
     **dict.fromkeys("lc", parts.store),
-    **dict.fromkeys("vi", parts.independent),
+    **dict.fromkeys("vi", sources.independent),
     **dict.fromkeys("efgh", parts.controlled),
     **dict.fromkeys("sw", devices.switch),
 }
@@ -32,33 +34,40 @@ class Circuit:
         self.definition, self.context = definition, context
         self.names = Namespace(definition, context)
         self.network = Network(definition.name, loose_ends=True)
-        self.instances: dict[str, Circuit] = {}
+        # Each X line, by its name in lower case.
+        self.instances: dict[str, tuple[Subsystem, Circuit]] = {}
         self.dc: dict[str, str] = {}
         self.ac: dict[str, list[str]] = {}
         self.connected = {"0", *definition.pins}
         self.size = len(definition.parameters) + len(definition.elements) + len(definition.commands) + 1
         for name, text, card in definition.parameters.values():
             with card.locating_errors():
-                self.network.declare(context.spelling(name), folded(self.names.constant(text, card)), None)
+                self.network.declare(context.spelling(name), folded(translate(text, card, self.names)), None)
 
-    def build(self, built: dict[Definition, "Circuit"], within: tuple[Definition, ...] = ()) -> None:
+    def build(self, built: Built, within: tuple[Definition, ...] = ()) -> None:
         elements: dict[str, Element] = {}
-        subsystems, couplings = [], []
+        couplings = []
         for card in self.definition.elements:
             with card.locating_errors():
-                if self.size > MAX_SIZE:
-                    raise _too_large()
+                self._check_size()
                 if card.word[0] == "x":
-                    subsystems.append(self._instance(card, built, (*within, self.definition)))
+                    self.instances[card.word] = self._instance(card, built, (*within, self.definition))
                 elif card.word[0] == "k":
                     couplings.append(card)
                 else:
                     self._branch(card, elements)
         devices.couple(couplings, self.names, elements)
-        self.network.add([*elements.values(), *subsystems])
+        self.network.add([*elements.values(), *(subsystem for subsystem, _ in self.instances.values())])
         for node, card in self.names.nodes_read.items():
             if node not in self.connected and node.lower() not in self.context.global_nodes:
                 raise card.error(unknown("node", node, sorted(self.connected)))
+
+    def _check_size(self) -> None:
+        if self.size > MAX_SIZE:
+            raise PowervarsError(
+                f"with subcircuits opened, there are over {MAX_SIZE:,} elements, pins and parameters. "
+                "Shrink it."
+            )
 
     def _branch(self, card: Card, elements: dict[str, Element]) -> None:
         letter = card.word[0]
@@ -81,8 +90,8 @@ class Circuit:
             self.ac[element_name(card)] = branch.ac
 
     def _instance(
-        self, card: Card, built: dict[Definition, "Circuit"], within: tuple[Definition, ...]
-    ) -> Subsystem:
+        self, card: Card, built: Built, within: tuple[Definition, ...]
+    ) -> tuple[Subsystem, "Circuit"]:
         head, named = assignments(without_params(card.rest))
         *nodes, kind = fields(head) or [""]
         inner = self._subcircuit(kind, built, within)
@@ -92,8 +101,7 @@ class Circuit:
                 f"{kind} has {len(pins)} pins, but this line has {len(nodes)}. Give a node for each."
             )
         self.size += inner.size + len(pins)
-        if self.size > MAX_SIZE:
-            raise _too_large()
+        self._check_size()
         # A pin that is named as the ground is the ground, whatever it is joined to.
         joined = {
             pin: self.names.node(node) for pin, node in zip(pins, nodes) if inner.names.node(pin) != "0"
@@ -106,20 +114,15 @@ class Circuit:
         for name, text in named.items():
             if name.lower() not in inner.definition.parameters:
                 raise unknown("parameter", name, inner.network.parameters, kind)
-            params[self.context.spelling(name)] = folded(self.names.constant(text, card))
+            params[self.context.spelling(name)] = folded(translate(text, card, self.names))
         for name, reader in inner.names.undefined.items():
             self.names.parameter(name, reader)
-        self.instances[element_name(card)] = inner
-        return Subsystem(element_name(card), inner.network, joined, params)
+        return Subsystem(element_name(card), inner.network, joined, params), inner
 
-    def _subcircuit(
-        self, name: str, built: dict[Definition, "Circuit"], within: tuple[Definition, ...]
-    ) -> "Circuit":
-        definition = self.definition.subcircuits.get(name.lower())
-        if definition is None:
-            raise unknown(
-                ".subckt named", name, [known.name for known in self.definition.subcircuits.values()]
-            )
+    def _subcircuit(self, name: str, built: Built, within: tuple[Definition, ...]) -> "Circuit":
+        visible = self.definition.subcircuits
+        if not (definition := visible.get(name.lower())):
+            raise unknown(".subckt named", name, [known.name for known in visible.values()])
         if definition in within:
             raise PowervarsError(f"the subcircuit {name} contains itself. Remove this line.")
         if len(within) > MAX_NESTING:
@@ -135,15 +138,15 @@ class Circuit:
         if key in ("0", "gnd") or key in self.names.nodes:
             return self.names.node(name)
         head, _, tail = key.replace(":", ".").partition(".")
-        instance = element_name(self.names.cards[head]) if head in self.names.cards else ""
-        inside = self.instances[instance].find_node(tail) if instance in self.instances else None
-        subsystem = self.network.elements.get(instance)
-        if inside is None or not isinstance(subsystem, Subsystem):
+        if head not in self.instances:
             return None
-        return subsystem.nodes.get(inside, f"{instance}.{inside}")
+        subsystem, inner = self.instances[head]
+        inside = inner.find_node(tail)
+        return inside and subsystem.nodes.get(inside, f"{subsystem.name}.{inside}")
 
-
-def _too_large() -> PowervarsError:
-    return PowervarsError(
-        f"with subcircuits opened, there are over {MAX_SIZE:,} elements, pins and parameters. Shrink it."
-    )
+    def flattened(self, scope: Scope | None = None) -> Iterator[tuple["Circuit", Scope]]:
+        """Every use of a subcircuit, and then the circuit itself."""
+        scope = scope or Scope(self.network)
+        for subsystem, inner in self.instances.values():
+            yield from inner.flattened(scope.enter(subsystem))
+        yield self, scope

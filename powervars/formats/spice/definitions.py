@@ -6,19 +6,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from elements.core.errors import PowervarsError
-from powervars.formats.spice.cards import Card, assignments, fields, options
-from powervars.formats.spice.formulas import UserFunction
+from powervars.formats.spice.cards import Card, assignments, fields
 from powervars.network.network import MAX_NESTING
 
-_MODEL = re.compile(r"(\S+) ([a-z]\w*+)\s*(.*)", re.I)
 _FUNCTION = re.compile(r"(\w++)\s*\(([^()]*+)\)\s*=?(.*)")
 _PARAMS = re.compile(r"\bparams:", re.I)
 
 
-class DeviceModel(NamedTuple):
-    kind: str
-    values: dict[str, str]
-    card: Card
+class UserFunction(NamedTuple):
+    arguments: list[str]
+    body: str
 
 
 @dataclass(eq=False)
@@ -71,15 +68,6 @@ class Definition:
 
 def without_params(text: str) -> str:
     return _PARAMS.sub(" ", text)
-
-
-def read_model(card: Card) -> DeviceModel:
-    match = _MODEL.fullmatch(card.rest)
-    body = match[3] if match else ""
-    stray, values = options(body[1:].removesuffix(")") if body.startswith("(") else body)
-    if not match or stray:
-        raise card.error("write .model name type(parameter=value ...).")
-    return DeviceModel(match[2].lower(), values, card)
 
 
 def sort_cards(cards: list[Card], title: str) -> Definition:

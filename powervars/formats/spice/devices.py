@@ -1,20 +1,20 @@
 """The elements that take a .model, and inductors that K lines couple."""
 
-from collections.abc import Collection
+import re
 
 from elements.base import Element
 from elements.core.errors import PowervarsError, listing, unknown
 from elements.electrical import CoupledInductors, Inductor
 from elements.spice import JunctionDiode, RelaySwitch, WindingLead
-from powervars.formats.spice.cards import Card, fields
-from powervars.formats.spice.definitions import read_model
-from powervars.formats.spice.formulas import Value, folded
+from powervars.formats.spice.cards import Card, fields, options
+from powervars.formats.spice.formulas import Value, folded, translate
 from powervars.formats.spice.names import NOMINAL_TEMPERATURE, Namespace, element_name
 from powervars.formats.spice.parts import NOTES, Branch
 from powervars.network.wiring import Groups
 
 MAX_COILS = 16
 
+_MODEL = re.compile(r"\S+ ([a-z]\w*+)\s*(.*)", re.I)
 _DIODE = {key.lower(): key for key in JunctionDiode.parameters if key != "GMIN"}
 _DIODE |= {"js": "IS", "cj0": "CJO", "cj": "CJO", "pb": "VJ", "mj": "M", "ik": "IKF", "ib": "IBV"}
 # Ratings, noise, and coefficients that do nothing at the nominal temperature.
@@ -23,32 +23,23 @@ _DIODE_NEUTRAL = {"tnom": NOMINAL_TEMPERATURE, "level": 1.0, "ikr": 0.0, "cjsw":
 _SWITCH = {"vt": "Vt", "vh": "Vh", "it": "Vt", "ih": "Vh", "ron": "Ron", "roff": "Roff"}
 
 
-def _model(
-    branch: Branch,
-    name: str,
-    kind: str,
-    keys: dict[str, str],
-    ignored: Collection[str],
-    neutral: dict[str, float],
-) -> dict[str, str]:
+def _model(branch: Branch, name: str, kind: str) -> dict[str, str]:
     """A model's values, under the element's own keys."""
     models = branch.names.definition.models
-    if name.lower() not in models:
+    if not (card := models.get(name.lower())):
         raise unknown(".model named", name, models)
-    model = read_model(models[name.lower()])
-    if model.kind != kind:
-        raise PowervarsError(
-            f"{name} is a model of type {model.kind.upper()}. Name one of type {kind.upper()}."
-        )
-    with model.card.locating_errors():
-        values = {
-            key: branch.names.constant(text, model.card)
-            for key, text in model.values.items()
-            if key not in ignored and key not in NOTES
-        }
-        branch.allow(
-            [key for key in values if key not in neutral or folded(values[key]) != neutral[key]], keys
-        )
+    match = _MODEL.fullmatch(card.rest)
+    body = match[2] if match else ""
+    stray, stated = options(body[1:].removesuffix(")") if body.startswith("(") else body)
+    if not match or fields(stray):
+        raise card.error("write .model name type(parameter=value ...).")
+    if (found := match[1].upper()) != kind:
+        raise PowervarsError(f"{name} is a model of type {found}. Name one of type {kind}.")
+    keys, ignored, neutral = (_DIODE, _DIODE_IGNORED, _DIODE_NEUTRAL) if kind == "D" else (_SWITCH, [], {})
+    with card.locating_errors():
+        read = [key for key in stated if key not in ignored and key not in NOTES]
+        values = {key: translate(stated[key], card, branch.names) for key in read}
+        branch.allow([key for key in read if key not in neutral or folded(values[key]) != neutral[key]], keys)
     return {keys[key]: value for key, value in values.items() if key in keys}
 
 
@@ -58,7 +49,7 @@ def diode(branch: Branch) -> None:
     words = [word for word in fields(head) if word.lower() != "off"]
     if len(words) not in (1, 2):
         raise PowervarsError("write D1 anode cathode model, and then an area if you like.")
-    values = _model(branch, words[0], "d", _DIODE, _DIODE_IGNORED, _DIODE_NEUTRAL)
+    values = _model(branch, words[0], "D")
     if "N" in values:
         values.setdefault("NBV", values["N"])
     if branch.names.context.gmin is not None:
@@ -84,7 +75,7 @@ def switch(branch: Branch) -> None:
             "write S1 a b plus minus model, or W1 a b Vname model, and then ON or OFF if you like."
         )
     control = branch.names.voltage(words[:2], branch.card) if by_voltage else branch.names.current(words[0])
-    values = _model(branch, words[-1], "sw" if by_voltage else "csw", _SWITCH, (), {})
+    values = _model(branch, words[-1], "SW" if by_voltage else "CSW")
     values |= {"on": "1"} if state == "on" else {}
     branch.add(RelaySwitch, folded(control), **{key: folded(value) for key, value in values.items()})
 
@@ -116,7 +107,7 @@ def _coupling(card: Card, names: Namespace, elements: dict[str, Element]) -> tup
         raise PowervarsError(
             f"{listing(wrong)} must be an inductor, named with letters and digits. Check the name."
         )
-    return coils, folded(names.constant(words[-1], card))
+    return coils, folded(translate(words[-1], card, names))
 
 
 def _join_coils(lines: list[tuple[Card, list[str], Value]], elements: dict[str, Element]) -> None:

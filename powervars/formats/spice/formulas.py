@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import MAX_DEPTH, MAX_LENGTH
 from elements.core.values import read_value
 from powervars.formats.spice import functions
 from powervars.formats.spice.cards import Card, fields
+from powervars.formats.spice.names import Namespace
 
 NUMBER = r"(\d++\.?\d*+|\.\d++)(?:[eEdD]([-+]?\d{1,4}+))?+([^\W\d_]*+)(\d*+)"
 _SIGNED = re.compile(rf"([-+]?){NUMBER}")
@@ -32,21 +32,7 @@ _CLOSERS = {"(": ")", "{": "}", "'": "'", '"': '"'}
 Value = float | str
 
 
-class UserFunction(NamedTuple):
-    arguments: list[str]
-    body: str
-
-
-class NameResolver(Protocol):
-    """What the names in an expression mean."""
-
-    def parameter(self, name: str, card: Card) -> str: ...
-    def voltage(self, nodes: list[str], card: Card) -> str: ...
-    def current(self, element: str) -> str: ...
-    def function(self, name: str) -> UserFunction | None: ...
-
-
-def translate(text: str, card: Card, names: NameResolver, varying: bool = False) -> str:
+def translate(text: str, card: Card, names: Namespace, varying: bool = False) -> str:
     """Only a `varying` expression may read time, voltages and currents."""
     if (number := read_number(text, card)) is not None:
         return literal(number)
@@ -65,7 +51,7 @@ def folded(text: str) -> Value:
 
 class _Translator:
     def __init__(
-        self, text: str, card: Card, names: NameResolver, varying: bool, bound: Mapping[str, str], depth: int
+        self, text: str, card: Card, names: Namespace, varying: bool, bound: Mapping[str, str], depth: int
     ):
         self.card, self.names, self.varying, self.bound, self.depth = card, names, varying, bound, depth
         self.tokens = ["", *reversed([match[0] for match in _TOKEN.finditer(_within_limit(text))])]
@@ -88,16 +74,13 @@ class _Translator:
         found = f"has {self.tokens[-1][:40]!r}" if self.tokens[-1] else "ends"
         return PowervarsError(f"an expression {found} where it needs {wanted}. Correct it.")
 
-    def deeper(self) -> None:
+    def choice(self) -> str:
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise PowervarsError(
                 f"an expression nests deeper than {MAX_DEPTH} levels, or a .func calls itself. "
                 "Name its parts with .param."
             )
-
-    def choice(self) -> str:
-        self.deeper()
         result = self.chain(0)
         if self.accept("?"):
             chosen = self.choice()
@@ -130,8 +113,7 @@ class _Translator:
 
     def operand(self) -> str:
         token = self.tokens[-1]
-        if token in _CLOSERS:
-            self.tokens.pop()
+        if self.accept(*_CLOSERS):
             inside = self.choice()
             self.expect(_CLOSERS[token])
             return inside

@@ -1,13 +1,11 @@
 """SPICE ignores letter case and we do not, so each name takes the spelling that it was first written with."""
 
-import re
 from dataclasses import dataclass, field
 
 from elements.core.errors import PowervarsError, unknown
+from powervars.formats.spice.analyses import Transient
 from powervars.formats.spice.cards import Card
-from powervars.formats.spice.definitions import Definition
-from powervars.formats.spice.formulas import UserFunction, literal, translate
-from powervars.formats.spice.sources import Timing
+from powervars.formats.spice.definitions import Definition, UserFunction
 
 MAX_EXPANSION = 500_000
 NOMINAL_TEMPERATURE = 27.0
@@ -21,8 +19,7 @@ class NetlistContext:
     taken: set[str]
     global_nodes: dict[str, str] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
-    timing: Timing = Timing()
-    uic: bool = False
+    tran: Transient = Transient()
     gmin: float | None = None
     # A card that sets a temperature other than the nominal one, at which alone the device models hold.
     temperature_card: Card | None = None
@@ -57,12 +54,6 @@ class Namespace:
         for name, _, _ in definition.parameters.values():
             context.spelling(name)
 
-    def constant(self, text: str, card: Card) -> str:
-        return translate(text, card, self)
-
-    def varying(self, text: str, card: Card) -> str:
-        return translate(text, card, self, varying=True)
-
     def node(self, name: str) -> str:
         key = name.lower()
         if key in ("0", "gnd"):
@@ -77,7 +68,7 @@ class Namespace:
             if key == "pi" and key not in self.context.spellings:
                 return key
             if key == "temper" and not self.context.temperature_card:
-                return literal(NOMINAL_TEMPERATURE)
+                return f"{NOMINAL_TEMPERATURE:g}"
             self.undefined.setdefault(key, card)
         return self.context.spelling(name)
 
@@ -98,12 +89,3 @@ class Namespace:
         if self.context.expanded > MAX_EXPANSION:
             raise PowervarsError(f"the uses of .func come to over {MAX_EXPANSION:,} characters. Use fewer.")
         return function
-
-
-def varies(text: str) -> bool:
-    """Whether a translation reads time or a signal."""
-    return reads_signal(text) or bool(re.search(r"\bt\b", text))
-
-
-def reads_signal(text: str) -> bool:
-    return bool(re.search(r"\b[vi]\(", text))

@@ -10,14 +10,14 @@ from elements.core.errors import PowervarsError, listing
 from elements.electrical import Capacitor, Inductor, Resistor, VoltageSource
 from elements.spice import CurrentSink
 from powervars.formats.spice import functions
-from powervars.formats.spice.cards import Card, assignments, fields
-from powervars.formats.spice.formulas import Value, folded
-from powervars.formats.spice.names import Namespace, element_name, reads_signal, varies
-from powervars.formats.spice.sources import PARASITICS, read_source
+from powervars.formats.spice.cards import Card, fields, options
+from powervars.formats.spice.formulas import Value, folded, translate
+from powervars.formats.spice.names import Namespace, element_name
 
 _NODES = re.compile(r"[\s(]*+([^\s(),=]++)[\s,]++([^\s(),=]++)\)?+(.*)")
 _FORMULA = re.compile(r"(?:value|vol|cur)\s*+(?:=|(?=[{']))(.*)", re.I)
 _TABLE = re.compile(r"table\s*+(\{[^{}]*+\}|'[^']*+')(.*)", re.I)
+PARASITICS = ("rser", "rpar", "cpar")
 _THERMAL = ("tc", "tc1", "tc2")
 # What LTspice and KiCad note about a part, and what only a noise analysis reads.
 NOTES = ("mfg", "pn", "type", "tol", "pwr", "irms", "ipk", "noisy", "v")
@@ -46,16 +46,15 @@ class Branch:
         self.elements.append(kind(element_name(self.card), self.first, self.second, *values, **named))
 
     def constant(self, text: str) -> str:
-        return self.names.constant(text, self.card)
+        return translate(text, self.card, self.names)
 
     def varying(self, text: str) -> str:
-        return self.names.varying(text, self.card)
+        return translate(text, self.card, self.names, varying=True)
 
     def split(self, text: str, allowed: Collection[str]) -> tuple[str, dict[str, str]]:
-        head, named = assignments(text)
-        named = {key.lower(): value for key, value in named.items()}
+        head, named = options(text)
         self.allow(named, allowed)
-        return head.strip(), named
+        return head, named
 
     def allow(self, named: Collection[str], allowed: Collection[str]) -> None:
         if others := [key for key in named if key not in allowed]:
@@ -72,7 +71,7 @@ class Branch:
     def initial(self, named: dict[str, str]) -> Value | None:
         if "ic" not in named:
             return None
-        if self.names.context.timing.stop and not self.names.context.uic:
+        if self.names.context.tran.stop and not self.names.context.tran.uic:
             if self.card.ltspice:
                 raise PowervarsError("IC= needs uic here. Add uic to .tran, or set the node with .ic.")
             self.card.warn(
@@ -120,44 +119,28 @@ def store(branch: Branch) -> None:
     text, named = _value(branch, ("ic", *PARASITICS))
     kind, operator = (Capacitor, "*") if branch.card.word[0] == "c" else (Inductor, "/")
     branch.add_parasitics(named)
-    branch.add(
-        kind, folded(branch.times_m(branch.constant(text), named, operator)), initial=branch.initial(named)
-    )
-
-
-def independent(branch: Branch) -> None:
-    source = read_source(fields(branch.rest), branch.constant, branch.names.context.timing)
-    is_voltage = branch.card.word[0] == "v"
-    branch.allow(source.options, PARASITICS if is_voltage else ())
-    branch.add_parasitics(source.options)
-    branch.add(VoltageSource if is_voltage else CurrentSink, source.value)
-    branch.dc, branch.ac = source.dc, source.ac
+    value = folded(branch.times_m(branch.constant(text), named, operator))
+    branch.add(kind, value, initial=branch.initial(named))
 
 
 def behavioural(branch: Branch) -> None:
     head, named = branch.split(branch.rest, ("v", "i", "m"))
     if head or len(named.keys() - {"m"}) != 1 or named.keys() == {"v", "m"}:
         raise PowervarsError("write B1 a b V=expression, or B1 a b I=expression.")
-    _add_driven(
-        branch, "v" in named, branch.times_m(branch.varying(named.get("v", named.get("i", ""))), named)
-    )
+    formula = branch.varying(named["v" if "v" in named else "i"])
+    _add_driven(branch, "v" in named, branch.times_m(formula, named))
 
 
 def controlled(branch: Branch) -> None:
     is_voltage = branch.card.word[0] in "eh"
     formula, table = _FORMULA.fullmatch(branch.rest), _TABLE.fullmatch(branch.rest)
     if table:
-        value = functions.interpolation(
-            branch.varying(table[1]), _constants(branch, fields(table[2])), extend=False
-        )
+        control = branch.varying(table[1])
+        value = functions.interpolation(control, list(map(branch.constant, fields(table[2]))), extend=False)
     else:
         head, named = branch.split(formula[1] if formula else branch.rest, () if is_voltage else ("m",))
         value = branch.times_m(branch.varying(head) if formula else _polynomial(branch, fields(head)), named)
     _add_driven(branch, is_voltage, value)
-
-
-def _constants(branch: Branch, words: list[str]) -> list[str]:
-    return [branch.constant(word) for word in words]
 
 
 def _polynomial(branch: Branch, words: list[str]) -> str:
@@ -171,16 +154,15 @@ def _polynomial(branch: Branch, words: list[str]) -> str:
             "two nodes and a gain, VALUE={...}, TABLE {...}" if width == 2 else "a source's name and a gain,"
         )
         raise PowervarsError(f"after its own nodes, give {forms} or POLY(n).")
-    controls = [
-        branch.names.voltage(inputs[at : at + 2], branch.card)
-        if width == 2
-        else branch.names.current(inputs[at])
-        for at in range(0, len(inputs), width)
-    ]
-    return functions.polynomial(controls, _constants(branch, coefficients))
+    if width == 2:
+        controls = [branch.names.voltage(list(pair), branch.card) for pair in zip(inputs[::2], inputs[1::2])]
+    else:
+        controls = list(map(branch.names.current, inputs))
+    return functions.polynomial(controls, list(map(branch.constant, coefficients)))
 
 
 def _add_driven(branch: Branch, is_voltage: bool, value: str) -> None:
     branch.add(VoltageSource if is_voltage else CurrentSink, folded(value))
-    if varies(value) and not reads_signal(value):
+    # A formula in time alone is a waveform, whose DC value is that at time 0.
+    if re.search(r"\bt\b", value) and not re.search(r"\b[vi]\(", value):
         branch.dc = re.sub(r"\bt\b", "0", value)

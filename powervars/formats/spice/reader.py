@@ -13,8 +13,8 @@ from powervars.formats.spice import analyses, start
 from powervars.formats.spice.cards import Card, Deck, fields, options
 from powervars.formats.spice.circuit import Circuit
 from powervars.formats.spice.definitions import Definition, sort_cards
+from powervars.formats.spice.formulas import translate
 from powervars.formats.spice.names import NOMINAL_TEMPERATURE, NetlistContext, element_name
-from powervars.formats.spice.sources import Timing
 from powervars.network.network import Network
 from powervars.network.parameters import Parameters
 from powervars.network.parts import Scope
@@ -58,7 +58,7 @@ class _NetlistReader:
         self._read_transient()
         built: dict[Definition, Circuit] = {}
         self.top.build(built)
-        self.network.update(initial=start.initial_values(self.top))
+        self.network.initial = start.initial_values(self.top)
         self._check_commands(built)
         self._require_defined()
         if levels := start.dc_values(self.top):
@@ -72,7 +72,7 @@ class _NetlistReader:
         return [card for card in self.definition.commands if card.word[1:] in words]
 
     def number(self, text: str, card: Card) -> float:
-        translation = self.top.names.constant(text, card)
+        translation = translate(text, card, self.top.names)
         self._require_defined()
         number = evaluate(lowered(parse(translation)), self.numbers)
         if not math.isfinite(number):
@@ -118,13 +118,12 @@ class _NetlistReader:
     def _read_transient(self) -> None:
         for card in self.commands("tran")[:1]:
             with card.locating_errors():
-                run = analyses.transient(card, self.number)
-            self.context.timing, self.context.uic = Timing(run.step, run.stop, card.ltspice), run.uic
-            self.network.defaults |= run.defaults()
-        self.network.defaults["start"] = "conserve" if self.context.uic else "steady"
+                self.context.tran = analyses.transient(card, self.number)
+            self.network.defaults |= self.context.tran.defaults()
+        self.network.defaults["start"] = "conserve" if self.context.tran.uic else "steady"
 
     def _read_ac(self) -> None:
-        places = start.flattened(self.top, Scope(self.network))
+        places = self.top.flattened()
         driven = {scope.prefix + name: ac for circuit, scope in places for name, ac in circuit.ac.items()}
         study: dict[str, object] = {"source": next(iter(driven))} if len(driven) == 1 else {}
         for card in self.commands("ac")[:1]:

@@ -1,28 +1,18 @@
 """Where a run starts: .ic lines, and each source's value at the operating point."""
 
 import re
-from collections.abc import Iterator
 
 from elements.core.errors import PowervarsError, unknown
 from elements.electrical import Capacitor, VoltageSource
 from elements.spice import JunctionDiode
 from powervars.formats.spice.cards import Card
 from powervars.formats.spice.circuit import Circuit
-from powervars.formats.spice.formulas import Value, folded
-from powervars.network.network import Subsystem
+from powervars.formats.spice.formulas import Value, folded, translate
 from powervars.network.parts import Part, Scope
 from powervars.network.wiring import Groups
 
 _SETTING = re.compile(r"\b([vi])\s*+\(\s*+([^\s(),]++)\s*+\)\s*+=", re.I)
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\()")
-
-
-def flattened(circuit: Circuit, scope: Scope) -> Iterator[tuple[Circuit, Scope]]:
-    """Every use of a subcircuit, and then the circuit itself."""
-    for name, inner in circuit.instances.items():
-        if isinstance(subsystem := circuit.network.elements[name], Subsystem):
-            yield from flattened(inner, scope.enter(subsystem))
-    yield circuit, scope
 
 
 def in_model(text: str, scope: Scope) -> Value:
@@ -33,7 +23,7 @@ def in_model(text: str, scope: Scope) -> Value:
 def dc_values(top: Circuit) -> dict[str, Value]:
     return {
         scope.prefix + name: in_model(text, scope)
-        for circuit, scope in flattened(top, Scope(top.network))
+        for circuit, scope in top.flattened()
         for name, text in circuit.dc.items()
     }
 
@@ -41,7 +31,7 @@ def dc_values(top: Circuit) -> dict[str, Value]:
 def initial_values(top: Circuit) -> dict[str, Value]:
     """Without uic, .ic holds nodes at the operating point. With it, .ic charges what has no IC=."""
     given: dict[str, Value] = {}
-    for circuit, scope in flattened(top, Scope(top.network)):
+    for circuit, scope in top.flattened():
         for card in circuit.definition.commands:
             if card.word == ".ic":
                 with card.locating_errors():
@@ -49,7 +39,7 @@ def initial_values(top: Circuit) -> dict[str, Value]:
     if not given:
         return given
     parts = list(Scope(top.network).parts())
-    return _charges(given, parts) if top.context.uic else _without_driven(given, parts)
+    return _charges(given, parts) if top.context.tran.uic else _without_driven(given, parts)
 
 
 def _without_driven(given: dict[str, Value], parts: list[Part]) -> dict[str, Value]:
@@ -90,6 +80,6 @@ def _settings(card: Card, circuit: Circuit, scope: Scope) -> dict[str, Value]:
             signal = f"v({node})"
         else:
             raise unknown("node", name, circuit.names.nodes.values())
-        settings[scope.name(signal)] = in_model(circuit.names.constant(text.strip(" ,"), card), scope)
+        settings[scope.name(signal)] = in_model(translate(text.strip(" ,"), card, circuit.names), scope)
     settings.pop("v(0)", None)
     return settings
