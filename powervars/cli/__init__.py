@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
-import gc
 import sys
 import warnings
 
@@ -25,8 +24,6 @@ for command in report, derive, simulate, fit, sweep, draw, explore, export, elem
 def main() -> None:
     """A fault of the user's is one message and a non-zero exit, with no traceback."""
     warnings.showwarning = lambda message, *_, **__: print(f"Note: {message}", file=sys.stderr)
-    # The imports make many objects and no garbage, so the collector seldom looks.
-    gc.set_threshold(10_000)
     try:
         app(prog_name="powervars")
     except PowervarsError as error:

@@ -82,13 +82,8 @@ def simulate(
                 "With --data, the run covers the data's times and must be stable. "
                 "Leave out --t-span and --allow-unstable."
             )
-        comparison = loaded.compare(
-            options.read(data, names, reading),
-            columns=options.pairs(columns, "--column"),
-            hold=hold,
-            t0=t0,
-            **how,
-        )
+        table = options.read(data, names, reading)
+        comparison = loaded.compare(table, **options.comparing(columns, hold, t0), **how)
         result: Any = comparison.result
         draw: Any = comparison.plot
         print(reworded(comparison, simulate))

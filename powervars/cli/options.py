@@ -16,44 +16,36 @@ if TYPE_CHECKING:
 
     from powervars.model import Model
 
+# The values of an option that may be given several times.
+Repeated = list[str] | None
+
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file (.toml) or a SPICE netlist.")]
-Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Override a value: R=5.")]
-Initial = Annotated[list[str] | None, Option(metavar="SIGNAL=VALUE", help="An initial value: K.angle=0.1.")]
-Span = Annotated[str | None, Option("--t-span", metavar="TIME", help="The end time, or START,END.")]
-Signals = Annotated[
-    list[str] | None,
-    Option(
-        "--signal",
-        "-s",
-        metavar="SIGNAL",
-        help="A signal to report, in place of the outputs and states. Repeat it, or use commas.",
-    ),
-]
-DataFile = Annotated[
-    Path | None, Option("--data", metavar="FILE", help="A table whose first column is time.")
-]
+Settings = Annotated[Repeated, Option("--set", metavar="NAME=VALUE", help="Override a value: R=5.")]
+Initial = Annotated[Repeated, Option(metavar="SIGNAL=VALUE", help="An initial value: K.angle=0.1.")]
+Span = Annotated[str | None, Option(metavar="TIME", help="The end time, or START,END.")]
+_SIGNALS = "A signal to report, in place of the outputs and states. Repeat it, or use commas."
+Signals = Annotated[Repeated, Option("--signal", "-s", metavar="SIGNAL", help=_SIGNALS)]
+DataFile = Annotated[Path | None, Option(metavar="FILE", help="A table whose first column is time.")]
 Names = Annotated[str | None, Option(metavar="t,A,B", help="Names for the data's columns, in order.")]
 Reading = Annotated[
-    list[str] | None, Option("--read", metavar="KEY=VALUE", help="An argument of read_data: dt=4, decimal=,")
+    Repeated, Option("--read", metavar="KEY=VALUE", help="An argument of read_data: dt=4, decimal=,")
 ]
 Columns = Annotated[
-    list[str] | None,
+    Repeated,
     Option("--column", metavar="COLUMN=SIGNAL", help="What a column of the data holds: CH1=v(out)."),
 ]
-Varied = Annotated[
-    list[str] | None, Option("--vary", metavar="NAME", help="A value to vary. Repeat it, or use commas.")
-]
+Varied = Annotated[Repeated, Option(metavar="NAME", help="A value to vary. Repeat it, or use commas.")]
 Hold = Annotated[
     bool, Option("--hold", help="Hold each measured input until the next, rather than interpolating.")
 ]
 Origin = Annotated[
-    str | None, Option("--t0", metavar="TIME", help="When the model starts, on the data's clock. Default: 0.")
+    str | None, Option(metavar="TIME", help="When the model starts, on the data's clock. Default: 0.")
 ]
 Method = Annotated[str | None, Option(metavar="NAME", help="Such as euler, leapfrog, rk4 or Radau.")]
 Step = Annotated[str | None, Option(metavar="TIME", help="The fixed step, or the spacing of samples.")]
 Start = Annotated[str | None, Option(metavar="HOW", help="How to start: rest, steady or conserve.")]
-PlotFile = Annotated[Path | None, Option("--plot", metavar="FILE", help="Save a plot: .png, .svg or .pdf.")]
-CsvFile = Annotated[Path | None, Option("--csv", metavar="FILE", help="Save the signals as a table.")]
+PlotFile = Annotated[Path | None, Option(metavar="FILE", help="Save a plot: .png, .svg or .pdf.")]
+CsvFile = Annotated[Path | None, Option(metavar="FILE", help="Save the signals as a table.")]
 
 _READING: dict[str, Callable[[str], Any]] = {
     "time": lambda text: int(text) if text.isdigit() else text,
@@ -84,7 +76,7 @@ def listed(entries: Iterable[str] | None) -> list[str]:
     ]
 
 
-def load(path: Path, settings: list[str] | None, initial: list[str] | None = None) -> "Model":
+def load(path: Path, settings: Repeated, initial: Repeated = None) -> "Model":
     model = pv.load(path)
     if settings or initial:
         return model.with_params(pairs(settings, "--set"), pairs(initial, "--initial"))
@@ -95,7 +87,7 @@ def span(text: str | None) -> Any:
     return text.split(",") if text and "," in text else text
 
 
-def read(path: Path, names: str | None, reading: list[str] | None) -> "pd.DataFrame":
+def read(path: Path, names: str | None, reading: Repeated) -> "pd.DataFrame":
     options: dict[str, Any] = {}
     for key, text in pairs(reading, "--read").items():
         if key not in _READING:
@@ -113,13 +105,16 @@ def read(path: Path, names: str | None, reading: list[str] | None) -> "pd.DataFr
         raise PowervarsError(respelt(error, spellings)) from None
 
 
+def comparing(columns: Repeated, hold: bool, t0: str | None) -> dict[str, Any]:
+    """The keywords that say how data is matched with the model."""
+    return {"columns": pairs(columns, "--column"), "hold": hold, "t0": t0}
+
+
 def protect(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
     """No command writes over a file that it reads, or writes two things to one file."""
-    written = [path for path in outputs if path]
+    read, written = [path for path in inputs if path and path.exists()], [path for path in outputs if path]
     for number, target in enumerate(written):
-        if target.exists() and any(
-            source and source.exists() and target.samefile(source) for source in inputs
-        ):
+        if target.exists() and any(map(target.samefile, read)):
             raise PowervarsError(f"{target} is an input of this command. Choose another name for the output.")
         if target.resolve() in [other.resolve() for other in written[:number]]:
             raise PowervarsError(f"{target} is named for two outputs. Give each its own name.")

@@ -13,13 +13,9 @@ from powervars.plot.labels import heading
 
 def fit(
     model: options.ModelFile,
-    data: Annotated[
-        list[Path], Option("--data", metavar="FILE", help="A table. Repeat it for more experiments.")
-    ],
+    data: Annotated[list[Path], Option(metavar="FILE", help="A table. Repeat it for more experiments.")],
     vary: options.Varied = None,
-    bounds: Annotated[
-        list[str] | None, Option("--bounds", metavar="NAME=LOW:HIGH", help="Either may be empty.")
-    ] = None,
+    bounds: Annotated[options.Repeated, Option(metavar="NAME=LOW:HIGH", help="Either may be empty.")] = None,
     loss: Annotated[
         str, Option(metavar="NAME", help="linear, or to resist outliers soft_l1, huber or cauchy.")
     ] = "linear",
@@ -40,12 +36,7 @@ def fit(
     options.protect([*loaded.network.files, *data], [plot, save])
     tables = [options.read(path, names, reading) for path in data]
     measured = tables if len(tables) > 1 else tables[0]
-    how: dict[str, Any] = {
-        "columns": options.pairs(columns, "--column"),
-        "hold": hold,
-        "t0": t0,
-        "start": start,
-    }
+    how: dict[str, Any] = options.comparing(columns, hold, t0) | {"start": start}
     if not vary:
         if save:
             raise PowervarsError("There is no fitted model to save. Name the values to fit, as in --vary b.")
@@ -70,10 +61,10 @@ def fit(
 def sweep(
     model: options.ModelFile,
     vary: Annotated[
-        list[str] | None,
-        Option("--vary", metavar="NAME=VALUES", help="R=2,4,8 or R=LOW:HIGH:COUNT. Several make a grid."),
+        options.Repeated,
+        Option(metavar="NAME=VALUES", help="R=2,4,8 or R=LOW:HIGH:COUNT. Several make a grid."),
     ] = None,
-    tolerances: Annotated[list[str] | None, Option("--tolerance", metavar="NAME=SHARE", help="R=5%.")] = None,
+    tolerances: Annotated[options.Repeated, Option("--tolerance", metavar="NAME=SHARE", help="R=5%.")] = None,
     runs: Annotated[
         int | None, Option(metavar="COUNT", help="How many random draws to make. Default: 200.")
     ] = None,
@@ -164,9 +155,7 @@ def explore(
 def report(
     model: options.ModelFile,
     data: options.DataFile = None,
-    fit: Annotated[
-        list[str] | None, Option("--fit", metavar="NAME", help="A value to fit to the data.")
-    ] = None,
+    fit: Annotated[options.Repeated, Option(metavar="NAME", help="A value to fit to the data.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Default: MODEL.html here.")
     ] = None,
@@ -183,13 +172,6 @@ def report(
     loaded, path = options.load(model, settings, initial), output or Path(f"{model.stem}.html")
     options.protect([*loaded.network.files, data], [path])
     table = options.read(data, names, reading) if data else None
-    loaded.report(
-        path,
-        data=table,
-        fit=options.listed(fit) or None,
-        t_span=options.span(t_span),
-        columns=options.pairs(columns, "--column"),
-        hold=hold,
-        t0=t0,
-    )
+    how = options.comparing(columns, hold, t0)
+    loaded.report(path, data=table, fit=options.listed(fit) or None, t_span=options.span(t_span), **how)
     print(f"Wrote {path}")

@@ -11,24 +11,17 @@ from elements.core.errors import PowervarsError
 
 Command = Callable[..., None]
 
+# The keywords that are also arguments of a command, and whose options are spelt alike.
+_ALIKE = ("allow_unstable", "at", "dt", "numeric", "start", "t0", "t_span")
 # For each keyword: the argument of a command that stands for it, and that argument's option.
 _OPTIONS = {
-    "allow_unstable": ("allow_unstable", "--allow-unstable"),
-    "at": ("at", "--at"),
+    **{keyword: (keyword, "--" + keyword.replace("_", "-")) for keyword in _ALIKE},
+    # A guess, in `vary`, is the model's own value.
+    **dict.fromkeys(["inputs", "params", "vary", "model.with_params"], ("settings", "--set")),
     "columns": ("columns", "--column"),
-    "dt": ("dt", "--dt"),
-    "inputs": ("settings", "--set"),
     "model.linearize()": ("linearize", "--linearize"),
-    "model.with_params": ("settings", "--set"),
-    "numeric": ("numeric", "--numeric"),
     "outputs": ("signals", "--signal"),
-    "params": ("settings", "--set"),
-    "start": ("start", "--start"),
-    "t0": ("t0", "--t0"),
-    "t_span": ("t_span", "--t-span"),
     "tolerances": ("tolerances", "--tolerance"),
-    # A guess is the model's own value.
-    "vary": ("settings", "--set"),
 }
 _VALUE = r"'[^']*'|\.\.\.|True|False|-?\d+(?:\.\d+)?(?:e[-+]?\d+)?"
 _ARGUMENT = re.compile(
