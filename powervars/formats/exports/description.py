@@ -56,10 +56,8 @@ def _add_structure(root: Element, program: ExportProgram, index: dict[str, int])
         read = sorted(index[known] for known in reached([name], steps) & knowns)
         SubElement(outputs, "Unknown", index=str(index[name]), dependencies=" ".join(map(str, read)))
     calculated = {*program.outputs, *program.rates, *(d.name for d in program.definitions)} - knowns
-    for tag, names in [
-        ("Derivatives", program.rates),
-        ("InitialUnknowns", sorted(calculated, key=index.__getitem__)),
-    ]:
+    initial = sorted(calculated, key=index.__getitem__)
+    for tag, names in ("Derivatives", program.rates), ("InitialUnknowns", initial):
         if names:
             SubElement(structure, tag).extend([Element("Unknown", index=str(index[name])) for name in names])
 
@@ -89,10 +87,8 @@ def describe(
     listed, roles, starts = SubElement(root, "ModelVariables"), _roles(program), settable(program)
     state_of = dict(zip(program.rates, program.states))
     for name, place in index.items():
-        variable = SubElement(
-            listed, "ScalarVariable", {"name": names[name], "valueReference": str(place - 1), **roles[name]}
-        )
-        variable.set("description", one_line(name))
+        attributes = {"name": names[name], "valueReference": str(place - 1), **roles[name]}
+        variable = SubElement(listed, "ScalarVariable", attributes, description=one_line(name))
         real = SubElement(variable, "Real", {"unit": spellings[units[name]]} if name in units else {})
         if name in starts:
             real.set("start", repr(starts[name]))

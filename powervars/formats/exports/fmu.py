@@ -78,12 +78,11 @@ class _CSource:
             yield "}\n"
         yield "static void compute(double t, double *v, Workspace *workspace) {"
         yield from map(self.let, program.definitions)
-        numbers = iter(range(len(self.loops)))
         for step in program.steps:
             if isinstance(step, Let):
                 yield self.let(step)
             else:
-                number, kind = next(numbers), "linear" if step.linear else "nonlinear"
+                number, kind = self.loops.index(step), "linear" if step.linear else "nonlinear"
                 fields = f"loop{number}, LOOP{number}, {len(step.unknowns)}, t, v, workspace"
                 yield f"    solve_{kind}((Loop){{{fields}}});"
         yield "}\n"
@@ -92,9 +91,8 @@ class _CSource:
             zero_crossing = code(value.args[0], origin) if isinstance(value, Above) else "1.0"
             yield f"    updated[{k}] = {code(value, origin)};\n    crossings[{k}] = {zero_crossing};"
         yield "}\n\nstatic void breakpoints(const double *v, double *times) {"
-        yield from (
-            f"    times[{k}] = {code(time, 'A source')};" for k, time in enumerate(program.breakpoints)
-        )
+        for k, time in enumerate(program.breakpoints):
+            yield f"    times[{k}] = {code(time, 'A source')};"
         yield "}\n"
 
     def text(self) -> str:

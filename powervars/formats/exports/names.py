@@ -60,13 +60,8 @@ def standard_unit(unit: str | None) -> str | None:
     powers.pop(sp.S.One, None)
     if not powers or not all(_UNIT.fullmatch(str(b)) and sp.S(p).is_Integer for b, p in powers.items()):
         return None
-    above, below = (
-        [
-            f"{base}{abs(power) if abs(power) > 1 else ''}"
-            for base, power in powers.items()
-            if sign * power > 0
-        ]
-        for sign in (1, -1)
-    )
+    above, below = list[str](), list[str]()
+    for base, power in powers.items():
+        (above if power > 0 else below).append(f"{base}{abs(power) if abs(power) > 1 else ''}")
     divisor = f"/({'.'.join(below)})" if len(below) > 1 else "".join(f"/{word}" for word in below)
     return (".".join(above) or "1") + divisor

@@ -11,7 +11,7 @@ from elements.core.expressions import all_names, symbol_names, t
 from elements.core.switching import Above, AtLeast, lowered
 from elements.core.values import evaluate
 from powervars.derive.derivation import Derivation
-from powervars.derive.system import Condition, Loop, Mode, System
+from powervars.derive.system import Condition, Loop, System
 from powervars.derive.variables import Role, rate
 from powervars.formats.exports.jumps import without_jumps
 from powervars.formats.exports.sources import Waveforms
@@ -160,7 +160,7 @@ def _comparison(condition: Condition) -> sp.Expr:
 def _walk(
     derivation: Derivation, system: System, waveforms: Waveforms, outputs: dict[str, sp.Expr]
 ) -> tuple[list[Step], list[Let], list[Let]]:
-    modes: list[Mode] = [*waveforms.modes, *system.modes]
+    modes = [*waveforms.modes, *(Let(mode.name, mode.update, mode.origin) for mode in system.modes)]
     in_laws = all_names(row.rest for row in system.rows())
     for condition in reversed(system.conditions):
         if condition.name in in_laws:
@@ -172,10 +172,8 @@ def _walk(
     loops = [block for block in system.blocks if isinstance(block, Loop) and not block.linear]
     rooted = {relation.args[0] for loop in loops for row in loop.rows for relation in row.rest.atoms(Above)}
     for condition in system.conditions:
-        if (
-            symbol_names(condition.zero_crossing) <= discrete
-            or {condition.zero_crossing, -condition.zero_crossing} & rooted
-        ):
+        crossing = condition.zero_crossing
+        if symbol_names(crossing) <= discrete or {crossing, -crossing} & rooted:
             known[condition.name] = _comparison(condition)
     radicands = {radicand for _, radicand in derivation.radicands}
     walk = Walk(known, {*outputs, *system.rates}, radicands)
@@ -185,24 +183,21 @@ def _walk(
     for name, expression in outputs.items():
         if name not in variables:
             walk.let(name, expression, name)
-    conditions = [Let(c.name, _comparison(c), c.origin) for c in waveforms.conditions]
+    conditions = list(waveforms.conditions)
     for condition in system.conditions:
         value = walk.read(_comparison(condition))
         if condition.name in in_laws and condition.name not in known:
             conditions.append(Let(condition.name, value, condition.origin))
         else:
             walk.replaced[sp.Symbol(condition.name)] = value
-    return walk.steps, conditions, [Let(m.name, walk.read(m.update), m.origin) for m in modes]
+    return walk.steps, conditions, [mode._replace(value=walk.read(mode.value)) for mode in modes]
 
 
 def _definitions(derivation: Derivation, constants: dict[str, sp.Expr], read: set[str]) -> list[Let]:
     """A zero that a law reads is gone from the equations, so it is fixed wherever else it is read."""
     zeros = derivation.variant.zeros
-    laws = (
-        derivation.formula(part, equation)
-        for part in derivation.parts.values()
-        for equation in part.element.equations()
-    )
+    parts = derivation.parts.values()
+    laws = (derivation.formula(part, equation) for part in parts for equation in part.element.equations())
     dropped = dict.fromkeys(sorted(zeros & all_names(laws)) if zeros else (), sp.S.Zero)
     formulas = dropped | derivation.parameters.definitions | dropped | constants
     definitions = [Let(name, value, name) for name, value in formulas.items()]

@@ -96,9 +96,10 @@ def _listed(opening: str, entries: Iterable[str], closing: str = "]") -> str:
 class _Script:
     def __init__(self, program: ExportProgram) -> None:
         self.program = program
-        self.loops = [step for step in program.steps if isinstance(step, Solve)]
+        loops = [step for step in program.steps if isinstance(step, Solve)]
+        self.nonlinear = [loop for loop in loops if not loop.linear]
         self.solver = _runtime("stepping.py")
-        if self.loops:
+        if loops:
             self.solver += "\n\n\n" + _runtime("loops.py")
         reserved = {*keyword.kwlist, *dir(builtins), *PRIMITIVES, *_OWN_NAMES.split()}
         reserved.update(re.findall(r"^def (\w+)", self.solver, re.MULTILINE))
@@ -134,34 +135,27 @@ class _Script:
         yield "]"
         yield _listed("OUTPUTS = [", map(repr, program.outputs))
         if program.guesses:
-            guesses = (
-                [program.guesses[name] for name in loop.unknowns] for loop in self.loops if not loop.linear
-            )
+            guesses = ([program.guesses[name] for name in loop.unknowns] for loop in self.nonlinear)
             yield _listed("GUESSES = [", (f"np.array({guess})" for guess in guesses))
 
     def loop(self, step: Solve) -> Iterator[str]:
         code, unknowns = self.printer.code, self.spelt(step.unknowns)
         yield f"\n# Solved together: the equations of {one_line(step.origin)}."
         yield _listed("def loop(", unknowns, "):")
-        jacobian = (
-            f"({row}, {column}): {code(entry, step.origin)}" for row, column, entry in step.jacobian()
-        )
+        jacobian = (f"({i}, {j}): {code(entry, step.origin)}" for i, j, entry in step.jacobian())
         residuals = _listed("[", (code(residual, step.origin) for residual in step.expressions))
         yield indent(f"return {residuals}, {_listed('{', jacobian, '}')}\n", "    ")
         if step.linear:
             yield _listed("[", unknowns, f"] = solve_linear(loop, {len(unknowns)})")
         else:
-            number = [loop for loop in self.loops if not loop.linear].index(step)
-            yield _listed("[", unknowns, f"] = solve_nonlinear(loop, GUESSES[{number}])")
+            yield _listed("[", unknowns, f"] = solve_nonlinear(loop, GUESSES[{self.nonlinear.index(step)}])")
 
     def body(self) -> Iterator[str]:
         program = self.program
-        for vector, names in (
-            ("x", program.states),
-            ("relations", [relation.name for relation in program.relations]),
-        ):
-            if names:
-                yield _listed("[", self.spelt(names), f"] = {vector}")
+        if program.states:
+            yield _listed("[", self.spelt(program.states), "] = x")
+        if program.relations:
+            yield _listed("[", self.spelt(relation.name for relation in program.relations), "] = relations")
         for step in program.steps:
             yield from [self.let(step)] if isinstance(step, Let) else self.loop(step)
         yield _listed("rates = [", self.spelt(program.rates))

@@ -6,9 +6,8 @@ from functools import reduce
 import sympy as sp
 
 from elements.core.expressions import symbol_names, t
-from elements.core.switching import Above, AtLeast, Floor, Select, lowered
+from elements.core.switching import Above, Floor, Select, lowered
 from elements.core.values import evaluate
-from powervars.derive.system import Condition, Mode
 from powervars.formats.exports.steps import Let, with_safe_roots
 
 # A long table is cut into formulas of this many rows, because compilers limit how deeply they nest.
@@ -20,8 +19,8 @@ class Waveforms:
 
     def __init__(self) -> None:
         self.steps: list[Let] = []
-        self.conditions: list[Condition] = []
-        self.modes: list[Mode] = []
+        self.conditions: list[Let] = []
+        self.modes: list[Let] = []
         self.breakpoints: list[sp.Expr] = []
         # The names that are made up here, and so have no unit.
         self.auxiliary: set[str] = set()
@@ -64,13 +63,11 @@ class Waveforms:
         zero_crossing = switch.args[0]
         if isinstance(switch, Floor):
             relation = sp.Symbol(f"{source}, cycle{len(self.modes) + 1}")
-            self.modes.append(Mode(relation.name, switch, source))
+            self.modes.append(Let(relation.name, switch, source))
             zero_crossing -= relation + 1
         else:
             relation = sp.Symbol(f"{source}, when{len(self.conditions) + 1}")
-            self.conditions.append(
-                Condition(relation.name, zero_crossing, not isinstance(switch, AtLeast), source)
-            )
+            self.conditions.append(Let(relation.name, switch, source))
         self.auxiliary.add(relation.name)
         if (slope := zero_crossing.diff(t)) != 0 and t.name not in symbol_names(slope):
             self.breakpoints.append(-zero_crossing.xreplace({t: sp.S.Zero}) / slope)

@@ -55,13 +55,9 @@ Step = Let | Solve
 
 def with_safe_roots(expression: sp.Expr, radicands: Collection[sp.Expr]) -> sp.Expr:
     """A root of a negative number is zero, as in our own solvers, so that a tank can run empty."""
-    roots = [power for power in expression.atoms(sp.Pow) if power.base in radicands]
-    guarded = {
-        root: Select(Above(root.base), root, 0)
-        for root in roots
-        if not root.exp.is_Integer and not root.exp.is_negative
-    }
-    return expression.xreplace(guarded)
+    powers = [power for power in expression.atoms(sp.Pow) if power.base in radicands]
+    roots = [power for power in powers if not power.exp.is_Integer and not power.exp.is_negative]
+    return expression.xreplace({root: Select(Above(root.base), root, 0) for root in roots})
 
 
 class Walk:

@@ -42,10 +42,12 @@ def to_scipy(compiled: CompiledModel, outputs: Sequence[str] | None = None) -> A
     return StateSpace(*_proper(matrices(compiled, outputs)))
 
 
-def _labels(name: str, **groups: Sequence[str]) -> dict[str, Any]:
+def _labels(
+    name: str, states: Sequence[str], inputs: Sequence[str], outputs: Sequence[str]
+) -> dict[str, Any]:
     """python-control reads dots and brackets in a name as its own syntax."""
-    spelt = {group: identifiers(names) for group, names in groups.items()}
-    labels = {group: [spelt[group][each] for each in names] for group, names in groups.items()}
+    groups = {"states": states, "inputs": inputs, "outputs": outputs}
+    labels = {group: list(map(identifiers(names).get, names)) for group, names in groups.items()}
     return {"name": identifiers([name])[name], **labels}
 
 
@@ -58,18 +60,14 @@ def to_control(compiled: CompiledModel, outputs: Sequence[str] | None = None) ->
     derivation = problem.derivation
     chosen = [outputs] if isinstance(outputs, str) else list(outputs or derivation.own_outputs)
     rows = [as_row(_signal(problem, name), derivation.is_constant, (), name) for name in chosen]
+    title, chosen = compiled.network.name, list(dict.fromkeys(chosen))
     if problem.system.linear and all_names(row.rest for row in rows) <= problem.numbers.keys():
-        model = matrices(compiled, list(dict.fromkeys(chosen)) or None)
+        model = matrices(compiled, chosen or None)
         if not model.inputs:
             raise PowervarsError("python-control needs an input, and the model has no source. Add one.")
-        labels = _labels(
-            compiled.network.name, states=model.states, inputs=model.inputs, outputs=model.outputs
-        )
-        return control.ss(*_proper(model), **labels)
-    plant = _Plant(compiled, problem, list(dict.fromkeys(chosen)))
-    labels = _labels(
-        compiled.network.name, states=plant.states, inputs=plant.system.inputs, outputs=plant.outputs
-    )
+        return control.ss(*_proper(model), **_labels(title, model.states, model.inputs, model.outputs))
+    plant = _Plant(compiled, problem, chosen)
+    labels = _labels(title, plant.states, plant.system.inputs, plant.outputs)
     rates, observe = partial(plant.at, True), partial(plant.at, False)
     return control.nlsys(rates, observe, params=dict(plant.params), **labels)
 
@@ -103,17 +101,15 @@ class _Plant:
                 f"{listing(mode.origin for mode in system.modes)} keeps a discrete state, for which "
                 "python-control has no place. Use a smooth law, or model.linearize(), or export an FMU."
             )
-        read = system.reads(
-            [*system.rates, *all_names([*signals, *(c.zero_crossing for c in system.conditions)])]
-        )
+        crossings = [condition.zero_crossing for condition in system.conditions]
+        read = system.reads([*system.rates, *all_names([*signals, *crossings])])
         if sources := [source for name, (source, _) in system.input_rates.items() if name in read]:
             raise PowervarsError(
                 f"The model reads the rate of change of {listing(sources)}, which python-control cannot "
                 "supply. Put a resistance or a spring after the source, or use model.linearize()."
             )
-        if absent := sorted(
-            read.intersection(problem.derivation.parameters.specs) - {*problem.numbers, *system.inputs}
-        ):
+        needed = read.intersection(problem.derivation.parameters.specs)
+        if absent := sorted(needed - {*problem.numbers, *system.inputs}):
             raise PowervarsError(f"No value is given for {listing(absent)}. Give one in the model.")
         return extended, signals
 
