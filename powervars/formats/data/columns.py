@@ -23,7 +23,7 @@ _COMMENT_MARKS = "#%`/"
 _FLAGS = {"true": 1.0, "false": 0.0}
 
 
-@dataclass
+@dataclass(eq=False)
 class Column:
     """Floats, or clock times as dates or as text, indexed by line number."""
 

@@ -5,27 +5,18 @@ from typing import NamedTuple
 
 from elements.core.units import is_unit
 
-SECONDS = {
-    "ps": 1e-12,
-    "ns": 1e-9,
-    "us": 1e-6,
-    "ms": 1e-3,
-    "s": 1.0,
-    "min": 60.0,
-    "h": 3600.0,
-    "day": 86400.0,
+# Each unit of time: its length in seconds, and its other spellings.
+_TIME_UNITS = {
+    "ps": (1e-12, "picoseconds?"),
+    "ns": (1e-9, "nsecs?|nanos|nanoseconds?"),
+    "us": (1e-6, "[uµμ]s|[uµμ]secs?|micros|microseconds?"),
+    "ms": (1e-3, "msecs?|millis|milliseconds?"),
+    "s": (1.0, "secs?|sek|seg|seconds?|mm:ss"),
+    "min": (60.0, "mins|minutes?|hh:mm"),
+    "h": (3600.0, "hrs?|hours?"),
+    "day": (86400.0, "d|days"),
 }
-
-_TIME_SPELLINGS = {
-    "ps": "picoseconds?",
-    "ns": "nsecs?|nanos|nanoseconds?",
-    "us": "[uµμ]s|[uµμ]secs?|micros|microseconds?",
-    "ms": "msecs?|millis|milliseconds?",
-    "s": "secs?|sek|seg|seconds?|mm:ss",
-    "min": "mins|minutes?|hh:mm",
-    "h": "hrs?|hours?",
-    "day": "d|days",
-}
+SECONDS = {unit: seconds for unit, (seconds, _) in _TIME_UNITS.items()}
 _SPELLINGS = [
     (r"(?i)^volts?$", "V"),
     (r"(?i)^amp(ere)?s?$", "A"),
@@ -81,9 +72,8 @@ def is_time_name(name: str) -> bool:
 def time_unit(text: str) -> str | None:
     """The key of SECONDS that the text spells, if any."""
     word = text.lower().strip("()[]. ")
-    return next(
-        (unit for unit, others in _TIME_SPELLINGS.items() if re.fullmatch(f"{unit}|{others}", word)), None
-    )
+    spelt = (unit for unit, (_, others) in _TIME_UNITS.items() if re.fullmatch(f"{unit}|{others}", word))
+    return next(spelt, None)
 
 
 def spell_unit(text: str, name: str = "") -> str | None:
@@ -108,7 +98,7 @@ def spell_unit(text: str, name: str = "") -> str | None:
 def is_units_row(cells: list[str]) -> bool:
     """Whether these cells, which stand under other headings, are units rather than names."""
     words = [cell for cell in cells if cell.strip("-")]
-    if not words or any(read_label(word).names_time and not time_unit(word) for word in words[:1]):
+    if not words or (read_label(words[0]).names_time and not time_unit(words[0])):
         return False
     if all(word[0] in "([" for word in words) or any(time_unit(word) for word in words if word != "d"):
         return not any(map(is_time_name, words))

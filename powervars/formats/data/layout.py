@@ -221,11 +221,8 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
                 f"there are {len(row)} headings in {line[:80]!r}, but the rows have {width} cells. Give each "
                 "column one heading, or pass separator= and decimal= if the cells are divided wrongly."
             )
-    rows = (
-        plain
-        if plain and (any(map(mentions_time, plain)) or not any(map(mentions_time, commented)))
-        else commented
-    )
+    only_comments_name_time = any(map(mentions_time, commented)) and not any(map(mentions_time, plain))
+    rows = commented if only_comments_name_time or not plain else plain
     if len(rows) > 1 and is_units_row([cell for cell in rows[-1] if not is_number(cell)]):
         return rows[-2], rows[-1]
     return next((row for row in rows[::-1][:3] if mentions_time(row)), rows[-1] if rows else []), []

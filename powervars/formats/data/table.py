@@ -7,18 +7,9 @@ from typing import Any
 import pandas as pd
 
 from elements.core.errors import PowervarsError, listing, unknown
+from powervars.formats.data import timebase
 from powervars.formats.data.columns import Column
 from powervars.formats.data.labels import ColumnLabel, is_time_name, spell_unit, time_unit
-from powervars.formats.data.timebase import (
-    check_times,
-    count_rows,
-    find_time,
-    goes_up_by,
-    is_index,
-    join_date_and_time,
-    step_in,
-    to_seconds,
-)
 
 
 def make_table(
@@ -31,7 +22,7 @@ def make_table(
     dayfirst: bool | None,
 ) -> Any:
     """The DataFrame that `read_data` returns."""
-    columns = join_date_and_time(columns)
+    columns = timebase.join_date_and_time(columns)
     if not columns:
         raise PowervarsError("no column holds numbers. If the cells are divided wrongly, pass separator=.")
     _check_names(names, columns)
@@ -39,16 +30,16 @@ def make_table(
     step = _choose_step(base, columns, settings, time is not None, names, dt)
     _name_columns(columns, base, names)
     if base is None:
-        base = count_rows(columns)
-        base.label = ColumnLabel(_unused("t", {column.label.name for column in columns}))
+        lines, name = columns[0].values.index, _unused("t", {column.label.name for column in columns})
+        base = Column(ColumnLabel(name), pd.Series(range(len(lines)), lines, float))
     signals = [column for column in columns if column is not base]
     _give_units(base, signals, settings, units)
 
     if step is None:
-        seconds = to_seconds(base, dayfirst)
+        seconds = timebase.to_seconds(base, dayfirst)
     else:
         seconds = step[0] + step[1] * (base.values - (base.values.iloc[0] if dt else 0))
-    check_times(seconds, base.label.name)
+    timebase.check_times(seconds, base.label.name)
     return _assemble(base.label.name, seconds, signals, dayfirst)
 
 
@@ -76,9 +67,8 @@ def _choose_time(
         if time not in known:
             raise unknown("column", time, known)
         return known[time]
-    return next((known[name] for name in names or () if is_time_name(name)), None) or find_time(
-        columns, has_dt
-    )
+    named = next(filter(is_time_name, names or ()), None)
+    return known[named] if named else timebase.find_time(columns, has_dt)
 
 
 def _choose_step(
@@ -91,14 +81,14 @@ def _choose_step(
 ) -> tuple[float, float] | None:
     """The start and the step that turn a count of the rows into time, or None if `base` is time already."""
     if dt is not None:
-        if base is not None and not goes_up_by(base, None if is_chosen or base.label.names_index else 1.0):
+        if base and not timebase.goes_up_by(base, None if is_chosen or base.label.names_index else 1.0):
             raise PowervarsError(
                 f"dt= is given, but {_describe(base)} holds the time already. Leave out dt=."
             )
         return 0.0, float(dt)
-    if base is not None and not is_index(base):
+    if base is not None and not timebase.is_index(base):
         return None
-    if step := step_in(settings):
+    if step := timebase.step_in(settings):
         return step
     if base is None:
         raise PowervarsError(
@@ -109,12 +99,8 @@ def _choose_step(
         return None
     raise PowervarsError(
         f"{_describe(base)} counts the rows, so it is not taken for time. Pass dt= with the seconds between "
-        f"rows, or time= with the column that holds the time (time={_position(base, columns)} for this one)."
+        f"rows, or time= with the column that holds the time (time={columns.index(base)} for this one)."
     )
-
-
-def _position(wanted: Column, columns: list[Column]) -> int:
-    return next(i for i, column in enumerate(columns) if column is wanted)
 
 
 def _describe(column: Column) -> str:
@@ -126,7 +112,7 @@ def _name_columns(columns: list[Column], base: Column | None, names: Sequence[st
     defaults = (f"y{number}" for number in count(1))
     taken: set[str] = set()
     for column, name in zip(columns, names or [column.label.name for column in columns]):
-        if column is base and not names and (not name or is_index(column)):
+        if column is base and not names and (not name or timebase.is_index(column)):
             name = "t"
         name = _unused(name or next(defaults), taken)
         taken.add(name)
@@ -166,7 +152,7 @@ def _assemble(time_name: str, seconds: Any, signals: list[Column], dayfirst: boo
     units = {time_name: "s"}
     for column in signals:
         name, unit, _ = column.label
-        values[name] = to_seconds(column, dayfirst) if column.is_clock else column.values
+        values[name] = timebase.to_seconds(column, dayfirst) if column.is_clock else column.values
         if unit or column.is_clock:
             units[name] = "s" if column.is_clock else str(unit)
     table = pd.DataFrame(values, copy=False).reset_index(drop=True)

@@ -4,12 +4,11 @@ import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.clocks import DAY, clock_seconds
 from powervars.formats.data.columns import Column
-from powervars.formats.data.labels import SECONDS, ColumnLabel, time_unit
+from powervars.formats.data.labels import SECONDS, time_unit
 
 _STEP_KEYS = ("increment", "xincrement", "sampleinterval", "samplinginterval", "sampleperiod", "deltat", "dt")
 _START_KEYS = ("start", "xstart", "xorigin", "t0")
@@ -85,11 +84,6 @@ def step_in(settings: dict[str, str]) -> tuple[float, float] | None:
 
     step = seconds(_STEP_KEYS)
     return (seconds(_START_KEYS) or 0.0, step) if step and step > 0 else None
-
-
-def count_rows(columns: list[Column]) -> Column:
-    lines = columns[0].values.index
-    return Column(ColumnLabel("", names_index=True), pd.Series(np.arange(len(lines), dtype=float), lines))
 
 
 def to_seconds(column: Column, dayfirst: bool | None) -> Any:
