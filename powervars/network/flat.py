@@ -27,7 +27,6 @@ class Flat:
     def __init__(self, network: Network) -> None:
         if not network.elements:
             raise PowervarsError(f"The model {network.name!r} has no elements. Add some with model.add.")
-        self.name = network.name
         self.defaults = network.defaults
         self.operating_point = network.operating_point
         top = Scope(network)

@@ -1,5 +1,7 @@
 """A network as a networkx graph, and back."""
 
+from math import inf
+
 import networkx as nx
 
 from elements.base import Element
@@ -29,9 +31,7 @@ def from_graph(graph: nx.Graph, name: str | None) -> Network:
     if not isinstance(graph, nx.Graph):
         raise PowervarsError("from_graph takes a networkx graph whose edges carry an `element`.")
     elements: dict[int, Element] = {}
-    for first, second, data in sorted(
-        graph.edges(data=True), key=lambda edge: edge[2].get("order", float("inf"))
-    ):
+    for first, second, data in sorted(graph.edges(data=True), key=lambda edge: edge[2].get("order", inf)):
         element, ends = data.get("element"), {str(first), str(second)}
         if not isinstance(element, Element):
             raise PowervarsError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +35,7 @@ class Declared(NamedTuple):
         if number is None and self.unit and isinstance(self.value, str | sp.Expr):
             read = read_value(self.value, None, "A parameter")
             number = read if isinstance(read, float) else None
-        unit = self.unit if own_unit is None or self.unit is not None else own_unit
+        unit = own_unit if self.unit is None else self.unit
         value = f"{number!r} {unit}" if unit and number is not None and own_unit is None else self.value
         return Parameter(unit and si_equivalent(unit)), value
 
@@ -90,7 +91,7 @@ class Network:
 
     def remove(self, name: str) -> None:
         """Remove an element, a parameter or an output, with the values that were set on it."""
-        tables: list[dict[str, Any]] = [self.elements, self.parameters, self.outputs]
+        tables = self._named().values()
         if not any(name in table for table in tables):
             raise unknown("element, parameter or output", name, [key for table in tables for key in table])
         self.bonds = None if name in self.elements else self.bonds
@@ -121,29 +122,20 @@ class Network:
         self.overrides.update(overrides)
         self.initial.update(initial)
 
+    def _named(self) -> dict[str, dict[str, Any]]:
+        return {"element": self.elements, "parameter": self.parameters, "output": self.outputs}
+
     def _require_free(self, name: str, purpose: str) -> None:
-        for kind, table in (
-            ("element", self.elements),
-            ("parameter", self.parameters),
-            ("output", self.outputs),
-        ):
+        for kind, table in self._named().items():
             if kind != purpose and name in table:
                 raise PowervarsError(
                     f"The name {name!r} already belongs to one {kind}. Give the {purpose} another."
                 )
 
-    def size(self) -> int:
-        """The number of elements, with those inside subsystems."""
-        return sum(part.size if isinstance(part, Subsystem) else 1 for part in self.elements.values())
-
     def node_names(self) -> list[str]:
         nodes: list[str] = []
         for part in self.elements.values():
-            nodes += (
-                part.nodes.values()
-                if isinstance(part, Subsystem)
-                else [n for port in part.nodes for n in port]
-            )
+            nodes += part.nodes.values() if isinstance(part, Subsystem) else chain(*part.nodes)
         return list(dict.fromkeys(nodes))
 
 
@@ -164,10 +156,8 @@ class Subsystem:
         initial: Mapping[str, Any] | None = None,
     ) -> None:
         self.name = checked_name(name)
-        inner = getattr(model, "network", model)
-        if not isinstance(inner, Network) or not all(
-            isinstance(m, Mapping) for m in (nodes, params or {}, initial or {})
-        ):
+        inner, tables = getattr(model, "network", model), (nodes, params or {}, initial or {})
+        if not isinstance(inner, Network) or not all(isinstance(table, Mapping) for table in tables):
             raise PowervarsError(
                 f"{name}: write Subsystem(name, model, {{inner node: outer node}}, params={{...}})."
             )
@@ -181,9 +171,9 @@ class Subsystem:
         known = [node for node in inner.node_names() if node != "0"]
         for node in () if inner.loose_ends else self.nodes.keys() - known:
             raise unknown("node to join named", node, known, name)
-        self.size: int = inner.size()
-        inside = [part.depth for part in inner.elements.values() if isinstance(part, Subsystem)]
-        self.depth: int = 1 + max(inside, default=0)
+        nested = [part for part in inner.elements.values() if isinstance(part, Subsystem)]
+        self.size: int = len(inner.elements) - len(nested) + sum(part.size for part in nested)
+        self.depth: int = 1 + max((part.depth for part in nested), default=0)
         if self.size > MAX_ELEMENTS or self.depth > MAX_NESTING:
             raise PowervarsError(
                 f"{name} is too large: a model holds at most {MAX_ELEMENTS:,} elements, "

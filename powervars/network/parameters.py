@@ -64,7 +64,6 @@ class Parameters:
         self._numbers = {
             n: v for n, v in self.given.items() if isinstance(v, float) and n not in self.sources
         }
-        self._zeros = frozenset(name for name, number in self._numbers.items() if number == 0)
         given = [name for name in self.inputs if self.given[name] is not None]
         self._inputs = {name: as_input(self.given[name], None, name) for name in given}
         self.nominal = self._completed({}, {})
@@ -145,14 +144,10 @@ class Parameters:
                     f"{name}: a waveform's fields must be constant, but {moving[0]} is not. "
                     "Write the value as an expression in t instead."
                 )
-            if (
-                not moving
-                and isinstance(value, sp.Expr)
-                and value.has(der)
-                and not lowered(value).has(Above, Floor)
-            ):
+            has_rate = isinstance(value, sp.Expr) and value.has(der)
+            if has_rate and not moving and not lowered(value).has(Above, Floor):
                 value = self.given[name] = value.replace(der, lambda inside: inside.diff(t))
-            if moving or (isinstance(value, sp.Expr) and value.has(der)):
+            if moving or (has_rate and value.has(der)):
                 self.modulated[name] = value
             elif name not in varying and isinstance(value, sp.Expr) and not value.has(t):
                 self.definitions[name] = lowered(value)
@@ -196,13 +191,11 @@ class Parameters:
         numbers: dict[str, float] = {}
         signals: dict[str, Input] = {}
         units: dict[str, str] = {}
-        overrides = as_mapping(params, "params")
-        if inputs is not None:
-            overrides |= (inputs := as_mapping(inputs, "inputs"))
-            for name in inputs:
-                if name not in self.inputs and name not in self.modulated:
-                    raise unknown("input", name, self.inputs)
-        for name, given in overrides.items():
+        params, inputs = as_mapping(params, "params"), as_mapping(inputs, "inputs")
+        for name in inputs:
+            if name not in self.inputs and name not in self.modulated:
+                raise unknown("input", name, self.inputs)
+        for name, given in (params | inputs).items():
             spec = self.require(name)
             value = spec.read(given, name)
             if spec.unit is None and not isinstance(given, float) and (unit := _unit_in(given)):
@@ -218,40 +211,34 @@ class Parameters:
                     "because that changes the equations. "
                     f"Use model.with_params({{{name!r}: ...}})."
                 )
-        setting = self._completed(numbers, signals)
-        return setting._replace(units=units) if units else setting
+        return self._completed(numbers, signals)._replace(units=units)
 
     def _completed(self, fixed: dict[str, float], signals: dict[str, Input]) -> Setting:
-        numbers, changed, zeros = self._numbers | fixed, fixed.copy(), self._zeros
+        numbers = self._numbers | fixed
         for name, definition in self.definitions.items():
             if name in fixed:
                 continue
             try:
-                numbers[name] = changed[name] = evaluate(definition, numbers)
+                numbers[name] = number = evaluate(definition, numbers)
             except KeyError:
                 continue
-            if not math.isfinite(numbers[name]):
+            if not math.isfinite(number):
                 raise PowervarsError(
                     f"{name} = {self.given[name]} has no finite value. Check the values in it."
                 )
-            self.specs[name].check(
-                numbers[name], f"{name} = {self.given[name]}" if numbers[name] < 0 else name
-            )
+            self.specs[name].check(number, f"{name} = {self.given[name]}" if number < 0 else name)
         for part in self._checked:
-            part.element.check(
-                {key: numbers[name] for key, name in part.parameters.items() if name in numbers}
-            )
-        if zeros or 0 in changed.values():
-            zeros = zeros.difference(changed).union(name for name, number in changed.items() if number == 0)
+            own = {key: numbers[name] for key, name in part.parameters.items() if name in numbers}
+            part.element.check(own)
+        zeros = frozenset(name for name, number in numbers.items() if number == 0)
         return Setting(numbers, self._inputs | signals, zeros)
 
     def missing(self, names: Iterable[str], setting: Setting) -> PowervarsError:
         """The error for those of `names` that have no value, traced to the names at fault."""
         absent = [name for name in names if name not in setting.numbers and name not in setting.inputs]
         for name in absent:
-            absent += [
-                n for n in names_in(self.given.get(name)) if n not in setting.numbers and n not in absent
-            ]
+            reads = names_in(self.given.get(name))
+            absent += [other for other in reads if other not in setting.numbers and other not in absent]
         roots = [name for name in absent if self.given.get(name) is None]
         near = nearest(roots[0], list(setting.numbers))
         return PowervarsError(
@@ -277,6 +264,6 @@ def names_in(value: Any) -> list[str]:
 def as_mapping(values: Mapping[str, Any] | None, argument: str) -> dict[str, Any]:
     if values is None:
         return {}
-    if not isinstance(values, dict) and not hasattr(values, "items"):
+    if not hasattr(values, "items"):
         raise PowervarsError(f"{argument} must be a dict by name, such as {argument}={{'name': 2}}.")
     return {str(name): value for name, value in values.items()}

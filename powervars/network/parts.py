@@ -48,11 +48,9 @@ class Scope:
         }
 
     def expression(self, local: sp.Expr) -> sp.Expr:
-        return (
-            local.xreplace(self.renaming(symbol.name for symbol in local.free_symbols))
-            if self.outer
-            else local
-        )
+        if self.outer is None:
+            return local
+        return local.xreplace(self.renaming(symbol.name for symbol in local.free_symbols))
 
     def nested(self) -> Iterator["Scope"]:
         """This scope and all inside it, the innermost first, so that outer values override inner ones."""
@@ -95,14 +93,8 @@ class Part:
     def foreign_names(self) -> list[str]:
         """The names that the element's formulas read from the model around it."""
         element = self.element
-        formulas = (
-            *element.equations(),
-            *element.modes.values(),
-            *element.signals.values(),
-            *element.positions,
-        )
-        if element.energy is not None:
-            formulas += (element.energy,)
+        formulas = (*element.equations(), *element.modes.values(), *element.signals.values())
+        formulas += (*element.positions, element.energy or "0")
         return _foreign_names(formulas, self.vocabulary, tuple(element.modes))
 
     def unit(self, template: str | None) -> str | None:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from copy import copy
-from functools import partial
 
 from elements.base import Element
 from elements.core.expressions import parse
@@ -11,7 +10,7 @@ from elements.domains import DOMAINS, Domain
 from powervars.network.bonds.graph import BondGraph
 from powervars.network.bonds.kinds import kind_of
 from powervars.network.bonds.letters import SOURCES, TWO_PORTS, Letter, shares_across
-from powervars.network.bonds.nodes import changed, junction_of, unused
+from powervars.network.bonds.nodes import changed, node_of, unused
 from powervars.network.bonds.reduction import Loop, simplified_loops
 from powervars.network.flat import Flat
 from powervars.network.network import Network
@@ -19,36 +18,25 @@ from powervars.network.parameters import names_in
 from powervars.network.wiring import Groups
 
 
-def bond_graph(network: Network, positions: Mapping[str, float] = {}) -> BondGraph:
-    """`positions` are the starting positions that follow from the wiring, which a bond graph has to state."""
+def bond_graph(network: Network, positions: Mapping[str, Mapping[str, float]] = {}) -> BondGraph:
+    """`positions`, by part and signal, are those that follow from the wiring at the start."""
     graph: BondGraph = copy(network.bonds) if network.bonds else BondGraph()
     graph.settings = network.copy()
     graph.settings.elements, graph.settings.bonds = {}, None
+
+    def placed(name: str, element: Element) -> Element:
+        """Positions go on the element where they can, since there they yield to start="steady"."""
+        if name in positions and isinstance(element.initial, Mapping | None):
+            element = copy(element)
+            element.initial = {**(element.initial or {}), **positions[name]}
+        elif name in positions:
+            graph.settings.initial |= {f"{name}.{word}": value for word, value in positions[name].items()}
+        return element
+
     if not network.bonds:
-        start = partial(_starting_at, _by_part(positions), graph.settings)
-        graph.add(*(changed(member, start) for member in network.elements.values()))
+        graph.add(*(changed(member, placed) for member in network.elements.values()))
         _Junctions(graph, Flat(network)).add_all()
     return graph
-
-
-def _by_part(positions: Mapping[str, float]) -> dict[str, dict[str, float]]:
-    found = defaultdict[str, dict[str, float]](dict)
-    for name, value in positions.items():
-        owner, _, word = name.rpartition(".")
-        found[owner][word] = value
-    return found
-
-
-def _starting_at(
-    positions: dict[str, dict[str, float]], settings: Network, name: str, element: Element
-) -> Element:
-    """On the element where they can be, since there they yield to start="steady"."""
-    if name in positions and isinstance(element.initial, Mapping | None):
-        element = copy(element)
-        element.initial = {**(element.initial or {}), **positions[name]}
-    elif name in positions:
-        settings.update(initial={f"{name}.{word}": value for word, value in positions[name].items()})
-    return element
 
 
 class _Junctions:
@@ -69,7 +57,7 @@ class _Junctions:
             if len(tails) == len(heads) == 1 and node not in self.read and self._joins_two_parts(node):
                 self.graph.bond(tails, heads)
                 continue
-            name = self._junction(junction_of(node), self.domains[node], node)
+            name = self._junction(f"v({node})", self.domains[node], node)
             for end, inward in ends:
                 self._bond(end, name, inward)
             self.graph.settings.loose_ends |= len(ends) == 1
@@ -144,12 +132,8 @@ def _fed_ports(flat: Flat) -> dict[str, int]:
 
 def _nodes_read(flat: Flat) -> set[str]:
     events = flat.defaults.get("events") or []
-    conditions = [
-        getattr(event, "when", event) for event in (events if isinstance(events, list | tuple) else [events])
-    ]
-    names = [
-        *flat.names_read(),
-        *(n for text in conditions if isinstance(text, str) for n in names_in(parse(text))),
-    ]
-    inside = [name[2:-1] for name in names if name.startswith("v(") and name.endswith(")")]
-    return {node.strip() for nodes in inside for node in nodes.split(",")}
+    names = flat.names_read()
+    for event in events if isinstance(events, list | tuple) else [events]:
+        if isinstance(condition := getattr(event, "when", event), str):
+            names.update(names_in(parse(condition)))
+    return {node.strip() for nodes in filter(None, map(node_of, names)) for node in nodes.split(",")}

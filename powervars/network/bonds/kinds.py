@@ -1,7 +1,5 @@
 """Which letter a library element is, as its law tells."""
 
-from typing import NamedTuple
-
 import sympy as sp
 
 from elements.base import as_expression
@@ -10,15 +8,6 @@ from powervars.network.bonds.letters import ACROSS, THROUGH, effort_role
 from powervars.network.parts import Part
 
 FIELD = "field"
-# Port variables, each as its port and its role.
-Read = set[tuple[int, int]]
-
-
-class Behaviour(NamedTuple):
-    """The role of the variable that a port would rather set, if it cares, and whether a store sets it."""
-
-    sets: int | None
-    stores: bool = False
 
 
 def kind_of(part: Part) -> str:
@@ -34,25 +23,26 @@ def kind_of(part: Part) -> str:
     return effort if sets == effort_role(part.domains[0]) else flow
 
 
-def behaviour(part: Part, port: int) -> Behaviour:
+def behaviour(part: Part, port: int) -> tuple[int | None, bool]:
+    """The role of the variable that a port would rather set, if it cares, and whether a store sets it."""
     element = part.element
     if element.positions:
-        return Behaviour(ACROSS, True)
+        return ACROSS, True
     if element.massless_law:
-        return Behaviour(None)
+        return None, False
     own = set(map(sp.Symbol, element.variables))
     laws = [(law, {role for at, role in _read(part, law) if at == port}) for law in _laws(part)]
     for law, roles in laws:
         held = {role for rate in law.atoms(der) for at, role in _read(part, rate) if at == port and role < 2}
         if held:
-            return Behaviour(min(held), True)
+            return min(held), True
         if integrals := roles - {ACROSS, THROUGH}:
-            return Behaviour(3 - min(integrals), True)
+            return 3 - min(integrals), True
         if len(roles) == 1 and any(rate.free_symbols & own for rate in law.atoms(der)):
-            return Behaviour(1 - min(roles), True)
+            return 1 - min(roles), True
     named = [roles for _, roles in laws if roles]
     deciding = set[int]().union(*(named if len(part.nodes) == 1 else named[:1]))
-    return Behaviour(min(deciding) if len(deciding) == 1 else None)
+    return (min(deciding) if len(deciding) == 1 else None), False
 
 
 def _laws(part: Part) -> list[sp.Expr]:
@@ -60,8 +50,8 @@ def _laws(part: Part) -> list[sp.Expr]:
     return [law.xreplace(signals) for law in part.element.equations()]
 
 
-def _read(part: Part, expression: sp.Expr) -> Read:
-    """To read a port's own node, as radiation does, is to read its across variable."""
+def _read(part: Part, expression: sp.Expr) -> set[tuple[int, int]]:
+    """Each port and role that is read. To read a port's own node, as radiation does, is to read across."""
     meaning, names = part.vocabulary.meaning, [symbol.name for symbol in expression.free_symbols]
     outer = set(map(part.scope.name, names))
     at_nodes = [port for port, nodes in enumerate(part.nodes) if any(f"v({n})" in outer for n in nodes)]

@@ -1,7 +1,7 @@
 """The letters of a bond graph, and the elements that stand for them in a network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
@@ -18,23 +18,15 @@ SOURCES, STORES, TWO_PORTS, JUNCTIONS = ("Se", "Sf"), ("C", "I"), ("TF", "GY"), 
 # The domain of a letter that neither a unit nor a neighbour places.
 GENERAL = Domain("general", ("effort", "flow", "momentum", "displacement"), (None,) * 4)
 
-_LAWS = {
-    "Se": ["effort = value"],
-    "Sf": ["flow = value"],
-    "R": ["effort = value*flow"],
-    "C": ["flow = der(value*effort)"],
-    "I": ["effort = der(value*flow)"],
-    "TF": ["effort1 = value*effort2", "flow2 = value*flow1"],
-    "GY": ["effort1 = value*flow2", "effort2 = value*flow1"],
-}
-_UNITS = {
-    "Se": "{effort1}",
-    "Sf": "{flow1}",
-    "R": "({effort1})/({flow1})",
-    "C": "({flow1})*s/({effort1})",
-    "I": "({effort1})*s/({flow1})",
-    "TF": "({effort1})/({effort2})",
-    "GY": "({effort1})/({flow2})",
+# Each letter's law, and the unit of its value.
+_LETTERS = {
+    "Se": (["effort = value"], "{effort1}"),
+    "Sf": (["flow = value"], "{flow1}"),
+    "R": (["effort = value*flow"], "({effort1})/({flow1})"),
+    "C": (["flow = der(value*effort)"], "({flow1})*s/({effort1})"),
+    "I": (["effort = der(value*flow)"], "({effort1})*s/({flow1})"),
+    "TF": (["effort1 = value*effort2", "flow2 = value*flow1"], "({effort1})/({effort2})"),
+    "GY": (["effort1 = value*flow2", "effort2 = value*flow1"], "({effort1})/({flow2})"),
 }
 # What a store holds, the variable that fills it, and the variable that it gives.
 _CONTENTS = {"C": ("displacement", "flow", "effort"), "I": ("momentum", "effort", "flow")}
@@ -46,9 +38,9 @@ class Letter:
 
     name: str
     kind: str
-    stated: dict[str, Any] = field(default_factory=dict)
+    stated: dict[str, Any]
     # For a junction that stands for a node of a network, that node.
-    node: str | None = None
+    node: str | None
 
     def domain(self) -> Domain:
         """The domain that it names, or that its value's unit belongs to."""
@@ -57,11 +49,10 @@ class Letter:
         unit = unit_of(self.stated.get("value"))
         if unit is None or not is_unit(unit) or self.kind in TWO_PORTS:
             return ANY
-        dimension = read_unit(unit).dimension
-        fitting = (
-            d for d in DOMAINS.values() if read_unit(str(_unit(self.kind, [d]))).dimension == dimension
-        )
-        return next(fitting, ANY)
+        for domain in DOMAINS.values():
+            if read_unit(str(_unit(self.kind, [domain]))).dimension == read_unit(unit).dimension:
+                return domain
+        return ANY
 
 
 def effort_role(domain: Domain) -> int:
@@ -82,7 +73,7 @@ def _unit(kind: str, domains: Sequence[Domain]) -> str | None:
     if None in units.values():
         return None
     # As a formula, the unit loses its brackets and whatever cancels.
-    unit = parse(_UNITS[kind].format(**units))
+    unit = parse(_LETTERS[kind][1].format(**units))
     return "" if unit == 1 else str(unit)
 
 
@@ -145,7 +136,7 @@ class LetterElement(_Bonded):
                 self.units = {content: self.ports[0].units[role]}
 
     def _take_value(self, kind: str) -> None:
-        self.law, self.inputs = _LAWS[kind], ("value",) if self.source else ()
+        self.law, self.inputs = _LETTERS[kind][0], ("value",) if self.source else ()
         self.parameters = {"value": Parameter(_unit(kind, self.ports), minimum=0 if kind in STORES else None)}
         if kind in STORES:
             holds_heat = kind == "C" and self.ports[0] == THERMAL

@@ -22,13 +22,8 @@ from powervars.network.parts import Part
 from powervars.network.wiring import Groups
 
 
-def junction_of(node: str) -> str:
-    """The name of the junction that stands for a network's node, which no element can have."""
-    return f"v({node})"
-
-
 def node_of(junction: str) -> str | None:
-    """The node that a junction's name gives, where a user or a file has typed it as "v(a)"."""
+    """The node that a junction stands for, if it is named as "v(a)", which no element can be."""
     return junction[2:-1] if junction.startswith("v(") and junction.endswith(")") else None
 
 

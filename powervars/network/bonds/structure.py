@@ -1,6 +1,6 @@
 """A bond graph with its subsystems opened, its bonds checked and its domains settled."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -67,7 +67,13 @@ class Structure:
     def __init__(
         self, members: Mapping[str, Member], bonds: Sequence[tuple[str, str]], open_ends: bool
     ) -> None:
-        self.vertices = {vertex.name: vertex for member in members.values() for vertex in _opened(member)}
+        self.vertices: dict[str, Vertex] = {}
+        for name, member in members.items():
+            if isinstance(member, Letter):
+                self.vertices[name] = Vertex(name, member, member.kind)
+            else:
+                for part in Scope(Network(elements={name: member})).parts():
+                    self.vertices[part.name] = Vertex(part.name, part)
         self.bonds = [self._bond(tail, head) for tail, head in bonds]
         for vertex in self.vertices.values():
             if vertex.is_junction:
@@ -133,15 +139,6 @@ class Structure:
 
 def _place(end: End) -> str:
     return f"{end.name}({end.port})"
-
-
-def _opened(member: Member) -> Iterator[Vertex]:
-    if isinstance(member, Letter):
-        yield Vertex(member.name, member, member.kind)
-    else:
-        yield from (
-            Vertex(part.name, part) for part in Scope(Network(elements={member.name: member})).parts()
-        )
 
 
 def _check_junction(vertex: Vertex, open_ends: bool) -> None:

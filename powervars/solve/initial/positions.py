@@ -6,8 +6,8 @@ from powervars.solve.initial.placement import place_nodes
 from powervars.solve.model import CompiledModel
 
 
-def starting_positions(model: CompiledModel) -> dict[str, float]:
-    """The positions that follow from others, of springs, bodies and what is read. Empty if all are zero."""
+def starting_positions(model: CompiledModel) -> dict[str, dict[str, float]]:
+    """By part and signal, the positions that follow from others: of springs, bodies and what is read."""
     flat = model.flat
     if not (flat.element_initial or flat.initial or any(p.element.positions for p in flat.parts.values())):
         return {}
@@ -17,17 +17,15 @@ def starting_positions(model: CompiledModel) -> dict[str, float]:
     given = dict(conditions.positions)
     placement, read = place_nodes(derivation, setting.numbers, conditions), flat.names_read()
     on_mechanisms = {(span.first, span.second) for span in derivation.geometry}
-    found = {}
+    found: dict[str, dict[str, float]] = {}
     for part in flat.parts.values():
         for port, nodes in enumerate(part.nodes):
             name = port_variable(part, port, POSITION)
             is_body = part.element.grounded and not part.element.source
             wanted = is_body or part.name in read or name in derivation.deflections
-            if (
-                wanted
-                and part.domains[port] in MECHANICAL
-                and name not in given
-                and nodes not in on_mechanisms
-            ):
-                found[name] = placement.places.difference(*nodes) + placement.offsets.get(name, 0.0)
-    return found if any(found.values()) or any(entry.value for entry in given.values()) else {}
+            is_open = name not in given and nodes not in on_mechanisms
+            if wanted and is_open and part.domains[port] in MECHANICAL:
+                position = placement.places.difference(*nodes) + placement.offsets.get(name, 0.0)
+                found.setdefault(part.name, {})[part.vocabulary.word[port, POSITION]] = position
+    displaced = any(any(positions.values()) for positions in found.values())
+    return found if displaced or any(entry.value for entry in given.values()) else {}
