@@ -18,10 +18,6 @@ def built_in_elements() -> dict[str, type[Element]]:
     return ELEMENTS
 
 
-def domains(kind: type[Element]) -> str:
-    return " to ".join(dict.fromkeys(domain.name for domain in kind.ports)) or "signals"
-
-
 def parameters(kind: type[Element]) -> list[str]:
     """Each parameter in brief, with its SI unit and its default."""
     listed = []
@@ -31,17 +27,15 @@ def parameters(kind: type[Element]) -> list[str]:
     return listed
 
 
-def _place(kind: type[Element]) -> int:
-    """Within a module, the sort keeps the order of definition."""
-    return _MODULES.index(kind.__module__.split(".")[1])
-
-
 def by_domain() -> dict[str, list[type[Element]]]:
     groups: dict[str, list[type[Element]]] = {}
-    for kind in sorted(built_in_elements().values(), key=_place):
-        two_port = kind.__module__ == "elements.two_ports"
-        group = "two-ports" if two_port else domains(kind)
-        groups.setdefault("any domain" if group in ("any", "signals") else group, []).append(kind)
+    # Within a module, the sort keeps the order of definition.
+    for kind in sorted(
+        built_in_elements().values(), key=lambda k: _MODULES.index(k.__module__.split(".")[1])
+    ):
+        domains = " to ".join(dict.fromkeys(domain.name for domain in kind.ports))
+        group = "two-ports" if kind.__module__ == "elements.two_ports" else domains
+        groups.setdefault("any domain" if group in ("any", "") else group, []).append(kind)
     order = ["electrical", "translational", "rotational", "fluid", "thermal", "two-ports", "any domain"]
     return {group: groups[group] for group in dict.fromkeys([*order, *groups]) if group in groups}
 
@@ -64,13 +58,8 @@ def describe(kind: type[Element]) -> str:
 
 def reference() -> str:
     """The element reference, as Markdown."""
-    lines = [
-        "# Elements",
-        "",
-        "`powervars elements --markdown` makes this page from the classes. Units are SI.",
-    ]
+    blocks = ["# Elements", "`powervars elements --markdown` makes this page from the classes. Units are SI."]
     for group, kinds in by_domain().items():
-        lines += ["", f"## {group.capitalize()}"]
-        for kind in kinds:
-            lines += ["", f"### {kind.__name__}", "", "```text", describe(kind), "```"]
-    return "\n".join(lines)
+        blocks.append(f"## {group.capitalize()}")
+        blocks += [f"### {kind.__name__}\n\n```text\n{describe(kind)}\n```" for kind in kinds]
+    return "\n\n".join(blocks)

@@ -37,41 +37,36 @@ def read_type(name: str, stated: Any) -> type[Element]:
             raise PowervarsError(
                 f"{owner}: {key} = {str(value)[:40]} is not of the right kind. See the file format."
             )
+    parameters, domains = attributes.get("parameters", {}), DOMAINS | {ANY.name: ANY}
     for key in attributes.get("inputs", ()):
-        if key not in attributes.get("parameters", {}):
-            raise unknown("parameter", key, attributes.get("parameters", {}), f"{owner}.inputs")
-    domains = DOMAINS | {ANY.name: ANY}
-    attributes["ports"] = tuple(
-        chosen(word, domains, "domain", owner) for word in attributes.get("ports", ["any"])
-    )
-    attributes["parameters"] = {
-        key: _parameter(spec, f"{owner}.{key}") for key, spec in attributes.get("parameters", {}).items()
+        if key not in parameters:
+            raise unknown("parameter", key, parameters, f"{owner}.inputs")
+    attributes |= {
+        "ports": tuple(chosen(word, domains, "domain", owner) for word in attributes.get("ports", ["any"])),
+        "parameters": {key: _parameter(spec, f"{owner}.{key}") for key, spec in parameters.items()},
+        "__module__": "model file",
+        "__reduce__": _reduce,
     }
-    return type(
-        name.replace("\0", ""), (Element,), attributes | {"__module__": "model file", "__reduce__": _reduce}
-    )
+    return type(name.replace("\0", ""), (Element,), attributes)
 
 
 def _well_formed(key: str, value: Any) -> bool:
     if key in _SWITCHES:
         return isinstance(value, bool)
-    if key == "parameters" or key in _FORMULAS:
-        return isinstance(value, dict) and (
-            key == "parameters" or all(isinstance(v, str) for v in value.values())
-        )
+    if key == "parameters":
+        return isinstance(value, dict)
+    if key in _FORMULAS:
+        return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
     if isinstance(value, str):
         return key in ("law", "massless_law", "energy")
     return key != "energy" and isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 def _parameter(spec: Any, owner: str) -> Parameter:
-    stated = (
-        {"unit": spec} if isinstance(spec, str) else table(spec, owner, [f.name for f in fields(Parameter)])
-    )
-    limits = [stated.get(key, 0) for key in ("minimum", "maximum")]
-    if not isinstance(stated.get("unit", ""), str) or not all(
-        isinstance(limit, int | float) for limit in limits
-    ):
+    keys = [field.name for field in fields(Parameter)]
+    stated = {"unit": spec} if isinstance(spec, str) else table(spec, owner, keys)
+    numeric = all(isinstance(stated.get(key, 0), int | float) for key in ("minimum", "maximum"))
+    if not (isinstance(stated.get("unit", ""), str) and numeric):
         raise PowervarsError(f"{owner}: its unit must be text, and its minimum and maximum numbers.")
     if not isinstance(stated.get("meaning", ""), str):
         raise PowervarsError(f"{owner}: its meaning must be text.")

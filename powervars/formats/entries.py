@@ -1,6 +1,7 @@
 """Values as a model file holds them."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,7 +17,9 @@ from powervars.derive.symbolic.printing import source_text
 
 
 def chosen(name: object, options: Mapping[str, Any], kind: str, owner: str) -> Any:
-    """The option of this name, in any letter case."""
+    """The option of this name, or else of this name in another letter case."""
+    if isinstance(name, str) and name in options:
+        return options[name]
     for option, value in options.items():
         if option.lower() == str(name).lower():
             return value
@@ -40,13 +43,9 @@ def read_entry(value: Any, owner: str) -> Any:
     if not (isinstance(value, dict) and "type" in value):
         return value
     kind = chosen(value["type"], WAVEFORMS, "waveform", owner)
-    fields = {
-        key: field
-        for key, field in table(value, owner, ["type", *kind.__match_args__]).items()
-        if key != "type"
-    }
+    table(value, owner, ["type", *kind.__match_args__])
     try:
-        return kind(**fields)
+        return kind(**{key: field for key, field in value.items() if key != "type"})
     except TypeError:
         raise PowervarsError(
             f"{owner}: a {kind.__name__} needs more values. It takes {', '.join(kind.__match_args__)}."
@@ -82,11 +81,9 @@ def write_entry(value: Any, owner: str) -> Any:
 def _readable(expression: sp.Expr, owner: str) -> str:
     """A sympy expression may hold functions and names that text cannot."""
     text = source_text(expression)
-    try:
+    with suppress(PowervarsError):
         if set(map(str, parse(text).free_symbols)) <= set(map(str, expression.free_symbols)):
             return text
-    except PowervarsError:
-        pass
     raise PowervarsError(
         f"{owner} cannot be saved, because {text[:80]!r} would not read back. Give it as text."
     )

@@ -4,6 +4,8 @@ import inspect
 import re
 import tomllib
 from collections import ChainMap
+from collections.abc import Callable
+from operator import countOf
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from powervars.formats.catalogue import built_in_elements
 from powervars.formats.element_types import read_type
 from powervars.formats.entries import by_dotted_name, chosen, read_entry, table
 from powervars.formats.text import read_text
+from powervars.network.bonds import BondGraph
 from powervars.network.network import MAX_NESTING, Network, Subsystem
 from powervars.solve.events import Event
 from powervars.solve.options import read_options
@@ -25,43 +28,38 @@ _MODEL_KEYS = (
     "name", "loose_ends", "parameters", "elements", "bonds", "outputs", "values", "initial", "simulate",
     "operating_point", *STUDIES,
 )  # fmt: skip
+_LETTERS = {kind.lower(): kind for kind in ("Se", "Sf", "R", "C", "I", "TF", "GY")} | {
+    "0": "zero",
+    "1": "one",
+}
+# The models read so far, by file and by name within it. One that is still being read is None.
+Models = dict[tuple[Path, str], Network | None]
 
 
 def read_model(path: Path) -> Network:
-    files = _Files()
-    network = files.network(path)
-    network.files = tuple(dict.fromkeys(read for read, _ in files.done))
+    models: Models = {}
+    network = _once(models, path, "", lambda: _File(path, models).top())
+    network.files = tuple(dict.fromkeys(file for file, _ in models))
     return network
 
 
-class _Files:
-    """Reads each file, and each named model, once, however often it is used."""
-
-    def __init__(self) -> None:
-        self.done: dict[tuple[Path, str], Network] = {}
-        self.open: list[tuple[Path, str]] = []
-
-    def network(self, path: Path) -> Network:
-        return self.once(path, "", lambda: _File(path, self).top())
-
-    def once(self, path: Path, name: str, read: Any) -> Network:
-        key = path.resolve(), name
-        if key in self.open:
-            raise PowervarsError(
-                f"{name or path.name} contains itself. Use another model for that subsystem."
-            )
-        if len(self.open) > MAX_NESTING:
-            raise PowervarsError(f"Subsystems are nested more than {MAX_NESTING} deep. Flatten some of them.")
-        if key not in self.done:
-            self.open.append(key)
-            self.done[key] = read()
-            self.open.pop()
-        return self.done[key]
+def _once(models: Models, path: Path, name: str, read: Callable[[], Network]) -> Network:
+    """Read a file, or a named model in it, once, however often it is used."""
+    key = path.resolve(), name
+    if network := models.get(key):
+        return network
+    if key in models:
+        raise PowervarsError(f"{name or path.name} contains itself. Use another model for that subsystem.")
+    if countOf(models.values(), None) > MAX_NESTING:
+        raise PowervarsError(f"Subsystems are nested more than {MAX_NESTING} deep. Flatten some of them.")
+    models[key] = None
+    models[key] = network = read()
+    return network
 
 
 class _File:
-    def __init__(self, path: Path, files: _Files) -> None:
-        self.path, self.files = path, files
+    def __init__(self, path: Path, models: Models) -> None:
+        self.path, self.models = path, models
         text = read_text(path)
         try:
             self.content = tomllib.loads(text)
@@ -79,10 +77,7 @@ class _File:
                 )
             if not content.keys() & {"elements", "bonds"}:
                 raise PowervarsError("it has no [elements] table. Add one, with a line for each element.")
-            own = {
-                name: read_type(name, stated)
-                for name, stated in table(content.get("types", {}), "types").items()
-            }
+            own = {name: read_type(name, stated) for name, stated in _section(content, "types").items()}
             self.types = ChainMap[str, Any](own, built_in_elements(), {"Subsystem": Subsystem})
             return self.network(content, self.path.stem)
         except PowervarsError as error:
@@ -90,35 +85,45 @@ class _File:
 
     def network(self, content: dict[str, Any], name: str) -> Network:
         if "bonds" in content:
-            from powervars.formats.bond_file import read_bonds
-
-            network = read_bonds(content, self.element)
+            network = self.bond_graph(content).network()
         else:
             network = Network()
-            network.add(
-                [self.element(*entry) for entry in table(content.get("elements", {}), "elements").items()]
-            )
+            network.add([self.element(*entry) for entry in _section(content, "elements").items()])
         network.name = str(content.get("name", name))
         network.loose_ends |= content.get("loose_ends") is True
-        for key, entry in table(content.get("parameters", {}), "parameters").items():
-            stated = (
-                table(entry, key, ["value", "unit"])
-                if isinstance(entry, dict) and "type" not in entry
-                else {"value": entry}
-            )
+        for key, entry in _section(content, "parameters").items():
+            is_table = isinstance(entry, dict) and "type" not in entry
+            stated = table(entry, key, ["value", "unit"]) if is_table else {"value": entry}
             network.declare(key, read_entry(stated.get("value"), key), stated.get("unit"))
-        for key, entry in table(content.get("outputs", {}), "outputs").items():
+        for key, entry in _section(content, "outputs").items():
             stated = {"signal": entry} if isinstance(entry, str) else table(entry, key, ["signal", "unit"])
             network.output(key, stated.get("signal"), stated.get("unit"))  # type: ignore[arg-type]
-        network.update(
-            overrides=by_dotted_name(content.get("values", {}), "values"),
-            initial=by_dotted_name(content.get("initial", {}), "initial"),
-        )
+        network.overrides = by_dotted_name(content.get("values", {}), "values")
+        network.initial = by_dotted_name(content.get("initial", {}), "initial")
         network.defaults = _defaults(content.get("simulate", {}))
         network.studies = {key: _study(key, content[key]) for key in STUDIES if key in content}
         if "operating_point" in content:
             network.operating_point = _operating_point(content["operating_point"])
         return network
+
+    def bond_graph(self, content: dict[str, Any]) -> BondGraph:
+        graph = BondGraph()
+        graph.settings.loose_ends = content.get("loose_ends") is True
+        for name, entry in _section(content, "elements").items():
+            if method := _LETTERS.get(str(table(entry, name).get("type")).lower()):
+                add = getattr(graph, method)
+                table(entry, name, ["type", *list(inspect.signature(add).parameters)[1:]])
+                add(name, **{key: read_entry(entry[key], name) for key in entry if key != "type"})
+            else:
+                graph.add(self.element(name, entry))
+        chains = content["bonds"]
+        if not isinstance(chains, list) or not all(isinstance(chain, list) for chain in chains):
+            raise PowervarsError(
+                'bonds must be a list of lists of names, such as [["Vs", "loop"], ["loop", "R"]].'
+            )
+        for chain in chains:
+            graph.bond(*chain)
+        return graph
 
     def element(self, name: str, entry: Any) -> Element | Subsystem:
         stated = dict(table(entry, name))
@@ -127,29 +132,29 @@ class _File:
                 raise unknown("key", key, ["type", "nodes"], name)
         if "type" not in stated:
             raise PowervarsError(f'{name} has no type. Give it one, such as type = "Resistor".')
-        word = stated.pop("type")
-        kind = (
-            self.types[word]
-            if isinstance(word, str) and word in self.types
-            else chosen(word, self.types, "element type", name)
-        )
+        kind = chosen(stated.pop("type"), self.types, "element type", name)
         if kind is Subsystem:
             return self.subsystem(name, table(stated, name, ["model", "nodes", "params", "initial"]))
         return _construct(kind, name, stated)
 
     def subsystem(self, name: str, stated: dict[str, Any]) -> Subsystem:
-        models, source = table(self.content.get("models", {}), "models"), str(stated.get("model", ""))
+        models, source = _section(self.content, "models"), str(stated.get("model", ""))
         if source in models:
             inner = table(models[source], f"models.{source}", _MODEL_KEYS)
-            network = self.files.once(self.path, source, lambda: self.network(inner, source))
+            network = _once(self.models, self.path, source, lambda: self.network(inner, source))
         elif source.lower().endswith(".toml") and "\0" not in source:
-            network = self.files.network(self.path.parent / source)
+            path = self.path.parent / source
+            network = _once(self.models, path, "", lambda: _File(path, self.models).top())
         else:
             raise unknown("model", source, [*models, "FILE.toml"], name)
         params, initial = (
             by_dotted_name(stated.get(key, {}), f"{name}.{key}") for key in ("params", "initial")
         )
         return Subsystem(name, network, table(stated.get("nodes", {}), f"{name}.nodes"), params, initial)
+
+
+def _section(content: dict[str, Any], title: str) -> dict[str, Any]:
+    return table(content.get(title, {}), title)
 
 
 def _construct(kind: type[Element], name: str, stated: dict[str, Any]) -> Element:

@@ -13,10 +13,10 @@ from elements.base import ELEMENTS, Element
 from elements.core.errors import PowervarsError
 from elements.core.files import write_text
 from elements.core.values import read_value, split_quantity
-from powervars.formats.bond_file import bond_table
 from powervars.formats.element_types import write_type
 from powervars.formats.entries import write_entry
 from powervars.formats.model_file import FORMAT
+from powervars.network.bonds.letters import Letter, _Bonded
 from powervars.network.network import Network, Subsystem
 from powervars.solve.events import read_events
 
@@ -64,14 +64,18 @@ class _Writer:
     def __init__(self) -> None:
         self.models: dict[str, Any] = {}
         self.types: dict[str, Any] = {}
-        self._names: dict[int, str] = {}
+        self._names: dict[Network, str] = {}
 
     def model(self, network: Network) -> dict[str, Any]:
         # An override is written in the place of the value that it replaces, where there is one.
         overrides = dict(network.overrides)
-        wiring = bond_table(network, lambda part: self.element(part, overrides)) or {
-            "elements": {name: self.element(part, overrides) for name, part in network.elements.items()}
-        }
+        members = network.bonds.members if network.bonds else network.elements
+        if any(isinstance(member, _Bonded) for member in members.values()):
+            raise PowervarsError(
+                f"The model {network.name!r} cannot be saved: it was made from a bond graph, and then had "
+                "elements added or removed. Make that change in the BondGraph, and make the model again."
+            )
+        elements = {name: self.element(member, overrides) for name, member in members.items()}
         defaults = dict(network.defaults)
         if "events" in defaults:
             defaults["events"] = [asdict(event) for event in read_events(defaults["events"])]
@@ -79,35 +83,34 @@ class _Writer:
             "name": network.name,
             "loose_ends": network.loose_ends or None,
             "parameters": {name: _parameter(network, name, overrides) for name in network.parameters},
-            **wiring,
+            "bonds": network.bonds and network.bonds.bonds,
+            "elements": elements,
             "outputs": {name: output._asdict() for name, output in network.outputs.items()},
             "values": {name: name if value is None else value for name, value in overrides.items()},
             "initial": network.initial,
             "simulate": defaults,
             **network.studies,
         }
-        written: dict[str, Any] = write_entry(
-            {key: value for key, value in content.items() if value != {}}, network.name
-        )
+        written = write_entry({key: value for key, value in content.items() if value != {}}, network.name)
         written.setdefault("elements", {})
-        return written | (
-            {} if network.operating_point is None else {"operating_point": network.operating_point}
-        )
+        if network.operating_point is not None:
+            written["operating_point"] = network.operating_point
+        return dict(written)
 
-    def element(self, part: Element | Subsystem, overrides: dict[str, Any]) -> dict[str, Any]:
+    def element(self, part: Letter | Element | Subsystem, overrides: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(part, Letter):
+            return {"type": part.kind, **write_entry(part.stated, part.name)}
         if isinstance(part, Subsystem):
-            if id(part.network) not in self._names:
-                self._names[id(part.network)] = _register(
+            if part.network not in self._names:
+                self._names[part.network] = _register(
                     self.models, part.network.name, self.model(part.network)
                 )
-            used = {"type": "Subsystem", "model": self._names[id(part.network)], "nodes": part.nodes}
+            used = {"type": "Subsystem", "model": self._names[part.network], "nodes": part.nodes}
             return used | {"params": part.params or None, "initial": part.initial or None}
         kind, arguments = type(part), part.arguments()
-        name = (
-            kind.__name__
-            if ELEMENTS.get(kind.__name__) is kind
-            else _register(self.types, kind.__name__, write_type(kind))
-        )
+        name = kind.__name__
+        if ELEMENTS.get(name) is not kind:
+            name = _register(self.types, name, write_type(kind))
         if kind.__init__ is Element.__init__:
             replaced = [key for key in part.parameters if part.parameter_name(key) in overrides]
             arguments |= {key: overrides.pop(part.parameter_name(key)) for key in replaced}
