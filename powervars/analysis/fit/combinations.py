@@ -12,9 +12,7 @@ from elements.core.errors import PowervarsError
 from elements.core.expressions import s
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.multistart import Solution, weighted_svd
-from powervars.analysis.fit.objective import Objective
 from powervars.analysis.fit.uncertainty import Uncertainty
-from powervars.analysis.fit.unknowns import applied
 from powervars.analysis.linear.transfer import transfer_function
 
 TOLERANCE = 2e-3
@@ -35,21 +33,21 @@ class _NullSpace(NamedTuple):
     changes: Array
 
 
-def combinations(objective: Objective, solution: Solution, uncertainty: Uncertainty) -> dict[str, Estimate]:
+def combinations(solution: Solution, uncertainty: Uncertainty) -> dict[str, Estimate]:
     """Independent formulas that are constant along the null space, the simplest first, if any are found."""
     members, point, singular_values = uncertainty.undetermined, solution.point, solution.svd.singular_values
     wanted = uncertainty.rank - int((~members).sum())
     if wanted <= 0 or members.sum() > MOST_MEMBERS or not point.values[members].all():
         return {}
-    symbols = [sp.Symbol(each.name) for each, member in zip(objective.unknowns, members) if member]
-    null = _null_spaces(objective, solution, uncertainty)
+    symbols = [sp.Symbol(each.name) for each, member in zip(solution.objective.unknowns, members) if member]
+    null = _null_spaces(solution, uncertainty)
     covariance = uncertainty.covariance[members][:, members]
     # How far the null space may be off.
     gap = singular_values[uncertainty.rank] / singular_values[uncertainty.rank - 1]
     accuracy = float(np.clip(30 * gap, 1e-5, TOLERANCE))
     found: dict[str, Estimate] = {}
     kept: list[Array] = []
-    candidates = chain(_simple(symbols, null, accuracy), _coefficients(objective, solution, symbols))
+    candidates = chain(_simple(symbols, null, accuracy), _coefficients(solution, symbols))
     for name, formula in candidates if null else ():
         gradient = _gradient(formula, symbols, point.values[members]) * point.sizes[members]
         if not gradient.any() or not all(_is_unchanged(formula, symbols, space) for space in null):
@@ -73,20 +71,20 @@ def _is_unchanged(formula: sp.Expr, symbols: list[sp.Symbol], space: _NullSpace)
     return bool(np.abs(space.changes @ gradient).max() <= TOLERANCE * np.abs(space.changes * gradient).max())
 
 
-def _null_spaces(objective: Objective, solution: Solution, uncertainty: Uncertainty) -> list[_NullSpace]:
+def _null_spaces(solution: Solution, uncertainty: Uncertainty) -> list[_NullSpace]:
     """At the solution and at a point nearby. At one point alone, R1 + R2 would pass for a product."""
-    members, point, rank = uncertainty.undetermined, solution.point, uncertainty.rank
+    objective, point, members = solution.objective, solution.point, uncertainty.undetermined
     least, most = point.step_bounds(objective.low, objective.high)
     steps = np.linspace(0.1, 0.6, len(members)) * np.where(most > -least, 1, -1) * members
     nearby = point.shifted(np.clip(steps, least / 2, most / 2))
-    seen = [(point, solution.svd)]
     try:
         jacobian = objective.jacobian(nearby.values, nearby.sizes, central=True)
-        seen.append((nearby, weighted_svd(objective, jacobian, solution.weights)))
     except PowervarsError:
         return []
+    there = weighted_svd(objective, jacobian, solution.weights)
     return [
-        _NullSpace(where.values[members], (svd.right[rank:] * where.sizes)[:, members]) for where, svd in seen
+        _NullSpace(where.values[members], (svd.right[uncertainty.rank :] * where.sizes)[:, members])
+        for where, svd in [(point, solution.svd), (nearby, there)]
     ]
 
 
@@ -110,16 +108,14 @@ def _written(formula: sp.Expr, symbols: list[sp.Symbol]) -> str:
     return re.sub(r"x(\d{3})", lambda match: symbols[int(match[1])].name, text)
 
 
-def _coefficients(
-    objective: Objective, solution: Solution, symbols: list[sp.Symbol]
-) -> Iterator[tuple[str, sp.Expr]]:
+def _coefficients(solution: Solution, symbols: list[sp.Symbol]) -> Iterator[tuple[str, sp.Expr]]:
     """The coefficients of a small linear model's transfer functions, with the denominators made monic."""
-    experiment = applied(objective.experiments[0], 0, objective.unknowns, solution.point.values.tolist())
+    experiment = solution.objective.experiment(0, solution.point.values)
     system, parameters = experiment.derivation.system, experiment.derivation.parameters
     if not system.linear or len(system.states) > MOST_STATES or len(system.parameters) > MOST_PARAMETERS:
         return
-    free = {symbol.name for symbol in symbols}
     numbers = parameters.setting(experiment.params).numbers
+    fixed = {symbol: sp.Float(numbers[symbol.name]) for symbol in {*map(sp.Symbol, numbers)} - {*symbols}}
     for output, source in product(experiment.measured, system.inputs):
         try:
             ratio = transfer_function(experiment.compiled, source, output)
@@ -130,13 +126,7 @@ def _coefficients(
         above, below = (sp.Poly(side, s).coeffs() for side in sp.fraction(sp.together(ratio)))
         for formula in (sp.factor(coefficient / below[0]) for coefficient in (*below[:0:-1], *above)):
             if all(symbol.name in numbers for symbol in formula.free_symbols):
-                fixed = {
-                    symbol: numbers[symbol.name] for symbol in formula.free_symbols if symbol.name not in free
-                }
-                yield (
-                    str(formula),
-                    formula.xreplace({symbol: sp.Float(number) for symbol, number in fixed.items()}),
-                )
+                yield str(formula), formula.xreplace(fixed)
 
 
 def _reduced_kernel(matrix: Array, accuracy: float) -> Array:

@@ -1,18 +1,16 @@
 """How far a model is from data."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from elements.core.errors import SimulationError, listing
 from elements.inputs.pieces import Array
+from powervars.analysis.fit.diagnosis import Diagnosis, diagnose
 from powervars.analysis.fit.experiments import Experiment
 from powervars.analysis.tables import aligned, amount
 from powervars.solve.result import Result
-
-if TYPE_CHECKING:
-    from powervars.analysis.fit.diagnosis import Diagnosis
 
 CURVE_POINTS = 1000
 
@@ -27,9 +25,7 @@ class Comparison:
     def __init__(self, experiments: Sequence[Experiment]) -> None:
         self.experiments = experiments = [experiment.prepare() for experiment in experiments]
         self.results = [experiment.run() for experiment in experiments]
-        self.predicted = [
-            experiment.predicted(result) for experiment, result in zip(experiments, self.results)
-        ]
+        self.predicted = [each.predicted(result) for each, result in zip(experiments, self.results)]
         self.units = {name: scale.unit for name, scale in experiments[0].scales.items()}
         self.ignored = list(dict.fromkeys(name for experiment in experiments for name in experiment.ignored))
         self.notes = [
@@ -52,9 +48,7 @@ class Comparison:
         """Values at each table's simulated times, joined into one array for each signal, like `residual`."""
         joined = {}
         for name in self.units:
-            having = [
-                (each.rows, table[name]) for each, table in zip(self.experiments, tables) if name in table
-            ]
+            having = [(e.rows, table[name]) for e, table in zip(self.experiments, tables) if name in table]
             rows, values = map(np.concatenate, zip(*having))
             joined[name] = np.full(len(rows), np.nan)
             joined[name][rows] = values
@@ -78,10 +72,8 @@ class Comparison:
         """The simulation at the data's times, or a list of them for several tables."""
         return self.results[0] if len(self.results) == 1 else self.results
 
-    def diagnose(self, vary: Sequence[str] | None = None) -> "Diagnosis":
+    def diagnose(self, vary: Sequence[str] | None = None) -> Diagnosis:
         """Rank the parameters, or those in `vary`, by the share of the mismatch that each alone explains."""
-        from powervars.analysis.fit.diagnosis import diagnose
-
         return diagnose(self.experiments, vary)
 
     def plot(self, ax: Any = None) -> Any:
@@ -137,11 +129,8 @@ class Comparison:
             rows.append([name, *errors, r2, f"{self.points[name]}{gaps}"])
         driven = [name for experiment in self.experiments for name in experiment.driven]
         lists = {"Driven by the data": driven, "Ignored columns": self.ignored}
-        return [
-            *aligned(rows),
-            *(f"{k}: {listing(names)}." for k, names in lists.items() if names),
-            *self.notes,
-        ]
+        remarks = [f"{title}: {listing(names)}." for title, names in lists.items() if names]
+        return [*aligned(rows), *remarks, *self.notes]
 
     def __repr__(self) -> str:
         title = f"Comparison of {self.experiments[0].compiled.network.name!r} with data"

@@ -51,9 +51,8 @@ class Diagnosis(list[Cause]):
             was, best = map(cause.written.number, (cause.was, cause.value))
             rows.append([cause.name, f"{cause.share:.1%}", f"{was:.5g}", amount(best, cause.written.unit)])
         rest = [f"  and {len(self) - MOST_REFITTED} more"] if len(self) > MOST_REFITTED else []
-        return "\n".join(
-            ["The share of the squared mismatch that each value alone could explain", *aligned(rows), *rest]
-        )
+        title = "The share of the squared mismatch that each value alone could explain"
+        return "\n".join([title, *aligned(rows), *rest])
 
 
 def diagnose(experiments: Sequence[Experiment], vary: Sequence[str] | None) -> Diagnosis:
@@ -96,24 +95,21 @@ def _judged(experiments: Sequence[Experiment], each: Unknown, refit: bool) -> Ca
     objective = Objective(experiments, [each])
     before, point = objective.residuals(np.array([each.guess])), starting_point(objective, thorough=refit)
     value, cost = _refitted(objective, point) if refit else _extrapolated(objective, point)
-    total = float(before @ before)
-    if cost >= total * (1 - 1e-9) or total <= (1e3 * objective.precision) ** 2 * (
-        objective.data @ objective.data
-    ):
-        return Cause(each.name, 0.0, each.guess, each.guess, each.unit, refit, each.written)
-    return Cause(each.name, 1 - cost / total, value, each.guess, each.unit, refit, each.written)
+    total, rounding = float(before @ before), 1e3 * objective.precision * np.linalg.norm(objective.data)
+    explains = cost < total * (1 - 1e-9) and total > rounding**2
+    share, value = (1 - cost / total, value) if explains else (0.0, each.guess)
+    return Cause(each.name, share, value, each.guess, each.unit, refit, each.written)
 
 
 def _refitted(objective: Objective, point: ScaledPoint) -> tuple[float, float]:
-    best = local_fit(objective, point, None, STEPS)
+    best = local_fit(objective, point, 1.0, STEPS)
     return float(best.point.values[0]), 2 * float(best.cost)
 
 
 def _extrapolated(objective: Objective, point: ScaledPoint) -> tuple[float, float]:
     residuals = objective.residuals(point.values)
     jacobian = objective.jacobian(point.values, point.sizes, central=False).matrix
-    value = np.clip(
-        point.values - np.linalg.lstsq(jacobian, residuals)[0] * point.sizes, objective.low, objective.high
-    )
+    step = -np.linalg.lstsq(jacobian, residuals)[0]
+    value = np.clip(point.values + step * point.sizes, objective.low, objective.high)
     left = residuals + jacobian @ ((value - point.values) / point.sizes)
     return float(value[0]), float(left @ left)

@@ -1,5 +1,6 @@
 """Find the values that bring a model closest to data, and say how far they can be trusted."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -12,11 +13,10 @@ from elements.inputs.pieces import Array
 from powervars.analysis.fit.combinations import Estimate, combinations
 from powervars.analysis.fit.compare import Comparison
 from powervars.analysis.fit.experiments import Setup, read_experiments
-from powervars.analysis.fit.losses import LOSSES, Loss
 from powervars.analysis.fit.multistart import FitOptions, Solution, minimise
 from powervars.analysis.fit.objective import Objective
 from powervars.analysis.fit.uncertainty import Uncertainty, has_structure
-from powervars.analysis.fit.unknowns import UnknownKind, applied, other_initial, read_unknowns
+from powervars.analysis.fit.unknowns import UnknownKind, other_initial, read_unknowns
 from powervars.analysis.tables import aligned, amount
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping
@@ -24,6 +24,7 @@ from powervars.solve.model import CompiledModel
 
 M = TypeVar("M")
 STRONG_CORRELATION = 0.9
+DEFAULTS = FitOptions()
 
 
 def fit(
@@ -32,17 +33,13 @@ def fit(
     setup: Setup,
     vary: Any,
     wrap: Callable[[Network], M],
-    options: FitOptions | None = None,
+    options: FitOptions = DEFAULTS,
 ) -> "Fit[M]":
     """`wrap` makes the caller's kind of model from the fitted network."""
-    options = options or FitOptions()
     experiments = read_experiments(compiled, data, setup)
     objective = Objective(experiments, read_unknowns(experiments, vary, options.bounds))
     solution = minimise(objective, _read_sigma(objective, options.sigma), options)
-    shared = [given if isinstance(given, Mapping) else {} for given in (setup.params, setup.initial)]
-    return Fit(
-        objective, solution, LOSSES[options.loss], wrap(_fitted(compiled, objective, solution, *shared))
-    )
+    return Fit(solution, wrap(_fitted(compiled.network, solution, setup)))
 
 
 def _read_sigma(objective: Objective, sigma: Mapping[str, float] | None) -> Array | None:
@@ -58,14 +55,10 @@ def _read_sigma(objective: Objective, sigma: Mapping[str, float] | None) -> Arra
     return np.asarray(noise / objective.spreads)
 
 
-def _fitted(
-    compiled: CompiledModel,
-    objective: Objective,
-    solution: Solution,
-    params: Mapping[str, Any],
-    initial: Mapping[str, Any],
-) -> Network:
+def _fitted(network: Network, solution: Solution, setup: Setup) -> Network:
     """The network with the values, given or fitted, that all tables share."""
+    objective, fitted = solution.objective, network.copy()
+    params, initial = (given if isinstance(given, Mapping) else {} for given in (setup.params, setup.initial))
     shared = [
         (each, each.written.value(value))
         for each, value in zip(objective.unknowns, solution.point.values.tolist())
@@ -73,7 +66,6 @@ def _fitted(
     ]
     values = {each.target: value for each, value in shared if each.kind.in_model}
     starts = {each.target: value for each, value in shared if each.kind is UnknownKind.INITIAL}
-    fitted = compiled.network.copy()
     for layer in (initial, starts):
         fitted.initial = other_initial(objective.experiments[0], fitted.initial, list(layer)) | dict(layer)
     fitted.update(overrides={**params, **values})
@@ -88,11 +80,10 @@ class Fit(Generic[M]):
     against the data.
     """
 
-    def __init__(self, objective: Objective, solution: Solution, loss: Loss, model: M) -> None:
-        self._objective, self._solution, self._loss = objective, solution, loss
-        unknowns, point = objective.unknowns, solution.point
-        names, values = [each.name for each in unknowns], point.values.tolist()
-        self._names = names
+    def __init__(self, solution: Solution, model: M) -> None:
+        self._objective, self._solution = solution.objective, solution
+        unknowns = solution.objective.unknowns
+        names, values = [each.name for each in unknowns], solution.point.values.tolist()
         self.model, self.converged, self.rank = model, solution.converged, solution.svd.rank
         self.params: dict[str, float] = dict(zip(names, values))
         self.units = {each.name: each.unit for each in unknowns}
@@ -104,23 +95,20 @@ class Fit(Generic[M]):
 
     @cached_property
     def _uncertainty(self) -> Uncertainty:
-        return Uncertainty(self._objective, self._solution, self._loss)
+        return Uncertainty(self._solution)
 
     @cached_property
     def stderr(self) -> dict[str, float]:
-        return dict(zip(self._names, (self._uncertainty.errors * abs(self._solution.point.sizes)).tolist()))
+        return dict(zip(self.params, (self._uncertainty.errors * abs(self._solution.point.sizes)).tolist()))
 
     @cached_property
     def undetermined(self) -> list[str]:
-        return [name for name, lost in zip(self._names, self._uncertainty.undetermined) if lost]
+        return [name for name, lost in zip(self.params, self._uncertainty.undetermined) if lost]
 
     @cached_property
     def comparison(self) -> Comparison:
-        objective, values = self._objective, self._solution.point.values.tolist()
-        fitted = [
-            applied(each, n, objective.unknowns, values) for n, each in enumerate(objective.experiments)
-        ]
-        return Comparison(fitted)
+        objective, values = self._objective, self._solution.point.values
+        return Comparison([objective.experiment(n, values) for n in range(len(objective.experiments))])
 
     @property
     def rms(self) -> dict[str, float]:
@@ -133,7 +121,7 @@ class Fit(Generic[M]):
     @cached_property
     def combinations(self) -> dict[str, Estimate]:
         """The simple formulas in the undetermined values that the data does determine."""
-        return combinations(self._objective, self._solution, self._uncertainty)
+        return combinations(self._solution, self._uncertainty)
 
     @cached_property
     def correlation(self) -> dict[str, dict[str, float]]:
@@ -168,9 +156,8 @@ class Fit(Generic[M]):
         widths = np.full(len(self._objective.known), np.nan)
         widths[self._objective.known] = self._t_quantile(level) * self._uncertainty.of_response()
         experiments = self._objective.experiments
-        pieces = iter(
-            np.split(widths, np.cumsum([len(each.t) for each in experiments for _ in each.measured]))
-        )
+        ends = np.cumsum([len(each.t) for each in experiments for _ in each.measured])
+        pieces = iter(np.split(widths, ends))
         return [{name: next(pieces) for name in each.measured} for each in experiments]
 
     def _t_quantile(self, level: float) -> float:
@@ -225,11 +212,9 @@ class Fit(Generic[M]):
             )
         if not self._uncertainty.freedom:
             lines.append("There are too few points to estimate the noise, and so the standard errors.")
-        names = list(self.params)
         strong = [
             f"{first} with {second} ({self.correlation[first][second]:+.3f})"
-            for place, first in enumerate(names)
-            for second in names[place + 1 :]
+            for first, second in itertools.combinations(self.params, 2)
             if abs(self.correlation[first][second]) > STRONG_CORRELATION
         ]
         if strong:

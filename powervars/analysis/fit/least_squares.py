@@ -1,6 +1,6 @@
 """Local least squares from one start, by scipy's trust-region reflective method."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from powervars.analysis.fit.objective import Objective
 from powervars.analysis.fit.transforms import ScaledPoint
 
 LONGEST_FIRST_STEP = 100.0
+# In variances of one measurement: the minimum is then within 0.02 standard errors.
+NEGLIGIBLE_DECREASE = 0.02**2
+# A last Gauss-Newton step this short needs no new run: it leaves the Jacobian as it is.
+LAST_STEP = 1e-4
 
 
 class LocalFit(NamedTuple):
@@ -20,48 +24,57 @@ class LocalFit(NamedTuple):
     steps: int
 
 
-class _Weighted(NamedTuple):
+class _Weighted:
     """The weighted problem, with a further row for each unknown.
 
     Those rows penalise a step in the Jacobian's null space, so that undetermined values do not wander.
     """
 
-    objective: Objective
-    weights: Array
-    central: bool
+    def __init__(self, objective: Objective, weights: Array | float, central: bool) -> None:
+        self.objective, self.weights, self.central = objective, weights, central
 
     def residuals(self, point: ScaledPoint) -> Array:
         """Infinite where the model cannot be run, which shrinks the trust region."""
-        found = self.objective.attempt(point.values)
-        return np.append(self.weights * (np.inf if found is None else found), np.zeros(len(point.values)))
+        found, count = self.objective.attempt(point.values), len(self.objective.data)
+        rows = np.zeros(count + len(point.values))
+        np.multiply(self.weights, np.inf if found is None else found, rows[:count])
+        return rows
 
     def jacobian(self, point: ScaledPoint) -> Array:
         found = self.objective.jacobian(point.values, point.sizes, self.central)
-        matrix = found.matrix * self.weights[:, None]
+        matrix = (found.matrix.T * self.weights).T
         squares, vectors = np.linalg.eigh(matrix.T @ matrix)
         null = squares <= found.truncation**2 * squares[-1]
-        return np.vstack([matrix, vectors.T * np.where(null, np.sqrt(squares[-1]), 0.0)[:, None]])
+        self.latest = np.vstack([matrix, vectors.T * np.where(null, np.sqrt(squares[-1]), 0.0)[:, None]])
+        return self.latest
+
+    def gauss_newton(self, residuals: Array) -> tuple[Array, float]:
+        """The step from the latest Jacobian, and the fall in the sum of squares that it predicts."""
+        gradient = residuals @ self.latest
+        step = np.linalg.lstsq(self.latest.T @ self.latest, -gradient)[0]
+        return step, -float(step @ gradient)
 
 
 @np.errstate(all="ignore")
 def local_fit(
     objective: Objective,
     start: ScaledPoint,
-    weights: Array | None,
+    weights: Array | float,
     steps: int,
     loss: Loss = LOSSES["linear"],
     accurate: bool = False,
+    stop_short: bool = False,
 ) -> LocalFit:
-    """With no `weights`, all residuals count alike.
+    """An `accurate` fit takes central differences, and goes on to the minimum.
 
-    A rough fit takes forward differences, and ends when a step gains less than a tenth of one residual's
-    share of the cost. An `accurate` one takes central differences, and goes on to the minimum.
+    A rough one takes forward differences. It ends when a step gains less than a tenth of one residual's
+    share of the cost. With `stop_short`, it also leaves a negligible last step to the caller.
     """
     from scipy.optimize import least_squares
 
     objective.residuals(start.values)  # Raises the model's own error, if the start cannot be run.
     low, high, count = objective.low, objective.high, len(objective.data)
-    problem = _Weighted(objective, np.ones(count) if weights is None else weights, accurate)
+    problem = _Weighted(objective, weights, accurate)
     if steps and not (accurate or loss.robust):
         start = _gauss_newton_step(problem, start)
     # scipy's first trust radius is the norm of the start, which this shift of the coordinates makes 1.
@@ -69,6 +82,11 @@ def local_fit(
 
     def point(z: Array) -> ScaledPoint:
         return start.shifted(z - origin, low, high)
+
+    def stop_if_negligible(intermediate_result: Any) -> None:
+        step, decrease = problem.gauss_newton(intermediate_result.fun)
+        if abs(step).max() < LAST_STEP and decrease < NEGLIGIBLE_DECREASE * intermediate_result.cost / count:
+            raise StopIteration
 
     found = least_squares(
         lambda z: problem.residuals(point(z)),
@@ -82,6 +100,7 @@ def local_fit(
         ftol=1e-8 if accurate else 0.1 / count,
         xtol=objective.precision**0.7,
         gtol=1e-14,
+        callback=stop_if_negligible if stop_short else None,
     )
     return LocalFit(point(found.x), found.cost, found.nfev - 1)
 
@@ -91,13 +110,12 @@ def _gauss_newton_step(problem: _Weighted, start: ScaledPoint) -> ScaledPoint:
 
     A friction that is a tenth of the truth gets there at once, where steps in its logarithm would creep.
     """
-    residuals, jacobian = problem.residuals(start), problem.jacobian(start)
-    gradient = residuals @ jacobian
-    step = np.linalg.lstsq(jacobian.T @ jacobian, -gradient)[0]
+    problem.jacobian(start)
+    step, decrease = problem.gauss_newton(residuals := problem.residuals(start))
     if not 1 < abs(step).max() < LONGEST_FIRST_STEP:
         return start
     there = start.shifted(np.where(start.logarithmic, np.copysign(np.log1p(abs(step)), step), step))
     if not ((problem.objective.low < there.values) & (there.values < problem.objective.high)).all():
         return start
     left = problem.residuals(there)
-    return there if residuals @ residuals - left @ left > -0.9 * step @ gradient else start
+    return there if residuals @ residuals - left @ left > 0.9 * decrease else start

@@ -1,6 +1,5 @@
 """Multistart least squares, with the best start refined by iterative reweighting of the signals."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,7 +9,7 @@ import numpy as np
 
 from elements.core.errors import PowervarsError, unknown
 from elements.inputs.pieces import Array
-from powervars.analysis.fit.least_squares import LocalFit, local_fit
+from powervars.analysis.fit.least_squares import LAST_STEP, NEGLIGIBLE_DECREASE, LocalFit, local_fit
 from powervars.analysis.fit.losses import LOSSES, Loss
 from powervars.analysis.fit.objective import Jacobian, Objective
 from powervars.analysis.fit.transforms import ScaledPoint, latin_hypercube, starting_point
@@ -20,10 +19,6 @@ MOST_ROUNDS = 12
 WEIGHT_RATIO = 1e3
 # A direction along which the standard error spans this many coordinates is as good as unknown.
 LARGEST_ERROR = 10.0
-# In variances of one measurement: the minimum is then within 0.02 standard errors.
-NEGLIGIBLE_DECREASE = 0.02**2
-# A last Gauss-Newton step this short needs no new run: it leaves the Jacobian as it is.
-LAST_STEP = 1e-4
 
 
 @dataclass(frozen=True)
@@ -53,15 +48,6 @@ class Svd(NamedTuple):
     right: Array
     floor: float
 
-    @classmethod
-    def of(cls, matrix: Array, truncation: float, noise: float) -> "Svd":
-        rows, count = matrix.shape
-        padded = np.vstack([matrix, np.zeros((count - rows, count))]) if rows < count else matrix
-        left, singular_values, right = np.linalg.svd(padded, full_matrices=False)
-        return cls(
-            left[:rows], singular_values, right, float(truncation * singular_values.max(initial=0) + noise)
-        )
-
     @property
     def column_norms(self) -> Array:
         norms: Array = np.sqrt((self.singular_values**2).dot(self.right**2))
@@ -77,6 +63,8 @@ class Svd(NamedTuple):
 class Solution:
     """`residuals` and `svd` are weighted. `active` marks the values whose bound is active."""
 
+    objective: Objective
+    loss: Loss
     point: ScaledPoint
     weights: Array
     residuals: Array
@@ -98,7 +86,7 @@ def minimise(objective: Objective, sigma: Array | None, options: FitOptions) -> 
     """Fit from each start, and refine the best. `sigma` is each signal's noise over its spread."""
     loss, steps, first = LOSSES[options.loss], options.max_steps, starting_point(objective)
     starts = [first, *latin_hypercube(first, objective.low, objective.high, options.starts - 1, options.seed)]
-    weights = None if sigma is None else objective.by_row(sigma.max() / sigma)
+    weights = 1.0 if sigma is None else objective.by_row(sigma.max() / sigma)
     point, _, taken = _best_start(objective, starts, weights, steps, loss)
     for number in range(MOST_ROUNDS + 1):
         noise = _noise(objective, objective.residuals(point.values), loss, sigma)
@@ -120,12 +108,12 @@ def minimise(objective: Objective, sigma: Array | None, options: FitOptions) -> 
 
 
 def _best_start(
-    objective: Objective, starts: list[ScaledPoint], weights: Array | None, steps: int, loss: Loss
+    objective: Objective, starts: list[ScaledPoint], weights: Array | float, steps: int, loss: Loss
 ) -> LocalFit:
     fits, errors = [], []
     for start in starts:
         try:
-            fits.append(local_fit(objective, start, weights, steps // 2, loss))
+            fits.append(local_fit(objective, start, weights, steps // 2, loss, stop_short=not loss.robust))
         except PowervarsError as error:
             errors.append(error)
     if not fits:
@@ -145,9 +133,13 @@ def _noise(objective: Objective, residuals: Array, loss: Loss, sigma: Array | No
 
 
 def weighted_svd(objective: Objective, jacobian: Jacobian, weights: Array, chosen: Any = slice(None)) -> Svd:
-    data = objective.data * weights
-    noise = jacobian.noise * math.sqrt(data.dot(data))
-    return Svd.of(jacobian.matrix[:, chosen] * weights[:, None], jacobian.truncation, noise)
+    matrix = jacobian.matrix[:, chosen] * weights[:, None]
+    rows, count = matrix.shape
+    padded = np.vstack([matrix, np.zeros((count - rows, count))]) if rows < count else matrix
+    left, singular_values, right = np.linalg.svd(padded, full_matrices=False)
+    noise = jacobian.noise * np.linalg.norm(objective.data * weights)
+    floor = float(jacobian.truncation * singular_values.max(initial=0) + noise)
+    return Svd(left[:rows], singular_values, right, floor)
 
 
 def _examine(objective: Objective, point: ScaledPoint, weights: Array, loss: Loss) -> Solution:
@@ -160,9 +152,8 @@ def _examine(objective: Objective, point: ScaledPoint, weights: Array, loss: Los
         projected = influence.dot(free.left)
     rank, step = free.rank, np.zeros(len(active))
     step[~active] = -(projected[:rank] / free.singular_values[:rank]).dot(free.right[:rank])
-    return Solution(
-        point, weights, residuals, svd, active, float(projected[:rank].dot(projected[:rank])), step
-    )
+    decrease = float(projected[:rank].dot(projected[:rank]))
+    return Solution(objective, loss, point, weights, residuals, svd, active, decrease, step)
 
 
 def _active_bounds(objective: Objective, point: ScaledPoint, svd: Svd, projected: Array) -> Any:

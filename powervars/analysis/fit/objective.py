@@ -39,9 +39,7 @@ class Objective:
         self.low, self.high = np.array([(each.low, each.high) for each in unknowns]).T
         columns = [(name, values) for each in experiments for name, values in each.measured.items()]
         data = np.concatenate([values for _, values in columns])
-        signal_of = np.concatenate(
-            [np.full(len(values), self.signals.index(name)) for name, values in columns]
-        )
+        signal_of = np.repeat([self.signals.index(name) for name, _ in columns], [len(c) for _, c in columns])
         self.known = ~np.isnan(data)
         data, self._signal_of = data[self.known], signal_of[self.known]
         self.rows_of = [self._signal_of == number for number in range(len(self.signals))]
@@ -55,11 +53,13 @@ class Objective:
         repeated: Array = values[self._signal_of]
         return repeated
 
+    def experiment(self, table: int, values: Array) -> Experiment:
+        return applied(self.experiments[table], table, self.unknowns, values.tolist())
+
     @np.errstate(all="ignore")
     def residuals(self, values: Array) -> Array:
-        residuals: Array = np.concatenate(
-            [self._of_table(table, values) for table in range(len(self.experiments))]
-        )
+        tables = [self._of_table(table, values) for table in range(len(self.experiments))]
+        residuals: Array = np.concatenate(tables)
         if not residuals @ residuals < HUGE:
             raise SimulationError(
                 "The model's response is not finite, or is far too large. Check its values."
@@ -74,22 +74,22 @@ class Objective:
         own = zip(self.unknowns, values.tolist())
         key = table, tuple(value for each, value in own if each.table in (None, table))
         if key not in self._recent:
-            self._recent[key] = self._run(
-                applied(self.experiments[table], table, self.unknowns, values.tolist())
-            )
+            self._recent[key] = self._run(table, values)
         self._recent.move_to_end(key)
         if len(self._recent) > (2 * len(values) + 2) * len(self.experiments):
             self._recent.popitem(last=False)
         return self._recent[key]
 
-    def _run(self, experiment: Experiment) -> Array:
+    def _run(self, table: int, values: Array) -> Array:
+        experiment = self.experiment(table, values)
         result = experiment.run()
         if result.method != EXACT:
             self.precision = max(experiment.options.rtol or STEPPED_NOISE, EXACT_NOISE)
         columns = []
-        for name, predicted in experiment.predicted(result).items():
-            measured, spread = experiment.measured[name], self.spreads[self.signals.index(name)]
-            columns.append(((predicted - measured) / spread)[~np.isnan(measured)])
+        for name, residuals in experiment.predicted(result).items():
+            residuals -= experiment.measured[name]
+            residuals *= 1 / self.spreads[self.signals.index(name)]
+            columns.append(residuals[~np.isnan(experiment.measured[name])])
         return np.concatenate(columns)
 
     def attempt(self, values: Array) -> Array | None:

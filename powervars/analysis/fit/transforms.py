@@ -101,9 +101,11 @@ def _typical_step(objective: Objective, values: Array, here: Array, place: int) 
 
 def latin_hypercube(point: ScaledPoint, low: Array, high: Array, count: int, seed: int) -> list[ScaledPoint]:
     """A Latin hypercube of further starts: within the bounds, or else within a factor of ten of the guess."""
+    if not count:
+        return []
     random, least, most = np.random.default_rng(seed), *point.step_bounds(low, high)
     reach = np.where(point.logarithmic, np.log(10), 1.0)
     least, most = (np.where(np.isinf(least), -reach, least), np.where(np.isinf(most), reach, most))
     strata = np.array([random.permutation(count) for _ in reach]).T
-    shares = (strata + random.random(strata.shape)) / max(count, 1)
+    shares = (strata + random.random(strata.shape)) / count
     return [point.shifted(least + share * (most - least)) for share in shares]

@@ -3,9 +3,7 @@
 import numpy as np
 
 from elements.inputs.pieces import Array
-from powervars.analysis.fit.losses import Loss
 from powervars.analysis.fit.multistart import Solution
-from powervars.analysis.fit.objective import Objective
 
 LAGS = 10
 # White noise is taken for structure this rarely.
@@ -18,7 +16,8 @@ class Uncertainty:
     It is the sandwich estimate, with a variance for each signal and degrees of freedom from the leverages.
     """
 
-    def __init__(self, objective: Objective, solution: Solution, loss: Loss) -> None:
+    def __init__(self, solution: Solution) -> None:
+        objective, loss = solution.objective, solution.loss
         left, singular_values, right, floor = solution.svd
         self.rank, seen = solution.svd.rank, int((singular_values > floor).sum())
         self.freedom = len(solution.residuals) - seen

@@ -102,9 +102,8 @@ def _as_written(experiment: Experiment, each: Unknown, guess: Any) -> Unknown:
 def _passive(each: Unknown, pair: Any) -> Unknown:
     """An element's value, such as a friction, stays positive unless its guess or bounds say otherwise."""
     invited = each.guess < 0 or each.high <= 0 or (pair is not None and pair[0] is not None)
-    return (
-        each if invited or each.kind is not UnknownKind.PARAMETER else each._replace(low=max(each.low, 0.0))
-    )
+    stays_positive = each.kind is UnknownKind.PARAMETER and not invited
+    return each._replace(low=max(each.low, 0.0)) if stays_positive else each
 
 
 def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
@@ -121,9 +120,8 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
         measured = [signal for experiment in having for signal in experiment.measured]
         if match[1] not in measured:
             raise unknown("measured signal", match[1], measured, name)
-        return Unknown(
-            name, match[1], UnknownKind.OFFSET, table, experiments[0].scales[match[1]].unit, relative=True
-        )
+        unit = experiments[0].scales[match[1]].unit
+        return Unknown(name, match[1], UnknownKind.OFFSET, table, unit, relative=True)
     if target in parameters.specs:
         if target in parameters.varying and not all(_is_level(each, target) for each in having):
             raise PowervarsError(
@@ -136,10 +134,8 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
         high = math.inf if spec.maximum is None else spec.maximum
         return Unknown(name, target, kind, table, spec.unit, low=low, high=high)
     if is_signal(derivation, target):
-        relative = derivation.is_difference(target)
-        return Unknown(
-            name, target, UnknownKind.INITIAL, table, derivation.unit(target)[0], relative=relative
-        )
+        unit, relative = derivation.unit(target)[0], derivation.is_difference(target)
+        return Unknown(name, target, UnknownKind.INITIAL, table, unit, relative=relative)
     known = [*parameters.levels(), *(store.shown for store in derivation.states)]
     known += [f"offset({signal})" for signal in experiments[0].scales]
     raise unknown("parameter, initial value or offset", target, known, "vary")
@@ -157,9 +153,9 @@ def _is_level(experiment: Experiment, name: str) -> bool:
 def _number(each: Unknown, value: Any, role: str) -> float:
     """A bare number is in the unknown's own unit."""
     owner, (number, unit) = f"{role} {each.name}", split_quantity(value) or (None, None)
+    checked = read_number(value, each.unit, owner)
     if number is None or unit is None or each.unit is None or each.kind.in_model:
-        return read_number(value, each.unit, owner)
-    read_number(value, each.unit, owner)
+        return checked
     (scale, zero), (own_scale, own_zero) = conversion(unit, None), conversion(each.unit, None)
     return (number * scale + (0.0 if each.relative else zero - own_zero)) / own_scale
 
