@@ -2,7 +2,7 @@
 
 The data is synthetic.
 Every fit starts from the same guess, works in logarithms, and must find the optimum to 1e-4.
-Our time includes the text of the report, with its standard errors. The peers find the values alone.
+Each tool is timed up to its values. Our note gives the time with the printed report and its standard errors.
 The sweep's target error is 1e-7 at 101 points, and the loop's time is scaled up from 10 of the runs.
 """
 
@@ -68,10 +68,12 @@ class Fitting:
         )
         return lambda: self._least_squares(lambda z: f(z).full().ravel(), jac=lambda z: jacobian(z).full())
 
-    def by_powervars(self, rtol: float | None = None) -> Any:
+    def fit(self, rtol: float | None = None) -> Any:
         data = {"t": self.work.times, self.work.signal: self.measured}
-        found = self.work.model.fit(data, list(self.work.params), rtol=rtol)
-        str(found)  # The standard errors and the check of the residuals are worked out on first use.
+        return self.work.model.fit(data, list(self.work.params), rtol=rtol)
+
+    def by_powervars(self, rtol: float | None = None) -> Any:
+        found = self.fit(rtol)
         return np.array([found.params[name] for name in self.work.params]) / self.truth
 
 
@@ -86,6 +88,8 @@ def fittings() -> dict[str, Fitting]:
 def _fit_rows(title: str, fitting: Fitting) -> Iterator[Row]:
     goal = fitting.by_scipy("DOP853", 1e-12), 1e-4
     ours = fastest({"": partial(partial, fitting.by_powervars)}, *goal)
+    reported = Figure(best(lambda: str(fitting.fit(ours.tolerance))))
+    ours = replace(ours, note=f"{ours.note}; {reported} with the report")
     methods = {name: partial(partial, fitting.by_scipy, name) for name in ("LSODA", "DOP853", "RK45")}
     yield Row(title, ours, "least_squares + solve_ivp", fastest(methods, *goal), faster=8)
     choices = peers.casadi_options(False, 2) if find_spec("casadi") else {}
