@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from elements.core.errors import PowervarsError, listing, unknown
 from elements.core.units import conversion
 from elements.core.values import read_number, read_value, split_quantity
+from powervars.analysis.fit.experiments import is_signal
 from powervars.derive.system import Variant
 from powervars.network.parameters import as_mapping, names_in
 from powervars.solve.model import CompiledModel
@@ -30,21 +31,13 @@ class Settings:
     ) -> None:
         flat = compiled.flat
         self.parameters, self.params, self.initial = flat.parameters, params, flat.initial | initial
-        self.derivation = compiled.variant(
-            Variant(flat.parameters.setting(params).zeros.difference(varied))
-        ).derivation
+        zeros = flat.parameters.setting(params).zeros.difference(varied)
+        self.derivation = compiled.variant(Variant(zeros)).derivation
         self.starts = frozenset(name for name in varied if name not in self.parameters.specs)
         for name in self.starts:
-            if not self._is_signal(name):
+            if not is_signal(self.derivation, name):
                 known = [*self.parameters.specs, *self.derivation.signal_names()]
                 raise unknown("parameter, source or initial value named", name, known)
-
-    def _is_signal(self, name: str) -> bool:
-        try:
-            self.derivation.expression(name)
-        except PowervarsError:
-            return False
-        return name != "t" and self.derivation.is_name(name)
 
     def unit(self, name: str) -> str | None:
         return self.derivation.unit(name)[0] if name in self.starts else self.parameters.specs[name].unit
@@ -160,9 +153,8 @@ class Design:
         if not isinstance(seed, Integral) or seed < 0:
             raise PowervarsError(f"seed is {seed!r}. Give a whole number, 0 or more.")
         random, shape = np.random.default_rng(int(seed)), (self.draws, len(self.tolerances))
-        return (
-            random.uniform(-1, 1, shape) if distribution == "uniform" else random.normal(0, 1 / 3, shape)
-        ).T
+        shares = random.uniform(-1, 1, shape) if distribution == "uniform" else random.normal(0, 1 / 3, shape)
+        return shares.T
 
 
 _ABSENT = object()

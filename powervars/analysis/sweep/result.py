@@ -62,9 +62,8 @@ class Sweep:
             title = f"{name} at start" if name in self.signals or name == "run" else name
             columns[title], units[title] = column.repeat(len(self.t)), self.value_units[name]
         columns["t"] = np.tile(self.t, len(self))
-        return columns | {
-            name: rows.ravel() for name, rows in self.signals.items()
-        }, units | self.signal_units
+        columns |= {name: rows.ravel() for name, rows in self.signals.items()}
+        return columns, units | self.signal_units
 
     def to_pandas(self) -> "pd.DataFrame":
         """A row for each run and time: the run's number, its values, `t` and the signals."""
@@ -102,9 +101,8 @@ class Sweep:
                 f"These runs do not vary {listing(varied or self.values)} independently, as numbers. "
                 "Use a grid, or tolerances with more runs."
             )
-        coefficients = (
-            np.linalg.pinv(design) @ signal[good] / ranges * (np.abs(means) / 100 if relative else 1)
-        )
+        per = np.abs(means) / 100 if relative else 1
+        coefficients = np.linalg.pinv(design) @ signal[good] / ranges * per
         return pd.DataFrame(coefficients.T, index=pd.Index(self.t, name="t"), columns=list(varied))
 
     def plot(self, *names: str, ax: Any = None, envelope: bool | None = None) -> Any:

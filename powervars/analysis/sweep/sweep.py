@@ -1,6 +1,7 @@
 """Simulate a model for each of many sets of values."""
 
 import math
+import time
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
@@ -29,8 +30,8 @@ from powervars.solve.simulate import Simulation, step_together
 MAX_NUMBERS = 500_000_000
 # Enough tasks for a smooth progress bar and a busy cluster, each small enough to send back.
 _TASKS, _NUMBERS_A_TASK = 256, 4_000_000
-# A task that is sent to another process derives the model anew, which this many runs pay for.
-_RUNS_A_DERIVATION = 500
+# A task in another process derives the model anew, so its runs should take much longer than that.
+_WORK_PER_DERIVATION, _LEAST_SECONDS = 10, 1.0
 _TRIAL_RUNS = 8
 # The most runs that are under way at once in one task.
 _BATCH, _NUMBERS_A_BATCH = 20, 100_000
@@ -57,14 +58,11 @@ def sweep(
     study = Study(compiled, options, params, initial, settings.starts, names, prepared)
     times = _times(options, study.dry_run(columns, design.count))
     _check_room(design.count, len(names), len(times))
-    outcome = _run_all(study, times, columns, design.count, executor)
-    units = (
-        {name: settings.unit(name) for name in columns},
-        {n: settings.derivation.unit(n)[0] for n in names},
-    )
-    result = Sweep(
-        compiled.network.name, times.copy(), dict(zip(names, outcome.signals)), columns, *units, *outcome[1:]
-    )
+    signals, failures, notes = _run_all(study, times, columns, design.count, executor)
+    units = {name: settings.unit(name) for name in columns}
+    signal_units = {name: settings.derivation.unit(name)[0] for name in names}
+    kept = dict(zip(names, signals))
+    result = Sweep(compiled.network.name, times.copy(), kept, columns, units, signal_units, failures, notes)
     _report(result)
     return result
 
@@ -102,7 +100,7 @@ class Study:
         t0, faults = self.options.t0, []
         options = replace(self.options, t1=t0, t_eval=np.array([t0]))
         rows = np.unique(np.linspace(0, count - 1, _TRIAL_RUNS, dtype=int))
-        for values in [*_rows({name: column[rows] for name, column in columns.items()}), {}]:
+        for values in [*_rows(_part(columns, rows)), {}]:
             try:
                 problem = self.problem(values)
                 Simulation(problem, options).finish().values(self.outputs)
@@ -150,6 +148,10 @@ class Study:
                 outcome.notes[row] = " ".join(result.notes)
 
 
+def _part(columns: Columns, rows: Any) -> Columns:
+    return {name: column[rows] for name, column in columns.items()}
+
+
 def _rows(columns: Columns) -> list[dict[str, Any]]:
     return [dict(zip(columns, row)) for row in zip(*(column.tolist() for column in columns.values()))]
 
@@ -192,17 +194,24 @@ def _check_room(runs: int, outputs: int, times: int) -> None:
         )
 
 
+def _worth_sending(study: Study, times: Array, columns: Columns, count: int) -> int:
+    """How many runs repay a new derivation, from timing one of each. Slow runs then spread over a cluster."""
+    fresh, began = replace(study, compiled=CompiledModel(study.compiled.network)), time.perf_counter()
+    fresh.dry_run(columns, count)
+    derived = time.perf_counter()
+    fresh.run(times, _part(columns, [count // 2]), range(1))
+    seconds = max(_WORK_PER_DERIVATION * (derived - began), _LEAST_SECONDS)
+    return math.ceil(seconds / (time.perf_counter() - derived))
+
+
 def _run_all(study: Study, times: Array, columns: Columns, count: int, executor: Executor | None) -> Outcome:
     whole = Outcome(np.empty((len(study.outputs), count, len(times))), {}, {})
-    shares_model = executor is None or isinstance(executor, ThreadPoolExecutor)
-    wanted = _TASKS if shares_model else max(cores(), min(count // _RUNS_A_DERIVATION, _TASKS))
-    size = math.ceil(count / max(wanted, whole.signals.size / _NUMBERS_A_TASK))
-    tasks = {
-        rows: partial(
-            study.run, times, {name: c[rows.start : rows.stop] for name, c in columns.items()}, rows
-        )
-        for rows in (range(first, min(first + size, count)) for first in range(0, count, size))
-    }
+    size = math.ceil(count / _TASKS)
+    if count > cores() and not isinstance(executor, ThreadPoolExecutor | None):
+        size = min(max(size, _worth_sending(study, times, columns, count)), math.ceil(count / cores()))
+    size = min(size, math.ceil(_NUMBERS_A_TASK / whole.signals[:, 0].size))
+    batches = [range(first, min(first + size, count)) for first in range(0, count, size)]
+    tasks = {rows: partial(study.run, times, _part(columns, rows), rows) for rows in batches}
 
     def collect(rows: range, future: "Future[Outcome]") -> None:
         try:

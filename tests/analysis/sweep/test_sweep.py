@@ -2,8 +2,9 @@ import os
 import signal
 import sys
 import threading
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
 
 import powervars as pv
-from powervars.analysis.sweep import parallel
+from powervars.analysis.sweep import parallel, sweep as sweeping
 
 T = np.linspace(0, 2, 21)
 
@@ -215,6 +216,27 @@ def test_processes(rc):
         check_hardening(pool)
         with pytest.raises(pv.PowervarsError, match="executor could not run it"):
             rc.sweep({"V": [lambda t: 2 * t]}, 2, executor=pool)
+
+
+class Counting(Executor):
+    """Stands for a cluster, and does each task at once."""
+
+    tasks = 0
+
+    def submit(self, task):
+        self.tasks += 1
+        future = Future()
+        future.set_result(task())
+        return future
+
+
+@pytest.mark.parametrize(("derivation", "run", "tasks"), [(0.01, 1e-4, 2), (0.5, 0.5, 6), (0.01, 5, 60)])
+def test_batches_for_other_processes_repay_their_derivation(rc, monkeypatch, derivation, run, tasks):
+    clock = iter([0, derivation, derivation + run])
+    monkeypatch.setattr(sweeping, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    monkeypatch.setattr(sweeping, "cores", lambda: 2)
+    sweep = rc.sweep({"R": np.linspace(2, 4, 60)}, 2, executor=(cluster := Counting()))
+    assert (cluster.tasks, sweep.failures) == (tasks, {})
 
 
 def test_dask_cluster():
