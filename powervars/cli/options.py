@@ -112,7 +112,8 @@ def comparing(columns: Repeated, hold: bool, t0: str | None) -> dict[str, Any]:
 
 def protect(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
     """No command writes over a file that it reads, or writes two things to one file."""
-    read, written = [path for path in inputs if path and path.exists()], [path for path in outputs if path]
+    read = [path for path in inputs if path and path.exists()]
+    written = [path for path in outputs if path]
     for number, target in enumerate(written):
         if target.exists() and any(map(target.samefile, read)):
             raise PowervarsError(f"{target} is an input of this command. Choose another name for the output.")

@@ -37,10 +37,11 @@ def read_type(name: str, stated: Any) -> type[Element]:
             raise PowervarsError(
                 f"{owner}: {key} = {str(value)[:40]} is not of the right kind. See the file format."
             )
-    parameters, domains = attributes.get("parameters", {}), DOMAINS | {ANY.name: ANY}
+    parameters = attributes.get("parameters", {})
     for key in attributes.get("inputs", ()):
         if key not in parameters:
             raise unknown("parameter", key, parameters, f"{owner}.inputs")
+    domains = DOMAINS | {ANY.name: ANY}
     attributes |= {
         "ports": tuple(chosen(word, domains, "domain", owner) for word in attributes.get("ports", ["any"])),
         "parameters": {key: _parameter(spec, f"{owner}.{key}") for key, spec in parameters.items()},

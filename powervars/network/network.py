@@ -156,7 +156,8 @@ class Subsystem:
         initial: Mapping[str, Any] | None = None,
     ) -> None:
         self.name = checked_name(name)
-        inner, tables = getattr(model, "network", model), (nodes, params or {}, initial or {})
+        inner = getattr(model, "network", model)
+        tables = nodes, params or {}, initial or {}
         if not isinstance(inner, Network) or not all(isinstance(table, Mapping) for table in tables):
             raise PowervarsError(
                 f"{name}: write Subsystem(name, model, {{inner node: outer node}}, params={{...}})."

@@ -30,7 +30,8 @@ def make_table(
     step = _choose_step(base, columns, settings, time is not None, names, dt)
     _name_columns(columns, base, names)
     if base is None:
-        lines, name = columns[0].values.index, _unused("t", {column.label.name for column in columns})
+        lines = columns[0].values.index
+        name = _unused("t", {column.label.name for column in columns})
         base = Column(ColumnLabel(name), pd.Series(range(len(lines)), lines, float))
     signals = [column for column in columns if column is not base]
     _give_units(base, signals, settings, units)

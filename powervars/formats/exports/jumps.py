@@ -30,12 +30,13 @@ def _fed_by_input_rates(system: System) -> tuple[list[Block], set[str]]:
 def _copies(blocks: list[Block], names: Mapping[str, str | None], alone: bool) -> Iterator[Block]:
     """The blocks with variables renamed, or dropped if their name is None. If `alone`, all else goes."""
     for block in blocks:
-        rows, unknowns = [], [str(names[name]) for name in block.unknowns]
+        rows = []
         for row in block.rows:
             terms = {
                 new: c for old, c in row.terms.items() if (new := names.get(old, None if alone else old))
             }
             rows.append(Row(terms, ZERO if alone else row.rest, row.origin))
+        unknowns = [str(names[name]) for name in block.unknowns]
         yield Loop(unknowns, rows, True) if isinstance(block, Loop) else Assignment(unknowns[0], rows[0])
 
 

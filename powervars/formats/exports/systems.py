@@ -60,13 +60,13 @@ def to_control(compiled: CompiledModel, outputs: Sequence[str] | None = None) ->
     derivation = problem.derivation
     chosen = [outputs] if isinstance(outputs, str) else list(outputs or derivation.own_outputs)
     rows = [as_row(_signal(problem, name), derivation.is_constant, (), name) for name in chosen]
-    title, chosen = compiled.network.name, list(dict.fromkeys(chosen))
+    title = compiled.network.name
     if problem.system.linear and all_names(row.rest for row in rows) <= problem.numbers.keys():
-        model = matrices(compiled, chosen or None)
+        model = matrices(compiled, list(dict.fromkeys(chosen)) or None)
         if not model.inputs:
             raise PowervarsError("python-control needs an input, and the model has no source. Add one.")
         return control.ss(*_proper(model), **_labels(title, model.states, model.inputs, model.outputs))
-    plant = _Plant(compiled, problem, chosen)
+    plant = _Plant(compiled, problem, list(dict.fromkeys(chosen)))
     labels = _labels(title, plant.states, plant.system.inputs, plant.outputs)
     rates, observe = partial(plant.at, True), partial(plant.at, False)
     return control.nlsys(rates, observe, params=dict(plant.params), **labels)

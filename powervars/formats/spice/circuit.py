@@ -6,7 +6,7 @@ from elements.base import Element
 from elements.core.errors import PowervarsError, unknown
 from powervars.formats.spice import devices, parts, sources
 from powervars.formats.spice.cards import Card, assignments, fields
-from powervars.formats.spice.definitions import Definition, without_params
+from powervars.formats.spice.definitions import PARAMS, Definition
 from powervars.formats.spice.formulas import folded, translate
 from powervars.formats.spice.names import Namespace, NetlistContext, element_name
 from powervars.formats.spice.parts import Branch
@@ -76,7 +76,7 @@ class Circuit:
                 f"elements that start with {letter.upper()!r} are not supported. "
                 f"Use {', '.join(sorted([*_BRANCHES, 'k'])).upper()} or X, or start a comment with '*'."
             )
-        branch = Branch.read(card, self.names)
+        branch = Branch(card, self.names)
         self.connected.update((branch.first, branch.second))
         if branch.first == branch.second and letter in "rcd":
             return  # No current flows in it.
@@ -92,7 +92,7 @@ class Circuit:
     def _instance(
         self, card: Card, built: Built, within: tuple[Definition, ...]
     ) -> tuple[Subsystem, "Circuit"]:
-        head, named = assignments(without_params(card.rest))
+        head, named = assignments(PARAMS.sub(" ", card.rest))
         *nodes, kind = fields(head) or [""]
         inner = self._subcircuit(kind, built, within)
         pins = inner.definition.pins

@@ -10,7 +10,8 @@ from powervars.formats.spice.cards import Card, assignments, fields
 from powervars.network.network import MAX_NESTING
 
 _FUNCTION = re.compile(r"(\w++)\s*\(([^()]*+)\)\s*=?(.*)")
-_PARAMS = re.compile(r"\bparams:", re.I)
+# A word that may stand before a subcircuit's parameters.
+PARAMS = re.compile(r"\bparams:", re.I)
 
 
 class UserFunction(NamedTuple):
@@ -58,16 +59,12 @@ class Definition:
             functions=self.functions.new_child(),
             subcircuits=self.subcircuits.new_child(),
         )
-        words = fields(inner._declare(without_params(card.rest), card))
+        words = fields(inner._declare(PARAMS.sub(" ", card.rest), card))
         if not words or len({pin.lower() for pin in words[1:]}) < len(words) - 1:
             raise PowervarsError("write .subckt name pin pin..., with each pin once.")
         inner.name, *inner.pins = words
         self.subcircuits.maps[0].setdefault(inner.name.lower(), inner)
         return inner
-
-
-def without_params(text: str) -> str:
-    return _PARAMS.sub(" ", text)
 
 
 def sort_cards(cards: list[Card], title: str) -> Definition:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
 from typing import Any
 
 from elements.base import Element
@@ -23,24 +22,18 @@ _THERMAL = ("tc", "tc1", "tc2")
 NOTES = ("mfg", "pn", "type", "tol", "pwr", "irms", "ipk", "noisy", "v")
 
 
-@dataclass
 class Branch:
-    """A card that starts with two nodes, and what is made of it."""
+    """A card that starts with two nodes, and what is made of it. `dc` and `ac` are a source's values."""
 
-    card: Card
-    names: Namespace
-    first: str
-    second: str
-    rest: str
-    elements: list[Element] = field(default_factory=list)
-    dc: str | None = None
-    ac: list[str] = field(default_factory=list)
-
-    @classmethod
-    def read(cls, card: Card, names: Namespace) -> "Branch":
+    def __init__(self, card: Card, names: Namespace) -> None:
         if not (match := _NODES.fullmatch(card.rest)):
             raise PowervarsError("an element needs two nodes after its name, as in R1 a b 4.7k.")
-        return cls(card, names, names.node(match[1]), names.node(match[2]), match[3].strip(" ,"))
+        self.card, self.names = card, names
+        self.first, self.second = names.node(match[1]), names.node(match[2])
+        self.rest = match[3].strip(" ,")
+        self.elements: list[Element] = []
+        self.dc: str | None = None
+        self.ac: list[str] = []
 
     def add(self, kind: Callable[..., Element], *values: Any, **named: Any) -> None:
         self.elements.append(kind(element_name(self.card), self.first, self.second, *values, **named))
@@ -101,9 +94,8 @@ class Branch:
 def _value(branch: Branch, allowed: Collection[str]) -> tuple[str, dict[str, str]]:
     letter = branch.card.word[0]
     head, named = branch.split(branch.rest, [letter, "m", *allowed, *_THERMAL, *NOTES])
-    if bool(head) == (letter in named) or any(
-        w.lower() in branch.names.definition.models for w in head.split()
-    ):
+    names_model = any(word.lower() in branch.names.definition.models for word in head.split())
+    if bool(head) == (letter in named) or names_model:
         raise PowervarsError("give one value after the nodes, and no model, as in R1 a b 4.7k.")
     if named.keys() & _THERMAL:
         branch.require_nominal_temperature()

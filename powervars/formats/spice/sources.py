@@ -20,7 +20,8 @@ Shape = tuple[Waveform | Value, str]
 
 
 def independent(branch: Branch) -> None:
-    groups, tran = _grouped(fields(branch.rest)), branch.names.context.tran
+    groups = _grouped(fields(branch.rest))
+    tran = branch.names.context.tran
     named = {key: " ".join(groups.pop(key)) for key in (*PARASITICS, "m") if key in groups}
     shapes = [key for key in groups if key in _WAVEFORMS]
     values = {key: list(map(branch.constant, group)) for key, group in groups.items()}

@@ -77,14 +77,14 @@ class _JunctionEquations:
             self.pivots[first] = {column: value * inverse % PRIME for column, value in row.items()}
         return first < self.size
 
-    def _left_of(self, bond: Bond, effort: bool) -> Row:
-        return self._reduced({self.columns[bond] + (not effort): 1})
-
-    def is_free(self, bond: Bond, effort: bool) -> bool:
-        return min(self._left_of(bond, effort), default=self.size) < self.size
+    def is_free(self, bond: Bond) -> bool:
+        """Whether neither the bond's effort nor its flow is fixed yet."""
+        left = (self._reduced({self.columns[bond] + offset: 1}) for offset in (0, 1))
+        return all(min(row, default=self.size) < self.size for row in left)
 
     def fixed_by(self, bond: Bond, effort: bool) -> list[str]:
-        return [self.setters[column - self.size] for column in sorted(self._left_of(bond, effort))]
+        left = self._reduced({self.columns[bond] + (not effort): 1})
+        return [self.setters[column - self.size] for column in sorted(left)]
 
     def set(self, bond: Bond, effort: bool, tag: str | None = None) -> bool:
         """Fix a bond's effort or its flow, and say whether that was still free."""
@@ -127,8 +127,7 @@ def assign_causality(structure: Structure) -> Causality:
                 if not choose(vertex, bond, effort) and stores and vertex.name not in causality.derivative:
                     causality.derivative.append(vertex.name)
     rest = [(v, bond) for v in structure.vertices.values() if v.kind in ("R", FIELD) for bond in v.bonds]
-    free = [v.name for v, bond in rest if equations.is_free(bond, True) and equations.is_free(bond, False)]
-    causality.in_loops = list(dict.fromkeys(free))
+    causality.in_loops = list(dict.fromkeys(v.name for v, bond in rest if equations.is_free(bond)))
     for vertex, bond in rest:
         choose(vertex, bond, True)
     _complete(structure, causality.setters)
