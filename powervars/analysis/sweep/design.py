@@ -108,7 +108,11 @@ class Design:
     """A design of experiments. Its runs are counted before any table is made."""
 
     def __init__(self, values: Any, tolerances: Any, runs: Any, seed: Any, distribution: str) -> None:
-        self.seed, self.distribution = seed, distribution
+        if distribution not in DISTRIBUTIONS:
+            raise unknown("distribution", distribution, DISTRIBUTIONS)
+        if not isinstance(seed, Integral) or seed < 0:
+            raise PowervarsError(f"seed is {seed!r}. Give a whole number, 0 or more.")
+        self.seed, self.distribution = int(seed), distribution
         self.tolerances = as_mapping(tolerances, "tolerances")
         self.draws = _draws(runs, bool(self.tolerances))
         self.is_grid = isinstance(values, Mapping | None)
@@ -138,23 +142,15 @@ class Design:
             columns = {name: column[rows] for (name, column), rows in zip(columns.items(), places)}
         columns = {name: np.repeat(column, self.draws) for name, column in columns.items()}
         # Every point of a grid gets the same draws, so that the points can be compared.
-        for (name, tolerance), shares in zip(self.tolerances.items(), self._shares()):
+        random, shape = np.random.default_rng(self.seed), (self.draws, len(self.tolerances))
+        uniform = self.distribution == "uniform"
+        shares = random.uniform(-1, 1, shape) if uniform else random.normal(0, 1 / 3, shape)
+        for (name, tolerance), drawn in zip(self.tolerances.items(), shares.T):
             if name not in columns:
                 columns[name] = settings.column(name, [settings.usual(name, self.names)]).repeat(self.count)
             spread = settings.spread(name, tolerance, columns[name])
-            columns[name] = columns[name] + spread * np.tile(shares, self.count // self.draws)
+            columns[name] = columns[name] + spread * np.tile(drawn, self.count // self.draws)
         return columns
-
-    def _shares(self) -> NDArray[Any]:
-        """A row for each tolerance, with the share of it that each draw takes."""
-        seed, distribution = self.seed, self.distribution
-        if distribution not in DISTRIBUTIONS:
-            raise unknown("distribution", distribution, DISTRIBUTIONS)
-        if not isinstance(seed, Integral) or seed < 0:
-            raise PowervarsError(f"seed is {seed!r}. Give a whole number, 0 or more.")
-        random, shape = np.random.default_rng(int(seed)), (self.draws, len(self.tolerances))
-        shares = random.uniform(-1, 1, shape) if distribution == "uniform" else random.normal(0, 1 / 3, shape)
-        return shares.T
 
 
 _ABSENT = object()

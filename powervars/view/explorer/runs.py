@@ -10,6 +10,7 @@ import numpy as np
 
 from elements.core.errors import PowervarsError, SimulationError
 from elements.inputs.pieces import Array
+from powervars.analysis.fit.compare import Comparison
 from powervars.analysis.fit.experiments import Experiment, Setup, read_experiments
 from powervars.analysis.tables import amount
 from powervars.network.parameters import as_mapping
@@ -116,13 +117,11 @@ class Runs:
             return ""
         experiment = replace(self.experiment, params={**self.params, **params})
         try:
-            predicted = experiment.predicted(experiment.run())
+            found = Comparison([experiment])
         except SimulationError as error:  # The data may go on for longer than the plot.
             self.fault = str(error)
             return ""
-        with np.errstate(over="ignore"):
-            means = {n: np.nanmean((predicted[n] - experiment.measured[n]) ** 2) for n in predicted}
-        return ", ".join(f"{n} {amount(math.sqrt(means[n]), experiment.scales[n].unit)}" for n in means)
+        return ", ".join(f"{name} {amount(rms, found.units[name])}" for name, rms in found.rms.items())
 
 
 def _experiment(compiled: CompiledModel, span: Any, data: Any, setup: Setup) -> Experiment:
