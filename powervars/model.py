@@ -264,19 +264,22 @@ class Model:
 
         return steady_state(for_operating_point(self._compiled), params, inputs, initial)
 
-    def linearize(self, at: Overrides | str = "steady", *, inputs: Overrides = None) -> Self:
+    def linearize(
+        self, at: Overrides | str = "steady", *, inputs: Overrides = None, contacts: Overrides = None
+    ) -> Self:
         """The model of small deviations from an operating point.
 
         Args:
             at: "steady", "start", or a dict of signals' values, which replace those at the start.
             inputs: The sources' values at that point. A source that varies stays as the forcing, less that
                 bias.
+            contacts: For each Friction that is stuck at that point, "sliding" or "stuck", by name.
         """
         from powervars.analysis.linear.steady_state import linearize
         from powervars.analysis.linear.studies import for_operating_point
 
         model = for_operating_point(self._compiled) if at == "steady" else self._compiled
-        return self.from_network(linearize(model, at, inputs))
+        return self.from_network(linearize(model, at, inputs, contacts))
 
     # Data and design
 

@@ -154,12 +154,12 @@ class Derivation(Signals):
             self.unit(name)
 
     def _linearise(self) -> None:
-        assembly, point = self.assembly, self.flat.operating_point or {}
+        assembly, point = self.assembly, self.point
         relations = set(relation_names(assembly.conditions, assembly.modes))
         assembly.conditions, assembly.modes, assembly.radicands = [], [], []
         for row in assembly.laws:
             if row.rest is not ZERO:
-                change = as_row(tangent(row.rest, point, assembly.is_constant), assembly.is_constant, (), "")
+                change = as_row(tangent(row.rest, point), assembly.is_constant, (), "")
                 row.rest = ZERO
                 read = all_names(change.terms.values())
                 assembly.constants.update(dict.fromkeys(sorted(read)))

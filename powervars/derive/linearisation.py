@@ -1,6 +1,5 @@
 """Linearise an expression about an operating point."""
 
-from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 import sympy as sp
@@ -8,17 +7,20 @@ import sympy as sp
 from elements.base import as_expression
 from elements.core.errors import PowervarsError
 from elements.core.expressions import renamed
+from elements.core.switching import Above
+from powervars.derive.kinks import Point, Sides
 
 
-def tangent(
-    expression: sp.Expr, point: Mapping[str, float | str], is_constant: Callable[[str], bool]
-) -> sp.Expr:
+def tangent(expression: sp.Expr, point: Point) -> sp.Expr:
     """The first-order change of an expression, in which each variable now stands for its deviation.
 
-    `point` gives the values of variables, relations and `t`. Those that it leaves out are zero.
+    A switch that lies on the point is taken on one side of it, the same in every expression.
     """
-    moving = sorted((symbol for symbol in expression.free_symbols if not is_constant(symbol.name)), key=str)
-    there = {symbol: _exactly(point.get(symbol.name, 0)) for symbol in moving}
+    if expression.has(Above):
+        ties = Sides(expression, point).ties
+        expression = expression.xreplace({flag: sp.Integer(value) for flag, value in ties.items()})
+    moving = sorted((s for s in expression.free_symbols if not point.is_constant(s.name)), key=str)
+    there = {symbol: _exactly(point.values.get(symbol.name, 0)) for symbol in moving}
     parts: dict[sp.Symbol, list[sp.Expr]] = {symbol: [] for symbol in moving if symbol.name != "t"}
     for term in sp.Add.make_args(expression):
         read = sorted(term.free_symbols & there.keys(), key=lambda symbol: (len(symbol.name), symbol.name))

@@ -14,6 +14,7 @@ from elements.core.switching import lowered
 from elements.core.units import conversion
 from elements.domains import THERMAL
 from powervars.derive.assembly import Assembly
+from powervars.derive.kinks import Point, Sides
 from powervars.derive.linearisation import tangent
 from powervars.derive.positions import Forest
 from powervars.derive.rows import ZERO
@@ -59,9 +60,21 @@ class Signals:
         if name not in self._found:
             if not isinstance(name, str):
                 raise PowervarsError(f"{name!r} is not a signal. Name one with text, such as 'R.current'.")
-            exact, point = self.exact(name), self.flat.operating_point
-            self._found[name] = exact if point is None else tangent(exact, point, self.assembly.is_constant)
+            exact = self.exact(name)
+            if self.flat.operating_point is not None and (fault := Sides(exact, self.point).disagreement()):
+                raise PowervarsError(
+                    f"{name} has a {fault.value} at the operating point, so its slope depends on the side. "
+                    "Choose another signal, or linearise about a point a little to one side."
+                )
+            self._found[name] = exact if self.flat.operating_point is None else tangent(exact, self.point)
         return self._found[name]
+
+    @property
+    def point(self) -> Point:
+        """The operating point of a linearised model."""
+        return Point(
+            self.flat.operating_point or {}, self.parameters.nominal.numbers, self.assembly.is_constant
+        )
 
     def unit(self, name: str) -> tuple[str | None, float, float]:
         """The unit in which results give a signal, with the scale and offset from that unit to SI."""

@@ -208,6 +208,25 @@ class System:
             *(name for block in self.blocks_for(names) for row in block.rows for name in row.names()),
         }
 
+    def upstream(self, names: Iterable[str]) -> set[str]:
+        """Every name that can ever affect these variables, through states and relations too."""
+        causes = {name: block for block in self.blocks for name in block.unknowns}
+        switches = {c.name: c.zero_crossing for c in self.conditions} | {m.name: m.update for m in self.modes}
+        found, pending = set[str](), list(names)
+        while pending:
+            if (name := pending.pop()) in found:
+                continue
+            found.add(name)
+            if name in self.state_places:
+                pending.append(rate(name))
+            elif name in switches:
+                pending += symbol_names(switches[name])
+            elif name in causes:
+                block = causes[name]
+                found.update(block.unknowns)
+                pending += [read for row in block.rows for read in row.names()]
+        return found
+
     def with_integrals(self, integrands: dict[str, Row]) -> "System":
         """This system with further states, each the integral of a row."""
         added = (Assignment(rate(name), row) for name, row in integrands.items())

@@ -43,6 +43,12 @@ class OperatingPoint:
         noise = np.abs(values) <= ROUND_OFF * np.nan_to_num(sizes, posinf=0)
         return dict(zip(names, np.where(noise, 0.0, values).tolist()))
 
+    def everything(self) -> dict[str, float]:
+        """Every variable and relation, and `t`."""
+        system = self.evaluator.system
+        names = [*system.states, *system.inputs, *(name for b in system.blocks for name in b.unknowns)]
+        return self.variables(names) | dict(zip(system.relations, self.relations.tolist()), t=self.t)
+
     def value(self, expression: sp.Expr, known: Mapping[str, float] = {}) -> float:
         values = {**self.evaluator.numbers, **known, "t": self.t}
         names = sorted(symbol.name for symbol in expression.free_symbols if symbol.name not in values)

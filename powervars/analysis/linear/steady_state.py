@@ -15,6 +15,7 @@ from powervars.analysis.linear.operating_point import (
     starting_states,
     steady_from,
 )
+from powervars.analysis.linear.switches import on_chosen_sides, require_no_holds, require_unswitched
 from powervars.analysis.linear.symbolic_point import needs_symbols, symbolic_point
 from powervars.analysis.tables import table
 from powervars.network.network import Network
@@ -108,7 +109,12 @@ def steady_state(
     return SteadyState(bind(compiled, params, inputs, initial))
 
 
-def linearize(compiled: CompiledModel, at: Overrides | str = "steady", inputs: Overrides = None) -> Network:
+def linearize(
+    compiled: CompiledModel,
+    at: Overrides | str = "steady",
+    inputs: Overrides = None,
+    contacts: Overrides = None,
+) -> Network:
     """The same network, in which every signal stands for its deviation from the operating point.
 
     `at` is "steady", "start" or values of signals, which replace those at the start. `inputs` sets the
@@ -123,11 +129,24 @@ def linearize(compiled: CompiledModel, at: Overrides | str = "steady", inputs: O
         inputs, "inputs"
     )
     biases = source_biases(parameters, chosen, at_start=at == "start")
-    linear = compiled.network.copy()
+    derivation, sources, numbers = compiled.derivation, parameters.nominal.inputs, parameters.nominal.numbers
+    require_no_holds(derivation.system)
+    require_unswitched(
+        derivation,
+        [
+            name
+            for name, source in sources.items()
+            if name not in chosen
+            and numbers.keys() >= set(source.parameters)
+            and source.final(numbers) is None
+        ],
+    )
     if needs_symbols(compiled, given, biases):
-        linear.operating_point = symbolic_point(compiled, given, biases, steady=at == "steady")
+        point = symbolic_point(compiled, given, biases, steady=at == "steady")
     else:
-        linear.operating_point = _numeric_point(compiled, given, biases, at == "steady", bool(chosen))
+        point = _numeric_point(compiled, given, biases, at == "steady", bool(chosen))
+    linear = compiled.network.copy()
+    linear.operating_point = on_chosen_sides(derivation, point, numbers, as_mapping(contacts, "contacts"))
     for value in linear.operating_point.values():
         for name in names_in(as_expression(value)) if isinstance(value, str) else ():
             if name not in parameters.specs:
@@ -135,7 +154,6 @@ def linearize(compiled: CompiledModel, at: Overrides | str = "steady", inputs: O
     linear.initial = {}
     linear.defaults = {key: value for key, value in linear.defaults.items() if key not in ("start", "events")}
     linear.studies.pop("steady_state", None)
-    sources = parameters.nominal.inputs
     linear.update(overrides={name: deviation(sources.get(name), bias) for name, bias in biases.items()})
     return linear
 
@@ -159,14 +177,10 @@ def _numeric_point(
         evaluator = problem.evaluator(0.0, 1.0)
         x = initial_state(problem, evaluator, 0.0, None if given else compiled.network.defaults.get("start"))
         point = OperatingPoint(evaluator, 0.0, x, evaluator.event_iteration(0.0, x))
-    system, derivation = problem.system, problem.derivation
-    values = point.variables(
-        [*system.states, *system.inputs, *(n for b in system.blocks for n in b.unknowns)]
-    )
+    derivation, values = problem.derivation, point.everything()
     outputs = [derivation.expression(name) for name in derivation.outputs]
     for name in derivation.integrals_in([output for output in outputs if not output.is_Symbol]):
         values[name] = state[name] if steady and name in state else problem.integral_start(name)
-    values |= dict(zip(system.relations, point.relations.tolist()), t=point.t)
     if lost := [name for name, value in values.items() if not math.isfinite(value)]:
         raise PowervarsError(f"{lost[0]} has no finite value at this operating point. Choose another point.")
     return {name: _tidied(value) for name, value in values.items() if value}

@@ -15,6 +15,7 @@ MAX_STATES = 60
 MAX_TERMS = 2000
 MAX_PRODUCTS = 300_000
 MAX_CANCELLED_TERMS = 400
+MAX_POWER = 8
 SUBJECT = "This closed form"
 
 # An element of one of sympy's sparse polynomial rings, whose first generator is the Laplace variable.
@@ -27,6 +28,10 @@ def symbolic_transfer(
 ) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """The coefficients above and below, from the constant up, for one input and one output."""
     entries = _bordered(A, B, C, D)
+    # As a polynomial, exp(0.555374/V) would be the 277,687th power of exp(1/(500000 V)).
+    masks = {part: sp.Dummy() for part in sp.ordered(set().union(*map(_transcendental, entries.values())))}
+    decimal = any(entry.has(sp.Float) for entry in entries.values())
+    entries = {place: entry.xreplace(masks) for place, entry in entries.items()}
     size = max(row for row, _ in entries)
     inner = {place: entry for place, entry in entries.items() if size not in place}
     if size > MAX_STATES or (size and determinant_terms(inner, size) > MAX_TERMS):
@@ -38,9 +43,20 @@ def symbolic_transfer(
         return [sp.S.Zero], [sp.S.One]
     above, below = _without_common_factors(above, below)
     lead = _by_power(below)[-1].LC
-    if any(entry.has(sp.Float) for entry in entries.values()):
-        return _expressions(above, lead, True), _expressions(below, lead, True)
-    return _expressions(above, sp.sign(lead), False), _expressions(below, sp.sign(lead), False)
+    parts = {mask: part for part, mask in masks.items()}
+    numerator, denominator = (
+        [c.xreplace(parts) for c in _expressions(side, lead if decimal else sp.sign(lead), decimal)]
+        for side in (above, below)
+    )
+    return numerator, denominator
+
+
+def _transcendental(expression: sp.Expr) -> set[sp.Expr]:
+    """The outermost parts that are not sums, products, square roots or low whole powers."""
+    low = expression.is_Pow and (2 * expression.exp).is_Integer and abs(expression.exp) <= MAX_POWER
+    if expression.is_Atom or expression.is_Add or expression.is_Mul or low:
+        return set().union(*map(_transcendental, expression.args))
+    return {expression}
 
 
 def _bordered(

@@ -11,12 +11,12 @@ from elements.core.errors import PowervarsError, UnknownName
 from elements.core.units import conversion
 from elements.core.values import read_number, unit_of
 from powervars.analysis.linear.operating_point import final_point
-from powervars.analysis.linear.poles import Complex, eigenvalues
+from powervars.analysis.linear.poles import Complex, poles
 from powervars.analysis.linear.steady_state import SteadyState
 from powervars.analysis.linear.step import step_metrics
+from powervars.analysis.linear.switches import on_chosen_sides, require_no_holds
 from powervars.analysis.linear.view import chosen_output
 from powervars.analysis.tables import amount
-from powervars.solve.linear.matrices import LinearModel
 from powervars.solve.model import CompiledModel
 from powervars.solve.problem import Problem, bind
 
@@ -77,7 +77,7 @@ class Trial:
     def _measure(self, name: str) -> Any:
         compiled, output, source, band = self.test
         if name == "poles":
-            return _final_poles(self._problem())
+            return _final_poles(self.test, self.params)
         if name == "step":
             return step_metrics(compiled, output, source, band=band, params=self.params)
         if name in ("damping_ratio", "natural_frequency"):
@@ -120,17 +120,19 @@ def _transformed(metric: str, value: float) -> float:
     return 1 - decrement / math.hypot(math.pi, decrement)
 
 
-def _final_poles(problem: Problem) -> Complex:
+def _final_poles(test: StepTest, params: dict[str, float]) -> Complex:
     """Those of small motions about the steady state, without any at zero."""
-    if problem.system.linear:
-        matrix = LinearModel(problem.variant.own.layout, problem.numbers).A
-    else:
-        point = final_point(problem)
-        matrix = point.evaluator.jacobian(point.t, point.x, point.relations)
-        if not np.isfinite(matrix.data).all():
-            raise PowervarsError("The model has no finite slope at its steady state, so it has no poles.")
-    poles = eigenvalues(matrix)
-    return np.extract(poles != 0, poles)
+    compiled = test.compiled
+    problem = bind(compiled, params, driven=False)
+    if not problem.system.affine:
+        require_no_holds(problem.system)
+        network, values = compiled.network.copy(), final_point(problem).everything()
+        network.update(overrides=params)
+        network.operating_point = on_chosen_sides(problem.derivation, values, problem.numbers, {})
+        network.initial = {}
+        compiled, params = CompiledModel(network), {}
+    found = poles(compiled, params)
+    return np.extract(found != 0, found)
 
 
 def _least_damped(poles: Complex) -> tuple[float, float]:

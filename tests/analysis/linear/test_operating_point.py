@@ -181,7 +181,7 @@ def test_a_law_of_dry_friction_that_comes_to_rest():
     block = coasting("4*sign(velocity) + 5*velocity")
     assert block.steady_state()["m.velocity"] == 0
     assert block.step_metrics().settling_time == approx(0.4 * np.log(3.8 / 0.86), rel=1e-5)
-    assert block.linearize().poles() == approx([-2.5])
+    assert block.linearize("start").poles() == approx([-2.5])
 
 
 def test_a_law_of_dry_friction_under_load_has_metrics_but_no_known_force():
