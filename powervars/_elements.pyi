@@ -417,6 +417,8 @@ class Lagrangian(elements.mechanisms.lagrangian.Lagrangian):
     `ports` maps a node to its position, and whatever acts on that node adds to the generalised forces Q.
     `signals` names further formulas, each of which may use those before it. Formulas may hold the model's
     constant parameters and `t`, and der(...) of anything.
+    `constraints` tie the coordinates together, as in a closed linkage. Each is an equation, or a formula g
+    that is zero. The first adds `multiplier1` dg/dq to Q, or `multiplier1` dg/dq' if it reads rates.
 
     Args:
         name: Its name in the model.
@@ -425,6 +427,7 @@ class Lagrangian(elements.mechanisms.lagrangian.Lagrangian):
         potential: A formula for the potential energy, in J.
         ports: For each node, a formula for its position.
         signals: Further formulas, by name.
+        constraints: Equations that tie the coordinates together, or formulas that are zero.
         initial: The starting values of coordinates and rates, by name.
     """
 

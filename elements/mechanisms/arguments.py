@@ -35,6 +35,14 @@ def formula_texts(formulas: Any, owner: str, argument: str, example: str) -> dic
     }
 
 
+def constraint_texts(constraints: Any, owner: str) -> list[str]:
+    given = [constraints] if isinstance(constraints, str | sp.Basic) else constraints
+    if not isinstance(given, Sequence | None):
+        raise PowervarsError(f"{owner}: give constraints as a list, such as ['x**2 + y**2 = l**2'].")
+    sides = [each.lhs - each.rhs if isinstance(each, sp.Eq) else each for each in given or ()]
+    return [formula_text(each, f"{owner}'s constraint {number}") for number, each in enumerate(sides, 1)]
+
+
 def read_coordinates(owner: str, given: Any) -> dict[str, str | None]:
     names = [given] if isinstance(given, str) else given
     if not isinstance(names, Sequence | Mapping) or not 1 <= len(names) <= MAX_COORDINATES:

@@ -1,5 +1,6 @@
 """Any mechanism, by Lagrange's equations."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -9,10 +10,11 @@ import sympy as sp
 
 from elements.base import Element, Formula, checked_name, checked_node
 from elements.core.errors import PowervarsError, listing
-from elements.core.expressions import der, parse, renamed, t
+from elements.core.expressions import der, parse, parse_equation, renamed, t
 from elements.core.switching import lowered
 from elements.domains import ANY
 from elements.mechanisms.arguments import (
+    constraint_texts,
     formula_text,
     formula_texts,
     read_coordinates,
@@ -36,6 +38,8 @@ class Lagrangian(Element):
     `ports` maps a node to its position, and whatever acts on that node adds to the generalised forces Q.
     `signals` names further formulas, each of which may use those before it. Formulas may hold the model's
     constant parameters and `t`, and der(...) of anything.
+    `constraints` tie the coordinates together, as in a closed linkage. Each is an equation, or a formula g
+    that is zero. The first adds `multiplier1` dg/dq to Q, or `multiplier1` dg/dq' if it reads rates.
     """
 
     open_ports = True
@@ -46,6 +50,7 @@ class Lagrangian(Element):
         "potential": "A formula for the potential energy, in J.",
         "ports": "For each node, a formula for its position.",
         "signals": "Further formulas, by name.",
+        "constraints": "Equations that tie the coordinates together, or formulas that are zero.",
         "initial": "The starting values of coordinates and rates, by name.",
     }
 
@@ -58,6 +63,7 @@ class Lagrangian(Element):
         potential: Formula | float = 0,
         ports: Mapping[str, Formula] | None = None,
         signals: Mapping[str, Formula] | None = None,
+        constraints: Formula | Sequence[Formula] | None = None,
         initial: Mapping[str, Any] | None = None,
     ) -> None:
         units = read_coordinates(checked_name(name), coordinates)
@@ -67,13 +73,19 @@ class Lagrangian(Element):
             "kinetic": formula_text(kinetic, f"{name}'s kinetic energy"),
             "potential": formula_text(potential, f"{name}'s potential energy"),
             "signals": formula_texts(signals, name, "signals", "{'height': 'l*sin(theta)'}"),
+            "constraints": constraint_texts(constraints, name),
         }
+        multipliers = {f"multiplier{k}": text for k, text in enumerate(self._stated["constraints"], 1)}
+        self.variables = (*self.variables, *multipliers)
         require_distinct(name, [*self.variables, *self._stated["signals"]])
         self.signals: dict[str, Formula] = {}
         for word, text in self._stated["signals"].items():
             self.signals[word] = self._read(text, f"signal {word}")
         self._require_in_order()
         self._attach(ports)
+        self._constraints: Forces = {
+            sp.Symbol(word): self._constraint(text) for word, text in multipliers.items()
+        }
         self._lagrangian = self._read(self._stated["kinetic"], "kinetic energy") - self._read(
             self._stated["potential"], "potential energy"
         )
@@ -81,7 +93,7 @@ class Lagrangian(Element):
         self._momenta = {q: self._lagrangian.diff(rate) for q, rate in self._rates.items()}
         # Jacobi's integral, which is T + V unless a part is kept moving from outside.
         self.energy = sum(self._momenta[q] * rate for q, rate in self._rates.items()) - self._lagrangian
-        self.lossless = self.lossless and not self._lagrangian.has(t)
+        self.lossless = self.lossless and not sp.Tuple(self._lagrangian, *self._constraints.values()).has(t)
 
     def _begin(self, name: str, units: Mapping[str, str | None], initial: Any, **values: Any) -> None:
         if not isinstance(initial, Mapping | None):
@@ -89,6 +101,7 @@ class Lagrangian(Element):
                 f"{name}: give initial values by coordinate, as in initial={{{next(iter(units))!r}: 0.1}}."
             )
         self.ports = ()
+        self._constraints = {}
         super().__init__(name, initial=initial, **values)
         self._rates = {sp.Symbol(q): sp.Symbol(f"{q}_dot") for q in units}
         self.kicked = tuple(rate.name for rate in self._rates.values())
@@ -118,14 +131,28 @@ class Lagrangian(Element):
             )
         return position
 
+    def _constraint(self, text: str) -> sp.Expr:
+        what = f"constraint {text[:60]!r}"
+        formula = self._read(text, what, equation="=" in re.sub("[<>=!]=", "", text))
+        rates = set(self._rates.values())
+        if all(formula.diff(symbol) == 0 for symbol in formula.free_symbols & {*self._rates, *rates}):
+            raise PowervarsError(
+                f"{self.name}: its {what} is no equation in {listing(self._rates)}. Write one with a single "
+                "'='. For a limit on one side only, put a HardStop or a Cord on a port."
+            )
+        if any(formula.diff(rate).free_symbols & rates for rate in rates & formula.free_symbols):
+            raise PowervarsError(f"{self.name}: its {what} must be linear in the rates, as rolling is.")
+        return formula
+
     def _meaning(self, word: str) -> Formula | None:
         """What a word stands for, in terms of the coordinates."""
         return self.signals.get(word)
 
-    def _read(self, text: str, what: str) -> sp.Expr:
+    def _read(self, text: str, what: str, equation: bool = False) -> sp.Expr:
         """A formula in the coordinates and their rates alone."""
         try:
-            formula = lowered(parse(text))
+            left, right = parse_equation(text) if equation else (parse(text), sp.S.Zero)
+            formula = lowered(left) - lowered(right)
         except PowervarsError as error:
             raise PowervarsError(f"{self.name}'s {what}: {error}") from None
         meanings = {symbol.name: self._meaning(symbol.name) for symbol in formula.free_symbols}
@@ -153,7 +180,7 @@ class Lagrangian(Element):
                 )
 
     def _require_used(self) -> None:
-        used = sp.Tuple(self._lagrangian, *self.positions).free_symbols
+        used = sp.Tuple(self._lagrangian, *self.positions, *self._constraints.values()).free_symbols
         if idle := [q for q, rate in self._rates.items() if q not in used and rate not in used]:
             raise PowervarsError(
                 f"{self.name}: no energy and no port depends on {listing(idle)}, so nothing decides its "
@@ -184,13 +211,18 @@ class Lagrangian(Element):
             rows.append(sp.Symbol(f"across{number}") - self._rate_of(position))
             for q, partial in self._gradient(position).items():
                 shares[q].append(partial * sp.Symbol(f"through{number}"))
+        for multiplier, constraint in self._constraints.items():
+            rows.append(constraint)
+            by_rate = {q: constraint.diff(rate) for q, rate in self._rates.items() if constraint.has(rate)}
+            for q, partial in (by_rate or self._gradient(constraint)).items():
+                shares[q].append(partial * multiplier)
         return (*rows, *self._motion({q: sp.Add(*terms) for q, terms in shares.items()}))
 
     def equations(self) -> tuple[sp.Expr, ...]:
         return self._equations
 
     def arguments(self) -> dict[str, Any]:
-        stated = {key: value for key, value in self._stated.items() if value not in ({}, "0")}
+        stated = {key: value for key, value in self._stated.items() if value not in ({}, [], "0")}
         return stated | super().arguments()
 
     def node_arguments(self) -> list[Any]:

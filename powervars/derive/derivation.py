@@ -16,7 +16,17 @@ from powervars.derive.rows import ONE, ZERO, add_multiple, as_row
 from powervars.derive.signals import Signals
 from powervars.derive.sorting import as_blocks, causalise, strong_components
 from powervars.derive.system import Row, System, Variant, relation_names
-from powervars.derive.variables import Priority, Role, Store, Variable, port_variable, rate
+from powervars.derive.variables import (
+    ACROSS,
+    MECHANICAL,
+    POSITION,
+    Priority,
+    Role,
+    Store,
+    Variable,
+    port_variable,
+    rate,
+)
 from powervars.network.dimensions import check_law, check_value
 from powervars.network.flat import Flat
 from powervars.network.parts import Part
@@ -188,6 +198,7 @@ class Derivation(Signals):
         )
         groups, left = causalise(equations.rows, equations.is_unknown)
         if left:
+            equations.constitutive = self._constitutive()
             try:
                 equations.remove_dependent_stores()
             except Redundant as redundant:
@@ -195,6 +206,9 @@ class Derivation(Signals):
             if equations.dependent:
                 groups, left = causalise(equations.rows, equations.is_unknown)
             groups += strong_components(left) if left else []
+        for name in equations.states:
+            if name not in self.stores:
+                self.stores[name] = Store(name, variables[name].owner, Priority.INTERNAL, name, kicked=True)
         states = tuple(name for name in self.stores if name in equations.states)
         return System(
             states,
@@ -206,8 +220,20 @@ class Derivation(Signals):
             equations.input_rates,
             equations.slips,
             frozenset(name for name in states if self.stores[name].kicked),
+            tuple(equations.gaps),
             variables=variables,
         )
+
+    def _constitutive(self) -> set[str]:
+        """The contents of stores, and each variable of a port or node that is no velocity or position."""
+        names = {name for name, store in self.stores.items() if store.priority is Priority.CONTENT}
+        for part in self.flat.parts.values():
+            for port, role in part.vocabulary.word:
+                if part.domains[port] not in MECHANICAL:
+                    names.update([port_variable(part, port, role), *(f"v({n})" for n in part.nodes[port])])
+                elif role not in (ACROSS, POSITION):
+                    names.add(port_variable(part, port, role))
+        return names
 
     def _by_readiness_to_depend(self) -> Iterator[str]:
         """As in a normal tree: the last across store of a loop, and the first through store of a cut set."""

@@ -53,11 +53,12 @@ class Generic:
 class Elimination:
     """Reduces `rows` in place.
 
-    `pivots` maps each pivot column to its row, and `left` holds the other rows.
+    `pivots` maps each pivot column to its row, and `left` holds the other rows. `varying` has, by row, the
+    columns whose entries can pass through zero. They are never pivots, nor is any entry made from them.
     """
 
-    def __init__(self, rows: list[Sparse]) -> None:
-        self.rows = rows
+    def __init__(self, rows: list[Sparse], varying: dict[int, set[str]] | None = None) -> None:
+        self.rows, self.varying = rows, varying or {}
         self.left = set(range(len(rows)))
         self.pivots: dict[str, int] = {}
         self._steps: list[tuple[int, int, int]] = []
@@ -74,7 +75,8 @@ class Elimination:
             length, index = heapq.heappop(queue)
             if index not in self.left or length != len(self.rows[index]):
                 continue
-            if columns := [name for name in self.rows[index] if allowed(name)]:
+            barred = self.varying.get(index, ())
+            if columns := [name for name in self.rows[index] if allowed(name) and name not in barred]:
                 for changed in self._pivot(index, min(columns, key=lambda name: len(self._holders[name]))):
                     heapq.heappush(queue, (len(self.rows[changed]), changed))
 
@@ -82,7 +84,7 @@ class Elimination:
         """Pivot on each of these columns that still can be, and return those."""
         used = []
         for name in columns:
-            if holders := self._holders.get(name):
+            if holders := [k for k in self._holders.get(name, ()) if name not in self.varying.get(k, ())]:
                 self._pivot(min(holders, key=lambda index: (len(self.rows[index]), index)), name)
                 used.append(name)
         return used
@@ -99,6 +101,10 @@ class Elimination:
             row = self.rows[target]
             factor = row[column] * inverse % PRIME
             self._steps.append((target, index, factor))
+            if column in self.varying.get(target, ()):
+                self.varying[target].update(pivot_row)
+            elif index in self.varying:
+                self.varying.setdefault(target, set()).update(self.varying[index])
             for name, value in pivot_row.items():
                 if result := (row.get(name, 0) - factor * value) % PRIME:
                     row[name] = result

@@ -134,6 +134,8 @@ class System:
     slips: dict[str, str] = field(default_factory=dict)
     # The states that a symplectic method kicks. The others drift.
     kicked: frozenset[str] = frozenset()
+    # How far the states are from each constraint that removes none of them. Each gap has a slip too.
+    gaps: tuple[str, ...] = ()
     # In an unreduced system, the last of `states` are algebraic unknowns, and these variables must be zero.
     residuals: tuple[str, ...] = ()
     # The very last are junctions, each with the coefficient that makes a flow of its exponential. Their
@@ -182,6 +184,15 @@ class System:
         return any(isinstance(block, Loop) and not block.linear for block in blocks) or not all(
             _is_broad(row.rest, constants) for block in blocks for row in block.rows
         )
+
+    @cached_property
+    def impelled(self) -> frozenset[str]:
+        """The states that an impulse in some constraint can move. A body's position is not one."""
+        reached = set(self.slips.values())
+        for block in self.blocks:
+            if any(name in reached for row in block.rows for name in row.names()):
+                reached.update(block.unknowns)
+        return frozenset(name for name in self.states if rate(name) in reached)
 
     def is_rate(self, name: str) -> bool:
         return name in self.variables and self.variables[name].role is Role.RATE

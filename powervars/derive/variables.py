@@ -67,6 +67,11 @@ def slip(store: str) -> str:
     return f"{store}.slip'"
 
 
+def gap(owner: str, number: int) -> str:
+    """The name of the amount by which the states miss a constraint that keeps them all."""
+    return f"{owner}.gap {number}"
+
+
 def offset(deflection: str) -> str:
     """The name of the constant by which a deflection differs from its nodes' positions."""
     return f"{deflection}.offset"

@@ -255,6 +255,11 @@ def test_model_files_hold_mechanisms(tmp_path):
         ({"ports": {"a": "der(theta)"}}, "reads a rate"),
         ({"signals": {"a": "2*b", "b": "theta"}}, "a reads b"),
         ({"initial": 0.3}, "by coordinate"),
+        ({"constraints": {"theta": 0}}, "constraints as a list"),
+        ({"constraints": ["theta ="]}, "arm's constraint 'theta ='"),
+        ({"constraints": ["l = 2"]}, "is no equation in theta"),
+        ({"constraints": ["theta <= 2"]}, "HardStop"),
+        ({"constraints": ["der(theta)**2 = 2"]}, "linear in the rates"),
         (
             {"signals": {"s0": "theta"} | {f"s{k + 1}": f"s{k}*sin(s{k})" for k in range(60)}},
             "over 20,000 terms",

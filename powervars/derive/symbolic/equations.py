@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import sympy as sp
 
 from powervars.derive.derivation import Derivation
-from powervars.derive.rows import ZERO
+from powervars.derive.rows import ONE, ZERO
 from powervars.derive.symbolic import printing
 from powervars.derive.symbolic.closed_forms import ClosedForms, Form
 from powervars.derive.system import Row, System
@@ -81,6 +81,7 @@ def state_equations(
 ) -> Equations:
     forms, system = ClosedForms(derivation, numbers, brief), derivation.system
     rates = forms.state_rates()
+    gaps = forms.of(Row({name: ONE}) for name in system.gaps)
     updates = forms.of(Row({}, mode.update) for mode in system.modes)
 
     def shown(form: Form) -> sp.Expr:
@@ -93,6 +94,7 @@ def state_equations(
         equation(ZERO if name is None else with_derivatives(sp.Symbol(name), system), shown(form))
         for name, form in forms.remaining
     ]
+    constraints += [equation(ZERO, shown(form)) for form in gaps]
     constraints += [
         equation(sp.Symbol(f"{mode.name}_next"), shown(form)) for mode, form in zip(system.modes, updates)
     ]

@@ -1,5 +1,6 @@
 """The states just after the start: given values hold, and other stores follow their constraints from rest."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from powervars.derive.sparsity import Indices
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.conditions import InitialValue, conflict
 from powervars.solve.initial.jumps import onto_constraints
+from powervars.solve.initial.mechanisms import MechanismStart
 from powervars.solve.problem import Problem
 
 STARTS = ("rest", "steady", "conserve")
@@ -33,9 +35,15 @@ def initial_state(problem: Problem, evaluator: Evaluator, t0: float, start: str 
     before = stores_before(problem)
     for name in before.keys() & places.keys():
         x[places[name]] = before[name]
-    if problem.system.slips:
-        x = onto_constraints(evaluator, t0, x, before, problem.derivation.parameters.sources)
     held = [*conditions.stores.values(), *conditions.others.values()]
+    mechanism = bool(problem.system.gaps or (problem.system.slips and problem.derivation.geometry))
+    if mechanism:
+        uphold = partial(_upholding, problem, evaluator, t0)
+        x = MechanismStart(problem, evaluator, t0, uphold, start in ("steady", "conserve")).states(
+            x, before, held
+        )
+    elif problem.system.slips:
+        x = onto_constraints(evaluator, t0, x, before, problem.derivation.parameters.sources)
     if start == "steady":
         from powervars.solve.steady.continuation import steady_point
 
@@ -43,6 +51,8 @@ def initial_state(problem: Problem, evaluator: Evaluator, t0: float, start: str 
         return steady_point(problem, evaluator.with_inputs(evaluator.levels(t0)), t0, x, firm)[0]
     if problem.derivation.without_rest:
         _require_temperatures(problem, evaluator, t0, x, held)
+    if mechanism:
+        return x
     if start == "conserve":
         settled = {given.name for given in conditions.stores.values()}
         held = [given for given in conditions.others.values() if given.name not in settled]

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from elements.core.errors import PowervarsError, unknown
+from elements.core.errors import PowervarsError, SimulationError, unknown
 from elements.inputs.pieces import Array
 from powervars.codegen.instance import Instance
 from powervars.solve.integrate import ADAPTIVE, FIXED, METHODS, dop853, explicit, failures
@@ -18,6 +18,7 @@ from powervars.solve.integrate.workspace import (
     CHATTER,
     EPS,
     FACTORS_FULL,
+    FINISHED,
     OUTPUT_FULL,
     RUNNING,
     STALLED,
@@ -25,11 +26,14 @@ from powervars.solve.integrate.workspace import (
     Run,
 )
 from powervars.solve.model import CompiledSystem
+from powervars.solve.projection import ConstraintProjection
 
 RTOL = 1e-9
 _NO_TIMES = np.empty(0)
 # The most numbers that a fixed-step run may keep: 4 GB of them.
 _MOST_KEPT = 5e8
+# The attempts at a step between projections: too few to turn the corner at a singular position unseen.
+_UNPROJECTED = 16
 
 
 class Driver:
@@ -38,10 +42,13 @@ class Driver:
     def __init__(self, job: Job, method: str, advance: Callable[[Run], None], systems: int = 0) -> None:
         self.job, self.method, self.advance = job, method, advance
         self.systems, self.slack = systems, 8 if job.run.states < job.run.n else 2
-        # Why the run is not to be tried.
+        # Why the run is not to be tried, or not to go on.
         self.refusal: str | None = None
         # If this has an unreduced form, the run ends where it turns stiff, for the caller to go on with that.
         self.compiled: CompiledSystem | None = None
+        # Where constraints keep all the states: the projection, and the fewest steps between two.
+        self.project: ConstraintProjection | None = None
+        self.project_after, self._projected_at = 1, 0
         if systems:
             self._make_matrices()
 
@@ -66,6 +73,24 @@ class Driver:
             self._make_matrices()
 
     def _slice(self, budget: int) -> int:
+        if self.project is None:
+            return self._steps(budget)
+        run = self.job.run
+        for _ in range(1 + budget // _UNPROJECTED):
+            status = self._steps(_UNPROJECTED)
+            if status != RUNNING or run.steps >= self._projected_at + self.project_after:
+                t, y, relations = self.job.point()
+                try:
+                    self.job.vector("x")[: run.states] = self.project(t, y[: run.states], relations)
+                except SimulationError as error:
+                    self.refusal = str(error)
+                    return FINISHED
+                run.fresh, self._projected_at = True, run.steps
+            if status != RUNNING:
+                break
+        return status
+
+    def _steps(self, budget: int) -> int:
         run = self.job.run
         run.budget = budget
         while True:
@@ -100,6 +125,7 @@ class Driver:
             if status == RUNNING and watch.events_ahead > watch.steps_ahead / 100:
                 status = CHATTER
         trajectory = job.trajectory(self.method)
+        trajectory.failure = self.refusal
         if status == CHATTER:
             trajectory.failure, trajectory.chatter = failures.chatter(job), job.run.culprit
         elif status == STALLED:
@@ -116,7 +142,7 @@ def advance_together(drivers: Sequence[Driver]) -> None:
 
     Threads that hand the interpreter over for every short run spend their time waiting for it.
     """
-    runs = [driver.job.run for driver in drivers if driver.advance is dop853.advance]
+    runs = [driver.job.run for driver in drivers if driver.advance is dop853.advance and not driver.project]
     for run, following in pairwise(runs):
         run.next_run = ctypes.addressof(following)
     for run in runs:

@@ -17,6 +17,7 @@ from powervars.solve.integrate import ADAPTIVE, FIXED, SCIPY
 from powervars.solve.integrate.trajectory import Crossings, Point, Trajectory
 from powervars.solve.options import Options
 from powervars.solve.problem import Problem
+from powervars.solve.projection import ConstraintProjection
 from powervars.solve.samples import Jump, Samples, Stats, chosen_times
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
 _FEWEST_SPARSE = 16
 # No guess at a junction's exponential need be larger.
 _HIGHEST_GUESS = 1e17
+# A constraint that is missed by more than this share of its terms has jumped.
+_MOST_DRIFT = 1e-5
+# scipy's solvers start again after each projection, and some at their lowest order.
+_SCIPY_UNPROJECTED = 1000
 
 
 class Integration:
@@ -96,6 +101,12 @@ class Integration:
         )
         if not self._unreduced and self._states >= _FEWEST_SPARSE:
             driver.compiled = self._evaluator.compiled
+        if solved.system.gaps:
+            # The stepper's own instance holds its clock and the guesses of its loops.
+            apart = Evaluator(self._evaluator.compiled, solved.numbers, solved.inputs)
+            drift = np.inf if self._method in FIXED else max(_MOST_DRIFT, 1e3 * (options.rtol or 0.0))
+            driver.project = ConstraintProjection(apart, np.inf if options.atol is not None else drift)
+            driver.project_after = _SCIPY_UNPROJECTED if self._method in SCIPY else 1
         return driver
 
     def finish(self) -> Samples:

@@ -20,6 +20,7 @@ from powervars.solve.initial.conditions import conflict
 from powervars.solve.linear.factors import DENSE_STATES
 from powervars.solve.linear.fractions import exact_rest, in_fractions, is_small
 from powervars.solve.problem import Problem
+from powervars.solve.projection import ConstraintProjection
 from powervars.solve.steady.transient import AT_REST_SLIDING, at_rest, fastest_rate, longer_runs, sliding
 
 MAX_STEPS = 600
@@ -98,6 +99,8 @@ class _Flow:
 
     def at(self, x: Array, relations: Array) -> _Iterate:
         evaluator, t = self.evaluator, self.t
+        if evaluator.system.gaps:
+            x = ConstraintProjection(evaluator).nearest(t, x, relations)
         relations = evaluator.event_iteration(t, x, relations)
         jacobian = evaluator.jacobian(t, x, relations)
         if evaluator.system.linear:
