@@ -11,10 +11,12 @@ from typing import Any
 import sympy as sp
 
 from elements.core.errors import PowervarsError, unknown
-from elements.core.functions import CONSTRUCTORS, MAX_EXPONENT
+from elements.core.functions import CONSTRUCTORS
+from elements.core.grouping import power
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 40
+MAX_EXPONENT = 1000
 MAX_WRITTEN_OUT = 20_000
 MAX_WRITTEN_DEPTH = 130
 
@@ -196,7 +198,7 @@ def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         raise OverflowError
     if exponent.is_Float and float(2 * exponent).is_integer():
         exponent = sp.Rational(int(2 * exponent), 2)
-    return base**exponent
+    return power(base, exponent)
 
 
 _BINARY: dict[type, Callable[[sp.Expr, sp.Expr], sp.Expr]] = {

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from elements.core.grouping import Grouped, exponential
 from elements.core.switching import Floor
-
-MAX_EXPONENT = 1000
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,6 @@ class Primitive:
     python: str = ""
     # A name, or a formula in the argument {0}. None if the language cannot say it.
     modelica: str | None = ""
-
-
-def _exp(exponent: sp.Expr) -> sp.Expr:
-    """sympy turns exp(n*log(x)) into a power, and would work that out in full."""
-    if any(
-        term.has(sp.log) and abs(term.as_coeff_Mul(rational=True)[0]) > MAX_EXPONENT
-        for term in sp.Add.make_args(exponent)
-    ):
-        exponent = exponent.evalf()
-    return sp.exp(exponent)
 
 
 def _floor(x: sp.Expr) -> sp.Expr:
@@ -80,7 +70,7 @@ _TABLE = (
     Primitive("atanh", sp.atanh, math.atanh, np.atanh, ("1/(1 - x)/(1 + x)",),
               outside="atanh needs a number between -1 and 1, but {0} is {1}",
               modelica="((log(1 + {0}) - log(1 - {0}))/2)"),
-    Primitive("exp", sp.exp, math.exp, np.exp, ("f",), constructor=_exp),
+    Primitive("exp", sp.exp, math.exp, np.exp, ("f",), constructor=exponential),
     Primitive("log", sp.log, math.log, np.log, ("1/x",),
               outside="it takes the logarithm of {0}, which is not positive ({1})"),
     Primitive("sqrt", sp.sqrt, math.sqrt, np.sqrt, ("1/(2*f)",), llvm="llvm.sqrt.f64"),
@@ -112,3 +102,24 @@ RECIPROCALS = {
     sp.sec: PRIMITIVES["cos"],
     sp.csc: PRIMITIVES["sin"],
 }
+
+
+def vanishes(product: sp.Expr, value: Callable[[sp.Expr], Any]) -> Any:
+    """Whether a product is too small for a double, even if a factor is too large for one.
+
+    The slope of a logistic function, exp(x)/(1 + exp(x))**2, is such a product for large x.
+    """
+
+    def log_size(part: sp.Expr) -> Any:
+        if isinstance(part, sp.exp):
+            return value(part.args[0])
+        if isinstance(part, sp.cosh | sp.sinh):
+            return abs(value(part.args[0]))
+        if part.is_Pow:
+            return value(part.exp) * log_size(part.base)
+        if part.is_Add or part.is_Mul or isinstance(part, Grouped):
+            return reduce(np.maximum if part.is_Add else np.add, map(log_size, part.args))
+        return np.log(abs(value(part)))
+
+    with np.errstate(all="ignore"):
+        return log_size(product) < -300

@@ -9,6 +9,8 @@ from typing import Any
 
 import sympy as sp
 
+from elements.core.grouping import Grouped, exponential, power
+
 
 class Above(sp.Function):  # type: ignore[misc]
     """1 while the argument is greater than zero, and otherwise 0."""
@@ -94,6 +96,9 @@ def lowered(expression: sp.Expr) -> sp.Expr:
         return _paired(lambda a, b: Select(Above(a - b), b, a), parts)
     if isinstance(expression, sp.floor):
         return Floor(parts[0])
+    # sympy takes our symbols for complex numbers, and writes abs(exp(x)) as exp(re(x)).
+    if isinstance(expression, sp.re | sp.im):
+        return parts[0] if isinstance(expression, sp.re) else sp.S.Zero
     return expression if parts == list(expression.args) else expression.func(*parts)
 
 
@@ -127,9 +132,15 @@ def raised(expression: sp.Expr) -> sp.Expr:
         return sp.Piecewise((1, _truth(expression)), (0, True))
     if isinstance(expression, Floor):
         return sp.floor(raised(expression.args[0]), evaluate=False)
+    if isinstance(expression, Grouped):
+        return raised(expression.args[0])
     if not isinstance(expression, Select):
         parts = [raised(part) for part in expression.args]
-        return expression if parts == list(expression.args) else expression.func(*parts)
+        if parts == list(expression.args):
+            return expression
+        if isinstance(expression, sp.exp) and parts[0].has(sp.Float):
+            return exponential(*parts)
+        return power(*parts) if expression.is_Pow else expression.func(*parts)
     flag, chosen, otherwise = expression.args
     a, b = raised(chosen), raised(otherwise)
     if isinstance(flag, Above):

@@ -11,7 +11,8 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import parse
-from elements.core.functions import BY_NODE
+from elements.core.functions import BY_NODE, vanishes
+from elements.core.grouping import Grouped
 from elements.core.switching import Above, AtLeast, Select, lowered
 from elements.core.units import conversion
 
@@ -96,6 +97,7 @@ _OPERATIONS: dict[type, Callable[..., float]] = {
     sp.Add: lambda *terms: sum(terms),
     sp.Mul: lambda *factors: math.prod(factors),
     sp.Pow: math.pow,
+    Grouped: float,
     Above: lambda x: float(x > 0),
     AtLeast: lambda x: float(x >= 0),
 }
@@ -116,6 +118,13 @@ def evaluate(expression: Any, values: Mapping[str, float]) -> float:
     arguments = [evaluate(part, values) for part in expression.args]
     try:
         # sympy works out any other function that a caller's own expression holds.
-        return float(_OPERATIONS.get(kind, kind)(*arguments))
-    except (ValueError, OverflowError, TypeError):
+        result = float(_OPERATIONS.get(kind, kind)(*arguments))
+    except OverflowError:
+        # As in compiled code, 1/cosh(1000) is 0.
+        overflowing: Callable[..., Any] = np.float_power if expression.is_Pow else BY_NODE[kind].array
+        with np.errstate(over="ignore"):
+            return float(overflowing(*arguments))
+    except (ValueError, TypeError):
         return math.nan
+    lost = expression.is_Mul and math.isnan(result)
+    return 0.0 if lost and vanishes(expression, lambda part: evaluate(part, values)) else result

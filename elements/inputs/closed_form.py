@@ -14,6 +14,7 @@ import sympy as sp
 
 from elements.core.expressions import t
 from elements.core.functions import BY_NODE
+from elements.core.grouping import Grouped
 from elements.core.switching import Above, Floor, Select
 from elements.core.values import evaluate
 from elements.inputs.pieces import EPSILON, Pieces, as_typed, check_count
@@ -40,7 +41,8 @@ class NotClosed(Exception):
 
 def _sum(first: Terms, second: Terms) -> Terms:
     total = first | {key: first.get(key, 0) + value for key, value in second.items()}
-    return {key: value for key, value in total.items() if value}
+    # A term that grows may have underflowed, and still come to matter.
+    return {key: value for key, value in total.items() if value or key[0].real > 0}
 
 
 def _product(first: Terms, second: Terms) -> Terms:
@@ -73,7 +75,7 @@ class _Piece:
             return _constant(origin) | {_LINEAR: 1}
         if not node.args:
             return _constant(evaluate(node, self.values))
-        if node.is_Add:
+        if node.is_Add or isinstance(node, Grouped):
             return reduce(_sum, [self.terms(part, origin) for part in node.args])
         if node.is_Mul:
             return self.product(node.args, origin)

@@ -11,7 +11,8 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import t
-from elements.core.functions import BY_NODE, RECIPROCALS
+from elements.core.functions import BY_NODE, RECIPROCALS, vanishes
+from elements.core.grouping import Grouped
 from elements.core.switching import Above, AtLeast, Select, lowered
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
@@ -23,6 +24,7 @@ _OPERATIONS: dict[type, Callable[..., Any]] = {
     sp.Add: lambda *terms: reduce(np.add, terms),
     sp.Mul: lambda *factors: reduce(np.multiply, factors),
     sp.Pow: np.float_power,
+    Grouped: np.asarray,
     Above: lambda x: np.heaviside(x, 0),
     AtLeast: lambda x: np.heaviside(x, 1),
     Select: lambda flag, chosen, otherwise: np.where(flag, chosen, otherwise) + 0 * flag,
@@ -62,7 +64,10 @@ def _sampled(node: Any, times: Array, values: Mapping[str, Any]) -> Any:
     if not node.args:
         return np.float64(float(node) if node.is_extended_real else math.nan)
     operation = _switched_product if node.is_Mul and node.has(Above) else _OPERATIONS[type(node)]
-    return operation(*[_sampled(part, times, values) for part in node.args])
+    result = operation(*[_sampled(part, times, values) for part in node.args])
+    if node.is_Mul and (lost := np.isnan(result)).any():
+        return np.where(lost & vanishes(node, lambda part: _sampled(part, times, values)), 0.0, result)
+    return result
 
 
 def _switched_product(*factors: Any) -> Any:

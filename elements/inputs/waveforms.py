@@ -10,6 +10,7 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import t
+from elements.core.grouping import exponential
 from elements.inputs.pieces import Pieces, as_typed, check_count
 from elements.inputs.shapes import Waveform
 from elements.inputs.tables import Table
@@ -128,7 +129,7 @@ class Sine(Waveform):
 
     def _expression(self) -> sp.Expr:
         tau = t - self.at
-        wave = sp.exp(-self.decay * tau) * sp.sin(2 * sp.pi * self.frequency * tau + self.phase)
+        wave = exponential(-self.decay * tau) * sp.sin(2 * sp.pi * self.frequency * tau + self.phase)
         held = self.offset + self.amplitude * sp.sin(self.phase)
         return sp.Piecewise((held, t < self.at), (self.offset + self.amplitude * wave, True))
 

@@ -4,12 +4,13 @@ import sympy as sp
 
 from elements.core.expressions import parse
 from elements.core.functions import BY_NODE, PRIMITIVES
-from powervars.codegen.graph import MINUS_ONE, ONE, ZERO, Graph
+from powervars.codegen.graph import MINUS_ONE, ONE, SETUP, ZERO, Graph
 
 Gradient = dict[int, int]
 # The operations through which no derivative passes.
 _FLAT = {"constant", "time", "load", "call", "drive", "above", "at_least"}
 _FLAT |= {name for name, function in PRIMITIVES.items() if function.derivatives == ("0",)}
+_POLYNOMIAL = {"fadd", "fsub", "fneg", "fmul"}
 
 
 def _built(g: Graph, formula: sp.Expr, names: dict[str, int]) -> int:
@@ -49,6 +50,14 @@ def _partial(g: Graph, node: int, position: int) -> int:
     return g.select(node, g.multiply(node, g.apply("log", a)), ZERO)
 
 
+def _through(g: Graph, node: int, partial: int, change: int) -> int:
+    """partial * change. A function that has levelled off passes nothing on, even of an overflow."""
+    product = g.multiply(partial, change)
+    if g.nodes[node][0] in _POLYNOMIAL or g.stages[change] <= SETUP:
+        return product
+    return g.select(partial, product, ZERO)
+
+
 class Gradients:
     """Sparse derivatives by direction, spreading from those put in `known`, which are of `stage`."""
 
@@ -82,7 +91,7 @@ class Gradients:
             if inner := self.known[argument]:
                 partial = _partial(graph, node, position)
                 for key, derivative in inner.items():
-                    result[key] = graph.add(result.get(key, ZERO), graph.multiply(partial, derivative))
+                    result[key] = graph.add(result.get(key, ZERO), _through(graph, node, partial, derivative))
         return result
 
 
@@ -104,7 +113,7 @@ def sizes(graph: Graph, unknowns: list[int], results: list[int]) -> list[int]:
             found[node] = graph.total([size(argument) for argument in arguments])
         else:
             inherited = [
-                graph.multiply(graph.absolute(_partial(graph, node, position)), size(argument))
+                _through(graph, node, graph.absolute(_partial(graph, node, position)), size(argument))
                 for position, argument in enumerate(arguments)
                 if graph.stages[argument] == stage
             ]

@@ -9,6 +9,7 @@ import sympy as sp
 from elements.core.errors import PowervarsError
 from elements.core.expressions import symbol_names
 from elements.core.functions import BY_NODE, RECIPROCALS
+from elements.core.grouping import Grouped
 from elements.core.switching import Above, AtLeast, Select
 from powervars.codegen.derivatives import Gradients, sizes
 from powervars.codegen.graph import CALL, ONE, SETUP, TANGENT, TRIAL, ZERO, Graph, Place
@@ -87,7 +88,7 @@ class NodeScope:
         if kind is sp.Add and self.in_loop and (paired := self._with_expm1(expression)) is not None:
             return paired
         arguments = [self.value(argument) for argument in expression.args]
-        if kind is sp.Add:
+        if kind in (sp.Add, Grouped):
             return graph.total(arguments)
         if kind is sp.Pow:
             return graph.power(*arguments)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 import sympy as sp
 
 from elements.core.expressions import negated, symbol_names
+from elements.core.grouping import Grouped
 from elements.core.switching import Select
 from powervars.derive.system import Row, Terms
 
@@ -87,6 +88,8 @@ def linear_parts(expression: sp.Expr, names: Collection[str]) -> dict[str, sp.Ex
         return {"": expression}
     if expression.is_Symbol:
         return {expression.name: ONE}
+    if isinstance(expression, Grouped):
+        return linear_parts(expression.args[0], names)
     if not (expression.is_Add or expression.is_Mul or isinstance(expression, Select)):
         return None
     parts = [part for argument in expression.args if (part := linear_parts(argument, names)) is not None]

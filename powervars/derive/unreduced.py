@@ -12,6 +12,7 @@ from dataclasses import replace
 import sympy as sp
 
 from elements.core.expressions import symbol_names
+from elements.core.grouping import exponential, ungrouped
 from elements.core.switching import Select
 from powervars.derive.rows import ONE, ZERO, add_multiple, as_row, linear_parts
 from powervars.derive.sparsity import Incidence, matched_rows
@@ -124,7 +125,7 @@ class _Opening:
 
         def walk(part: sp.Expr, guards: tuple[tuple[sp.Expr, bool], ...]) -> sp.Expr:
             if _is_junction(part, self.system, self.constants):
-                argument = part.args[0]
+                argument = ungrouped(part.args[0])
                 # In a branch that is not taken, the exponential must not overflow.
                 for flag, taken in guards:
                     argument = Select(flag, argument, ZERO) if taken else Select(flag, ZERO, argument)
@@ -164,4 +165,4 @@ class _Opening:
             residuals=tuple(each.target for each in residuals),
             junctions=tuple(self.scales.get(call, ONE) for _, call, _ in junctions),
         )
-        return opened, [*map(sp.Symbol, self.equations), *map(sp.exp, self.junctions)]
+        return opened, [*map(sp.Symbol, self.equations), *map(exponential, self.junctions)]

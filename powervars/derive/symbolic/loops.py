@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
 from elements.core.expressions import all_names
+from elements.core.grouping import ungrouped
 from elements.core.values import evaluate
 from powervars.derive.rows import ZERO, add_multiple, solved
 from powervars.derive.system import Assignment, Loop, Row
@@ -78,7 +79,7 @@ def determinant_terms(matrix: dict[tuple[int, int], sp.Expr], size: int) -> floa
 
 def rational(expression: sp.Expr) -> sp.Expr:
     """The same expression with each decimal as the fraction that it was typed as."""
-    return expression.xreplace(
+    return ungrouped(expression).xreplace(
         {number: sp.Rational(repr(float(number))) for number in expression.atoms(sp.Float)}
     )
 

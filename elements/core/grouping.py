@@ -1,0 +1,44 @@
+"""Brackets that sympy may not open.
+
+sympy writes exp(x - 800.0) as 3.7e-348*exp(x), and (x/470)**120 as x**120/4.5e320. Both are true of real
+numbers, but no double holds those factors.
+"""
+
+from typing import Any
+
+import sympy as sp
+
+# Scales up to 1e38 stay within the range of a double at this power.
+_HIGHEST_OPEN_POWER = 8
+
+
+class Grouped(sp.UnevaluatedExpr):  # type: ignore[misc]
+    """Its argument, computed as a whole. It prints as its argument, and `doit` removes it."""
+
+    is_commutative = True
+
+    def __new__(cls, inside: sp.Expr, **_: Any) -> Any:
+        inside = sp.sympify(inside)
+        plain = inside.is_number or inside.is_Symbol or isinstance(inside, Grouped)
+        return inside if plain else sp.Expr.__new__(cls, inside)
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        return self.args[0].diff(symbol)
+
+
+def exponential(exponent: sp.Expr) -> sp.Expr:
+    """sympy splits a sum, and works out exp(n*log(2)) as a whole number, however long."""
+    if exponent.is_number:
+        return sp.exp(exponent.evalf() if exponent.has(sp.log) else exponent)
+    return sp.exp(Grouped(exponent) if exponent.has(sp.Add, sp.log) else exponent)
+
+
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """sympy raises each factor of a product by itself."""
+    high = exponent.is_number and abs(exponent) > _HIGHEST_OPEN_POWER
+    return (Grouped(base) if high and (base.is_Mul or base.is_Add) else base) ** exponent
+
+
+def ungrouped(expression: sp.Expr) -> sp.Expr:
+    """For exact algebra, whose numbers have no bounds."""
+    return expression.replace(Grouped, lambda inside: inside)
