@@ -4,6 +4,8 @@ An interval that one polynomial cannot follow is cut at a jump or a kink if it h
 its middle. All the intervals that are still open are worked on together.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial, chebyshev
 from numpy.typing import NDArray
@@ -21,6 +23,7 @@ _FEWEST_CHECKS, _MOST_CHECKS = 10_007, 1_000_003
 _BATCH = 20_000
 # Off centre, so that a cut does not fall on a breakpoint at a round time and hide it.
 _CUT = 0.4871593
+_GOLDEN = 0.6180339887498949
 
 # A polynomial passes through the even nodes, and the odd ones test it.
 _NODES = (1 - np.cos(np.linspace(0, np.pi, 2 * DEGREE + 1))) / 2
@@ -34,26 +37,58 @@ _TO_POWERS = np.array(
 )
 
 
-def approximate(sampler: Sampler, t0: float, t1: float) -> Pieces:
-    """Pieces that follow a function from t0 to t1, with its jumps and kinks marked as breakpoints."""
-    if t1 - t0 <= 1024 * EPSILON * abs(t1):
-        return Pieces.constant(_Approximation(sampler, t0, t1, 1).last)
-    count = _FEWEST_CHECKS
+def approximate(sampler: Sampler, t0: float, t1: float, inner: Sequence[Sampler] = ()) -> Pieces:
+    """Pieces that follow a function from t0 to t1, with its jumps and kinks marked as breakpoints.
+
+    They count only once they agree with samples that had no part in making them. `inner` are the parts of
+    a formula near whose zeros it may have a feature of any width, as exp(-((t - c)/w)**2) has at t - c = 0.
+    """
+    span = t1 - t0
+    if span <= 1024 * EPSILON * abs(t1):
+        return Pieces.constant(_Approximation(sampler, t0, t1, np.array([t0])).last)
+    count, marks = _FEWEST_CHECKS, np.concatenate([[], *(_near_zeros(part, t0, t1) for part in inner)])
+    extra = np.zeros(0)
     while True:
-        pieces = _Approximation(sampler, t0, t1, count).pieces()
+        attempt = _Approximation(sampler, t0, t1, np.union1d(np.linspace(t0, t1, count), extra))
+        pieces = attempt.pieces()
+        # A formula may lose digits near those zeros, so only a plain miss counts there.
+        if not len(extra) and len(attempt.missed(pieces, marks, 1e-4)):
+            extra = marks
+            continue
         # Where one narrow pulse was found, others like it may lie between the samples.
-        needed = 1.5 * (t1 - t0) / np.diff(pieces.breakpoints(t0, t1)).min(initial=np.inf)
-        if needed <= count or count == _MOST_CHECKS:
+        needed = 2 * span / np.diff(pieces.breakpoints(t0, t1)).min(initial=np.inf)
+        # Multiples of the golden ratio fall in step with no period.
+        shares = np.sort(np.arange(1, np.clip(needed, count, _MOST_CHECKS)) * _GOLDEN % 1)
+        if not len(missed := attempt.missed(pieces, t0 + span * shares, 1e-6)):
             return pieces
-        count = int(min(1.37 * needed, _MOST_CHECKS))
+        if count == _MOST_CHECKS:
+            raise PowervarsError(
+                f"it has features too narrow to find by sampling, as near t = {missed.min():.9g}. "
+                "Shorten the run, or give it as a Pulse, a Table or an expression in t."
+            )
+        count, extra = int(min(max(needed, 10 * count + 1), _MOST_CHECKS)), np.append(extra, missed)
+
+
+def _near_zeros(part: Sampler, t0: float, t1: float) -> Array:
+    """Times that close in on each point where a function comes nearest to zero."""
+    times: Array = np.linspace(t0, t1, _FEWEST_CHECKS)
+    sizes = np.pad(abs(part(times)), 1, constant_values=np.inf)
+    spots = times[(sizes[1:-1] < sizes[:-2]) & (sizes[1:-1] <= sizes[2:])]
+    spacing = times[1] - times[0]
+    for reach in spacing / 8.0 ** np.arange(10):
+        trials = (spots[:, None] + reach * np.linspace(-1, 1, 17)).clip(t0, t1)
+        spots = trials[np.arange(len(spots)), abs(part(trials)).argmin(axis=1)]
+    offsets = spacing / 4.0 ** np.arange(1, 13)
+    times = np.add.outer(spots, np.append(offsets, -offsets)).ravel()
+    return np.extract((t0 < times) & (times < t1), times)
 
 
 class _Approximation:
-    """One pass over a span. Evenly spaced check points catch what falls between an interval's own nodes."""
+    """One pass over a span. Check points catch what falls between an interval's own nodes."""
 
-    def __init__(self, sampler: Sampler, t0: float, t1: float, checks: int) -> None:
+    def __init__(self, sampler: Sampler, t0: float, t1: float, checks: Array) -> None:
         self.sampler, self.t0, self.t1 = sampler, t0, t1
-        self.times = np.linspace(t0, t1, checks)
+        self.times = checks
         self.values = self.sample(self.times)
         self.last = float(self.values[-1])
         self.peak = float(abs(self.values).max())
@@ -135,10 +170,16 @@ class _Approximation:
         self.times, self.values = np.delete(self.times, done), np.delete(self.values, done)
         return agreed
 
+    def missed(self, pieces: Pieces, times: Array, share: float) -> Array:
+        """The times at which the pieces are wrong by more than a share of the peak."""
+        blur = 1024 * self.resolution(times)
+        times = times[pieces.index(times - blur) == pieces.index(times + blur)]
+        return np.extract(abs(pieces.at(times) - self.sample(times)) > share * self.peak, times)
+
     def refuse_noise(self, low: Array, high: Array) -> None:
         """Try a few intervals as short as the limit on pieces allows, to avoid a long and hopeless search."""
         ends = np.cumsum(high - low)
-        spots = ends[-1] * (np.arange(1, 65) * 0.6180339887498949 % 1)
+        spots = ends[-1] * (np.arange(1, 65) * _GOLDEN % 1)
         chosen = ends.searchsorted(spots)
         stop = high[chosen] - (ends[chosen] - spots)
         width = np.maximum(2 * ends[-1] / MAX_PIECES, 2048 * self.resolution(stop))

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -144,7 +145,9 @@ class _FormulaInput(Input):
         try:
             return closed_pieces(self.lowered, t0, t1, values)
         except NotClosed:
-            return approximate(lambda times: sample(self.lowered, times, values), t0, t1)
+            parts = self.lowered.atoms(sp.Add, sp.sin, sp.cos, sp.log) - {self.lowered} | {t}
+            inner = [partial(sample, part, values=values) for part in parts if part.has(t)]
+            return approximate(partial(sample, self.lowered, values=values), t0, t1, inner)
 
     def _expression(self) -> sp.Expr:
         return self.formula
