@@ -2,17 +2,25 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from elements.inputs.pieces import Array, Pieces
-from powervars.solve.linear.factors import DENSE_STATES
 from powervars.solve.linear.matrices import LinearModel
 
 POINTS = 1001
 POINTS_A_CYCLE = 24
 STEPS_A_CYCLE = 12
 MOST_NUMBERS = 2_000_000
+# A mode lasts if the run is shorter than this many of its time constants.
+_LASTING = 10
+# An even grid shows the peaks of a mode to 0.1% if it moves by no more than this in a step, in radians.
+_RESOLVED = 0.1
+_POINTS_A_RADIAN = 40
+# A model beyond both of these can be run only by leaping over its fast modes, which then are not sampled.
+_FEW_STATES, _MOST_WORK = 256, 2e8
 
 
 def even(t0: float, t1: float, count: int = POINTS) -> Array:
@@ -51,23 +59,67 @@ def longest_step(inputs: Sequence[Pieces]) -> float:
     return math.tau / max(speeds) / STEPS_A_CYCLE if speeds else 0.0
 
 
-def for_linear(model: LinearModel | None, inputs: Sequence[Pieces], t0: float, t1: float) -> Array:
-    """An even grid fine enough to draw the lasting oscillations, with any breakpoints that it would hide."""
+def for_linear(
+    model: LinearModel | None, inputs: Sequence[Pieces], t0: float, t1: float, most: int = MOST_NUMBERS
+) -> Array:
+    """An even grid that draws the lasting oscillations, with more times wherever it would hide a peak.
+
+    Transients take at most `most` times.
+    """
     span, states = t1 - t0, len(model.system.states) if model else 0
-    matrix = model.A if model and states <= DENSE_STATES else None
-    resolved = math.tau * POINTS / POINTS_A_CYCLE / span
-    rates = [rate for pieces in inputs for rate in pieces.exponents.tolist()]
-    # No mode turns faster than the root of the sum of these products, which is cheaper to find.
-    if matrix is not None and abs(matrix.ravel()).dot(abs(matrix.T.ravel())) > resolved * resolved:
-        rates += np.linalg.eigvals(matrix).tolist()
-    fastest = max((abs(rate.imag) for rate in rates if -rate.real * span < POINTS), default=0.0)
-    thousands = min(math.ceil(fastest / resolved), MOST_NUMBERS // (POINTS * max(states, 1)))
-    times = even(t0, t1, (POINTS - 1) * max(thousands, 1) + 1)
-    turns = breakpoints(inputs, t0, t1)
-    if (
-        len(turns) > 1
-        and np.diff(turns).min() < 2 * (times[1] - times[0])
-        and len(turns) * states < MOST_NUMBERS
-    ):
-        return np.unique(np.concatenate([times, turns, np.nextafter(turns, t0)]))
-    return times
+    room = MOST_NUMBERS // max(states, 1)
+    rates = np.concatenate([_modes(model, span), *(pieces.exponents for pieces in inputs)])
+    lasting = -rates.real * span < _LASTING
+    cycles = abs(rates.imag[lasting]).max(initial=0) * span / math.tau
+    thousands = max(min(math.ceil(cycles * POINTS_A_CYCLE / POINTS), room // POINTS), 1)
+    times = even(t0, t1, (POINTS - 1) * thousands + 1)
+    spacing, turns = times[1] - times[0], breakpoints(inputs, t0, t1)
+    added = [_bends(pieces, spacing) for pieces in inputs if pieces.polynomial.shape[1] > 2]
+    places = (turns - t0) / spacing
+    if (abs(places - places.round()) > 1e-6).any() or (np.diff(places) < 2).any():
+        added += [turns, np.nextafter(turns, t0)]
+    added = [each for each in added if 0 < len(each) <= room]
+    if (brief := rates[~lasting & (abs(rates) * spacing > _RESOLVED)]).size:
+        added.append(_transients(brief, np.concatenate([[t0], turns, [t1]]), spacing, min(room, most)))
+    if not added:
+        return times
+    times = np.unique(np.concatenate([times, *added]))
+    return times[(t0 <= times) & (times <= t1)]
+
+
+def _modes(model: LinearModel | None, span: float) -> NDArray[Any]:
+    """The eigenvalues, unless all are slow. For a large model, decays at every scale stand in for them."""
+    if model is None or model.matrix_free:
+        return np.zeros(0)
+    # Gershgorin's bound, in units in which coupled states act on each other equally.
+    radians = span * (abs(model.A * model.A.T) ** 0.5).sum(axis=1).max(initial=0)
+    if radians <= _RESOLVED * POINTS:
+        return np.zeros(0)
+    if isinstance(model.A, np.ndarray):
+        return np.linalg.eigvals(model.A)
+    if model.A.shape[0] > _FEW_STATES and radians * model.A.nnz > _MOST_WORK:
+        return np.zeros(0)
+    return np.asarray(-radians / span / 2.0 ** np.arange(math.log2(radians / (_RESOLVED * POINTS))))
+
+
+def _bends(pieces: Pieces, spacing: float) -> Array:
+    """Times that follow a smooth input where it bends too sharply for the even grid, as in a narrow pulse."""
+    peak = abs(pieces.polynomial[:, 0]).max() or 1.0
+    density = _POINTS_A_RADIAN / 2 * np.sqrt(abs(pieces.at(pieces.starts[:-1], order=2)) / peak)
+    counts = np.append(0, np.cumsum(np.diff(pieces.starts) * density * (density * spacing > 2)))
+    return np.asarray(np.interp(np.arange(0.5, counts[-1]), counts, pieces.starts))
+
+
+def _transients(rates: NDArray[Any], edges: Array, spacing: float, room: int) -> Array:
+    """Times after each edge that follow the modes which it excites, until they have died away.
+
+    Samples h apart miss a peak by (rate h)**2/8 of its amplitude, so h grows as the root of that shrinks.
+    """
+    gaps = np.diff(edges)
+    delays = np.append(0, np.geomspace(min(1 / abs(rates).max(), gaps.max()) / 10, gaps.max(), 200))
+    density = _POINTS_A_RADIAN * (abs(rates) * np.exp(np.outer(delays, rates.real / 2))).max(axis=1)
+    counts = np.append(0, np.cumsum(np.diff(delays) * (density[:-1] - 1 / spacing).clip(0)))
+    needed = np.interp(gaps, delays, counts)
+    stride = max(1, needed.sum() / room)
+    offsets = np.interp(np.arange(stride, counts[-1], stride), counts, delays)
+    return np.concatenate([edge + offsets[:n] for edge, n in zip(edges, offsets.searchsorted(gaps))])

@@ -78,7 +78,7 @@ def test_growing_currents_leave_a_fast_voltage_alone():
         pv.Resistor("R", "a", "b", 0.22),
         pv.Capacitor("C2", "b", "0", 4e-3),
     )
-    assert_allclose(model.simulate(1e5)["v(a)"][1:], 1.5, rtol=1e-9)
+    assert_allclose(model.simulate(1e5, dt=100)["v(a)"][1:], 1.5, rtol=1e-9)
 
 
 @pytest.mark.parametrize("tiny", [2e-9, 2e-15])

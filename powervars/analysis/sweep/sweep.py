@@ -56,7 +56,7 @@ def sweep(
     columns, parameters = design.columns(settings), compiled.flat.parameters
     prepared = prepare(parameters, parameters.setting(params), options, design.names)
     study = Study(compiled, options, params, initial, settings.starts, names, prepared)
-    times = _times(options, study.dry_run(columns, design.count))
+    times = _times(options, study.dry_run(columns, design.count), design.count * len(names))
     _check_room(design.count, len(names), len(times))
     signals, failures, notes = _run_all(study, times, columns, design.count, executor)
     units = {name: settings.unit(name) for name in columns}
@@ -171,7 +171,7 @@ def _output_names(derivation: Derivation, outputs: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chosen))
 
 
-def _times(options: Options, sample: Problem | None) -> Array:
+def _times(options: Options, sample: Problem | None, traces: int) -> Array:
     """Unless the caller chooses them, they are fine enough to draw one sample run."""
     t0, t1 = options.t0, options.t1
     if options.t_eval is not None:
@@ -182,7 +182,11 @@ def _times(options: Options, sample: Problem | None) -> Array:
         return grid.even(t0, t1)
     evaluator = sample.evaluator(t0, t1)
     return grid.for_linear(
-        evaluator.matrices if evaluator.system.linear else None, list(evaluator.inputs), t0, t1
+        evaluator.matrices if evaluator.system.linear else None,
+        list(evaluator.inputs),
+        t0,
+        t1,
+        1 + MAX_NUMBERS // (10 * traces),
     )
 
 

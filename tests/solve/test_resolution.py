@@ -1,0 +1,109 @@
+"""Inputs are resolved or refused, and the default samples show every peak."""
+
+import copy
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import powervars as pv
+
+
+def charged(current):
+    return pv.Model().add(pv.CurrentSource("I", "a", "0", current), pv.Capacitor("C", "a", "0", 2))
+
+
+def test_a_function_that_sampling_cannot_resolve_is_refused():
+    with pytest.raises(pv.PowervarsError, match=r"I: it has features too narrow to find by sampling"):
+        charged(lambda t: 1.0 * ((t * 3e3 + 0.5) % 1 < 1e-3)).simulate(1)
+
+
+@pytest.mark.parametrize("rate", [700, 5003])
+def test_no_train_of_pulses_hides_between_the_samples(rate):
+    result = charged(lambda t: 3.0 * ((t * rate + 0.25) % 1 < 0.02)).simulate(t_eval=[0, 1])
+    assert result["C.voltage"][-1] == approx(0.03, rel=1e-8)
+
+
+def test_a_train_of_smooth_pulses_is_found_whole():
+    def train(t):
+        return np.exp(-((((t * 37) % 1 - 0.5) / 3e-4) ** 2))
+
+    result = charged(lambda t: 1e-3 + train(t)).simulate(t_eval=[0, 1])
+    assert result["C.voltage"][-1] == approx((1e-3 + 3e-4 * np.sqrt(np.pi)) / 2, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("current", "charge"),
+    [
+        ("1e6*exp(-(sin(3*t + 1)/1e-6)**2)", 9 * np.sqrt(np.pi) / 3),
+        ("1e6*exp(-((t**2 - 30)/1e-6)**2)", np.sqrt(np.pi / 30) / 2),
+        ("1e6*(30 < t**2 < 30.000001)", 1 / np.sqrt(30) / 2),
+        ("1e7/cosh(1e7*(t - 4.4))**2", 2),
+    ],
+)
+def test_a_formula_shows_where_its_narrow_features_are(current, charge):
+    assert charged(f"0.3 + {current}").simulate(10)["C.voltage"][-1] == approx((3 + charge) / 2, rel=1e-7)
+
+
+def test_a_function_is_read_afresh_for_each_run():
+    height = [0]
+    model = charged(lambda t: 3 + (height[0] if 4 < t < 4.15 else 0))
+    assert model.simulate(10)["C.voltage"][-1] == approx(15)
+    height[0] = 100
+    assert model.simulate(10)["C.voltage"][-1] == approx(22.5)
+
+
+def test_sweeps_and_fits_see_a_narrow_pulse():
+    law = pv.Law("leak", "a", "0", "current = 1e-12*voltage**3")
+    model = charged("q*1e4*exp(-((t - at)/1e-4)**2)").parameter("q", 3).parameter("at", 5.2)
+    step = 3 * np.sqrt(np.pi) / 2
+    for each in model, copy.deepcopy(model).add(law):
+        swept = each.sweep({"at": [1.37, 5.2, 8.81]}, t_span=10, outputs=["C.voltage"])
+        assert swept["C.voltage"][:, -1] == approx(step, rel=1e-7)
+        times = np.linspace(0, 10, 21)
+        data = {"t": times, "C.voltage": 1.4 * step * (times > 5.2)}
+        assert each.fit(data, ["q"]).params["q"] == approx(4.2, rel=1e-6)
+
+
+def ringing(source, resistance):
+    return pv.Model().add(
+        pv.VoltageSource("V", "in", "0", source),
+        pv.Resistor("R", "in", "a", resistance),
+        pv.Inductor("L", "a", "b", 1e-3),
+        pv.Capacitor("C", "b", "0", 1e-6),
+    )
+
+
+@pytest.mark.parametrize("method", ["exact", "adaptive"])
+@pytest.mark.parametrize("seed", range(8))
+def test_the_default_samples_show_an_overshoot_however_long_the_run(seed, method):
+    random = np.random.default_rng(seed)
+    zeta, span = random.uniform(0.02, 0.7), 10 ** random.uniform(-2, 2)
+    source = pv.Step(3, at=random.choice([0, random.uniform(0.1, 0.8) * span]))
+    result = ringing(source, 2 * zeta * np.sqrt(1e3)).simulate(span, method=method)
+    peak = 3 * (1 + np.exp(-np.pi * zeta / np.sqrt(1 - zeta**2)))
+    assert result["C.voltage"].max() == approx(peak, rel=3e-4 if method == "exact" else 1e-3)
+
+
+def test_they_show_a_peak_that_no_state_has():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", 3),
+        *(pv.Resistor(f"R{b}", a, b, 200) for a, b in [("in", "a"), ("a", "b")]),
+        *(pv.Capacitor(f"C{node}", node, "0", 1e-9) for node in "ab"),
+    )
+    slow, fast = (3 - 5**0.5) / 2, (3 + 5**0.5) / 2
+    peak = 3 * (fast / slow) ** (-slow / 5**0.5) / fast
+    assert model.simulate(2)["Rb.voltage"].max() == approx(peak, rel=3e-4)
+
+
+def test_they_show_the_overshoot_of_a_large_model():
+    model = ringing(3, 10)
+    for k in range(80):
+        model.add(pv.Resistor(f"R{k}", "in", f"n{k}", 50 + k), pv.Capacitor(f"C{k}", f"n{k}", "0", 1e-3))
+    zeta = 5 * np.sqrt(1e-3)
+    peak = 3 * (1 + np.exp(-np.pi * zeta / np.sqrt(1 - zeta**2)))
+    assert model.simulate(2)["C.voltage"].max() == approx(peak, rel=1e-3)
+
+
+def test_a_run_with_nothing_brief_keeps_its_even_samples():
+    assert ringing(pv.Step(3, at=2e-4), 10).simulate(2e-3).t == approx(np.linspace(0, 2e-3, 1001))
