@@ -10,7 +10,7 @@ from elements.core.expressions import renamed
 from powervars.derive.laws import ParsedLaw, StatedLaw, in_preferred_words, read_law
 from powervars.derive.positions import Forest, Span
 from powervars.derive.rows import MINUS_ONE, ONE, ZERO, add_to, as_row, times
-from powervars.derive.system import Condition, Mode, Row, Variant
+from powervars.derive.system import Condition, Mode, Radicand, Row, Variant
 from powervars.derive.variables import (
     ACROSS,
     MECHANICAL,
@@ -38,7 +38,7 @@ class Assembly:
         self.compatibility: list[Row] = []
         self.conditions: list[Condition] = []
         self.modes: list[Mode] = []
-        self.radicands: list[tuple[str, sp.Expr]] = []
+        self.radicands: list[Radicand] = []
         self.stores: dict[str, Store] = {}
         self.constants: dict[str, None] = dict.fromkeys(map(offset, sorted(variant.shifted)))
         self.variables = {f"v({node})": Variable(node, Role.NODE) for node in flat.attached}
@@ -227,7 +227,9 @@ class Assembly:
         self.modes += [
             Mode(f"{prefix}.{mode.name}", renamed(mode.update, names), origin) for mode in law.modes
         ]
-        self.radicands += [(origin, renamed(radicand, names)) for radicand in law.radicands]
+        self.radicands += [
+            Radicand(renamed(each.value, names), renamed(each.guard, names), origin) for each in law.radicands
+        ]
         return law
 
 

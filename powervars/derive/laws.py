@@ -11,7 +11,7 @@ from elements.core.errors import PowervarsError
 from elements.core.expressions import all_names, der, renamed, symbol_names, t
 from elements.core.switching import Above, AtLeast, Floor, Select, lowered, raised
 from powervars.derive.rows import ONE, ZERO, as_row
-from powervars.derive.system import Condition, Mode, Row, relation_names
+from powervars.derive.system import Condition, Mode, Radicand, Row, relation_names
 from powervars.derive.variables import POSITION, rate, width
 from powervars.network.parts import Vocabulary
 
@@ -40,8 +40,7 @@ class ParsedLaw:
     integrals: dict[tuple[int, int], sp.Expr] = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
     modes: list[Mode] = field(default_factory=list)
-    # Expressions under a root, which may not be negative.
-    radicands: list[sp.Expr] = field(default_factory=list)
+    radicands: list[Radicand] = field(default_factory=list)
     # The constants that regularised conditions add.
     widths: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
@@ -51,6 +50,19 @@ def in_preferred_words(formula: Formula, vocabulary: Vocabulary) -> sp.Expr:
     expression = lowered(as_expression(formula))
     known = [symbol for symbol in expression.free_symbols if symbol.name in vocabulary.meaning]
     return renamed(expression, {s.name: vocabulary.word[vocabulary.meaning[s.name]] for s in known})
+
+
+def _guards(expression: sp.Expr) -> list[sp.Expr]:
+    """For each argument, the flag under which it counts: as in `a if x > 0 else b`, or in `(x > 0)*a`."""
+    if isinstance(expression, Select):
+        return [ONE, expression.args[0], 1 - expression.args[0]]
+    flags = [
+        part.args[0] if isinstance(part, Select) else part
+        for part in sp.Mul.make_args(expression)
+        if isinstance(part, Above) or (isinstance(part, Select) and part.args[2] is ZERO)
+    ]
+    guard = sp.Mul(*(flag for flag in flags if all(each.exp.is_Integer for each in flag.atoms(sp.Pow))))
+    return [guard if expression.is_Mul else ONE] * len(expression.args)
 
 
 class _LawReader:
@@ -116,16 +128,18 @@ class _LawReader:
             self.law.stores.append(name)
         return factor * sp.Symbol(rate(name))
 
-    def frozen(self, expression: sp.Expr, live: bool = False) -> sp.Expr:
+    def frozen(self, expression: sp.Expr, live: bool = False, guard: sp.Expr = ONE) -> sp.Expr:
         """Replace comparisons by relations.
 
-        Under a root they stay `live`, so that abs(x) cannot turn negative.
+        Under a root they stay `live`, so that abs(x) cannot turn negative. The expression counts only
+        where the flag `guard` is 1.
         """
         if not expression.args or not self.moves(expression):
             return expression
         root = expression.is_Pow and not expression.exp.is_Integer and self.moves(expression.base)
         parts = [
-            self.frozen(part, live or root or isinstance(expression, sp.log)) for part in expression.args
+            self.frozen(part, live or root or isinstance(expression, sp.log), guard * flag)
+            for part, flag in zip(expression.args, _guards(expression))
         ]
         if isinstance(expression, Above):
             relation = self.relation(expression.func(*parts))
@@ -135,7 +149,7 @@ class _LawReader:
         if isinstance(expression, Select) and parts[0].has(sp.tanh):
             return parts[0] * parts[1] + (1 - parts[0]) * parts[2]
         if root and not self.never_negative(expression.base):
-            self.law.radicands.append(expression.base)
+            self.law.radicands.append(Radicand(expression.base, guard, ""))
         return expression if tuple(parts) == expression.args else expression.func(*parts)
 
     def never_negative(self, expression: sp.Expr) -> bool:

@@ -101,6 +101,15 @@ class Mode:
     origin: str
 
 
+@dataclass(frozen=True, slots=True)
+class Radicand:
+    """An expression under a root. It may not be negative where the flag `guard` is 1."""
+
+    value: sp.Expr
+    guard: sp.Expr
+    origin: str
+
+
 def relation_names(conditions: Iterable[Condition], modes: Iterable[Mode]) -> tuple[str, ...]:
     return (*(condition.name for condition in conditions), *(mode.name for mode in modes))
 

@@ -1,10 +1,14 @@
 """See that a run can be trusted. A fault that is found afterwards cuts the samples short there."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import sympy as sp
 
-from elements.core.switching import raised
+from elements.core.errors import SimulationError
+from elements.core.switching import Select, raised
 from elements.inputs.pieces import Array
+from powervars.derive.system import Radicand
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.integrate import FIXED
 from powervars.solve.options import Options
@@ -41,21 +45,47 @@ def check_later_steps(problem: Problem, options: Options, samples: Samples) -> N
             step_note(options, samples.evaluator, samples.t[row], samples.x[row], samples.relations[row])
 
 
-def check_roots(problem: Problem, evaluator: Evaluator, t0: float, x0: Array, samples: Samples) -> None:
-    """A root of a negative number is taken as zero, within rounding, so that a tank can run empty."""
-    origins, radicands = zip(*problem.derivation.radicands)
-    at_start = evaluator.at(radicands, t0, x0, evaluator.event_iteration(t0, x0))
-    history = samples.signals(radicands)
-    for origin, radicand, first, values in zip(origins, radicands, at_start, history):
-        wrong = values < -ROOT_SLACK * np.abs(values).max(initial=abs(first))
-        if wrong.any():
-            row = int(wrong.argmax())
-            reason = (
-                f"By t = {samples.t[row]:.6g} s, {origin} takes a root of {raised(radicand)}, which is "
-                f"{values[row]:.3g}. Write sign(x)*sqrt(abs(x)) for a flow both ways, or sqrt(max(x, 0))."
-            )
-            samples.fail(row, reason)
-            return
+def _under_roots(
+    radicands: Sequence[Radicand], signals: Callable[[list[sp.Expr]], Sequence[Array] | Array]
+) -> Array:
+    """A row for each radicand, which is zero where its branch is not taken."""
+    return np.nan_to_num(signals([Select(each.guard, each.value, 0) for each in radicands]))
+
+
+def _negative_root(radicand: Radicand, value: float) -> str:
+    return (
+        f"{radicand.origin} takes a root of {raised(radicand.value)}, which is {value:.3g}. "
+        "Write sign(x)*sqrt(abs(x)) for a flow both ways, or sqrt(max(x, 0))."
+    )
+
+
+def check_roots(radicands: Sequence[Radicand], samples: Samples) -> None:
+    """A root of a negative number is taken as zero, within the run's error, so that a tank can run empty.
+
+    The samples must hold every step. A fixed step overshoots zero, and later ones may go no further.
+    """
+    values = _under_roots(radicands, samples.signals)
+    slack = ROOT_SLACK * np.abs(values).max(axis=1, keepdims=True, initial=0)
+    if samples.method in FIXED:
+        falls = -np.diff(values, prepend=values[:, :1])
+        slack = slack + np.maximum.accumulate(np.where(values + falls > 0, falls, 0).clip(0), axis=1)
+    if (wrong := values < -slack).any():
+        row = int(wrong.any(axis=0).argmax())
+        culprit = int(wrong[:, row].argmax())
+        reason = _negative_root(radicands[culprit], values[culprit, row])
+        samples.fail(row, f"By t = {samples.t[row]:.6g} s, {reason}")
+
+
+def check_steady_roots(
+    radicands: Sequence[Radicand], evaluator: Evaluator, t: float, start: Array, x: Array, relations: Array
+) -> None:
+    """The same at a steady state x, which was found from `start`."""
+    at_start = evaluator.event_iteration(t, start)
+    first = _under_roots(radicands, lambda each: evaluator.at(each, t, start, at_start))
+    last = _under_roots(radicands, lambda each: evaluator.at(each, t, x, relations))
+    for radicand, scale, value in zip(radicands, np.abs(first), last):
+        if value < -ROOT_SLACK * scale:
+            raise SimulationError(f"In the steady state, {_negative_root(radicand, value)}")
 
 
 def check_switches(samples: Samples) -> None:

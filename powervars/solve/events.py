@@ -32,6 +32,12 @@ class Event:
             )
         parse(self.when)
 
+    @property
+    def strict(self) -> bool:
+        """Whether it is not enough to touch the limit, as it is for `t >= 10` in a run that ends at 10."""
+        expression = parse(self.when)
+        return self.trigger()[1] == EITHER or bool(expression.args[0].cond.has(sp.Lt, sp.Gt))
+
     def trigger(self) -> tuple[sp.Expr, int]:
         """A zero-crossing function, and the change of `zero-crossing function > 0` that counts."""
         expression = parse(self.when)

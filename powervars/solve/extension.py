@@ -19,7 +19,7 @@ def extended(derivation: Derivation, integrals: tuple[str, ...], events: tuple[E
     if not (names or events):
         return derivation.system
     watched = [
-        Condition(f"event {n}", function, True, f"the event {events[n].name!r}")
+        Condition(f"event {n}", function, events[n].strict, f"the event {events[n].name!r}")
         for n, function in enumerate(functions)
     ]
     system = derivation.with_integrals(names).reading(filter(derivation.is_constant, all_names(functions)))

@@ -33,6 +33,8 @@ class Options:
     rtol: float | None = None
     atol: float | None = None
     allow_unstable: bool = False
+    # Whether an integration samples its steps as well as the chosen times.
+    keep_steps: bool = False
 
 
 def read_options(

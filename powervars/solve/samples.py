@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import sympy as sp
 
 from elements.inputs.pieces import Array
@@ -68,6 +69,13 @@ class Samples:
 
     def finish(self) -> "Samples":
         return self
+
+    def keep_only(self, times: Array) -> None:
+        """Drop the samples between these times. A run that was stopped keeps its last."""
+        rows = self.t.searchsorted(times[times <= self.t.max(initial=-np.inf)], "right") - 1
+        if self.stopped and len(self.t) - 1 not in rows:
+            rows = np.append(rows, len(self.t) - 1)
+        self.t, self.y, self.relations = self.t[rows], self.y[rows], self.relations[rows]
 
     def fail(self, row: int, reason: str) -> None:
         """Keep only the samples before this row."""

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 
 from elements.core.errors import SimulationError
 from powervars.solve import checks
@@ -13,6 +14,7 @@ from powervars.solve.problem import Problem
 from powervars.solve.regularisation import regularisation_notes, through_chatter
 from powervars.solve.result import Result
 from powervars.solve.run import start_run
+from powervars.solve.samples import chosen_times
 
 
 def simulate(problem: Problem, options: Options, after: Result | None = None) -> Result:
@@ -36,14 +38,20 @@ class Simulation:
             note := checks.step_note(options, evaluator, t0, x0, evaluator.event_iteration(t0, x0))
         ):
             self.notes.append(note)
-        self.run = start_run(problem, options, evaluator, x0)
+        # Roots are checked at every step, whatever times are asked for.
+        self.stepping = replace(options, keep_steps=True) if problem.derivation.radicands else options
+        self.run = start_run(problem, self.stepping, evaluator, x0)
 
     def finish(self) -> Result:
         options, x0, fixed = self.options, self.x0, self.options.method in FIXED
         first = self.run.finish()
-        problem, evaluator, samples = through_chatter(self.problem, options, self.evaluator, x0, (), first)
-        if problem.derivation.radicands and not fixed:
-            checks.check_roots(problem, evaluator, options.t0, x0, samples)
+        problem, evaluator, samples = through_chatter(
+            self.problem, self.stepping, self.evaluator, x0, (), first
+        )
+        if problem.derivation.radicands:
+            checks.check_roots(problem.derivation.radicands, samples)
+            if (times := chosen_times(options, len(x0))) is not None:
+                samples.keep_only(times)
         if fixed and not (options.allow_unstable or evaluator.system.linear):
             checks.check_later_steps(problem, options, samples)
         if evaluator.system.slips and samples.relations.size:

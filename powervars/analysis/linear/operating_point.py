@@ -10,6 +10,7 @@ from elements.core.errors import PowervarsError, listing
 from elements.core.expressions import all_names
 from elements.core.values import evaluate
 from elements.inputs.pieces import Array
+from powervars.solve.checks import check_steady_roots
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.conditions import InitialValue
 from powervars.solve.initial.states import initial_state
@@ -100,14 +101,17 @@ def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> 
     system = extended.system
     late = Evaluator(extended, problem.numbers, evaluator.inputs).with_inputs(final_inputs(problem))
     t, history = _late_time(problem), None
+    start = np.append(x, [problem.integral_start(name) for name in system.states[len(x) :]])
     if end and system.states:
         history = closely(problem, evaluator, x, (0.0, end), integrals, np.array([end]))
     if history and not history.failure:
         # An unstable model ends up far away, so this only brings it near.
         x = steady_point(problem, late, t, history.x[-1, : len(system.states)], [])[0]
     else:
-        x = np.append(x, [problem.integral_start(name) for name in system.states[len(x) :]])
+        x = start
     point = OperatingPoint(late, t, *steady_point(problem, late, t, x, []))
+    if radicands := problem.derivation.radicands:
+        check_steady_roots(radicands, late, t, start, point.x, point.relations)
     if point.t:
         _require_timeless(point)
     return point

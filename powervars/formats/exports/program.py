@@ -175,7 +175,7 @@ def _walk(
         crossing = condition.zero_crossing
         if symbol_names(crossing) <= discrete or {crossing, -crossing} & rooted:
             known[condition.name] = _comparison(condition)
-    radicands = {radicand for _, radicand in derivation.radicands}
+    radicands = {radicand.value for radicand in derivation.radicands}
     walk = Walk(known, {*outputs, *system.rates}, radicands)
     walk.steps += waveforms.steps
     walk.over(system.blocks)

@@ -56,8 +56,6 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         weight[i] = (age + h) / ((age + h) * (rtol * size + atol[i] + 4 * h * noise[i] + floor) + blur * size)
     if run.states == run.n:
         return
-    for i in range(run.states):
-        weight[i] /= 1 + weight[i] * run.round_off[i]
     least, flow = max(largest, run.largest_algebraic), run.largest_flow
     for i in range(run.states, run.first_junction):
         least = max(least, abs(new[i]))
@@ -68,7 +66,7 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         borrowed = (
             _LEAST_ALGEBRAIC * least if i < run.first_junction else _LEAST_FLOW * flow / run.flow_scale[i]
         )
-        weight[i] = 1 / (tolerance * max(abs(new[i]), peak[i], borrowed, 1e-12) + run.round_off[i])
+        weight[i] = 1 / (tolerance * max(abs(new[i]), peak[i], borrowed, 1e-12))
 
 
 @internal
@@ -125,7 +123,7 @@ def _roughness(run: Run, function: int, count: int, out: Pointer, noise: Pointer
     for k in range(10):
         for i in range(run.n):
             jitter = ((i + 3) * (k + 5) * 40503 >> 7) % 5 - 2
-            trial[i] = x[i] + jitter * (EPS * x[i] + (blur + run.round_off[i] if blur else 0.0))
+            trial[i] = x[i] + jitter * (EPS * x[i] + blur)
         evaluate(run, function, run.t + k * gap, trial, out)
         total, weight = row(out, 1 + k // 5, count), (1.0, -4.0, 6.0, -4.0, 1.0)[k % 5]
         for i in range(count):

@@ -7,15 +7,12 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.codegen.jit import Pointer, internal, row
-from powervars.solve.integrate.jacobian import REAL, solve_real
-from powervars.solve.integrate.junctions import right_side
 from powervars.solve.integrate.workspace import (
     OUTPUT_FULL,
     RUNNING,
     STOPPED,
     Run,
     copy,
-    finite,
 )
 
 # A step is sampled in this many parts when the caller has chosen no times, so that every peak shows.
@@ -81,15 +78,6 @@ def interpolate_with_slope(run: Run, t: float, out: Pointer, slope: Pointer) -> 
 
 
 @internal
-def defect(run: Run, t: float, out: Pointer) -> None:
-    """How far the dense output misses the equations at time t."""
-    interpolate_with_slope(run, t, run.trial, run.spare)
-    right_side(run, t, run.trial, out, run.rate)
-    for i in range(run.states):
-        out[i] -= run.spare[i]
-
-
-@internal
 def _new_sample(run: Run, t: float) -> Pointer:
     """Record the time and the relations, and return the place for the states."""
     k = run.samples
@@ -105,31 +93,6 @@ def record(run: Run) -> None:
 
 
 @internal
-def _correct_defect(run: Run, t: float, point: Pointer) -> None:
-    """One Newton step on the defect. A second solve takes back its slow part, which is only an estimate."""
-    change, slow = run.residual, run.correction
-    defect(run, t, change)
-    for i in range(run.first_junction, run.n):
-        change[i] = 0.0
-    solve_real(run, change, REAL)
-    for i in range(run.n):
-        slow[i] = run.shift * change[i] if i < run.states else 0.0
-    solve_real(run, slow, REAL)
-    if finite(slow, run.n):
-        for i in range(run.n):
-            point[i] += change[i] - slow[i]
-
-
-@internal
-def sample_at(run: Run, t: float) -> None:
-    """Record a point. A small resistance in an algebraic loop would magnify what the polynomial misses."""
-    point = _new_sample(run, t)
-    interpolate(run, t, point)
-    if run.states < run.first_junction:
-        _correct_defect(run, t, point)
-
-
-@internal
 def sample_due(run: Run, before: float) -> bool:
     return bool(run.next_eval < run.eval_count and run.t_eval[run.next_eval] < before)
 
@@ -137,7 +100,8 @@ def sample_due(run: Run, before: float) -> bool:
 @internal
 def sample_within(run: Run, before: float) -> None:
     while sample_due(run, before):
-        sample_at(run, run.t_eval[run.next_eval])
+        t = run.t_eval[run.next_eval]
+        interpolate(run, t, _new_sample(run, t))
         run.next_eval += 1
 
 
@@ -149,7 +113,7 @@ def sample_step_in_parts(run: Run, end: float) -> None:
             t = run.t + (end - run.t) * part / PARTS
             sample_within(run, t)
             if run.sample_t[run.samples - 1] < t < end and not sample_due(run, np.nextafter(t, end)):
-                sample_at(run, t)
+                interpolate(run, t, _new_sample(run, t))
     sample_within(run, end)
 
 

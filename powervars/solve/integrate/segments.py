@@ -40,12 +40,12 @@ class Integration:
         self._options, self._evaluator, self._states = options, evaluator, len(x0)
         self._method = options.method or ADAPTIVE
         t0, t1, chosen = options.t0, options.t1, chosen_times(options, len(x0))
-        self._keep_steps = chosen is None
+        self._keep_steps = chosen is None or options.keep_steps
         self._times = (
             chosen if chosen is not None else np.zeros(0) if options.method in FIXED else grid.even(t0, t1)
         )
         self._breakpoints = grid.breakpoints(evaluator.inputs, t0, t1, smooth=options.method not in FIXED)
-        own = len(problem.system.conditions)
+        self._first_event = own = len(problem.system.conditions)
         self._stops = [(own + n, event.trigger()[1]) for n, event in enumerate(options.events) if event.stop]
         self._jumps = jump_times(evaluator, t0, t1)
         self._has_junctions = self._method == ADAPTIVE and evaluator.compiled.has_junctions
@@ -127,7 +127,19 @@ class Integration:
                 break
             began = t
             legs.append(following.finish())
+        if self._options.events and not (leg.stopped or leg.failure):
+            self._add_last_events(leg)
         return self._joined(legs, jumps)
+
+    def _add_last_events(self, leg: Trajectory) -> None:
+        """A stepper sees an event once it is past it, but `t >= 10` also happens in a run that ends at 10."""
+        solved, (t, x, relations) = self._unreduced or self._evaluator, leg.end
+        for j, event in enumerate(self._options.events, self._first_event):
+            function = solved.system.conditions[j].zero_crossing
+            if not (event.strict or relations[j]) and solved.at([function], t, x, relations)[0] >= 0:
+                rows = zip(leg.crossings, (t, j, 1.0, x, relations))
+                leg.crossings = Crossings(*(np.concatenate([log, [row]]) for log, row in rows))
+                leg.stopped |= event.stop
 
     def _joined(self, legs: list[Trajectory], jumps: list[Jump]) -> Samples:
         width, last = None if self._has_junctions else self._states, legs[-1]
