@@ -56,6 +56,8 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         weight[i] = (age + h) / ((age + h) * (rtol * size + atol[i] + 4 * h * noise[i] + floor) + blur * size)
     if run.states == run.n:
         return
+    for i in range(run.states):
+        weight[i] /= 1 + weight[i] * run.round_off[i]
     least, flow = max(largest, run.largest_algebraic), run.largest_flow
     for i in range(run.states, run.first_junction):
         least = max(least, abs(new[i]))
@@ -66,7 +68,7 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         borrowed = (
             _LEAST_ALGEBRAIC * least if i < run.first_junction else _LEAST_FLOW * flow / run.flow_scale[i]
         )
-        weight[i] = 1 / (tolerance * max(abs(new[i]), peak[i], borrowed, 1e-12))
+        weight[i] = 1 / (tolerance * max(abs(new[i]), peak[i], borrowed, 1e-12) + run.round_off[i])
 
 
 @internal

@@ -7,12 +7,15 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.codegen.jit import Pointer, internal, row
+from powervars.solve.integrate.jacobian import REAL, solve_real
+from powervars.solve.integrate.junctions import right_side
 from powervars.solve.integrate.workspace import (
     OUTPUT_FULL,
     RUNNING,
     STOPPED,
     Run,
     copy,
+    finite,
 )
 
 # A step is sampled in this many parts when the caller has chosen no times, so that every peak shows.
@@ -78,6 +81,15 @@ def interpolate_with_slope(run: Run, t: float, out: Pointer, slope: Pointer) -> 
 
 
 @internal
+def defect(run: Run, t: float, out: Pointer) -> None:
+    """How far the dense output misses the equations at time t."""
+    interpolate_with_slope(run, t, run.trial, run.spare)
+    right_side(run, t, run.trial, out, run.rate)
+    for i in range(run.states):
+        out[i] -= run.spare[i]
+
+
+@internal
 def _new_sample(run: Run, t: float) -> Pointer:
     """Record the time and the relations, and return the place for the states."""
     k = run.samples
@@ -93,6 +105,23 @@ def record(run: Run) -> None:
 
 
 @internal
+def sample_at(run: Run, t: float) -> None:
+    """Record a point of the polynomial. If there are algebraic loops, one Newton step corrects its defect.
+
+    Otherwise a signal that is found through a small resistance would magnify what the polynomial misses.
+    """
+    point, change = _new_sample(run, t), run.residual
+    interpolate(run, t, point)
+    if run.states < run.first_junction:
+        defect(run, t, change)
+        for i in range(run.first_junction, run.n):
+            change[i] = 0.0
+        solve_real(run, change, REAL)
+        for i in range(run.n if finite(change, run.n) else 0):
+            point[i] += change[i]
+
+
+@internal
 def sample_due(run: Run, before: float) -> bool:
     return bool(run.next_eval < run.eval_count and run.t_eval[run.next_eval] < before)
 
@@ -100,8 +129,7 @@ def sample_due(run: Run, before: float) -> bool:
 @internal
 def sample_within(run: Run, before: float) -> None:
     while sample_due(run, before):
-        t = run.t_eval[run.next_eval]
-        interpolate(run, t, _new_sample(run, t))
+        sample_at(run, run.t_eval[run.next_eval])
         run.next_eval += 1
 
 
@@ -113,7 +141,7 @@ def sample_step_in_parts(run: Run, end: float) -> None:
             t = run.t + (end - run.t) * part / PARTS
             sample_within(run, t)
             if run.sample_t[run.samples - 1] < t < end and not sample_due(run, np.nextafter(t, end)):
-                interpolate(run, t, _new_sample(run, t))
+                sample_at(run, t)
     sample_within(run, end)
 
 

@@ -6,12 +6,11 @@ from powervars.codegen.jit import inlined, internal, row
 from powervars.codegen.structures import structure_at
 from powervars.solve.integrate.accuracy import set_weights, square_norm, tighten
 from powervars.solve.integrate.combination import combination
-from powervars.solve.integrate.dense_output import fit_cubic, ready
+from powervars.solve.integrate.dense_output import defect, fit_cubic, ready
 from powervars.solve.integrate.dop853_tableau import DENSE, ERRORS, TIMES, WEIGHTS
 from powervars.solve.integrate.step_control import (
     accept_step,
     crawling,
-    defect,
     needs_polynomial,
     next_check,
     resize_step,

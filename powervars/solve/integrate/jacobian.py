@@ -10,6 +10,7 @@ from powervars.codegen.jit import Pointer, internal, row
 from powervars.solve.integrate.workspace import (
     EPS,
     FACTORS_FULL,
+    ROUNDING,
     Run,
     copy,
     evaluate,
@@ -84,6 +85,21 @@ def factorize_real(run: Run, shift: float, slot: int) -> bool:
 @internal
 def solve_real(run: Run, b: Pointer, slot: int) -> None:
     lu.solve_with(row(run.plans, slot, run.plan_size), row(run.factors, slot, run.factor_size), b)
+
+
+@internal
+def estimate_round_off(run: Run) -> None:
+    """Pass the round-off of the algebraic equations through the real factors, with random signs.
+
+    Signs can cancel by chance, so part of the last estimate still counts.
+    """
+    blur = run.differences
+    for i in range(run.n):
+        sign = ((i + 3) * (run.evaluations % 997 + 5) * 40503 >> 7) % 2 * 2 - 1
+        blur[i] = sign * ROUNDING * run.term_sizes[i] if i >= run.states else 0.0
+    solve_real(run, blur, REAL)
+    for i in range(run.n):
+        run.round_off[i] = max(0.1 * run.round_off[i], abs(blur[i]) if abs(blur[i]) < np.inf else 0.0)
 
 
 @internal

@@ -8,13 +8,12 @@ equation exp(a) - e = 0 is formed here, so that Newton's method can limit how fa
 import math
 
 from powervars.codegen.jit import Pointer, internal
-from powervars.solve.integrate.workspace import EPS, Run, evaluate
+from powervars.solve.integrate.workspace import ROUNDING, Run, evaluate
 
 # An argument may rise this far in one iteration. Beyond that, only its logarithm counts.
 _FREE_RISE = 2.0
 # Just short of overflow.
 _HIGHEST = 690.0
-ROUNDING = 16 * EPS
 
 
 @internal

@@ -15,9 +15,10 @@ from powervars.codegen.jit import Pointer, inlined, internal, pointer, row
 from powervars.solve.integrate.accuracy import DUST, set_weights, square_norm
 from powervars.solve.integrate.backward_euler import backward_step
 from powervars.solve.integrate.combination import combination
-from powervars.solve.integrate.dense_output import fit_line, interpolate, ready, terms_from_values
+from powervars.solve.integrate.dense_output import defect, fit_line, interpolate, ready, terms_from_values
 from powervars.solve.integrate.jacobian import (
     REAL,
+    estimate_round_off,
     factorize_real,
     imbalance,
     solve_real,
@@ -28,7 +29,6 @@ from powervars.solve.integrate.shifted import LANES, factorize_shifted, shifts, 
 from powervars.solve.integrate.step_control import (
     accept_step,
     crawling,
-    defect,
     next_check,
     resize_step,
     restart,
@@ -120,6 +120,8 @@ def _prepare(run: Run, h: float) -> bool:
     for k in range(2 * LANES):
         shifts(run)[k] = _SHIFT_CELL[k] / h
     factorize_shifted(run)
+    if run.states < run.n:
+        estimate_round_off(run)
     for i in range(run.states):
         # A state that relaxes within the step gathers little of its rate's round-off.
         run.gathered[i] = 1 / (1 + h * abs(run.jacobian[run.diagonal[i]]))

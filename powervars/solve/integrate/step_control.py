@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from powervars.codegen.jit import Pointer, inlined, internal, pointer
+from powervars.codegen.jit import inlined, internal, pointer
 from powervars.solve.integrate.accuracy import FIRST_STEP, measure_noise, take_new_state
 from powervars.solve.integrate.dense_output import (
     fit_line,
     interpolate,
-    interpolate_with_slope,
-    record,
+    sample_at,
     sample_due,
     sample_here,
     sample_step_in_parts,
@@ -23,7 +22,6 @@ from powervars.solve.integrate.event_iteration import (
     search_relations,
     switch,
 )
-from powervars.solve.integrate.junctions import right_side
 from powervars.solve.integrate.workspace import (
     CHATTER,
     EPS,
@@ -119,15 +117,6 @@ def next_check(run: Run, after: float) -> float:
 
 
 @internal
-def defect(run: Run, t: float, out: Pointer) -> None:
-    """How far the dense output misses the equations at time t."""
-    interpolate_with_slope(run, t, run.trial, run.spare)
-    right_side(run, t, run.trial, out, run.rate)
-    for i in range(run.states):
-        out[i] -= run.spare[i]
-
-
-@internal
 def needs_polynomial(run: Run, end: float) -> bool:
     return bool(run.conditions or run.keep_steps or sample_due(run, end) or next_check(run, run.t) < end)
 
@@ -164,9 +153,11 @@ def accept_step(run: Run, end: float) -> None:
     run.steps += 1
     reached, crossed = scan(run, end) if run.conditions else (end, False)
     cause = run.culprit
-    if crossed:
-        reached = _land(run, reached, end)
     sample_step_in_parts(run, reached)
+    if crossed:
+        if run.keep_steps:
+            sample_at(run, reached)
+        reached = _land(run, reached, end)
     run.fresh = crossed or reached < end
     if run.fresh:
         interpolate(run, reached, run.new)
@@ -174,8 +165,6 @@ def accept_step(run: Run, end: float) -> None:
     run.t = reached
     take_new_state(run, h)
     if crossed and run.status == RUNNING:
-        if run.keep_steps:
-            record(run)
         # Event iteration left the algebraic unknowns of the far side in `run.trial`.
         copy(pointer(run.trial, run.states), pointer(run.x, run.states), run.n - run.states)
         commit_relations(run)

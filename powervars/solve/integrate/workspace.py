@@ -14,6 +14,8 @@ from powervars.codegen.jit import Pointer, add_in_any_order, call, internal
 from powervars.codegen.structures import Doubles, EntryPoint, Integers, lay_out_structure
 
 EPS = float(np.finfo(float).eps)
+# The round-off in an equation, as a share of the size of its terms.
+ROUNDING = 16 * EPS
 RUNNING, FINISHED, STOPPED, OUTPUT_FULL, FACTORS_FULL, SWAP, STALLED, CHATTER = range(8)
 
 
@@ -46,6 +48,7 @@ class Run(ctypes.Structure):
     born: Vector  # When each state last was at rest.
     noise: Vector  # The round-off in each rate.
     gathered: Vector  # The share of that which a state gathers in a step.
+    round_off: Vector  # In each unknown, from that in the algebraic equations.
     differences: Annotated[Doubles, Rows(3)]
     # Newton's method.
     base: Vector
