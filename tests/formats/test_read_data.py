@@ -416,20 +416,3 @@ def test_what_comes_late_in_a_large_file_is_read_too(read, late, encoding):
 def test_a_late_flaw_in_a_large_file_is_reported(read, late, message):
     with pytest.raises(PowervarsError, match=message):
         read(long_log(late, "cp1252"))
-
-
-def test_a_file_large_enough_for_threads_keeps_its_rows_and_line_numbers(tmp_path):
-    rows, path = [f"{k / 8:.6f},{-k / 4:.6f}" for k in range(300_000)], tmp_path / "long.csv"
-    path.write_text("\n".join(["t,x", *rows]))
-    assert (read_data(path).to_numpy() == np.outer(range(len(rows)), [1 / 8, -1 / 4])).all()
-    rows[200_000] += ",5,6"
-    path.write_text("\n".join(["t,x", *rows]))
-    with pytest.raises(PowervarsError, match="line 200002 has 4 cell"):
-        read_data(path)
-
-
-def test_a_missing_temporary_folder_is_named(tmp_path, monkeypatch):
-    (path := tmp_path / "short.csv").write_text("t,x\n0,2\n0.5,3\n")
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
-    with pytest.raises(PowervarsError, match="temporary folder .* TMPDIR"):
-        read_data(path)

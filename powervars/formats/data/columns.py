@@ -1,11 +1,10 @@
 """The rows of a table as columns of numbers. pandas parses them, and this finds the faults it passes over."""
 
+import io
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -96,24 +95,21 @@ class _Body:
             raise self._broken_line() from error
 
     def _read_csv(self, content: bytes, dtype: object, dates: list[int]) -> Any:
-        # pandas shares a file among its threads, but parses a buffer in one.
-        with TemporaryDirectory() as folder:
-            (path := Path(folder, "rows")).write_bytes(content)
-            return pd.read_csv(
-                path,
-                sep=r"\s+" if self.layout.separator == " " else self.layout.separator,
-                decimal=self.layout.decimal,
-                header=None,
-                # A spare column absorbs a separator at the end of a row, and reveals a cell too many.
-                names=range(self.width + 1),
-                dtype=dtype,
-                parse_dates=dates or None,
-                date_format="ISO8601" if dates else None,
-                na_values=GAPS,
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=b" " in content,
-            )
+        return pd.read_csv(
+            io.BytesIO(content),
+            sep=r"\s+" if self.layout.separator == " " else self.layout.separator,
+            decimal=self.layout.decimal,
+            header=None,
+            # A spare column absorbs a separator at the end of a row, and reveals a cell too many.
+            names=range(self.width + 1),
+            dtype=dtype,
+            parse_dates=dates or None,
+            date_format="ISO8601" if dates else None,
+            na_values=GAPS,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=b" " in content,
+        )
 
     def _broken_line(self) -> PowervarsError:
         for line, text in enumerate(self.lines, self.layout.start + 1):

@@ -59,11 +59,6 @@ def read_data(
     except PowervarsError as error:
         message = str(error)
         raise PowervarsError(f"Can't read {os.fspath(path)}: {message[0].lower()}{message[1:]}") from None
-    except OSError as error:
-        raise PowervarsError(
-            f"Can't read {os.fspath(path)}: its rows can't be copied to the temporary folder "
-            f"({error.strerror}). Make room there, or name another in the environment variable TMPDIR."
-        ) from None
 
 
 def _table_text(path: Path, sheet: str | None) -> str:
