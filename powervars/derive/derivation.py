@@ -214,7 +214,7 @@ class Derivation(Signals):
             states,
             inputs,
             tuple(assembly.constants),
-            tuple(as_blocks(groups, set(map(rate, states)), variables)),
+            tuple(as_blocks(groups, set(map(rate, states)), variables, assembly.conditions)),
             tuple(assembly.conditions),
             tuple(assembly.modes),
             equations.input_rates,

@@ -3,8 +3,12 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from graphlib import TopologicalSorter
 
-from powervars.derive.rows import ZERO, linear_parts, solved
-from powervars.derive.system import Assignment, Block, Loop, Row
+import sympy as sp
+
+from elements.core.expressions import symbol_names
+from elements.core.switching import Above
+from powervars.derive.rows import ONE, ZERO, linear_parts, solved
+from powervars.derive.system import Assignment, Block, Condition, Loop, Row
 from powervars.derive.tearing import Group, by_their_laws, tear
 from powervars.derive.variables import Variable
 
@@ -73,9 +77,27 @@ def strong_components(left: list[tuple[Row, list[str]]]) -> list[Group]:
     return [groups[label] for label in order]
 
 
+def _with_live_kinks(row: Row, unknowns: Collection[str], conditions: Mapping[str, Condition]) -> Row:
+    """Let Newton's method cross the kinks of a continuous law: one branch alone may have no solution."""
+    rest, names = row.rest, set(row.names())
+    for name in sorted(names & conditions.keys()):
+        flag, crossing = sp.Symbol(name), conditions[name].zero_crossing
+        read = symbol_names(crossing)
+        own = min(read.intersection(unknowns), default=None)
+        if own and read <= names and (root := solved(Row({}, crossing), own)):
+            gap = row.rest.xreplace({flag: ONE}) - row.rest.xreplace({flag: ZERO})
+            if gap.xreplace({sp.Symbol(own): root.expression()}).expand().is_zero:
+                rest = rest.xreplace({flag: Above(crossing)})
+    return Row(row.terms, rest, row.origin)
+
+
 def as_blocks(
-    groups: list[Group], rates: Collection[str], variables: Mapping[str, Variable]
+    groups: list[Group],
+    rates: Collection[str],
+    variables: Mapping[str, Variable],
+    conditions: list[Condition],
 ) -> Iterator[Block]:
+    by_name = {condition.name: condition for condition in conditions}
     linear_model = all(row.rest is ZERO for _, rows in groups for row in rows)
     for unknowns, rows in groups:
         following: list[Assignment] = []
@@ -86,5 +108,8 @@ def as_blocks(
             yield Assignment(unknowns[0], value)
         else:
             names = set(unknowns)
-            yield Loop(unknowns, rows, all(linear_parts(row.rest, names) is not None for row in rows))
+            linear = all(linear_parts(row.rest, names) is not None for row in rows)
+            yield Loop(
+                unknowns, rows if linear else [_with_live_kinks(r, names, by_name) for r in rows], linear
+            )
         yield from following

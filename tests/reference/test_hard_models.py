@@ -281,3 +281,22 @@ def test_a_heavy_push_on_a_light_friction_does_not_stall():
     result = model.add(pv.Drag("air", "n1", "n2", 1.2)).simulate(t_eval=[400 / 29])
     impulse = sum(masses[k] * result[f"v(n{k})"] + drags[k] * result[f"m{k}.position"] for k in range(3))
     assert impulse == approx(430 * 370 / 29, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    "loss", ["flow*abs(flow)", "sign(flow)*flow**2", "(flow**2 if flow > 0 else -flow**2)"]
+)
+@pytest.mark.parametrize("heads", [(3e5, -2e5, 1e5), (-4e5, 5e4, 6e5)])
+def test_pipes_whose_law_gives_the_pressure_start_in_either_direction(loss, heads):
+    model, drags = pv.Model(), np.array([2e9, 5e9, 3e9])
+    for k, (head, drag) in enumerate(zip(heads, drags)):
+        model.add(pv.PressureSource(f"P{k}", f"n{k}", "0", head))
+        model.add(pv.Law(f"pipe{k}", f"n{k}", "tee", f"pressure = {drag}*{loss} + 4e5*flow"))
+
+    def flows(tee):
+        drop = np.subtract(heads, tee)
+        return 2 * drop / (4e5 + np.sqrt(4e5**2 + 4 * drags * abs(drop)))
+
+    expected = flows(brentq(lambda tee: flows(tee).sum(), -1e6, 1e6))
+    result = model.simulate(2)
+    assert [result[f"pipe{k}.flow"][0] for k in range(3)] == approx(expected, rel=1e-7)

@@ -105,20 +105,28 @@ def record(run: Run) -> None:
 
 
 @internal
-def sample_at(run: Run, t: float) -> None:
-    """Record a point of the polynomial. If there are algebraic loops, one Newton step corrects its defect.
+def _correct_defect(run: Run, t: float, point: Pointer) -> None:
+    """One Newton step on the defect. A second solve takes back its slow part, which is only an estimate."""
+    change, slow = run.residual, run.correction
+    defect(run, t, change)
+    for i in range(run.first_junction, run.n):
+        change[i] = 0.0
+    solve_real(run, change, REAL)
+    for i in range(run.n):
+        slow[i] = run.shift * change[i] if i < run.states else 0.0
+    solve_real(run, slow, REAL)
+    if finite(slow, run.n):
+        for i in range(run.n):
+            point[i] += change[i] - slow[i]
 
-    Otherwise a signal that is found through a small resistance would magnify what the polynomial misses.
-    """
-    point, change = _new_sample(run, t), run.residual
+
+@internal
+def sample_at(run: Run, t: float) -> None:
+    """Record a point. A small resistance in an algebraic loop would magnify what the polynomial misses."""
+    point = _new_sample(run, t)
     interpolate(run, t, point)
     if run.states < run.first_junction:
-        defect(run, t, change)
-        for i in range(run.first_junction, run.n):
-            change[i] = 0.0
-        solve_real(run, change, REAL)
-        for i in range(run.n if finite(change, run.n) else 0):
-            point[i] += change[i]
+        _correct_defect(run, t, point)
 
 
 @internal

@@ -70,6 +70,7 @@ def update_jacobian(run: Run, t: float, y: Pointer) -> None:
 @internal
 def factorize_real(run: Run, shift: float, slot: int) -> bool:
     matrix, jacobian, diagonal = run.matrix, run.jacobian, run.diagonal
+    run.shift = shift
     for p in range(run.indptr[run.n]):
         matrix[p] = -jacobian[p]
     for i in range(run.states):

@@ -172,6 +172,7 @@ class Run(ctypes.Structure):
     stale: bool
     contraction: float
     matrix: Doubles
+    shift: float  # Of the last real factors.
     cells: Doubles
     plans: Integers
     plan_size: int
