@@ -34,6 +34,42 @@ def rectifier() -> Workload:
     return Workload(model, "v(out)", {"R": 1000}, times, rates, [0], 0, None, options, netlist=netlist)
 
 
+def bridge() -> Workload:
+    """Ten cycles of a three-phase bridge. It has no state equations by hand, so ngspice is its reference."""
+    model = pv.Model("bridge").add(pv.Inductor("Ld", "p", "q", 0.1), pv.Resistor("R", "q", "n", 10))
+    lines = ["Ld p q 0.1", "R q n 10", "E out 0 q n 1", DIODE_CARD, ".options method=gear"]
+    for k, phase in enumerate("abc"):
+        model.add(
+            pv.VoltageSource(f"V{phase}", f"s{phase}", "0", pv.Sine(325, 50, phase=-2 * math.pi * k / 3)),
+            pv.Inductor(f"L{phase}", f"s{phase}", phase, 1e-3),
+            pv.Diode(f"Du{phase}", phase, "p"),
+            pv.Diode(f"Dl{phase}", "n", phase),
+        )
+        lines += [
+            f"V{phase} s{phase} 0 SIN(0 325 50 0 0 {-120 * k})",
+            f"L{phase} s{phase} {phase} 1m",
+            f"Du{phase} {phase} p junction",
+            f"Dl{phase} n {phase} junction",
+        ]
+    return Workload(model, "R.voltage", {"R": 10}, np.linspace(0, 0.2, 1001), netlist="\n".join(lines))
+
+
+def multiplier(stages: int) -> Workload:
+    """Ten cycles of a Cockcroft-Walton multiplier."""
+    model = pv.Model("multiplier").add(
+        pv.VoltageSource("V", "a0", "0", pv.Sine(100, 50)), pv.Resistor("R", f"b{stages}", "0", 1e8)
+    )
+    for k in range(stages):
+        below = f"b{k}" if k else "0"
+        model.add(
+            pv.Capacitor(f"Ca{k}", f"a{k}", f"a{k + 1}", 1e-6),
+            pv.Capacitor(f"Cb{k}", below, f"b{k + 1}", 1e-6),
+            pv.Diode(f"Da{k}", below, f"a{k + 1}"),
+            pv.Diode(f"Db{k}", f"a{k + 1}", f"b{k + 1}"),
+        )
+    return Workload(model, "R.voltage", {"R": 1e8}, np.linspace(0, 0.2, 1001))
+
+
 def diode_ladder(sections: int) -> Workload:
     """A ladder with a diode across each capacitor, driven by ten cycles of a sine."""
     model = ladder_model(sections, "5*sin(2000*pi*t)", 2, 1e-3, 1e-6)

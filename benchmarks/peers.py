@@ -106,7 +106,7 @@ def heyoka(work: Workload, compact: bool) -> Settings:
     return {"compact" if compact else "unrolled": solver} if find_spec("heyoka") else {}
 
 
-def ngspice(work: Workload) -> Settings:
+def ngspice(work: Workload, finest: int = 32) -> Settings:
     """Its error control is loose, so the longest step is a setting too."""
     spacing = work.times[1]
 
@@ -115,7 +115,9 @@ def ngspice(work: Workload) -> Settings:
         control = ".control\nrun\nrusage time\nlinearize v(out)\nwrdata samples v(out)\nquit\n.endc"
         return partial(_run_ngspice, f"workload\n{work.netlist}\n.save v(out)\n{cards}\n{control}\n.end\n")
 
-    divisions = (32, 16, 8, 4, 2, 1) if shutil.which("ngspice") else ()
+    divisions = (
+        (finest, *(each for each in (32, 16, 8, 4, 2, 1) if each < finest)) if shutil.which("ngspice") else ()
+    )
     return {f"steps of 1/{division} sample": partial(solver, division) for division in divisions}
 
 

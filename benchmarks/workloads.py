@@ -28,9 +28,9 @@ class Workload:
     signal: str
     params: dict[str, float]
     times: Any
-    rates: Rates
-    start: Sequence[float]
-    watched: int
+    rates: Rates | None = None
+    start: Sequence[float] = ()
+    watched: int = 0
     initial: Mapping[str, float] | None = None
     reference_options: dict[str, Any] = field(default_factory=lambda: {"method": "DOP853", "rtol": 1e-13})
     # The same equations as a DAE: the rates, then one residual for each of the last `algebraic` states.

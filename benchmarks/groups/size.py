@@ -6,6 +6,7 @@ Memory is the whole process's peak.
 
 from collections.abc import Callable, Iterator
 
+from benchmarks.circuits import multiplier
 from benchmarks.processes import call_afresh
 from benchmarks.table import Figure, Row
 from benchmarks.timing import best, load_libraries, timed
@@ -20,7 +21,11 @@ def first_and_warm(build: Callable[[int], Workload], size: int) -> tuple[float, 
 
 
 def rows() -> Iterator[Row]:
-    for title, build, size in ("Ladder of 10,000", ladder, 10_000), ("Chain of 2,000 states", chain, 2000):
+    for title, build, size in (
+        ("Ladder of 10,000", ladder, 10_000),
+        ("Chain of 2,000 states", chain, 2000),
+        ("Multiplier of 50 stages", multiplier, 50),
+    ):
         small, large = ([call_afresh(first_and_warm, build, n) for _ in range(3)] for n in (size // 10, size))
         for k, kind in enumerate(("new model to first answer", "warm")):
             tenth, whole = (Figure(min(run.value[k] for run in runs)) for runs in (small, large))

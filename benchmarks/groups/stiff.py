@@ -8,7 +8,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 
 from benchmarks import peers
-from benchmarks.circuits import amplifier, diode_ladder, rectifier
+from benchmarks.circuits import amplifier, bridge, diode_ladder, rectifier
 from benchmarks.table import Row
 from benchmarks.timing import fastest
 
@@ -29,3 +29,8 @@ def rows() -> Iterator[Row]:
             casadi = fastest(peers.casadi(work, stiff=True), *goal)
         yield Row(title, ours, "CasADi", casadi, faster=3)
         yield Row(title, ours, "ngspice", fastest(peers.ngspice(work), *goal), faster=10)
+    work = bridge()
+    if solvers := peers.ngspice(work, finest=256):
+        goal = solvers.pop("steps of 1/256 sample")(1e-3)().values, TARGET
+        ours = fastest({"": work.by_powervars}, *goal)
+        yield Row("Three-phase bridge", ours, "ngspice", fastest(solvers, *goal), faster=1)
