@@ -109,8 +109,6 @@ def _correct_defect(run: Run, t: float, point: Pointer) -> None:
     """One Newton step on the defect. A second solve takes back its slow part, which is only an estimate."""
     change, slow = run.residual, run.correction
     defect(run, t, change)
-    for i in range(run.first_junction, run.n):
-        change[i] = 0.0
     solve_real(run, change, REAL)
     for i in range(run.n):
         slow[i] = run.shift * change[i] if i < run.states else 0.0

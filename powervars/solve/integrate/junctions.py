@@ -8,12 +8,15 @@ equation exp(a) - e = 0 is formed here, so that Newton's method can limit how fa
 import math
 
 from powervars.codegen.jit import Pointer, internal
+from powervars.solve.integrate.jacobian import REAL, solve_real
 from powervars.solve.integrate.workspace import ROUNDING, Run, evaluate
 
 # An argument may rise this far in one iteration. Beyond that, only its logarithm counts.
 _FREE_RISE = 2.0
 # Just short of overflow.
 _HIGHEST = 690.0
+# A junction's flow may lie this many times above or below that in the Jacobian, for `take_logarithms`.
+_WIDEST_RATIO = 30.0
 
 
 @internal
@@ -57,3 +60,23 @@ def right_side(run: Run, t: float, y: Pointer, out: Pointer, exponents: Pointer)
         exponents[i] = out[i]
         out[i] = math.exp(min(out[i], _HIGHEST)) - y[i]
     drop_round_off(run, out)
+
+
+@internal
+def measure_compliance(run: Run) -> None:
+    """Near 0 where the network holds a junction's flow, as a coil does, and 1 where it holds its voltage."""
+    share = run.compliance
+    for i in range(run.n):
+        share[i] = run.exponential[i] if i >= run.first_junction else 0.0
+    solve_real(run, share, REAL)
+    for i in range(run.first_junction, run.n):
+        share[i] = abs(share[i]) / run.exponential[i] if run.exponential[i] > 1 else 1.0
+
+
+@internal
+def take_logarithms(run: Run, y: Pointer, residual: Pointer, exponents: Pointer) -> None:
+    """Where the network holds the flow, use the residual a - log(e), which is linear in what must move."""
+    for i in range(run.first_junction, run.n):
+        slope = run.exponential[i]
+        if run.compliance[i] < 0.02 and residual[i] and slope / _WIDEST_RATIO < y[i] < slope * _WIDEST_RATIO:
+            residual[i] = slope * (exponents[i] - math.log(y[i]))

@@ -24,7 +24,13 @@ from powervars.solve.integrate.jacobian import (
     solve_real,
     update_jacobian,
 )
-from powervars.solve.integrate.junctions import junctions_converge, limit_exponents, right_side
+from powervars.solve.integrate.junctions import (
+    junctions_converge,
+    limit_exponents,
+    measure_compliance,
+    right_side,
+    take_logarithms,
+)
 from powervars.solve.integrate.shifted import LANES, factorize_shifted, shifts, solve_shifted
 from powervars.solve.integrate.step_control import (
     accept_step,
@@ -122,6 +128,7 @@ def _prepare(run: Run, h: float) -> bool:
     factorize_shifted(run)
     if run.states < run.n:
         estimate_round_off(run)
+        measure_compliance(run)
     for i in range(run.states):
         # A state that relaxes within the step gathers little of its rate's round-off.
         run.gathered[i] = 1 / (1 + h * abs(run.jacobian[run.diagonal[i]]))
@@ -166,6 +173,7 @@ def _iterate(run: Run, h: float) -> float:
     for k in range(COUNT):
         point, rate = row(run.stage_points, k, n), row(run.stage_rates, k, n)
         right_side(run, run.t + _NODES[k] * h, point, rate, row(run.stage_exponents, k, n))
+        take_logarithms(run, point, rate, row(run.stage_exponents, k, n))
     for k in range(COUNT):
         _residual(k, row(run.decoupled, k, n), run.zero, 1.0, run.stage_rates, n)
     solve_shifted(run, run.decoupled, run.decoupled_steps)

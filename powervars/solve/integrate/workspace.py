@@ -61,6 +61,7 @@ class Run(ctypes.Structure):
     exponent: Vector  # The argument at which each junction's exponential is linearised,
     exponential: Vector  # its value there,
     flow_scale: Vector  # and the coefficient that makes a flow of it.
+    compliance: Vector  # The share of a junction's residual that its flow takes up, and not its argument.
     # Radau's stages. The slopes must follow the rates.
     stage_rates: Collocated
     stage_slopes: Collocated
