@@ -15,6 +15,7 @@ class Switch(Element):
     but the default resistances suit a circuit.
     """
 
+    monotone = True
     ports = (ANY,)
     parameters = {
         "control": Parameter("", meaning="The signal that closes it above 0.5"),

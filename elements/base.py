@@ -124,6 +124,8 @@ class Element:
     # The stored energy. Unless the element is `lossless`, whatever else it absorbs counts as dissipated.
     energy: Formula | None = None
     lossless: bool = False
+    # Whether the through variable never falls as the across variable rises, so that loops have one solution.
+    monotone: bool = False
     # A source's through variable is what it drives into its first node.
     source: bool = False
     # The parameters that are inputs of the model, and parameters that follow from the others.

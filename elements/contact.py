@@ -27,6 +27,7 @@ class Cord(Element):
     It stores k stretch**2 / 2, where `stretch` is the part beyond `length`.
     """
 
+    monotone = True
     ports = (TRANSLATIONAL,)
     parameters = {
         "k": _STIFFNESS,
@@ -46,6 +47,7 @@ class HardStop(Element):
     contact, and `initial` is its position.
     """
 
+    monotone = True
     ports = (ANY,)
     parameters = {
         "k": _STIFFNESS,
@@ -63,6 +65,7 @@ class Backlash(Element):
     k (|position| - gap/2)**2 / 2.
     """
 
+    monotone = True
     ports = (ANY,)
     parameters = {
         "k": _STIFFNESS,
@@ -76,6 +79,7 @@ class Backlash(Element):
 class Drag(Element):
     """through = c across |across|: the drag of air or water on a body or a fan. It stores no energy."""
 
+    monotone = True
     ports = (ANY,)
     parameters = {
         "c": Parameter("{through}/{across}**2", minimum=0, meaning="The coefficient of quadratic drag")
@@ -99,6 +103,7 @@ class Friction(Element):
     Where no mass sets its motion, as at the end of a spring, it slides as soon as the load exceeds `coulomb`.
     """
 
+    monotone = True
     ports = (ANY,)
     parameters = {
         "coulomb": Parameter("{through}", minimum=0, meaning="The sliding friction"),

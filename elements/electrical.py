@@ -60,6 +60,7 @@ class Diode(Element):
     As in SPICE, a leak of 1e-12 S keeps the voltages of a blocked bridge determined.
     """
 
+    monotone = True
     ports = (ELECTRICAL,)
     parameters = {
         "Is": Parameter("A", 1e-12, minimum=0, meaning="The saturation current"),

@@ -85,6 +85,7 @@ class Orifice(Element):
     pressure determined while it is shut.
     """
 
+    monotone = True
     ports = (FLUID,)
     parameters = {
         "area": Parameter("m**2", minimum=0, meaning="The open area"),
@@ -102,6 +103,7 @@ class CheckValve(Element):
     It also leaks pressure / Roff in either direction. It stores no energy.
     """
 
+    monotone = True
     ports = (FLUID,)
     parameters = {
         "Ron": Parameter("Pa*s/m**3", 1e6, minimum=0, meaning="The resistance when open"),
@@ -118,6 +120,7 @@ class Pipe(Element):
     64/Re in laminar flow, and follows Churchill (Chemical Engineering 84(24), 1977) into turbulence.
     """
 
+    monotone = True
     ports = (FLUID,)
     parameters = {
         "length": Parameter("m", minimum=0, meaning="The length"),

@@ -26,6 +26,7 @@ class RelaySwitch(Element):
     `on` is 1. It stores no energy.
     """
 
+    monotone = True
     ports = (ELECTRICAL,)
     parameters = {
         "control": Parameter(meaning="The signal that works it"),
@@ -48,6 +49,7 @@ class JunctionDiode(Element):
     The account counts the little energy in those charges as dissipated.
     """
 
+    monotone = True
     ports = (ELECTRICAL,)
     parameters = {
         "IS": Parameter("A", 1e-14, minimum=0, meaning="The saturation current"),

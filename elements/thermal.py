@@ -34,6 +34,7 @@ class Radiation(Element):
     `emissivity` is the effective one, with any view factor. Node "0" is at 0 K. It stores no energy.
     """
 
+    monotone = True
     ports = (THERMAL,)
     parameters = {
         "area": Parameter("m**2", minimum=0, meaning="The radiating area"),

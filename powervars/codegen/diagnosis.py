@@ -46,10 +46,12 @@ def loop_fault(loop: Loop, memory: Array | None) -> tuple[str, str]:
     unknowns = listing(loop.unknowns)
     fault = f"have no single solution for {unknowns}"
     if memory is not None:
-        from powervars.codegen import newton
+        from powervars.codegen import lu, newton
 
         fault = {
             newton.DIVERGED: f"have no solution for {unknowns} that Newton's method can find",
             newton.NOT_FINITE: f"give a value that is not finite, whatever is tried for {unknowns}",
         }.get(int(memory[newton.OUTCOME]), fault)
+        if memory[newton.STATUS] == lu.FULL:
+            fault = "form a loop that is too large for the solver. Put a small store in it"
     return (origins or loop.unknowns)[0], f"{subject} {fault}"

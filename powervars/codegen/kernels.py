@@ -55,6 +55,7 @@ def switching(system: System) -> list[sp.Expr]:
     return [
         *(condition.zero_crossing for condition in system.conditions),
         *(mode.update for mode in system.modes),
+        *map(sp.Symbol, system.guesses),
     ]
 
 
@@ -86,7 +87,7 @@ class MachineCode:
         return self._factor_plans[slack]
 
     def kernel(self, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
-        """The "rates", "zero_crossings" or "jacobian", or the "values" or "tangents" of some items."""
+        """The "rates", "zero_crossings", "jacobian" or "guesses", or some items' "values" or "tangents"."""
         if (kind, items) not in self._kernels:
             with _compiling:
                 if (kind, items) not in self._kernels:
@@ -102,6 +103,8 @@ class MachineCode:
                 return self._values(system, switching(system), slot)
             case "jacobian":
                 return self._jacobian(system, slot)
+            case "guesses":
+                return self._guesses(system, slot)
             case "values":
                 return self._values(system, items, slot)
         return self._tangents(system, items, slot)
@@ -112,6 +115,12 @@ class MachineCode:
         lowering = Lowering(system, self.layout, wanted)
         scope = lowering.scope
         nodes = [scope.names[item] if isinstance(item, str) else scope.value(item) for item in items]
+        return Kernel(lowering, slot, _outputs(lowering, nodes))
+
+    def _guesses(self, system: System, slot: int) -> Kernel:
+        lowering = Lowering(system, self.layout, filter(None, system.guesses.values()))
+        names = {**lowering.scope.names, **lowering.orientations}
+        nodes = [names[unknown or guess] for guess, unknown in system.guesses.items()]
         return Kernel(lowering, slot, _outputs(lowering, nodes))
 
     def _tangents(self, system: System, names: Sequence[str], slot: int) -> Kernel:

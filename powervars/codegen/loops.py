@@ -6,12 +6,13 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.codegen import lu
-from powervars.codegen.newton import NOISE, VECTORS, WORKSPACE
+from powervars.codegen.newton import FOLLOWED, NOISE, VECTORS, WORKSPACE
 from powervars.derive.sparsity import matched_rows
 from powervars.derive.system import Loop, Row
 
 # Rows are matched to unknowns by structure alone, so pivots often leave the diagonal and add fill.
-_SLACK = 8
+# Compiled code cannot enlarge the factors. They have room for any pivots in up to a thousand unknowns.
+_SLACK, _ROOM = 16, 1_000_000
 _CANCELLED = 1e-14
 
 
@@ -23,6 +24,7 @@ class LoopLayout:
     entries: list[tuple[int, int]]
     plan: lu.Indices
     switched: bool
+    followed: bool
 
     def vector(self, which: int) -> int:
         return WORKSPACE + which * len(self.rows)
@@ -38,16 +40,17 @@ class LoopLayout:
     def memory(self) -> Array:
         memory = np.zeros(self.plan_at + len(self.plan))
         memory[NOISE] = _CANCELLED if self.switched else 0.0
+        memory[FOLLOWED] = self.followed
         memory[self.plan_at :].view(np.int64)[:] = self.plan
         return memory
 
 
-def lay_out(loop: Loop, switched: bool) -> LoopLayout:
+def lay_out(loop: Loop, switched: bool, followed: bool) -> LoopLayout:
     column_of = {name: k for k, name in enumerate(loop.unknowns)}
     reads = [[column_of[name] for name in row.names() if name in column_of] for row in loop.rows]
     order = matched_rows(reads)
     by_column = sorted((column, row) for row, k in enumerate(order) for column in reads[k])
     columns, rows = np.array(by_column, np.int64).reshape(-1, 2).T
-    plan = lu.plan(np.searchsorted(columns, np.arange(len(order) + 1)), rows, _SLACK)
+    plan = lu.plan(np.searchsorted(columns, np.arange(len(order) + 1)), rows, max(_SLACK, _ROOM // len(rows)))
     entries = [(row, column) for column, row in by_column]
-    return LoopLayout([loop.rows[k] for k in order], entries, plan, switched)
+    return LoopLayout([loop.rows[k] for k in order], entries, plan, switched, followed)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _OPERATIONS = {Above: "above", AtLeast: "at_least"} | {node: each.name for node, each in BY_NODE.items()}
 CLOCK_AT, RELATIONS_AT = 0, 1
-KINDS = ("rates", "zero_crossings", "jacobian", "other")
+KINDS = ("rates", "zero_crossings", "jacobian", "guesses", "other")
 
 
 class WorkLayout:
@@ -139,6 +139,9 @@ class Lowering:
         self.graph = graph = Graph()
         self.layout = layout
         self.solved: list[_Solved] = []
+        self._followed = system.followed
+        # The orientation of each followed loop's solution, by the name of its guess.
+        self.orientations: dict[str, int] = {}
         names = {"t": graph.node("time", (), None, CALL)}
         names |= {name: graph.load(Place("x", k), CALL) for k, name in enumerate(system.states)}
         for k, name in enumerate(system.relations, RELATIONS_AT):
@@ -189,7 +192,7 @@ class Lowering:
         graph, slot = self.graph, self.layout.loop_slots[loop]
         if loop not in self.layout.loops:
             self.layout.loops[loop] = loops.lay_out(
-                loop, loop.linear and loop.unknowns[0] in self.layout.switched
+                loop, loop.linear and loop.unknowns[0] in self.layout.switched, loop in self._followed
             )
         shape = self.layout.loops[loop]
         unknowns = Place(slot, shape.vector(newton.UNKNOWNS))
@@ -202,12 +205,18 @@ class Lowering:
             stores = self._stores(slot, shape.vector(newton.RESIDUALS), residuals, TRIAL + slot)
             stores += self._stores(slot, shape.vector(newton.SIZES), sizes(graph, guesses, residuals))
             operands += (f"ptr @stage{TRIAL + slot}", "double %t", "ptr %x", "ptr %work")
+        if shape.followed:
+            *last, sign = (self.scope.names[name] for name in loop.guesses)
+            stores += self._stores(slot, shape.vector(newton.LAST_GOOD), last)
+            stores += self._stores(slot, newton.ORIENTATION, [sign])
         matrix = (slopes.of(residuals[row]).get(column, ZERO) for row, column in shape.entries)
         stores += self._stores(slot, shape.matrix_at, matrix)
         call = graph.call(
             newton.solver("linear" if loop.linear else "nonlinear").address, operands, CALL, stores
         )
         solution = [graph.load(unknowns.plus(k), CALL, (call,)) for k in range(len(guesses))]
+        if shape.followed:
+            self.orientations[loop.guesses[-1]] = graph.load(Place(slot, newton.ORIENTATION), CALL, (call,))
         self.solved.append(_Solved(loop, call, solution))
         return solution
 

@@ -1,16 +1,14 @@
 """Sparse LU factors of CSC matrices, for many matrices of one pattern.
 
-    layout = plan(indptr, indices)      # in Python, once for each pattern
-    lu = allocate(layout, values)       # from here on, in Python or in compiled code
-    lu, regular = factor(lu, values)
-    solve(lu, b)                        # in place
+    layout = plan(indptr, indices)  # in Python, once for each pattern
+    status = factor_into(layout, numbers, values, 0.0)  # in compiled code, with `numbers_needed` of room
+    solve_with(layout, numbers, b)  # in place
 
 The method is left-looking (Gilbert and Peierls, SIAM J. Sci. Stat. Comput. 9, 1988), with rows scaled
 and threshold pivoting. Pivots and fill are reused up to the first column whose pivot has become poor.
 """
 
 import heapq
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +16,6 @@ from numpy.typing import NDArray
 from powervars.codegen.jit import Pointer, njit, pointer
 
 Indices = NDArray[np.int64]
-Factors = tuple[Indices, NDArray[Any]]
 
 # The integers begin with this header. The pattern, the permutations and the factors' rows follow.
 SIZE, ENTRIES, CAPACITY, REUSABLE, HEADER = range(5)
@@ -69,29 +66,6 @@ def plan(indptr: Indices, indices: Indices, slack: int = 2) -> Indices:
 
 def numbers_needed(layout: Indices) -> int:
     return int(2 * (layout[SIZE] + 1) + layout[CAPACITY])
-
-
-@njit
-def allocate(layout: Indices, values: NDArray[Any]) -> Factors:
-    """Room for factors of the same type as `values`."""
-    return _copied(pointer(layout, 0), layout[CAPACITY], values)
-
-
-@njit
-def _copied(layout: Pointer, capacity: int, values: NDArray[Any]) -> Factors:
-    size = layout[SIZE]
-    fixed = HEADER + 2 * size + 1 + layout[ENTRIES]
-    integers = np.empty(fixed + 8 * (size + 1) + capacity, np.int64)
-    for k in range(fixed):
-        integers[k] = layout[k]
-    integers[CAPACITY], integers[REUSABLE] = capacity, 0
-    return integers, np.empty(2 * (size + 1) + capacity, values.dtype)
-
-
-@njit
-def enlarged(layout: Pointer, values: NDArray[Any]) -> Factors:
-    """Fresh room for factors that pivoting has made too large."""
-    return _copied(layout, 2 * layout[CAPACITY], values)
 
 
 @njit
@@ -234,6 +208,20 @@ def solve_with(layout: Pointer, numbers: Pointer, b: Pointer) -> None:
 
 
 @njit
+def determinant_sign(layout: Pointer, numbers: Pointer) -> float:
+    """Of a regular matrix: the signs of the pivots, and the parity of the permutation, by its cycles."""
+    order, _, step, _, middle, _, _ = tables(layout)
+    entries, sign = pointer(numbers, 2 * layout[SIZE] + 2), 1.0
+    for k in range(layout[SIZE]):
+        other = order[step[k]]
+        while other > k:
+            other = order[step[other]]
+        if (entries[middle[k]] < 0) != (other < k):
+            sign = -sign
+    return sign
+
+
+@njit
 def consistent(layout: Pointer, numbers: Pointer, b: Pointer) -> bool:
     """Whether b satisfies the rows that a singular matrix leaves without a pivot."""
     size = layout[SIZE]
@@ -249,19 +237,3 @@ def consistent(layout: Pointer, numbers: Pointer, b: Pointer) -> bool:
     for row in range(size):
         satisfied &= step[row] < size or x[row] == 0
     return satisfied
-
-
-@njit
-def factor(lu: Factors, values: NDArray[Any]) -> tuple[Factors, bool]:
-    """The factors, which may have moved, and whether the matrix is regular."""
-    while True:
-        status = factor_into(pointer(lu[0], 0), pointer(lu[1], 0), pointer(values, 0), 0.0)
-        if status != FULL:
-            return lu, status == REGULAR
-        lu = enlarged(pointer(lu[0], 0), values)
-
-
-@njit
-def solve(lu: Factors, b: NDArray[Any]) -> None:
-    """Replace the contiguous vector b, of the factors' type, by the solution of A x = b."""
-    solve_with(pointer(lu[0], 0), pointer(lu[1], 0), pointer(b, 0))

@@ -3,6 +3,9 @@
 The model's code reads the unknowns from the loop's memory, and writes there the residuals, the size of
 the terms in each, and the matrix of their slopes. Tests are relative to those sizes, so units
 don't matter.
+
+Stable solutions share the sign of that matrix's determinant, which is their orientation. A loop that is given
+one keeps it, and so jumps to another stable solution where its own folds away.
 """
 
 import math
@@ -16,7 +19,7 @@ from powervars.codegen import lu
 from powervars.codegen.jit import Pointer, c_function, call, inlined, njit, pointer
 
 # The header of a loop's memory, and the vectors that follow it.
-OUTCOME, NOISE, FACTORED, STATUS, WORKSPACE = range(5)
+OUTCOME, NOISE, FACTORED, STATUS, FOLLOWED, ORIENTATION, WORKSPACE = range(7)
 UNKNOWNS, RESIDUALS, SIZES, TANGENTS, STEP, ORIGIN, WEIGHTS, LAST_GOOD, REMAINDERS, VECTORS = range(10)
 SOLVED, SINGULAR, DIVERGED, NOT_FINITE = range(4)
 
@@ -38,19 +41,6 @@ def _vector(memory: Pointer, plan: Pointer, which: int) -> Pointer:
 
 
 @njit
-def _solve_in_more_room(plan: Pointer, matrix: Pointer, noise: float, b: Pointer) -> bool:
-    status, factors = lu.FULL, lu.enlarged(plan, np.empty(0))
-    while status == lu.FULL:
-        factors = lu.enlarged(pointer(factors[0], 0), factors[1])
-        status = lu.factor_into(pointer(factors[0], 0), pointer(factors[1], 0), matrix, noise)
-    solvable = status == lu.REGULAR or (
-        noise > 0 and lu.consistent(pointer(factors[0], 0), pointer(factors[1], 0), b)
-    )
-    lu.solve(factors, b)
-    return solvable
-
-
-@njit
 def _solve(memory: Pointer, plan: Pointer, b: Pointer) -> bool:
     """Solve with the present matrix, factored only if it has changed, and say whether that worked."""
     count, matrix = plan[lu.ENTRIES], _vector(memory, plan, VECTORS)
@@ -63,10 +53,18 @@ def _solve(memory: Pointer, plan: Pointer, b: Pointer) -> bool:
             factored[p] = matrix[p]
         memory[FACTORED], memory[STATUS] = 1.0, lu.factor_into(plan, numbers, matrix, memory[NOISE])
     if memory[STATUS] == lu.FULL:
-        return _solve_in_more_room(plan, matrix, memory[NOISE], b)
+        return False
     solvable = memory[STATUS] == lu.REGULAR or (memory[NOISE] > 0 and lu.consistent(plan, numbers, b))
     lu.solve_with(plan, numbers, b)
     return bool(solvable)
+
+
+@njit
+def _orientation(memory: Pointer, plan: Pointer) -> float:
+    """That of the matrix last factored, or 0 if it is singular."""
+    if memory[STATUS] != lu.REGULAR:
+        return 0.0
+    return lu.determinant_sign(plan, pointer(_vector(memory, plan, VECTORS), 2 * plan[lu.ENTRIES]))
 
 
 @njit
@@ -197,7 +195,15 @@ def _uneven(k: int) -> float:
 
 
 @njit
-def _converge(problem: Problem) -> int:
+def _retreat(problem: Problem) -> None:
+    """Reverse Newton's step, to leave a solution of the wrong orientation (Branin, IBM J. 16, 1972)."""
+    length = -2.0
+    while _try(problem, length) == np.inf and length < 0:
+        length /= 8
+
+
+@njit
+def _converge(problem: Problem, orientation: float) -> int:
     memory, plan = problem[4], problem[5]
     size, z, origin = plan[lu.SIZE], _vector(memory, plan, UNKNOWNS), _vector(memory, plan, ORIGIN)
     if _evaluate(problem) < 0:
@@ -207,9 +213,15 @@ def _converge(problem: Problem) -> int:
         settled, stuck = True, True
         for k in range(size):
             settled &= residuals[k] == 0
-        if settled:
+        if settled and not orientation:
             return SOLVED
-        if _aim(memory, plan):
+        aimed = _aim(memory, plan)
+        if orientation and orientation * _orientation(memory, plan) < 0:
+            if aimed and not settled:
+                _retreat(problem)
+        elif settled:
+            return SOLVED
+        elif aimed:
             _search(problem)
         for k in range(size):
             stuck &= z[k] == origin[k]
@@ -260,21 +272,26 @@ def _follow(problem: Problem) -> bool:
 
 
 def nonlinear(memory: Pointer, plan: Pointer, rows: int, t: float, x: Pointer, work: Pointer) -> None:
-    if plan[lu.SIZE] == 1 and _follow((rows, t, x, work, memory, plan)):
+    if plan[lu.SIZE] == 1 and not memory[FOLLOWED] and _follow((rows, t, x, work, memory, plan)):
         return
     z, last_good = _vector(memory, plan, UNKNOWNS), _vector(memory, plan, LAST_GOOD)
     failure = NOT_FINITE
-    for attempt in range(-2, len(_GUESSES)):
-        for k in range(plan[lu.SIZE]):
-            z[k] = last_good[k] if attempt == -2 else 0.0 if attempt == -1 else _GUESSES[attempt] * _uneven(k)
-        outcome = _converge((rows, t, x, work, memory, plan))
-        if outcome == SOLVED:
-            _polish(memory, plan)
+    for any_orientation in range(0 if memory[ORIENTATION] else 1, 2):
+        wanted = 0.0 if any_orientation else memory[ORIENTATION]
+        for attempt in range(-2, len(_GUESSES)):
             for k in range(plan[lu.SIZE]):
-                last_good[k] = z[k]
-            memory[OUTCOME] = SOLVED
-            return
-        failure = min(failure, outcome)
+                guess = 0.0 if attempt < 0 else _GUESSES[attempt] * _uneven(k)
+                z[k] = last_good[k] if attempt == -2 else guess
+            outcome = _converge((rows, t, x, work, memory, plan), wanted)
+            if outcome == SOLVED:
+                _polish(memory, plan)
+                for k in range(plan[lu.SIZE]):
+                    last_good[k] = z[k]
+                if memory[FOLLOWED] and not wanted:
+                    memory[ORIENTATION] = _orientation(memory, plan)
+                memory[OUTCOME] = SOLVED
+                return
+            failure = min(failure, outcome)
     _finish(memory, plan, failure)
 
 

@@ -10,12 +10,13 @@ from elements.core.collector import collector_paused
 from elements.core.errors import PowervarsError, listing
 from elements.core.expressions import all_names
 from powervars.derive.assembly import Assembly
+from powervars.derive.feedback import find_feedback
 from powervars.derive.index_reduction import ImplicitEquations, Redundant
 from powervars.derive.linearisation import tangent
 from powervars.derive.rows import ONE, ZERO, add_multiple, as_row
 from powervars.derive.signals import Signals
 from powervars.derive.sorting import as_blocks, causalise, strong_components
-from powervars.derive.system import Row, System, Variant, relation_names
+from powervars.derive.system import Loop, Row, System, Variant, relation_names
 from powervars.derive.variables import (
     ACROSS,
     MECHANICAL,
@@ -210,17 +211,23 @@ class Derivation(Signals):
             if name not in self.stores:
                 self.stores[name] = Store(name, variables[name].owner, Priority.INTERNAL, name, kicked=True)
         states = tuple(name for name in self.stores if name in equations.states)
+        blocks = tuple(as_blocks(groups, set(map(rate, states)), variables, assembly.conditions))
+        feedback = tuple(find_feedback(groups, assembly, relations))
+        looped = {name for each in feedback for name in each.unknowns}
+        loops = [block for block in blocks if isinstance(block, Loop) and not block.linear]
         return System(
             states,
             inputs,
             tuple(assembly.constants),
-            tuple(as_blocks(groups, set(map(rate, states)), variables, assembly.conditions)),
+            blocks,
             tuple(assembly.conditions),
             tuple(assembly.modes),
             equations.input_rates,
             equations.slips,
             frozenset(name for name in states if self.stores[name].kicked),
             tuple(equations.gaps),
+            feedback=feedback,
+            followed=tuple(loop for loop in loops if loop.unknowns[0] in looped),
             variables=variables,
         )
 

@@ -78,8 +78,24 @@ class Loop:
     rows: list[Row]
     linear: bool
 
+    @property
+    def guesses(self) -> list[str]:
+        """The names under which a run keeps its last solution, and then that solution's orientation."""
+        return [*(f"last {name}" for name in self.unknowns), f"orientation of {self.unknowns[0]}"]
+
 
 Block = Assignment | Loop
+
+
+class Feedback(NamedTuple):
+    """A loop, before tearing, that may have several solutions."""
+
+    unknowns: list[str]
+    rows: list[Row]
+    # Each law that is not monotone, with the variable that would lag behind it, and that variable's rate.
+    lags: dict[Row, tuple[str, sp.Expr]]
+    # The continuity of those laws' nodes.
+    balances: list[Row]
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,6 +166,9 @@ class System:
     # The very last are junctions, each with the coefficient that makes a flow of its exponential. Their
     # `residuals` are the exponentials' arguments.
     junctions: tuple[sp.Expr, ...] = ()
+    feedback: tuple[Feedback, ...] = ()
+    # The nonlinear loops in `feedback`. Each is solved from its solution at the end of the last step.
+    followed: tuple[Loop, ...] = ()
     variables: dict[str, Variable] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -166,8 +185,14 @@ class System:
         return (*map(rate, self.states[: len(self.states) - len(self.residuals)]), *self.residuals)
 
     @cached_property
+    def guesses(self) -> dict[str, str]:
+        """The guesses of the followed loops, each with its unknown. An orientation has none."""
+        return {a: b for loop in self.followed for a, b in zip(loop.guesses, [*loop.unknowns, ""])}
+
+    @cached_property
     def relations(self) -> tuple[str, ...]:
-        return relation_names(self.conditions, self.modes)
+        """All that a point needs besides its time and its states: conditions, modes and guesses."""
+        return (*relation_names(self.conditions, self.modes), *self.guesses)
 
     @cached_property
     def origins(self) -> tuple[str, ...]:

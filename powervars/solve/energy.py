@@ -1,7 +1,7 @@
 """The energy account of a run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -186,7 +186,7 @@ def _before_start(
         return dict.fromkeys(stores, 0.0) | stores_before(problem)
     idle = evaluator.with_inputs(np.zeros(len(evaluator.inputs)))
     try:
-        x = initial_state(problem, idle, options.t0, None)
+        x = initial_state(replace(problem, relations={}), idle, options.t0, None)
     except PowervarsError:
         return {}
     return point(idle, options.t0, x, idle.event_iteration(options.t0, x))

@@ -24,18 +24,24 @@ _FEW = 8
 class Evaluator:
     """A system with its values and its inputs.
 
-    `t`, `x` and `relations` are one point, or a row for each of many.
+    `t`, `x` and `relations` are one point, or a row for each of many. `start` has the relations that are
+    not 0 before any event iteration.
     """
 
     def __init__(
-        self, compiled: CompiledSystem, numbers: Mapping[str, float], inputs: Sequence[Pieces]
+        self,
+        compiled: CompiledSystem,
+        numbers: Mapping[str, float],
+        inputs: Sequence[Pieces],
+        start: Mapping[str, float] = {},
     ) -> None:
+        self.start = start
         self.compiled, self.system, self.numbers, self.inputs = compiled, compiled.system, numbers, inputs
         self._matrices: LinearModel | None = None
         self._instance: Instance | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Evaluator, (self.compiled, self.numbers, self.inputs)
+        return Evaluator, (self.compiled, self.numbers, self.inputs, self.start)
 
     @property
     def matrices(self) -> LinearModel:
@@ -57,7 +63,9 @@ class Evaluator:
 
     def with_inputs(self, levels: Sequence[float] | Array) -> "Evaluator":
         """The same system, with its inputs held at these levels."""
-        held = Evaluator(self.compiled, self.numbers, [Pieces.constant(float(level)) for level in levels])
+        held = Evaluator(
+            self.compiled, self.numbers, [Pieces.constant(float(level)) for level in levels], self.start
+        )
         held._matrices = self._matrices
         return held
 
@@ -70,9 +78,9 @@ class Evaluator:
             return np.zeros(0)
         from powervars.solve.integrate.driver import event_iteration
 
-        return event_iteration(
-            self.instance, t, x, np.zeros(len(self.system.relations)) if relations is None else relations
-        )
+        if relations is None:
+            relations = np.array([self.start.get(name, 0.0) for name in self.system.relations])
+        return event_iteration(self.instance, t, x, relations)
 
     def variables(self, names: Sequence[str], t: Array, x: Array, relations: Array) -> dict[str, Array]:
         places = self.system.state_places

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import sympy as sp
 
 from powervars.derive.derivation import Derivation, derive
+from powervars.derive.feedback import with_lags
 from powervars.derive.system import Row, System, Variant
 from powervars.derive.unreduced import has_junctions, unreduced
 from powervars.network.flat import Flat
@@ -65,6 +66,12 @@ class CompiledSystem:
         """What the stiff method solves, if that is not the system itself, with its algebraic unknowns."""
         found = unreduced(self.system, self._laws)
         return found and (CompiledSystem(found[0]), found[1])
+
+    @cached_property
+    def lagged(self) -> "tuple[CompiledSystem, list[str]]":
+        """The system with a trace of lag in its feedback, and the variable that each new state follows."""
+        system, names = with_lags(self.system)
+        return CompiledSystem(system), names
 
     @cached_property
     def with_unit_input(self) -> "CompiledSystem":

@@ -30,7 +30,7 @@ class Problem:
     inputs: dict[str, Input]
     conditions: InitialConditions
     placement: Placement
-    # The conditions and modes that a run takes over from the one before it.
+    # The relations that a run starts from, once its start is found or taken over from the run before it.
     relations: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -46,7 +46,7 @@ class Problem:
 
     def evaluator(self, t0: float, t1: float) -> Evaluator:
         """The system with its inputs over a span of time."""
-        return Evaluator(self.variant.own, self.numbers, self.pieces(t0, t1))
+        return Evaluator(self.variant.own, self.numbers, self.pieces(t0, t1), self.relations)
 
     def started(self, evaluator: Evaluator, t0: float, x0: Array) -> "Problem":
         """The same problem, with its nodes placed to agree with the springs just after the start."""

@@ -46,7 +46,11 @@ def through_chatter(
         return found
 
     def attempt(bound: Problem) -> tuple[Problem, Evaluator, Samples]:
-        fresh = Evaluator(bound.variant.own, bound.numbers, evaluator.inputs)
+        fresh = Evaluator(bound.variant.own, bound.numbers, evaluator.inputs, bound.relations)
+        if fresh.system.followed:
+            from powervars.solve.initial.branches import stable_solution
+
+            bound.relations.update(zip(fresh.system.relations, stable_solution(fresh, options.t0, x0)))
         return bound, fresh, run(bound, options, fresh, x0, integrals)
 
     for _ in range(MOST_REGULARISATIONS):

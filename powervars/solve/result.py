@@ -114,7 +114,7 @@ class Result:
         states, integrals = problem.system.states, list(problem.derivation.integrals)
         last = [values[-1] for values in self.values([*states, *integrals])]
         problem.conditions = replace(problem.conditions, integrals=dict(zip(integrals, last[len(states) :])))
-        problem.relations.update(zip(self._samples.evaluator.system.relations, self._samples.relations[-1]))
+        problem.relations.update(self._samples.last_relations())
         return np.array(last[: len(states)])
 
     def at(self, times: Any) -> "Result":

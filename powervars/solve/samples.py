@@ -67,6 +67,9 @@ class Samples:
         """The values of expressions. A blocked diode's voltage cannot be had from the states alone."""
         return (self.unreduced or self.evaluator).signals(expressions, self.t, self.y, self.relations)
 
+    def last_relations(self) -> dict[str, float]:
+        return dict(zip(self.evaluator.system.relations, self.relations[-1]))
+
     def finish(self) -> "Samples":
         return self
 

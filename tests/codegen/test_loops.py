@@ -7,7 +7,6 @@ from scipy.special import wrightomega
 
 from elements.core.expressions import parse
 from elements.core.switching import lowered
-from powervars.codegen import loops
 from powervars.derive.system import Assignment, Condition, Loop, Row, System
 from tests.codegen.systems import bind
 
@@ -176,9 +175,7 @@ def test_two_stuck_contacts_share_a_load():
         assert np.isnan(solve(instance, 5, 0.1, flags=[1])).all()
 
 
-@pytest.mark.parametrize("slack", [0, 8])
-def test_a_large_loop_with_a_varying_matrix_and_shuffled_rows(slack, monkeypatch):
-    monkeypatch.setattr(loops, "_SLACK", slack)
+def test_a_large_loop_with_a_varying_matrix_and_shuffled_rows():
     size, random = 60, np.random.default_rng(11)
     near = [" - ".join(f"z{j}" for j in (k - 1, k + 1) if 0 <= j < size) for k in range(size)]
     rows = [f"(3 + x{k}**2)*z{k} - {near[k]} - 2" for k in random.permutation(size)]

@@ -48,7 +48,8 @@ class OperatingPoint:
         """Every variable and relation, and `t`."""
         system = self.evaluator.system
         names = [*system.states, *system.inputs, *(name for b in system.blocks for name in b.unknowns)]
-        return self.variables(names) | dict(zip(system.relations, self.relations.tolist()), t=self.t)
+        switches = self.relations[: len(system.origins)].tolist()
+        return self.variables(names) | dict(zip(system.relations, switches), t=self.t)
 
     def value(self, expression: sp.Expr, known: Mapping[str, float] = {}) -> float:
         values = {**self.evaluator.numbers, **known, "t": self.t}
@@ -99,14 +100,19 @@ def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> 
     evaluator, end = problem.evaluator(0.0, HORIZON), inputs_end(problem)
     extended = problem.variant.extended(integrals) if integrals else problem.variant.own
     system = extended.system
-    late = Evaluator(extended, problem.numbers, evaluator.inputs).with_inputs(final_inputs(problem))
+    relations = dict(problem.relations)
+    late = Evaluator(extended, problem.numbers, evaluator.inputs, relations).with_inputs(
+        final_inputs(problem)
+    )
     t, history = _late_time(problem), None
     start = np.append(x, [problem.integral_start(name) for name in system.states[len(x) :]])
-    if end and system.states:
+    if end and (system.states or system.relations):
         history = closely(problem, evaluator, x, (0.0, end), integrals, np.array([end]))
     if history and not history.failure:
+        relations.update(history.last_relations())
         # An unstable model ends up far away, so this only brings it near.
-        x = steady_point(problem, late, t, history.x[-1, : len(system.states)], [])[0]
+        x, near = steady_point(problem, late, t, history.x[-1, : len(system.states)], [])
+        relations.update(zip(system.relations, near))
     else:
         x = start
     point = OperatingPoint(late, t, *steady_point(problem, late, t, x, []))
@@ -115,6 +121,20 @@ def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> 
     if point.t:
         _require_timeless(point)
     return point
+
+
+def require_stable(problem: Problem, point: OperatingPoint) -> None:
+    from powervars.solve.steady.stability import growing_modes
+
+    rates, shapes = growing_modes(point.evaluator.jacobian(point.t, point.x, point.relations))
+    if rates.size:
+        worst, stores = rates.real.argmax(), problem.derivation.states
+        name = stores[int(np.abs(shapes[:, worst] * problem.energy_roots(stores)).argmax())].shown
+        raise NoSteadyState(
+            f"The model has no steady state: its point of balance is unstable, and {name} leaves it at a "
+            f"rate of {rates[worst].real:.3g} 1/s. Check the signs and gains, or simulate to see what it "
+            "does. linearize() and start='steady' still take that point."
+        )
 
 
 def _late_time(problem: Problem) -> float:

@@ -12,6 +12,7 @@ from powervars.analysis.linear.bias import deviation, source_biases
 from powervars.analysis.linear.operating_point import (
     OperatingPoint,
     final_point,
+    require_stable,
     starting_states,
     steady_from,
 )
@@ -106,7 +107,10 @@ def steady_state(
     compiled: CompiledModel, params: Overrides = None, inputs: Overrides = None, initial: Overrides = None
 ) -> SteadyState:
     """Each input is at its final value. Initial values matter where there are many steady states."""
-    return SteadyState(bind(compiled, params, inputs, initial))
+    problem = bind(compiled, params, inputs, initial)
+    state = SteadyState(problem)
+    require_stable(problem, state.point)
+    return state
 
 
 def linearize(

@@ -1,5 +1,6 @@
 """The states just after the start: given values hold, and other stores follow their constraints from rest."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from elements.core.errors import PowervarsError, listing, unknown
+from elements.core.expressions import all_names
 from elements.inputs.pieces import Array
 from powervars.derive.sparsity import Indices
 from powervars.solve.evaluator import Evaluator
@@ -18,6 +20,8 @@ from powervars.solve.problem import Problem
 STARTS = ("rest", "steady", "conserve")
 AGREEMENT = 1e-8
 MAX_ITERATIONS = 60
+# Where rest is singular, as for a gas with no mass, the search sets out from states of these sizes.
+TRIAL_SIZES = (1e-3, 1.0, 1e-9, 1e3, -1e-3, -1.0)
 
 
 def stores_before(problem: Problem) -> dict[str, float]:
@@ -47,24 +51,50 @@ def initial_state(problem: Problem, evaluator: Evaluator, t0: float, start: str 
     if start == "steady":
         from powervars.solve.steady.continuation import steady_point
 
-        firm = [(given.expression, given.value) for given in held if not given.weak]
-        return steady_point(problem, evaluator.with_inputs(evaluator.levels(t0)), t0, x, firm)[0]
+        named = _choose_solution(problem, evaluator, t0, x)
+        firm = [(given.expression, given.value) for given in held if not given.weak and given not in named]
+        constant = evaluator.with_inputs(evaluator.levels(t0))
+        x, relations = steady_point(problem, constant, t0, x, firm, any_point=True)
+        problem.relations.update(zip(evaluator.system.relations, relations))
+        return x
     if problem.derivation.without_rest:
         _require_temperatures(problem, evaluator, t0, x, held)
-    if mechanism:
-        return x
     if start == "conserve":
         settled = {given.name for given in conditions.stores.values()}
         held = [given for given in conditions.others.values() if given.name not in settled]
-    if held and (problem.system.slips or conditions.others or not places.keys() >= conditions.stores.keys()):
-        try:
-            x = _upholding(problem, evaluator, t0, x, held)
-        except PowervarsError:
-            # An element's own value yields to another signal that fixes the same state.
-            if all(given.weak for given in conditions.others.values()):
-                raise
-            x = _upholding(problem, evaluator, t0, x, [given for given in held if not given.weak])
-    return x
+    named = _choose_solution(problem, evaluator, t0, x)
+    if (
+        mechanism
+        or not held
+        or not (problem.system.slips or conditions.others or conditions.stores.keys() - places.keys())
+    ):
+        return x
+    # A value that names a loop's solution need not be exact. An element's own value yields to another
+    # signal that fixes the same state.
+    attempts = [held]
+    if named:
+        attempts.append([given for given in held if given not in named])
+    if not all(given.weak for given in conditions.others.values()):
+        attempts.append([given for given in attempts[-1] if not given.weak])
+    for attempt in attempts[:-1]:
+        with suppress(PowervarsError):
+            return _upholding(problem, evaluator, t0, x, attempt)
+    return _upholding(problem, evaluator, t0, x, attempts[-1])
+
+
+def _choose_solution(problem: Problem, evaluator: Evaluator, t0: float, x: Array) -> list[InitialValue]:
+    """Put the relations of the start in the problem. Return the given values that only name a solution."""
+    system, integrals = evaluator.system, problem.derivation.integrals_in
+    given = [each for each in problem.conditions.others.values() if not integrals([each.expression])]
+    if not system.relations or not (given or system.feedback):
+        return []
+    from powervars.solve.initial.branches import given_solution, stable_solution
+
+    relations, named = stable_solution(evaluator, t0, x), list[InitialValue]()
+    if given:
+        relations, named = given_solution(evaluator, t0, x, relations, given)
+    problem.relations.update(zip(system.relations, relations))
+    return named
 
 
 def _require_temperatures(
@@ -121,32 +151,49 @@ def _upholding(
         return x
     roots = problem.energy_roots([*derivation.states, *derivation.dependent])
     at_rest = evaluator.at(expressions, t0, rest, evaluator.event_iteration(t0, rest))[count:]
-    for _ in range(MAX_ITERATIONS):
-        relations = evaluator.event_iteration(t0, x)
-        values, slopes = (
-            evaluator.at(expressions, t0, x, relations),
-            evaluator.gradient(expressions, t0, x, relations)[:, : len(x)],
-        )
-        residuals = targets - values[:count]
-        if not (np.isfinite(values).all() and np.isfinite(slopes).all()):
-            break
-        free = np.setdiff1d(np.flatnonzero(slopes.any(axis=0)), list(direct))
-        scaled = slopes[:, free] / roots[free]
-        energy = np.vstack([np.eye(len(free)), roots[len(x) :, None] * scaled[count:]])
-        strain = np.concatenate(
-            [roots[free] * (x - rest)[free], roots[len(x) :] * (values[count:] - at_rest)]
-        )
-        step = _constrained_step(scaled[:count], residuals, energy, strain) / roots[free]
-        if np.abs(step * roots[free]).max(initial=0) <= 1e-13 * np.abs(x * roots[: len(x)]).max(initial=0):
-            break
-        x = _damped(evaluator, t0, x, free, step, expressions[:count], targets, residuals)
-    sizes = np.abs(targets) + np.abs(slopes[:count]) @ np.abs(x)
-    if (wrong := ~(np.abs(residuals) <= AGREEMENT * sizes + rounding)).any():
+    reads = evaluator.system.reads(all_names(expressions[:count]))
+    unset = [
+        place for name, place in places.items() if name in reads and place not in direct and not x[place]
+    ]
+
+    def search(x: Array) -> tuple[Array, list[str]]:
+        """Where the iteration ends, and the given values that are at fault there."""
+        for _ in range(MAX_ITERATIONS):
+            relations = evaluator.event_iteration(t0, x)
+            values = evaluator.at(expressions, t0, x, relations)
+            slopes = evaluator.gradient(expressions, t0, x, relations)[:, : len(x)]
+            residuals = targets - values[:count]
+            if not (np.isfinite(values).all() and np.isfinite(slopes).all()):
+                break
+            free = np.setdiff1d(np.flatnonzero(slopes.any(axis=0) | (x != rest)), list(direct))
+            scaled = slopes[:, free] / roots[free]
+            energy = np.vstack([np.eye(len(free)), roots[len(x) :, None] * scaled[count:]])
+            strain = np.concatenate(
+                [roots[free] * (x - rest)[free], roots[len(x) :] * np.nan_to_num(values[count:] - at_rest)]
+            )
+            step = _constrained_step(scaled[:count], residuals, energy, strain) / roots[free]
+            small = np.abs(step * roots[free]) <= 1e-13 * np.abs(x * roots[: len(x)]).max(initial=0)
+            if not step.any() or (
+                small.all()
+                and (np.abs(slopes[:count, free] @ step) <= 1e-12 * np.abs(targets) + rounding).all()
+            ):
+                break
+            x = _damped(evaluator, t0, x, free, step, expressions[:count], targets, residuals)
+        sizes = np.abs(targets) + np.nan_to_num(np.abs(slopes[:count]) @ np.abs(x), posinf=0)
+        wrong = ~(np.abs(residuals) <= AGREEMENT * sizes + rounding)
         tied = [given.name for place, given in direct.items() if slopes[:count][wrong, place].any()]
-        raise _unmet(
-            tied + [given.name for given, bad in zip(indirect, wrong) if bad], evaluator.system.linear
-        )
-    return x
+        return x, tied + [given.name for given, bad in zip(indirect, wrong) if bad]
+
+    with np.errstate(all="ignore"):
+        found, unmet = search(x)
+        if not unmet:
+            return found
+        for size in TRIAL_SIZES if unset and not evaluator.system.linear else ():
+            x[unset] = size
+            found, left = search(x)
+            if not left:
+                return found
+    raise _unmet(unmet, evaluator.system.linear)
 
 
 def _constrained_step(rows: Array, residuals: Array, energy: Array, strain: Array) -> Array:
@@ -172,13 +219,15 @@ def _damped(
     residuals: Array,
 ) -> Array:
     """Shorten a step until it does not overshoot wildly, as one up a diode's exponential would."""
+    sizes = np.abs(targets) + np.abs(residuals)
+    weights = 1 / np.where(sizes > 0, sizes, np.inf)
     for share in 0.5 ** np.arange(60):
         trial = x.copy()
         trial[free] += share * step
         if evaluator.system.linear:
             break
         after = targets - evaluator.at(expressions, t0, trial, evaluator.event_iteration(t0, trial))
-        if np.abs(after).sum() <= np.abs(residuals).sum() + 1e-6 * np.abs(targets).sum():
+        if np.abs(after) @ weights <= np.abs(residuals) @ weights + 1e-9:
             break
     return trial
 

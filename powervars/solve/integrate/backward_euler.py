@@ -6,6 +6,7 @@ The iteration limits the junctions' exponentials, and searches along each step f
 import numpy as np
 from numba import types
 
+from powervars.codegen import lu
 from powervars.codegen.jit import Pointer, inlined, internal
 from powervars.codegen.structures import EntryPoint
 from powervars.solve.integrate.accuracy import set_weights, square_norm
@@ -73,6 +74,13 @@ def solve_backward(run: Run, t: float, h: float, y: Pointer) -> bool:
         solve_real(run, run.correction, REAL)
         if not finite(run.correction, run.n):
             return False
+        sign = lu.determinant_sign(run.plans, run.factors) if run.guess_count else 0.0
+        if sign * run.orientation < 0:
+            # Past a fold, the reversed step leads on to the next stable solution, as in `codegen.newton`.
+            for i in range(run.n):
+                y[i] -= 2 * run.correction[i]
+            evaluate(run, run.rates_function, t, y, run.rate)
+            continue
         set_weights(run, h, run.base, y, run.zero)
         small = not limited and square_norm(run, run.correction) < 0.01
         if (
@@ -82,6 +90,7 @@ def solve_backward(run: Run, t: float, h: float, y: Pointer) -> bool:
         ):
             for i in range(run.n):
                 y[i] += run.correction[i]
+            run.orientation = sign
             return True
         _search(run, t, h, y)
     return False
@@ -120,6 +129,8 @@ def _reconcile(run: Run, t: float, y: Pointer) -> None:
         if solve_backward(run, t, max(_INSTANT * (run.t1 - run.t0), 1e3 * EPS * abs(t), 1e-30), solution):
             for i in range(run.states, run.n):
                 y[i] = solution[i]
+        else:
+            run.orientation = 0.0
         run.status = status
         evaluate(run, run.rates_function, t, y, run.balance)
 

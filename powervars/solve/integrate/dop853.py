@@ -32,6 +32,8 @@ _FIRST, _LAST, _EXTRA, _ALL = np.array([1, 12, 13, 16])
 _WILD = 30.0
 # The dense output is of lower order than the step, so its defect may exceed the tolerance.
 _LENIENCE = 100.0
+# Steps that stay below this share of the run are left to the stiff method.
+_SHORTEST = 1e-8
 
 
 @internal
@@ -96,7 +98,8 @@ def _detect_stiffness(run: Run, h: float) -> None:
     for i in range(run.n):
         apart[i], change[i] = new[i] - trial[i], h * (last[i] - previous[i])
     stiff = square_norm(run, change) * run.tightening ** (-1 / 3) > 4 * square_norm(run, apart)
-    if stiff or stuck(run):
+    # Round-off that comes in stairs, as at an operating point, also holds the steps down.
+    if stiff or stuck(run) or run.usual < _SHORTEST * (run.t1 - run.t0):
         run.stiffness_count += 4
     elif not _just_switched(run):
         run.stiffness_count = max(run.stiffness_count - 2, 0)

@@ -83,19 +83,20 @@ def iterate_relations(run: Run, t: float, x: Pointer, last: int) -> bool:
 
 @internal
 def search_relations(run: Run, t: float, x: Pointer) -> bool:
-    """Once the relations have cycled, start again with the culprit and one or two others flipped.
+    """Once the relations have cycled, start again with one or two flipped, with the culprit or without.
 
     Under positive feedback the iteration is repelled: a Schmitt trigger must leap from rail to rail.
     """
     relations, count, culprit = run.relations, run.conditions, run.culprit
-    for apart in range(count if count <= _MOST_PAIRED else 1):
-        for j in range(count - apart):
-            copy(run.held, relations, run.relation_count)
-            for k in range(count):
-                if k in (culprit, j, j + apart):
-                    relations[k] = 1 - relations[k]
-            if _iterate(run, t, x, run.relation_count, 16 + min(run.relation_count, 32)):
-                return True
+    for also in (culprit, -1):
+        for apart in range(count if count <= _MOST_PAIRED else 1):
+            for j in range(count - apart):
+                copy(run.held, relations, run.relation_count)
+                for k in range(count):
+                    if k in (also, j, j + apart):
+                        relations[k] = 1 - relations[k]
+                if _iterate(run, t, x, run.relation_count, 16 + min(run.relation_count, 32)):
+                    return True
     copy(run.held, relations, run.relation_count)
     run.culprit = culprit
     return False

@@ -3,7 +3,7 @@
 from powervars.codegen.jit import Pointer, internal
 from powervars.solve.integrate.dense_output import fit_cubic, fit_line, sample_here, sample_within
 from powervars.solve.integrate.event_iteration import iterate_relations, switch
-from powervars.solve.integrate.step_control import enter_segment
+from powervars.solve.integrate.step_control import enter_segment, follow_loops
 from powervars.solve.integrate.workspace import EPS, FINISHED, STALLED, Run, evaluate, finite
 
 
@@ -58,4 +58,5 @@ def finish_step(run: Run, end: float) -> None:
         run.t, run.status = run.t1, FINISHED
     if run.relation_count:
         switch(run)
+    follow_loops(run)
     sample_here(run, slack)

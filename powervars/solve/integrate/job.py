@@ -54,6 +54,8 @@ class Job:
             self.vector("held")[:], self.vector("flipped")[:] = start.relations, -np.inf
             self.vector("strict")[: run.conditions] = [each.strict for each in system.conditions]
             run.crossings_function = instance.address("zero_crossings")
+        if system.guesses:
+            run.guess_count, run.guesses_function = len(system.guesses), instance.address("guesses")
         for index, value in stops:
             self.vector("stops")[index] = 3 if value < 0 else 1 << int(value)
         run.rates_function, run.work = instance.address("rates"), instance.work.ctypes.data

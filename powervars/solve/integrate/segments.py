@@ -31,6 +31,8 @@ _HIGHEST_GUESS = 1e17
 _MOST_DRIFT = 1e-5
 # scipy's solvers start again after each projection, and some at their lowest order.
 _SCIPY_UNPROJECTED = 1000
+# The longest step, as a share of the run, where a loop may have several solutions.
+_FOLLOWING = 1e-3
 
 
 class Integration:
@@ -80,6 +82,10 @@ class Integration:
         end = options.t1 if jump is None else float(np.nextafter(jump, t))
         times, breakpoints = self._times, self._breakpoints
         abrupt = self._has_junctions or self._evaluator.system.hides_features
+        longest = grid.longest_step(solved.inputs) if abrupt else 0.0
+        if solved.system.followed:
+            # No state need notice that a loop has been carried over a fold and back.
+            longest = min(grid.longest_step(solved.inputs) or np.inf, _FOLLOWING * (options.t1 - options.t0))
         driver = prepare(
             solved.instance,
             x,
@@ -96,7 +102,7 @@ class Integration:
             rtol=options.rtol,
             atol=options.atol,
             stops=self._stops,
-            longest=grid.longest_step(solved.inputs) if abrupt else 0.0,
+            longest=longest,
             flow_scales=[abs(evaluate(scale, solved.numbers)) or 1.0 for scale in solved.system.junctions],
         )
         if not self._unreduced and self._states >= _FEWEST_SPARSE:

@@ -50,6 +50,17 @@ def enter_segment(run: Run) -> None:
     run.fresh = True
 
 
+@internal
+def follow_loops(run: Run) -> None:
+    """Keep the loops' solutions at the present point. The next step, and its samples, set out from them."""
+    if run.guess_count:
+        first, found = run.relation_count - run.guess_count, run.crossing_values
+        evaluate(run, run.guesses_function, run.t, run.x, pointer(found, first))
+        for j in range(first, run.relation_count):
+            if np.isfinite(found[j]):
+                run.relations[j] = run.held[j] = found[j]
+
+
 @brief_entry_point
 def begin(run: Run) -> None:
     """Start from the unknowns in `run.new` and the relations in `run.held`, and take the first sample."""
@@ -66,6 +77,7 @@ def begin(run: Run) -> None:
     elif run.t0 == run.t1:
         run.status = FINISHED
     copy(run.relations, run.held, run.relation_count)
+    follow_loops(run)
     sample_here(run, 0.0)
 
 
@@ -172,11 +184,13 @@ def accept_step(run: Run, end: float) -> None:
     if reached == run.t1 and run.status == RUNNING:
         run.status = FINISHED
     while reached == run.segment_end and run.status == RUNNING:
+        follow_loops(run)
         note_balance(run, reached, run.x)
         enter_segment(run)
         reconcile(run, reached, run.x)
         if run.relation_count:
             switch(run)
+    follow_loops(run)
     sample_here(run, 0.0)
 
 

@@ -89,9 +89,11 @@ class Run(ctypes.Structure):
     states: int  # of states,
     first_junction: int  # and of unknowns that are not junctions.
     conditions: int
-    relation_count: int  # Conditions, then modes.
+    relation_count: int  # Conditions, then modes, then guesses.
+    guess_count: int
     rates_function: int
     crossings_function: int
+    guesses_function: int
     jacobian_function: int
     reconcile_function: int
     work: Doubles
@@ -172,6 +174,7 @@ class Run(ctypes.Structure):
     jacobian: Doubles
     stale: bool
     contraction: float
+    orientation: float  # The sign of the determinant that followed loops keep, or 0.
     matrix: Doubles
     shift: float  # Of the last real factors.
     cells: Doubles

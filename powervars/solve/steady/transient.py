@@ -23,7 +23,7 @@ AT_REST = 1e-7
 # A law that was regularised to get through its chatter lets the states creep.
 AT_REST_SLIDING = 1e-5
 MAX_RUNS = 24
-MAX_SAMPLES = 120_000
+MAX_SAMPLES, MAX_NUMBERS = 120_000, 1e7
 
 
 def inputs_end(problem: Problem) -> float:
@@ -95,7 +95,7 @@ def longer_runs(
     )
     for _ in range(MAX_RUNS):
         yield (samples := closely(problem, evaluator, x0, (t0, t0 + span), integrals))
-        if samples.failure or len(samples.t) > MAX_SAMPLES:
+        if samples.failure or len(samples.t) > MAX_SAMPLES or samples.y.size > MAX_NUMBERS:
             return
         span *= 4
 

@@ -5,6 +5,7 @@ import pytest
 import sympy as sp
 from galvanometer import build as galvanometer
 from pytest import approx
+from scipy.integrate import solve_ivp
 
 import powervars as pv
 from tests.analysis.models import ladder, model, motor, oscillator, pendulum, tank
@@ -194,3 +195,44 @@ def test_a_law_of_dry_friction_under_load_has_metrics_but_no_known_force():
     for stuck in pushed, sprung:
         with pytest.raises(pv.PowervarsError, match="jump in the law of n.*Use a Friction"):
             stuck.steady_state()
+
+
+def test_a_large_model_rests_where_its_run_does():
+    """Each mass swings over the hump and back a few times, as one alone does."""
+    alone = solve_ivp(
+        lambda t, y: [y[1], 0.3 + y[0] - y[0] ** 3 - 0.1 * y[1]], (0, 400), [-1.2, 0], rtol=1e-9
+    )
+    chain = model()
+    for k in range(33):
+        chain.add(
+            pv.Mass(f"m{k}", f"n{k}", 2),
+            pv.Damper(f"b{k}", f"n{k}", "0", 0.2),
+            pv.Law(f"k{k}", f"n{k}", "0", "force = 2*(position**3 - position) - 0.6"),
+            pv.Damper(f"c{k}", f"n{k}", f"n{(k + 1) % 33}", 0.2),
+        )
+    state = chain.steady_state(initial={f"m{k}.position": -1.2 for k in range(33)})
+    assert state["m0.position"] == approx(alone.y[0, -1], rel=1e-5)
+
+
+@pytest.mark.parametrize("sections", [3, 700])
+def test_an_unstable_balance_is_refused(sections):
+    """Three sections swing under a gain above 29, and a long line under one above cosh(pi)."""
+    line = model(pv.VoltageSource("V", "n0", "0", f"gain*(2 - v(n{sections}))"))
+    for k in range(sections):
+        line.add(pv.Resistor(f"R{k}", f"n{k}", f"n{k + 1}", 3), pv.Capacitor(f"C{k}", f"n{k + 1}", "0", 0.02))
+    assert line.steady_state(params={"gain": 9})[f"v(n{sections})"] == approx(1.8)
+    with pytest.raises(pv.PowervarsError, match="unstable"):
+        line.steady_state(params={"gain": 39})
+    start = line.simulate(t_eval=[0, 1e-3], start="steady", params={"gain": 39})
+    assert start[f"v(n{sections})"] == approx(1.95)
+
+
+@pytest.mark.parametrize("how", [{"start": "steady"}, {"initial": {"v(a)": -2.5}}])
+def test_a_start_on_the_far_side_of_a_charge_law(how):
+    charge = "voltage*(0.24/sqrt(1 - min(voltage, 0)/0.87) if voltage <= 0 else 0.24*(1 + voltage/1.74))"
+    junction = model(
+        pv.VoltageSource("V", "in", "0", -2.5),
+        pv.Resistor("R", "in", "a", 2e-3),
+        pv.Law("J", "a", "0", f"current = der({charge})"),
+    )
+    assert junction.simulate(2, **how)["v(a)"] == approx(-2.5)
