@@ -4,6 +4,7 @@ sympy writes exp(x - 800.0) as 3.7e-348*exp(x), and (x/470)**120 as x**120/4.5e3
 numbers, but no double holds those factors.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import sympy as sp
@@ -42,3 +43,20 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 def ungrouped(expression: sp.Expr) -> sp.Expr:
     """For exact algebra, whose numbers have no bounds."""
     return expression.replace(Grouped, lambda inside: inside)
+
+
+def dividing_exponentials(product: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
+    """Each sum that a product divides by, with each exponential that is a term of it but for a factor."""
+    for factor in sp.Mul.make_args(product):
+        if factor.is_Pow and factor.exp.is_Integer and factor.exp < 0:
+            for term in sp.Add.make_args(factor.base):
+                yield from ((factor.base, e) for e in sp.Mul.make_args(term) if isinstance(e, sp.exp))
+
+
+def divided_through(product: sp.Expr) -> sp.Expr:
+    """exp(x)/(1 + exp(x)) as 1/(exp(-x) + 1), which is not infinity over infinity for large x."""
+    for total, below in dividing_exponentials(product):
+        for above in product.args:
+            if isinstance(above, sp.exp) and (ratio := above.exp / below.exp).is_number and ratio >= 1:
+                return product * total / below / sp.Add(*(term / below for term in total.args))
+    return product

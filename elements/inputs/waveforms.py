@@ -114,7 +114,7 @@ class Sine(Waveform):
     decay: Any = 0
 
     def _pieces(self, t0: float, t1: float) -> Pieces:
-        if -self.decay * (t1 - self.at) > 700:
+        if max(-self.decay, 0) * (t1 - self.at) > 700:
             raise PowervarsError(
                 "Sine: with a negative decay it overflows. Shorten the run or raise 'decay'."
             )

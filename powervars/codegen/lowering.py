@@ -9,7 +9,7 @@ import sympy as sp
 from elements.core.errors import PowervarsError
 from elements.core.expressions import symbol_names
 from elements.core.functions import BY_NODE, RECIPROCALS
-from elements.core.grouping import Grouped
+from elements.core.grouping import Grouped, divided_through
 from elements.core.switching import Above, AtLeast, Select
 from powervars.codegen.derivatives import Gradients, sizes
 from powervars.codegen.graph import CALL, ONE, SETUP, TANGENT, TRIAL, ZERO, Graph, Place
@@ -84,7 +84,8 @@ class NodeScope:
         if not expression.args:
             return graph.constant(float(expression) if expression.is_extended_real else float("nan"))
         if kind is sp.Mul:
-            return self._quotient(expression.args)
+            bounded = divided_through(expression)
+            return self._quotient(expression.args) if bounded is expression else self.value(bounded)
         if kind is sp.Add and self.in_loop and (paired := self._with_expm1(expression)) is not None:
             return paired
         arguments = [self.value(argument) for argument in expression.args]

@@ -12,7 +12,7 @@ from dataclasses import replace
 import sympy as sp
 
 from elements.core.expressions import symbol_names
-from elements.core.grouping import exponential, ungrouped
+from elements.core.grouping import dividing_exponentials, exponential, ungrouped
 from elements.core.switching import Select
 from powervars.derive.rows import ONE, ZERO, add_multiple, as_row, linear_parts
 from powervars.derive.sparsity import Incidence, matched_rows
@@ -52,13 +52,19 @@ def _is_junction(call: sp.Expr, system: System, constants: Collection[str]) -> b
     return any(linear_parts(call.args[0], [name]) is not None for name in names)
 
 
+def _passes_growth(expression: sp.Expr, system: System, constants: Collection[str]) -> bool:
+    """Whether it is a sum, or a product that does not level off as exp(x)/(1 + exp(x)) does."""
+    levels = any(_is_junction(call, system, constants) for _, call in dividing_exponentials(expression))
+    return bool(expression.is_Add or (expression.is_Mul and not levels))
+
+
 def _exponentials(
     expression: sp.Expr, system: System, constants: Collection[str], scale: sp.Expr = ONE
 ) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """Each junction that an expression grows with, and the constant factors before it."""
     if _is_junction(expression, system, constants):
         yield expression, scale
-    elif expression.is_Add or expression.is_Mul or isinstance(expression, Select):
+    elif _passes_growth(expression, system, constants) or isinstance(expression, Select):
         if expression.is_Mul:
             scale *= sp.Mul(*(part for part in expression.args if symbol_names(part).issubset(constants)))
         for part in expression.args:
@@ -139,7 +145,7 @@ class _Opening:
                 return Select(
                     flag, walk(chosen, (*guards, (flag, True))), walk(otherwise, (*guards, (flag, False)))
                 )
-            if part.is_Add or part.is_Mul:
+            if _passes_growth(part, self.system, self.constants):
                 return part.func(*(walk(each, guards) if each.has(sp.exp) else each for each in part.args))
             return part
 

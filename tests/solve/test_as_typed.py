@@ -1,5 +1,7 @@
 """An expression means what was typed, wherever it stands."""
 
+import runpy
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -65,6 +67,35 @@ def test_a_steep_law_clamps_where_it_says(law, current):
         level = brentq(lambda v: min(current(v), 10) - (600 - v) / 2e3, 0, 600, xtol=1e-13)
     assert model.simulate(0.2)["v(a)"][-1] == approx(level, rel=1e-8)
     assert model.steady_state()[law.replace("voltage", "v(a)")] == approx((600 - level) / 2e3, rel=1e-6)
+
+
+@pytest.mark.parametrize("law", ["{0}/(1 + {0})", "({0}/(1 + {0}))**2", "1 - 1/(1 + {0})"])
+def test_a_logistic_law_levels_off_however_it_is_written(law):
+    model = rc(30, pv.Law("Z", "a", "0", f"current = 1e-4*({law.format('exp((voltage - 2.5)/0.01)')})"))
+    assert model.simulate(0.3)["v(a)"][-1] == approx(29.8)
+
+
+def test_the_rate_of_a_logistic_law_is_finite_on_both_sides():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "a", "0", pv.Ramp(30)),
+        pv.Law("Z", "a", "0", "current = der(1/(1 + exp(-(voltage - 12)/0.01)))"),
+    )
+    assert model.simulate(t_eval=[0, 0.4, 1])["Z.current"] == approx([0, 750, 0])
+
+
+def test_a_closed_response_takes_a_shifted_exponent():
+    response = rc("3*exp(-(t - 1.5)/2)").response("v(a)", numeric=True)
+    assert float(response.subs(pv.t, 0.01)) == approx(
+        3 * np.exp(0.75) * (np.exp(-0.005) - np.exp(-1 / 0.6)) / 0.997
+    )
+
+
+def test_an_export_keeps_a_shifted_exponent_whole(tmp_path):
+    rc(pv.Sine(2, 30, at=10, decay=100)).export(tmp_path / "late.py")
+    found = runpy.run_path(tmp_path / "late.py")["simulate"](np.array([0, 10.01]), rtol=1e-7)
+    pole = complex(-100, 60 * np.pi)
+    expected = 2 * ((np.exp(0.01 * pole) - np.exp(-1 / 0.6)) / (1 + 6e-3 * pole)).imag
+    assert found["C.voltage"][-1] == approx(expected, rel=1e-5)
 
 
 def test_equations_keep_a_shifted_exponent_whole():

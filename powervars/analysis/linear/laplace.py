@@ -42,7 +42,9 @@ def _transformed_term(term: sp.Expr) -> tuple[sp.Expr, Factors]:
             if slope.has(t):
                 raise NoTransform
             if factor.func is sp.exp:
-                size, rate = size * sp.exp(start), rate + slope
+                # sympy's polynomials fail on such coefficients as exp(3/4).
+                scale = rational(sp.exp(start).evalf()) if start.is_number else sp.exp(start)
+                size, rate = size * scale, rate + slope
             else:
                 waves.append((slope, start + (sp.pi / 2 if factor.func is sp.cos else 0)))
         elif factor.as_base_exp()[0] == t:
