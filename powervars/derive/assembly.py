@@ -228,7 +228,8 @@ class Assembly:
             Mode(f"{prefix}.{mode.name}", renamed(mode.update, names), origin) for mode in law.modes
         ]
         self.radicands += [
-            Radicand(renamed(each.value, names), renamed(each.guard, names), origin) for each in law.radicands
+            Radicand(renamed(each.value, names), renamed(each.guard, names), each.logarithm, origin)
+            for each in law.radicands
         ]
         return law
 

@@ -137,8 +137,9 @@ class _LawReader:
         if not expression.args or not self.moves(expression):
             return expression
         root = expression.is_Pow and not expression.exp.is_Integer and self.moves(expression.base)
+        logarithm = isinstance(expression, sp.log)
         parts = [
-            self.frozen(part, live or root or isinstance(expression, sp.log), guard * flag)
+            self.frozen(part, live or root or logarithm, guard * flag)
             for part, flag in zip(expression.args, _guards(expression))
         ]
         if isinstance(expression, Above):
@@ -148,8 +149,8 @@ class _LawReader:
             return self.counter(parts[0])
         if isinstance(expression, Select) and parts[0].has(sp.tanh):
             return parts[0] * parts[1] + (1 - parts[0]) * parts[2]
-        if root and not self.never_negative(expression.base):
-            self.law.radicands.append(Radicand(expression.base, guard, ""))
+        if (root or logarithm) and not self.never_negative(expression.args[0]):
+            self.law.radicands.append(Radicand(expression.args[0], guard, logarithm, ""))
         return expression if tuple(parts) == expression.args else expression.func(*parts)
 
     def never_negative(self, expression: sp.Expr) -> bool:

@@ -119,10 +119,11 @@ class Mode:
 
 @dataclass(frozen=True, slots=True)
 class Radicand:
-    """An expression under a root. It may not be negative where the flag `guard` is 1."""
+    """An expression under a root or a logarithm. It may not be negative where the flag `guard` is 1."""
 
     value: sp.Expr
     guard: sp.Expr
+    logarithm: bool
     origin: str
 
 

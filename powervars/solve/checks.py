@@ -53,6 +53,8 @@ def _under_roots(
 
 
 def _negative_root(radicand: Radicand, value: float) -> str:
+    if radicand.logarithm:
+        return f"{radicand.origin} takes the logarithm of {raised(radicand.value)}, which is {value:.3g}."
     return (
         f"{radicand.origin} takes a root of {raised(radicand.value)}, which is {value:.3g}. "
         "Write sign(x)*sqrt(abs(x)) for a flow both ways, or sqrt(max(x, 0))."

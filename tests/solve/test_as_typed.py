@@ -75,6 +75,11 @@ def test_a_logistic_law_levels_off_however_it_is_written(law):
     assert model.simulate(0.3)["v(a)"][-1] == approx(29.8)
 
 
+def test_a_law_that_overflows_as_typed_is_refused():
+    with pytest.raises(pv.SimulationError):
+        rc(30, pv.Law("Z", "a", "0", "current = 1e-4*exp(voltage/0.01)/cosh(voltage/0.01)")).simulate(0.3)
+
+
 def test_the_rate_of_a_logistic_law_is_finite_on_both_sides():
     model = pv.Model().add(
         pv.VoltageSource("V", "a", "0", pv.Ramp(30)),
@@ -84,10 +89,9 @@ def test_the_rate_of_a_logistic_law_is_finite_on_both_sides():
 
 
 def test_a_closed_response_takes_a_shifted_exponent():
-    response = rc("3*exp(-(t - 1.5)/2)").response("v(a)", numeric=True)
-    assert float(response.subs(pv.t, 0.01)) == approx(
-        3 * np.exp(0.75) * (np.exp(-0.005) - np.exp(-1 / 0.6)) / 0.997
-    )
+    response = rc("3*exp(-(t - 1.2345)/2.7)").response("v(a)").subs({"R": 2e3, "C": 3e-6, "t": 0.01})
+    expected = 3 * np.exp(1.2345 / 2.7) * (np.exp(-0.01 / 2.7) - np.exp(-1 / 0.6)) / (1 - 6e-3 / 2.7)
+    assert float(response) == approx(expected)
 
 
 def test_an_export_keeps_a_shifted_exponent_whole(tmp_path):

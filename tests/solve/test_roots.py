@@ -33,6 +33,15 @@ def test_every_run_reports_them(route):
         oscillator("0.01*velocity*sin(0.01*log(velocity + 0.5))").simulate(12.6, **route)
 
 
+def test_a_logarithm_that_no_rate_reads_is_reported_too():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "a", "0", -3), pv.Law("Z", "a", "0", "current = log(voltage)")
+    )
+    for route in model.steady_state, lambda: model.simulate(2):
+        with pytest.raises(pv.SimulationError, match=r"Z takes the logarithm of Z.voltage, which is -3"):
+            route()
+
+
 def test_a_steady_state_reports_one():
     model = pv.Model().add(
         pv.HeatCapacity("C", "a", 100, initial=280),

@@ -12,6 +12,7 @@ from powervars.derive.symbolic.loops import rational
 
 # The Laplace variable, which no parameter can be mistaken for.
 S = sp.Dummy("s")
+_HIGHEST_DEGREE = 20
 MAX_POWER = 6
 
 # A denominator, as its factors with the power of each.
@@ -42,9 +43,9 @@ def _transformed_term(term: sp.Expr) -> tuple[sp.Expr, Factors]:
             if slope.has(t):
                 raise NoTransform
             if factor.func is sp.exp:
-                # sympy's polynomials fail on such coefficients as exp(3/4).
-                scale = rational(sp.exp(start).evalf()) if start.is_number else sp.exp(start)
-                size, rate = size * scale, rate + slope
+                # sympy's polynomials take exp(p/q) for a power of degree p.
+                long = start.is_Rational and abs(start.p) > _HIGHEST_DEGREE
+                size, rate = size * (rational(sp.exp(start).evalf()) if long else sp.exp(start)), rate + slope
             else:
                 waves.append((slope, start + (sp.pi / 2 if factor.func is sp.cos else 0)))
         elif factor.as_base_exp()[0] == t:

@@ -79,9 +79,8 @@ def determinant_terms(matrix: dict[tuple[int, int], sp.Expr], size: int) -> floa
 
 def rational(expression: sp.Expr) -> sp.Expr:
     """The same expression with each decimal as the fraction that it was typed as."""
-    return ungrouped(expression).xreplace(
-        {number: sp.Rational(repr(float(number))) for number in expression.atoms(sp.Float)}
-    )
+    fractions = {number: sp.Rational(repr(float(number))) for number in expression.atoms(sp.Float)}
+    return ungrouped(expression.xreplace(fractions))
 
 
 def _cancelled(expression: sp.Expr) -> sp.Expr:

@@ -49,6 +49,8 @@ def junctions_converge(run: Run, y: Pointer, residual: Pointer, correction: Poin
     converge = True
     for i in range(run.first_junction, run.n):
         converge &= abs(residual[i]) <= max(1e-3 * abs(y[i]) + 1e-6, 2 * abs(correction[i]))
+        # No answer may rest on an exponential that was cut short of overflow.
+        converge &= y[i] < 0.5 * math.exp(_HIGHEST)
     return converge
 
 
