@@ -119,8 +119,10 @@ class Element:
     variables: Sequence[str] = ()
     signals: Mapping[str, Formula] = {}
     units: Mapping[str, str | None] = {}
-    # Discrete states. Each starts at 0, and at an event takes the value of its formula.
+    # Discrete states. Each starts at 0, and at an event all take the values of their formulas together.
     modes: Mapping[str, Formula] = {}
+    # The modes that only serve to solve the law. They settle before the others, which alone make events.
+    inner_modes: Sequence[str] = ()
     # The stored energy. Unless the element is `lossless`, whatever else it absorbs counts as dissipated.
     energy: Formula | None = None
     lossless: bool = False
@@ -141,6 +143,7 @@ class Element:
     needs_initial: ClassVar[bool] = False
     # For a law that reads der(across) but stores nothing: the law to use where no mass sets that rate.
     massless_law: str | Sequence[str] = ()
+    massless_modes: Mapping[str, Formula] = {}
     # The states, besides across variables, that a symplectic method kicks.
     kicked: Sequence[str] = ()
     # For a mechanism: each port's position, as a formula in its internal variables.

@@ -10,9 +10,18 @@ from elements.domains import ANY, TRANSLATIONAL
 _STIFFNESS = Parameter("{through}/{across}/s", minimum=0, meaning="The stiffness in contact")
 _DAMPING = Parameter("{through}/{across}", 0, minimum=0, meaning="The damping in contact")
 _GAP = "{across}*s"
-_SLOW = "(mode*across <= 1e-9)"
-# How fast a friction gains speed. It is zero while it cannot matter, or round-off would make endless events.
-_GAIN = f"{_SLOW}*mode*der(across)"
+
+# The parts of Friction's modes. The tolerances keep round-off from freeing a contact that has just stuck.
+# A comparison is multiplied by zero while it cannot matter, so that it makes no events.
+_DIRECTION = "((across > 1e-9) - (across < -1e-9))"
+_SLOW = f"(1 - {_DIRECTION}**2)"
+# A stuck contact accelerates only where no force could hold it, as at the dead centre of a crank.
+_OVERLOADED = "((1 - side**2)*({0}through - limit*(1 + 1e-9)) > 0 or {0}(1 - side**2)*der(across) > 1e-10)"
+_OVERLOAD = f"({_OVERLOADED.format('')} - {_OVERLOADED.format('-')})"
+_SLIDING = f"(1 - {_SLOW}*(side*mode <= 0))"
+_GAINING = f"({_SLOW}*side*der(across) > 1e-9*(1 - mode**2/2))"
+_BRAKING = f"({_SLOW}*side*der(across) < -1e-9)"
+_AT_REST = f"(mode*across <= 1e-12*mode**2*(1 - {_BRAKING}))"
 
 
 def _contact(depth: str, rate: str = "across") -> str:
@@ -100,7 +109,6 @@ class Friction(Element):
 
     At rest it holds any load up to `breakaway`, or up to `coulomb` if that is not given. Its `mode` is 0
     while it is stuck, and otherwise the sign of the sliding. It stores no energy.
-    Where no mass sets its motion, as at the end of a spring, it slides as soon as the load exceeds `coulomb`.
     """
 
     monotone = True
@@ -111,25 +119,28 @@ class Friction(Element):
         "breakaway": Parameter("{through}", 0, minimum=0, meaning="The most that it holds at rest"),
     }
     derived = {"limit": "max(breakaway, coulomb)"}
-    units = {"limit": "{through}", "mode": "", "moving": ""}
+    units = {"limit": "{through}", "mode": "", "side": ""}
     # Stuck, the first term holds the acceleration at zero. Otherwise the second gives the force.
     law = (
-        "(1 - mode**2)*der(across)"
-        " = mode**2*(through - viscous*across) - mode*(moving*coulomb + (1 - moving)*limit)"
+        "(1 - side**2)*der(across)"
+        f" = side**2*(through - viscous*across) - side*({_SLIDING}*coulomb + (1 - {_SLIDING})*limit)"
     )
+    # The contacts at rest pose a linear complementarity problem, which event iteration solves by principal
+    # pivoting. `side` is the bound that the force is on: it is taken under overload, and left if the contact
+    # accelerates against it. Only one that accelerates along it slides, since a neighbour may still hold it.
+    modes = {
+        "side": f"{_DIRECTION} + {_SLOW}*((1 - side**2)*{_OVERLOAD} + side*(1 - {_AT_REST}*{_BRAKING}))",
+        "mode": f"{_DIRECTION} + {_SLOW}*side*(1 - {_AT_REST}*(1 - {_GAINING}))",
+    }
+    inner_modes = ("side",)
     # Slight slopes keep both the force and the motion determined, whichever of them the network sets.
     massless_law = (
-        "through = coulomb + max(viscous, 1e-7*limit, 1e-15)*across if through >= coulomb"
-        " else -coulomb + max(viscous, 1e-7*limit, 1e-15)*across if through <= -coulomb"
-        " else 1e12*max(limit, 1e-15)*across"
+        "through = mode*coulomb"
+        " + (mode**2*max(viscous, 1e-7*limit, 1e-15) + (1 - mode**2)*1e12*max(limit, 1e-15))*across"
     )
-    modes = {
-        # The tolerances of 1e-9 keep round-off from freeing a contact that has just stuck.
-        "mode": "(1 if across > 1e-9 else -1 if across < -1e-9"
-        " else (through > limit*(1 + 1e-9)) - (through < -limit*(1 + 1e-9))) if mode == 0"
-        f" else 0 if {_GAIN} < -1e-9 and mode*across <= 1e-9*(1 - moving) or mode*across < -2e-9 else mode",
-        # A contact that has let go, but is held by one beside it, still bears its breakaway load.
-        "moving": f"not {_SLOW} or {_GAIN} > 1e-9 or (moving > 0 and {_GAIN} < -1e-9)",
+    massless_modes = {
+        "mode": "((1 - mode**2)*(through - limit) > 0) - ((1 - mode**2)*(through + limit) < 0)"
+        " + mode*(mode*across >= 0)"
     }
 
     def check(self, values: Mapping[str, float]) -> None:

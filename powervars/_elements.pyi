@@ -97,7 +97,6 @@ class Friction(elements.contact.Friction):
 
     At rest it holds any load up to `breakaway`, or up to `coulomb` if that is not given. Its `mode` is 0
     while it is stuck, and otherwise the sign of the sliding. It stores no energy.
-    Where no mass sets its motion, as at the end of a spring, it slides as soon as the load exceeds `coulomb`.
 
     Args:
         name: Its name in the model.

@@ -1,11 +1,14 @@
 """How an algebraic loop is laid out in memory for `powervars.codegen.newton`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from elements.core.expressions import symbol_names
 from elements.inputs.pieces import Array
 from powervars.codegen import lu
+from powervars.codegen.contacts import ACCELERATIONS, FORCES
 from powervars.codegen.newton import FOLLOWED, NOISE, VECTORS, WORKSPACE
 from powervars.derive.sparsity import matched_rows
 from powervars.derive.system import Loop, Row
@@ -25,6 +28,8 @@ class LoopLayout:
     plan: lu.Indices
     switched: bool
     followed: bool
+    # For the row of each contact's law, the entries of its force and its acceleration.
+    contacts: dict[int, tuple[int, int]]
 
     def vector(self, which: int) -> int:
         return WORKSPACE + which * len(self.rows)
@@ -41,11 +46,14 @@ class LoopLayout:
         memory = np.zeros(self.plan_at + len(self.plan))
         memory[NOISE] = _CANCELLED if self.switched else 0.0
         memory[FOLLOWED] = self.followed
+        for row in range(len(self.rows)):
+            places = self.contacts.get(row, (-1, -1))
+            memory[self.vector(FORCES) + row], memory[self.vector(ACCELERATIONS) + row] = places
         memory[self.plan_at :].view(np.int64)[:] = self.plan
         return memory
 
 
-def lay_out(loop: Loop, switched: bool, followed: bool) -> LoopLayout:
+def lay_out(loop: Loop, switched: bool, followed: bool, contacts: Mapping[str, str]) -> LoopLayout:
     column_of = {name: k for k, name in enumerate(loop.unknowns)}
     reads = [[column_of[name] for name in row.names() if name in column_of] for row in loop.rows]
     order = matched_rows(reads)
@@ -53,4 +61,11 @@ def lay_out(loop: Loop, switched: bool, followed: bool) -> LoopLayout:
     columns, rows = np.array(by_column, np.int64).reshape(-1, 2).T
     plan = lu.plan(np.searchsorted(columns, np.arange(len(order) + 1)), rows, max(_SLACK, _ROOM // len(rows)))
     entries = [(row, column) for column, row in by_column]
-    return LoopLayout([loop.rows[k] for k in order], entries, plan, switched, followed)
+    ordered = [loop.rows[k] for k in order]
+    places = {(row, loop.unknowns[column]): place for place, (row, column) in enumerate(entries)}
+    laws = {
+        row: (places[row, name], places[row, contacts[name]])
+        for row, name in places
+        if (row, contacts.get(name)) in places and name in symbol_names(ordered[row].rest)
+    }
+    return LoopLayout(ordered, entries, plan, switched, followed, laws)

@@ -41,6 +41,7 @@ class WorkLayout:
         self.loop_slots = {loop: self.addresses_at + len(KINDS) + k for k, loop in enumerate(loops)}
         self.tables_at = self.addresses_at + len(KINDS) + len(loops)
         self.switched = _switched(system) if loops else set()
+        self.contacts = system.contacts
         self.loops: dict[Loop, LoopLayout] = {}
 
 
@@ -188,12 +189,15 @@ class Lowering:
         return solution
 
     def _solve(self, loop: Loop) -> list[int]:
-        from powervars.codegen import loops, newton
+        from powervars.codegen import contacts, loops, newton
 
         graph, slot = self.graph, self.layout.loop_slots[loop]
         if loop not in self.layout.loops:
             self.layout.loops[loop] = loops.lay_out(
-                loop, loop.linear and loop.unknowns[0] in self.layout.switched, loop in self._followed
+                loop,
+                loop.linear and loop.unknowns[0] in self.layout.switched,
+                loop in self._followed,
+                self.layout.contacts,
             )
         shape = self.layout.loops[loop]
         unknowns = Place(slot, shape.vector(newton.UNKNOWNS))
@@ -212,9 +216,9 @@ class Lowering:
             stores += self._stores(slot, newton.ORIENTATION, [sign])
         matrix = (slopes.of(residuals[row]).get(column, ZERO) for row, column in shape.entries)
         stores += self._stores(slot, shape.matrix_at, matrix)
-        call = graph.call(
-            newton.solver("linear" if loop.linear else "nonlinear").address, operands, CALL, stores
-        )
+        kind = "linear" if loop.linear else "nonlinear"
+        solver = contacts.solver() if loop.linear and shape.contacts else newton.solver(kind)
+        call = graph.call(solver.address, operands, CALL, stores)
         solution = [graph.load(unknowns.plus(k), CALL, (call,)) for k in range(len(guesses))]
         if shape.followed:
             self.orientations[loop.guesses[-1]] = graph.load(Place(slot, newton.ORIENTATION), CALL, (call,))

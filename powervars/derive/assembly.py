@@ -114,8 +114,9 @@ class Assembly:
             residuals(element.massless_law, part.name) if massless else element.equations(),
             part.vocabulary,
             tuple(element.variables),
-            () if massless else tuple(element.modes.items()),
+            tuple((element.massless_modes if massless else element.modes).items()),
             tuple(element.signals.items()),
+            tuple(element.inner_modes),
         )
         names, first_row = _outer_names(part), len(self.laws)
         if element.constants_only and (moving := [n for n in names.values() if not self.is_constant(n)]):
@@ -225,7 +226,8 @@ class Assembly:
                 Condition(f"{prefix}.{condition.name}", zero_crossing, condition.strict, origin)
             )
         self.modes += [
-            Mode(f"{prefix}.{mode.name}", renamed(mode.update, names), origin) for mode in law.modes
+            Mode(f"{prefix}.{mode.name}", renamed(mode.update, names), origin, mode.inner)
+            for mode in law.modes
         ]
         self.radicands += [
             Radicand(renamed(each.value, names), renamed(each.guard, names), each.logarithm, origin)

@@ -21,6 +21,7 @@ from powervars.derive.variables import (
     ACROSS,
     MECHANICAL,
     POSITION,
+    THROUGH,
     Priority,
     Role,
     Store,
@@ -221,13 +222,17 @@ class Derivation(Signals):
             tuple(assembly.constants),
             blocks,
             tuple(assembly.conditions),
-            tuple(assembly.modes),
+            tuple(sorted(assembly.modes, key=lambda mode: not mode.inner)),
             equations.input_rates,
             equations.slips,
             frozenset(name for name in states if self.stores[name].kicked),
             tuple(equations.gaps),
             feedback=feedback,
             followed=tuple(loop for loop in loops if loop.unknowns[0] in looped),
+            contacts={
+                port_variable(self.parts[self.stores[name].origin], 0, THROUGH): rate(name)
+                for name in equations.weightless
+            },
             variables=variables,
         )
 
@@ -285,8 +290,17 @@ def _without_mass(derivation: Derivation) -> frozenset[str]:
     weightless = [store for store in derivation.stores.values() if store.priority is Priority.WEIGHTLESS]
     if not weightless:
         return frozenset()
-    moved = set(system.kicked) - {store.variable for store in weightless}
-    for block in system.blocks:
-        if any(name in moved for row in block.rows for name in row.names()):
-            moved.update(block.unknowns)
+    across = {store.variable for store in weightless}
+    moved = _reached(system, system.kicked - across)
+    # A node between two contacts in series moves with one of them, and so with a mass.
+    moved |= _reached(system, system.reads(moved & across) & across)
     return frozenset(store.origin for store in weightless if store.variable not in moved)
+
+
+def _reached(system: System, names: Iterable[str]) -> set[str]:
+    """These variables, and all that depend on them."""
+    reached = set(names)
+    for block in system.blocks:
+        if any(name in reached for row in block.rows for name in row.names()):
+            reached.update(block.unknowns)
+    return reached

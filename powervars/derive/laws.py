@@ -26,6 +26,7 @@ class StatedLaw(NamedTuple):
     variables: tuple[str, ...]
     modes: tuple[tuple[str, Formula], ...] = ()
     signals: tuple[tuple[str, Formula], ...] = ()
+    inner_modes: tuple[str, ...] = ()
 
 
 @dataclass
@@ -83,7 +84,10 @@ class _LawReader:
                 "one for each port and one for each internal variable."
             )
         equations = [self.prepared(equation) for equation in statement.equations]
-        law.modes += [Mode(name, self.prepared(update), "") for name, update in statement.modes]
+        law.modes += [
+            Mode(name, self.prepared(update), "", name in statement.inner_modes)
+            for name, update in statement.modes
+        ]
         equations += [content - inside for inside, content in self.held.items()]
         relations = relation_names(law.conditions, law.modes)
         law.rows = [as_row(equation, self.is_constant, relations, "") for equation in equations]
@@ -175,7 +179,7 @@ class _LawReader:
     def counter(self, value: sp.Expr) -> sp.Symbol:
         """floor(value) as a discrete state, with a condition on either side of it."""
         count = sp.Symbol(f"count{len(self.law.modes) + 1}")
-        self.law.modes.append(Mode(count.name, Floor(value), ""))
+        self.law.modes.append(Mode(count.name, Floor(value), "", inner=True))
         self.relation(AtLeast(value - count - 1))
         self.relation(AtLeast(value - count))
         return count

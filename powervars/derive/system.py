@@ -115,6 +115,8 @@ class Mode:
     name: str
     update: sp.Expr
     origin: str
+    # Whether it settles before the other modes, as the counter that stands for a floor() does.
+    inner: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +154,7 @@ class System:
     parameters: tuple[str, ...]
     blocks: tuple[Block, ...]
     conditions: tuple[Condition, ...] = ()
+    # The inner ones come first.
     modes: tuple[Mode, ...] = ()
     # The derivatives of inputs that the blocks read: name -> (input, order).
     input_rates: dict[str, tuple[str, int]] = field(default_factory=dict)
@@ -170,6 +173,8 @@ class System:
     feedback: tuple[Feedback, ...] = ()
     # The nonlinear loops in `feedback`. Each is solved from its solution at the end of the last step.
     followed: tuple[Loop, ...] = ()
+    # The force of each contact that can stick, with the acceleration that it then holds at zero.
+    contacts: dict[str, str] = field(default_factory=dict)
     variables: dict[str, Variable] = field(default_factory=dict, repr=False)
 
     @cached_property

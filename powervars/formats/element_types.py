@@ -9,8 +9,8 @@ from elements.core.errors import PowervarsError, unknown
 from elements.domains import ANY, DOMAINS
 from powervars.formats.entries import chosen, table, write_entry
 
-_TEXTS = ("law", "variables", "inputs", "massless_law", "kicked", "positions")
-_FORMULAS = ("signals", "units", "modes", "derived")
+_TEXTS = ("law", "variables", "inputs", "massless_law", "kicked", "positions", "inner_modes")
+_FORMULAS = ("signals", "units", "modes", "massless_modes", "derived")
 _SWITCHES = ("lossless", "source", "grounded", "open_ports", "needs_initial")
 _KEYS = ("ports", "parameters", "energy", *_TEXTS, *_FORMULAS, *_SWITCHES)
 

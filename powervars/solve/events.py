@@ -1,13 +1,20 @@
-"""Events that users add, to record a moment or to stop a run."""
+"""Events: those that users add, to record a moment or to stop a run, and those of the elements."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import parse
+from elements.core.switching import Above, AtLeast, Floor
+from powervars.derive.derivation import Derivation
+from powervars.derive.system import Condition, System
+from powervars.solve.integrate.trajectory import Crossings
 
 EITHER, BECOMES_TRUE = -1, 1
 
@@ -72,3 +79,43 @@ def read_events(events: Any) -> tuple[Event, ...]:
     pairs = events.items() if isinstance(events, Mapping) else [(None, event) for event in events]
     read = [(name, event if isinstance(event, Event) else Event(event)) for name, event in pairs]
     return tuple(Event(event.when, event.stop, name or event.name or event.when) for name, event in read)
+
+
+def element_events(derivation: Derivation, system: System, crossings: Crossings) -> dict[str, Any]:
+    """For each element that switches, a mask of the crossings at which a mode or its law's branch changes.
+
+    A comparison may change and leave the law as it was, as one half of an `and` does. That is no event.
+    """
+    own, places = derivation.system, {name: k for k, name in enumerate(system.relations)}
+    found = {}
+    for origin in dict.fromkeys(own.origins):
+        modes = [mode for mode in own.modes if mode.origin == origin]
+        hidden = [mode for mode in modes if mode.inner and not isinstance(mode.update, Floor)]
+        found[origin] = np.isin(
+            crossings.relation, [places[mode.name] for mode in modes if mode not in hidden]
+        )
+        if not hidden:
+            law = sp.Tuple(*(row.rest for row in derivation.laws if row.origin == origin))
+            conditions = {places[each.name]: each for each in own.conditions if each.origin == origin}
+            found[origin] |= _changes_branch(law, conditions, crossings)
+    return found
+
+
+def _changes_branch(law: sp.Tuple, conditions: dict[int, Condition], crossings: Crossings) -> Any:
+    @cache
+    def branch(truths: tuple[int, ...]) -> sp.Tuple:
+        values = {}
+        for each, truth in zip(conditions.values(), map(sp.Integer, truths)):
+            comparison = (Above if each.strict else AtLeast)(each.zero_crossing)
+            values[sp.Symbol(each.name)] = values[comparison] = truth
+        return law.xreplace(values)
+
+    columns, changed = list(conditions), np.zeros(len(crossings.time), bool)
+    rows = np.flatnonzero(np.isin(crossings.relation, columns))
+    for _, group in groupby(rows, crossings.time.__getitem__):
+        moment = list(group)
+        after = crossings.relations[moment[-1]].astype(int)
+        before = after.copy()
+        np.bitwise_xor.at(before, crossings.relation[moment], 1)
+        changed[moment] = branch(tuple(before[columns])) != branch(tuple(after[columns]))
+    return changed

@@ -14,7 +14,7 @@ from elements.core.files import write_table
 from elements.inputs.pieces import Array
 from powervars.plot.labels import heading
 from powervars.solve.evaluator import Evaluator
-from powervars.solve.events import EITHER
+from powervars.solve.events import EITHER, element_events
 from powervars.solve.options import EXACT, Options, read_options
 from powervars.solve.problem import Problem
 from powervars.solve.regularisation import run_through_chatter
@@ -149,14 +149,11 @@ class Result:
         crossings, first = self._samples.crossings, len(own.conditions)
         if crossings is None:
             return {}
-        with_modes = {mode.origin for mode in own.modes}
-        watched = [(c.origin, n, EITHER) for n, c in enumerate(own.conditions) if c.origin not in with_modes]
-        watched += [(mode.origin, len(system.conditions) + n, EITHER) for n, mode in enumerate(own.modes)]
-        watched += [(str(e.name), first + n, e.trigger()[1]) for n, e in enumerate(self._options.events)]
-        chosen: dict[str, Any] = {}
-        for name, relation, value in watched:
-            hit = (crossings.relation == relation) & ((crossings.value == value) | (value == EITHER))
-            chosen[name] = chosen.get(name, False) | hit
+        chosen = element_events(self._problem.derivation, system, crossings)
+        for n, event in enumerate(self._options.events):
+            value, name = event.trigger()[1], str(event.name)
+            hits = (crossings.relation == first + n) & ((crossings.value == value) | (value == EITHER))
+            chosen[name] = chosen.get(name, False) | hits
         found = {}
         for name, hits in chosen.items():
             times, rows = np.unique(crossings.time[hits], return_index=True)

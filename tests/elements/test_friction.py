@@ -1,5 +1,7 @@
 """Friction that truly sticks, against solutions worked by hand."""
 
+from itertools import permutations
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -160,3 +162,67 @@ def test_two_contacts_at_the_end_of_a_spring_add_up():
 def test_a_breakaway_below_coulomb_is_refused():
     with pytest.raises(pv.PowervarsError, match="f: breakaway = 3 is below coulomb = 4"):
         block(0, 4, 0, 3).simulate(1)
+
+
+@pytest.mark.parametrize("order", permutations(range(3)))
+def test_a_stack_far_below_its_friction_is_exactly_still(order):
+    model = pv.Model().add(pv.ForceSource("F", "n2", "0", pv.Sine(0.1, 0.6)), pv.Spring("k", "n0", "0", 19))
+    for i in order:
+        model.add(pv.Mass(f"m{i}", f"n{i}", (1.9, 0.8, 1.1)[i]))
+        model.add(pv.Friction(f"f{i}", f"n{i}", f"n{i - 1}" if i else "0", (0.7, 1.1, 1.3)[i]))
+    result = model.simulate(10)
+    assert not result["m2.position"].any()
+    assert result["f0.force"] == approx(result["F.force"])
+
+
+@pytest.mark.parametrize("angle", [0, 1e-6])
+def test_a_crank_starts_from_its_dead_centre(angle):
+    crank = pv.Lagrangian(
+        "c",
+        coordinates={"th": "rad"},
+        kinetic="0.05*der(th)**2/2 + der(0.1*cos(th))**2",
+        ports={"s": "0.1*cos(th)"},
+        initial={"th": angle, "th_dot": 20},
+    )
+    result = pv.Model().add(crank, pv.Friction("f", "s", "0", 4)).simulate(10)
+    # 10 J last for 2.5 m, and the slider travels 0.2 m in each half turn.
+    assert result["c.th"][-1] == approx(12.5 * np.pi)
+
+
+@pytest.mark.parametrize(("clutch", "brake", "speed"), [(7, 3, "2*t**2"), (3, 7, "0*t")])
+def test_the_stronger_of_a_clutch_and_a_brake_holds_when_the_drive_starts(clutch, brake, speed):
+    model = pv.Model().add(
+        pv.SpeedSource("drive", "a", "0", "2*t**2"),
+        pv.Friction("clutch", "a", "b", clutch),
+        pv.Inertia("J", "b", 0.2),
+        pv.Friction("brake", "b", "0", brake),
+    )
+    result = model.simulate(3)
+    assert result["J.speed"] == approx(result[speed], abs=1e-7)
+
+
+@pytest.mark.parametrize(("first", "second"), [(3, 5), (5, 3)])
+def test_the_weaker_of_two_contacts_in_series_slips(first, second):
+    model = pv.Model().add(
+        pv.Mass("m", "a", 2, initial=6), pv.Friction("f", "a", "b", first), pv.Friction("g", "b", "0", second)
+    )
+    result = model.simulate(5, t_eval=[1, 3, 5])
+    assert result["m.velocity"] == approx([4.5, 1.5, 0], rel=1e-5)
+    assert result["f.velocity" if first > second else "g.velocity"] == approx(0, abs=1e-8)
+
+
+def test_a_contact_with_no_mass_holds_a_spring_up_to_breakaway():
+    model = pv.Model().add(
+        pv.VelocitySource("V", "a", "0", 0.5),
+        pv.Spring("k", "a", "b", 20),
+        pv.Friction("f", "b", "0", 4, 0, 6),
+    )
+    result = model.simulate(1, t_eval=[0.3, 0.59, 0.61, 1])
+    assert result["k.force"] == approx([3, 5.9, 4, 4])
+    assert result.events["f"].t == approx([0.6])
+
+
+def test_a_contact_that_its_neighbour_holds_does_not_slide():
+    result = block("4*t", 4).add(pv.Friction("g", "a", "0", 2)).simulate(3)
+    for name in "fg":
+        assert result.events[name].t == approx([1.5])

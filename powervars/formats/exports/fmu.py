@@ -50,7 +50,7 @@ class _CSource:
             "SETTABLE": len(settable(program)),
             "INPUTS": len(program.inputs),
             "STATES": len(program.states),
-            "CONDITIONS": len(program.conditions),
+            "INNER": program.inner,
             "RELATIONS": len(program.relations),
             "BREAKPOINTS": len(program.breakpoints),
             "WIDEST_LOOP": max((len(loop.unknowns) for loop in self.loops), default=0),

@@ -35,7 +35,7 @@ def _quoted(text: str) -> str:
 def _is_whole(value: sp.Expr, relations: Collection[str]) -> bool:
     if isinstance(value, Select):
         return all(_is_whole(branch, relations) for branch in value.args[1:])
-    if value.is_Add or value.is_Mul:
+    if value.is_Add or value.is_Mul or (value.is_Pow and value.exp == 2):
         return all(_is_whole(part, relations) for part in value.args)
     return value.name in relations if value.is_Symbol else isinstance(value, sp.Integer | Above | Floor)
 

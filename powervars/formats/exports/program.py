@@ -41,6 +41,8 @@ class ExportProgram:
     # These take their values only at events. A condition's value is one comparison.
     conditions: list[Let]
     modes: list[Let]
+    # So many of the relations, from the first, settle before the rest.
+    inner: int
     breakpoints: list[sp.Expr]
     outputs: list[str]
     units: dict[str, str | None]
@@ -108,6 +110,7 @@ def program_of(compiled: CompiledModel) -> ExportProgram:
         steps,
         conditions,
         modes,
+        len(conditions + modes) - sum(mode.name in read for mode in system.modes if not mode.inner),
         [time for time in waveforms.breakpoints if symbol_names(time) <= read],
         list(outputs),
         {name: derivation.unit(name)[0] for name in physical if not derivation.system.is_rate(name)},

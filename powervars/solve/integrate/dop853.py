@@ -21,7 +21,8 @@ from powervars.solve.integrate.step_control import (
     stuck,
     suspect_noise,
 )
-from powervars.solve.integrate.workspace import RUNNING, SWAP, Run, copy, entry_point, evaluate, finite
+from powervars.solve.integrate.workspace import EPS, RUNNING, SWAP, Run, copy, entry_point, evaluate, finite
+from powervars.solve.integrate.zero_crossing import crossing_error
 
 _TIMES = np.array(TIMES)
 _stage = combination("dop853_stage", WEIGHTS)
@@ -34,6 +35,8 @@ _WILD = 30.0
 _LENIENCE = 100.0
 # Steps that stay below this share of the run are left to the stiff method.
 _SHORTEST = 1e-8
+# The estimate is of lower order too, and need only show that a zero-crossing function has the right sign.
+_CROSSING_TOLERANCE = 0.1
 
 
 @internal
@@ -58,6 +61,15 @@ def _error(run: Run, h: float) -> float:
         return np.inf
     # The blend rewards a large third-order estimate, which a step that has gone wild also has.
     return max(fifth * (fifth / (fifth + 0.01 * third)), fifth * run.rtol) if fifth else 0.0
+
+
+@inlined
+def _crossing_error(run: Run, h: float, error: float) -> float:
+    """A step may be unstable in a state that is far below its tolerance, and yet decides a switch."""
+    _estimate(0, run.error, run.zero, h, run.stages, run.n)
+    copy(run.x, run.trial, run.n)
+    blur = crossing_error(run, run.t, run.t + h, _CROSSING_TOLERANCE)
+    return float(min(blur**2, error * (run.rtol / (4 * EPS)) ** 2))
 
 
 @inlined
@@ -120,6 +132,8 @@ def _attempt(run: Run) -> None:
             # The extra stages may have met a steep law that the others passed by.
             tame = square_norm(run, row(run.polynomial, 7, run.n)) * run.rtol**2 < _WILD**2
             error = max(error, _error_within(run, end)) if tame else np.inf
+        if run.conditions:
+            error = max(error, _crossing_error(run, h, error))
     factor = 0.85 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(error))))
     if error <= 1:
         resize_step(run, h, min(factor, 1.0 if run.last_error > 1 else 10.0))

@@ -14,7 +14,7 @@ from powervars.solve.integrate.workspace import (
     evaluate,
 )
 
-# Rounds in which all wrong conditions flip together. That is quick, but it can cycle.
+# Rounds in which all wrong relations change together. That is quick, but it can cycle.
 _BOLD_ROUNDS = 6
 _MOST_PAIRED = 40
 
@@ -33,13 +33,14 @@ def reconcile(run: Run, t: float, x: Pointer) -> None:
 
 
 @internal
-def _correct_conditions(run: Run, every: bool) -> int:
+def _correct_conditions(run: Run, every: bool, lenient: bool) -> int:
     """Flip the first condition that is wrong, or every one. Return the last flipped, or -1."""
     relations, zero_crossings, strict = run.relations, run.crossing_values, run.strict
     flipped = -1
     for j in range(run.conditions):
         holds = 1.0 - strict[j] if zero_crossings[j] == 0 else 1.0 * (zero_crossings[j] > 0)
-        if holds != relations[j] and not np.isnan(zero_crossings[j]):
+        undecided = lenient and relations[j] != run.held[j] and abs(zero_crossings[j]) < run.band[j]
+        if holds != relations[j] and not np.isnan(zero_crossings[j]) and not undecided:
             relations[j], flipped = holds, j
             if not every:
                 break
@@ -47,29 +48,39 @@ def _correct_conditions(run: Run, every: bool) -> int:
 
 
 @internal
-def _update_mode(run: Run) -> int:
+def _update_modes(run: Run, first: int, last: int, rounds: int) -> int:
+    """Update the modes in this range, or after many rounds only the first that is due. Return one, or -1."""
     relations, updates = run.relations, run.crossing_values
-    for j in range(run.conditions, run.relation_count):
+    updated = -1
+    for j in range(first, last):
         if updates[j] != relations[j] and not np.isnan(updates[j]):
-            relations[j] = updates[j]
-            return j
-    return -1
+            relations[j], updated = updates[j], j
+            if rounds >= _BOLD_ROUNDS + last - first:
+                break
+    return updated
 
 
 @internal
-def _iterate(run: Run, t: float, x: Pointer, last: int, rounds: int) -> bool:
+def _iterate(run: Run, t: float, x: Pointer, last: int, rounds: int, lenient: bool) -> bool:
     """Iterate the relations before index `last` to a fixed point. If there is none, name a culprit.
 
-    Flipping by least index is Murty's rule, which ends for any network of passive diodes.
+    Conditions settle first, then inner modes, and then the other modes. Each kind changes together, from its
+    old values. Where that cycles, changing by least index is Murty's rule, which ends for any network of
+    passive diodes or of frictions. If `lenient`, round-off cannot undo the flip of a condition.
     """
-    bold = _BOLD_ROUNDS
+    condition_rounds = inner_rounds = mode_rounds = 0
     for _ in range(rounds):
         reconcile(run, t, x)
         evaluate(run, run.crossings_function, t, x, run.crossing_values)
-        changed = _correct_conditions(run, bold > 0)
-        bold -= 1
-        if changed < 0 and last > run.conditions:
-            changed, bold = _update_mode(run), _BOLD_ROUNDS
+        bold = condition_rounds < _BOLD_ROUNDS
+        changed = _correct_conditions(run, bold, lenient and not bold)
+        condition_rounds += 1
+        if changed < 0:
+            changed = _update_modes(run, run.conditions, min(run.inner, last), inner_rounds)
+            condition_rounds, inner_rounds = 0, inner_rounds + 1
+        if changed < 0:
+            changed = _update_modes(run, run.inner, last, mode_rounds)
+            inner_rounds, mode_rounds = 0, mode_rounds + 1
         if changed < 0:
             return True
         run.culprit = changed
@@ -78,14 +89,15 @@ def _iterate(run: Run, t: float, x: Pointer, last: int, rounds: int) -> bool:
 
 @internal
 def iterate_relations(run: Run, t: float, x: Pointer, last: int) -> bool:
-    return _iterate(run, t, x, last, 64 + 16 * run.relation_count)
+    return _iterate(run, t, x, last, 64 + 16 * run.relation_count, False)
 
 
 @internal
 def search_relations(run: Run, t: float, x: Pointer) -> bool:
     """Once the relations have cycled, start again with one or two flipped, with the culprit or without.
 
-    Under positive feedback the iteration is repelled: a Schmitt trigger must leap from rail to rail.
+    Under positive feedback the iteration is repelled: a Schmitt trigger must leap from rail to rail. Failing
+    that, the cycle may be round-off, since a switch that has just closed has next to nothing across it.
     """
     relations, count, culprit = run.relations, run.conditions, run.culprit
     for also in (culprit, -1):
@@ -95,8 +107,11 @@ def search_relations(run: Run, t: float, x: Pointer) -> bool:
                 for k in range(count):
                     if k in (also, j, j + apart):
                         relations[k] = 1 - relations[k]
-                if _iterate(run, t, x, run.relation_count, 16 + min(run.relation_count, 32)):
+                if _iterate(run, t, x, run.relation_count, 16 + min(run.relation_count, 32), False):
                     return True
+    copy(run.held, relations, run.relation_count)
+    if _iterate(run, t, x, run.relation_count, 64 + 16 * run.relation_count, True):
+        return True
     copy(run.held, relations, run.relation_count)
     run.culprit = culprit
     return False

@@ -46,6 +46,7 @@ class Job:
             len(system.conditions),
         )
         run.states, run.first_junction = run.n - len(system.residuals), run.n - len(system.junctions)
+        run.inner = run.conditions + sum(mode.inner for mode in system.modes)
         self._allocate()
         self.vector("new")[:] = start.x
         if atol is not None:

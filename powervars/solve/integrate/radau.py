@@ -12,7 +12,7 @@ from numpy.polynomial import Legendre, Polynomial
 
 from elements.inputs.pieces import Array
 from powervars.codegen.jit import Pointer, inlined, internal, pointer, row
-from powervars.solve.integrate.accuracy import DUST, set_weights, square_norm
+from powervars.solve.integrate.accuracy import set_weights, square_norm
 from powervars.solve.integrate.backward_euler import backward_step
 from powervars.solve.integrate.combination import combination
 from powervars.solve.integrate.dense_output import defect, fit_line, interpolate, ready, terms_from_values
@@ -54,6 +54,7 @@ from powervars.solve.integrate.workspace import (
     entry_point,
     evaluate,
 )
+from powervars.solve.integrate.zero_crossing import crossing_error
 
 # Five nodes give order 9, with one real and two complex systems to solve. Only the real one is pivoted.
 COUNT, SYSTEMS = 5, 1
@@ -265,25 +266,6 @@ def _crest_error(run: Run) -> float:
     return min(worst, 1e3)
 
 
-@inlined
-def _crossing_error(run: Run, h: float) -> float:
-    """How much `run.error` at `run.trial` blurs any zero-crossing function, relative to what is allowed.
-
-    That of a closed switch is a tiny difference of states, so it can need more digits than they do.
-    """
-    trial, t, count = run.trial, run.t + _BETWEEN * h, run.relation_count
-    g, band, worst = run.nodes, run.band, 0.0
-    evaluate(run, run.crossings_function, t, trial, g)
-    for i in range(run.n):
-        trial[i] += run.error[i]
-    evaluate(run, run.crossings_function, t, trial, row(g, 1, count))
-    evaluate(run, run.crossings_function, run.t + h, run.new, row(g, 2, count))
-    for j in range(run.conditions):
-        allowed = _CROSSING_TOLERANCE * max(abs(g[j]), abs(g[2 * count + j])) + 4 * band[j] + DUST
-        worst = max(worst, abs(g[count + j] - g[j]) / allowed)
-    return worst
-
-
 @internal
 def _error(run: Run, h: float) -> float:
     """The defect, turned into an error by the real factors."""
@@ -303,7 +285,8 @@ def _error(run: Run, h: float) -> float:
     if not error <= 1:
         return error if error < np.inf else np.inf
     if run.conditions:
-        error = max(error, min(_crossing_error(run, h), error * run.rtol / (4 * EPS)))
+        blur = crossing_error(run, run.t + _BETWEEN * h, run.t + h, _CROSSING_TOLERANCE)
+        error = max(error, min(blur, error * run.rtol / (4 * EPS)))
     return max(error, _crest_error(run))
 
 

@@ -89,6 +89,7 @@ class Run(ctypes.Structure):
     states: int  # of states,
     first_junction: int  # and of unknowns that are not junctions.
     conditions: int
+    inner: int  # The number of conditions and inner modes.
     relation_count: int  # Conditions, then modes, then guesses.
     guess_count: int
     rates_function: int

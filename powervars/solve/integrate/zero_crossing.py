@@ -32,6 +32,25 @@ def clearances(run: Run, t: float, out: Pointer) -> None:
 
 
 @internal
+def crossing_error(run: Run, t: float, end: float, tolerance: float) -> float:
+    """How much `run.error` at `run.trial` blurs any zero-crossing function, relative to what is allowed.
+
+    That of a closed switch is a tiny difference of states, so it can need more digits than they do.
+    """
+    trial, count = run.trial, run.relation_count
+    g, band, worst = run.nodes, run.band, 0.0
+    evaluate(run, run.crossings_function, t, trial, g)
+    for i in range(run.n):
+        trial[i] += run.error[i]
+    evaluate(run, run.crossings_function, t, trial, row(g, 1, count))
+    evaluate(run, run.crossings_function, end, run.new, row(g, 2, count))
+    for j in range(run.conditions):
+        allowed = tolerance * max(abs(g[j]), abs(g[2 * count + j])) + 4 * band[j] + DUST
+        worst = max(worst, abs(g[count + j] - g[j]) / allowed)
+    return worst
+
+
+@internal
 def _crossed(run: Run, j: int, clearance: float) -> bool:
     return bool(clearance < 0 or (clearance == 0 and run.held[j] == run.strict[j]))
 

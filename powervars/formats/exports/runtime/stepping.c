@@ -49,14 +49,19 @@ static int chatters(Model *m) {
     return m->rapid_events > MOST_RAPID_EVENTS;
 }
 
-/* Bring the relations into agreement with this point: conditions before modes, and one by one if they must.
-   Give the reason if that fails, and otherwise NULL. */
+/* Bring the relations into agreement with this point: the inner ones first, then the other modes together,
+   and one by one if that cycles. Give the reason if that fails, and otherwise NULL. */
 static const char *event_iteration(Model *m) {
     double updated[RELATIONS + 1], indicators[RELATIONS + 1];
+    int bold = 6, together = 6 + RELATIONS - INNER;
     EACH(attempt, 64 + 16 * RELATIONS) {
         int first = get_indicators(m, updated, indicators);
         if (first < 0) return attempt && chatters(m) ? "A switch chatters. Smooth it, with tanh for example." : NULL;
-        int end = first < CONDITIONS && attempt < 6 ? CONDITIONS : first + 1;
+        int end = first + 1;
+        if (first >= INNER) {
+            bold = 6;
+            if (together-- > 0) end = RELATIONS;
+        } else if (bold-- > 0) end = INNER;
         for (int k = first; k < end; k++) m->v[RELATION_AT[k]] = updated[k];
         m->fresh = 0;
     }

@@ -8,16 +8,21 @@ from scipy.integrate import Radau
 
 
 def event_iteration(
-    model: Callable[..., Any], t: float, x: Any, relations: list[float], conditions: int
+    model: Callable[..., Any], t: float, x: Any, relations: list[float], inner: int
 ) -> list[float]:
-    """The relations that agree with this point: conditions before modes, and one by one if they must."""
+    """The relations that agree with this point: inner ones first, then the rest, and singly if they cycle."""
     relations = list(relations)
-    for attempt in range(64 + 16 * len(relations)):
+    bold, together = 6, 6 + len(relations) - inner
+    for _ in range(64 + 16 * len(relations)):
         updated = model(t, x, relations)[1]
         wrong = [k for k in range(len(relations)) if relations[k] != updated[k]]
         if not wrong:
             return relations
-        for k in [k for k in wrong if k < conditions and attempt < 6] or wrong[:1]:
+        if wrong[0] < inner:
+            wrong, bold = [k for k in wrong if k < inner] if bold > 0 else wrong[:1], bold - 1
+        else:
+            wrong, bold, together = wrong if together > 0 else wrong[:1], 6, together - 1
+        for k in wrong:
             relations[k] = updated[k]
     raise RuntimeError(f"At t = {t:g} s, no setting of the switches agrees with the equations.")
 
@@ -39,7 +44,7 @@ def first_event(model: Callable[..., Any], path: Any, relations: list[float], sa
 def integrate(
     model: Callable[..., Any],
     start: tuple[float, Any, list[float]],
-    conditions: int,
+    inner: int,
     times: Any,
     max_step: float,
     rtol: float,
@@ -50,7 +55,7 @@ def integrate(
     rows: list[Any] = []
     peaks, rapid_events, span = np.abs(x), 0, times[-1] - t
     while True:
-        relations = event_iteration(model, t, x, relations, conditions)
+        relations = event_iteration(model, t, x, relations, inner)
         if t >= times[-1]:
             return np.array(rows + [model(t, x, relations)[2]] * (len(times) - len(rows)), float), peaks
 

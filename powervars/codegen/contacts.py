@@ -1,0 +1,91 @@
+"""Solves a linear loop of contacts, in which each one that sticks holds its acceleration at zero.
+
+Event iteration may try a set of stuck and sliding contacts for which the loop has no solution. The solution
+of a neighbouring problem then shows it which contact must change.
+"""
+
+from functools import cache
+from typing import Any
+
+from numba import types
+
+from powervars.codegen import lu, newton
+from powervars.codegen.jit import Pointer, c_function, inlined, njit, pointer
+
+# A linear loop leaves these vectors free. In the row of a contact's law, the first two give the places of its
+# force and its acceleration in the matrix, and in other rows they hold -1.
+FORCES, ACCELERATIONS, _TERMS = newton.STEP, newton.ORIGIN, newton.SIZES
+# A trace of inertia, for each unit of a contact's sliding force.
+_INERTIA = 1e-6
+# A coefficient so large that its row says only that the force is zero.
+_RELEASED = 1e100
+
+_linear = njit(newton.linear)
+
+
+@inlined
+def _vector(memory: Pointer, plan: Pointer, which: int) -> Pointer:
+    return pointer(memory, newton.WORKSPACE + which * plan[lu.SIZE])
+
+
+@njit
+def _solved(memory: Pointer, plan: Pointer) -> bool:
+    _linear(memory, plan)
+    return bool(memory[newton.OUTCOME] == newton.SOLVED)
+
+
+@inlined
+def _add_inertia(memory: Pointer, plan: Pointer) -> None:
+    """Sliding contacts in series contradict each other. With a trace of inertia, the stronger soon sticks."""
+    places, matrix = _vector(memory, plan, ACCELERATIONS), _vector(memory, plan, newton.VECTORS)
+    for k in range(plan[lu.SIZE]):
+        if places[k] >= 0 and matrix[int(places[k])] == 0:
+            matrix[int(places[k])] = _INERTIA * abs(_vector(memory, plan, newton.RESIDUALS)[k])
+
+
+@inlined
+def _release(memory: Pointer, plan: Pointer) -> None:
+    """Stuck contacts can contradict a prescribed motion. The fewest possible bear nothing, and accelerate."""
+    places, matrix = _vector(memory, plan, FORCES), _vector(memory, plan, newton.VECTORS)
+    for k in range(plan[lu.SIZE]):
+        if places[k] >= 0 and matrix[int(places[k])] == 0:
+            matrix[int(places[k])] = _RELEASED
+    for k in range(plan[lu.SIZE]):
+        if places[k] >= 0 and matrix[int(places[k])] == _RELEASED:
+            matrix[int(places[k])] = 0.0
+            if not _solved(memory, plan):
+                matrix[int(places[k])] = _RELEASED
+
+
+@inlined
+def _clear_round_off(memory: Pointer, plan: Pointer) -> None:
+    """A term that is alone in its row must be zero. So what is held stays exactly still."""
+    size, matrix = plan[lu.SIZE], _vector(memory, plan, newton.VECTORS)
+    indptr, indices = pointer(plan, lu.HEADER), pointer(plan, lu.HEADER + size + 1)
+    z, terms, cleared = _vector(memory, plan, newton.UNKNOWNS), _vector(memory, plan, _TERMS), True
+    while cleared:
+        for k in range(size):
+            terms[k] = _vector(memory, plan, newton.RESIDUALS)[k] != 0
+        for column in range(size):
+            for p in range(indptr[column], indptr[column + 1]):
+                terms[indices[p]] += matrix[p] * z[column] != 0
+        cleared = False
+        for column in range(size):
+            for p in range(indptr[column], indptr[column + 1]):
+                if terms[indices[p]] == 1 and matrix[p] * z[column] != 0:
+                    z[column], cleared = 0.0, True
+
+
+def solve(memory: Pointer, plan: Pointer) -> None:
+    if not _solved(memory, plan):
+        _add_inertia(memory, plan)
+        if not _solved(memory, plan):
+            _release(memory, plan)
+            if not _solved(memory, plan):
+                return
+    _clear_round_off(memory, plan)
+
+
+@cache
+def solver() -> Any:
+    return c_function(solve, types.void(types.CPointer(types.float64), types.CPointer(types.int64)))
