@@ -13,9 +13,6 @@ from powervars.derive.kinks import Break, Point, Relations, Sides
 from powervars.derive.system import Row, System
 from powervars.derive.variables import ACROSS, THROUGH, Role, port_variable
 
-# A contact with no mass creeps more slowly than this while it is stuck.
-CREEP = 1e-9
-
 
 def require_no_holds(system: System) -> None:
     """A mode that takes the value of a signal passes it on in a run, but a linear model would cut it off."""
@@ -116,7 +113,7 @@ def _contact(
     across, through = (port_variable(part, 0, role) for role in (ACROSS, THROUGH))
     limit = derivation.exact(f"{name}.limit")
     values = point.numeric({across, *relations.names, *relations.reads(), *symbol_names(limit)})
-    stuck = not values[mode] if mode in relations.names else abs(values[across]) < CREEP
+    stuck = not values[mode]
     if choice == "stuck" and not stuck:
         raise PowervarsError(f"{name} slides at this operating point. Choose a point at which it is at rest.")
     if choice == "stuck" or not stuck:
