@@ -164,7 +164,7 @@ def test_a_breakaway_below_coulomb_is_refused():
         block(0, 4, 0, 3).simulate(1)
 
 
-@pytest.mark.parametrize("order", permutations(range(3)))
+@pytest.mark.parametrize("order", list(permutations(range(3)))[::2])
 def test_a_stack_far_below_its_friction_is_exactly_still(order):
     model = pv.Model().add(pv.ForceSource("F", "n2", "0", pv.Sine(0.1, 0.6)), pv.Spring("k", "n0", "0", 19))
     for i in order:

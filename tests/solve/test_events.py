@@ -91,4 +91,6 @@ def test_a_loose_tolerance_does_not_reopen_a_blocked_switch():
     )
     result = model.simulate(0.06, t_eval=np.linspace(0, 0.06, 11), rtol=1e-4)
     assert not result.notes
-    assert len(result.events["D"].t) <= 2 * 6000
+    closes, opens = result.events["D"].t[:-1:2], result.events["D"].t[1::2]
+    # It conducts once in each period, and the run ends during the last time.
+    assert np.sum(opens - closes > 1e-9) == 5999

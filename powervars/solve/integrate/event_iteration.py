@@ -124,6 +124,14 @@ def iterate_here(run: Run) -> bool:
 
 
 @internal
+def any_changed(run: Run) -> bool:
+    changed = False
+    for j in range(run.relation_count):
+        changed |= run.relations[j] != run.held[j]
+    return changed
+
+
+@internal
 def commit_relations(run: Run) -> None:
     """Log each relation that differs from the one held so far, and stop if that was asked for."""
     relations, held, n, count = run.relations, run.held, run.n, run.relation_count

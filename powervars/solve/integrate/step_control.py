@@ -13,6 +13,7 @@ from powervars.solve.integrate.dense_output import (
     sample_step_in_parts,
 )
 from powervars.solve.integrate.event_iteration import (
+    any_changed,
     commit_relations,
     count_event,
     iterate_here,
@@ -140,7 +141,8 @@ def _land(run: Run, t: float, end: float) -> float:
     while True:
         interpolate(run, t, point)
         note_balance(run, t, point)
-        if iterate_relations(run, t, point, run.relation_count):
+        # Later on, round-off may hide the crossing again, which is no way past it.
+        if iterate_relations(run, t, point, run.relation_count) and (t == first or any_changed(run)):
             return t
         copy(run.held, run.relations, run.relation_count)
         if t == end or gap > max(1e-7 * run.width, 1e3 * EPS * abs(t)):
