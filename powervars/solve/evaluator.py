@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
+from elements.core.errors import SimulationError
 from elements.core.expressions import all_names, symbol_names
 from elements.inputs.pieces import Array, Pieces
 from elements.inputs.sampling import sample
@@ -125,6 +126,13 @@ class Evaluator:
                 (name, self.numbers[name]) for name in symbol_names(expression) if name in self.numbers
             )
         return [sample(expression, t, values) for expression in expressions]
+
+    def check_defined(self, values: Sequence[Array] | Array, t: Array, x: Array, relations: Array) -> None:
+        """Blame the law behind a NaN. One that no rate depends on can fail without stopping a run."""
+        for undefined in map(np.isnan, () if self.system.linear else values):
+            row = undefined.argmax() if undefined.any() else None
+            if row is not None and (found := self.instance.blame(t[row], x[row], relations[row])):
+                raise SimulationError(f"At t = {t[row]:.6g} s, the law of {found[0]} fails: {found[1]}.")
 
     def at(self, expressions: Sequence[sp.Expr], t: float, x: Array, relations: Array) -> Array:
         """The values of expressions at one point."""

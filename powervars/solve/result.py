@@ -81,7 +81,9 @@ class Result:
             needed = derivation.integrals_in(expressions)
             if not samples.evaluator.system.state_places.keys() >= set(needed):
                 return self._with_integrals(expressions, needed)
-        return samples.signals(expressions)
+        values = samples.signals(expressions)
+        samples.evaluator.check_defined(values, samples.t, samples.x, samples.relations)
+        return values
 
     def _with_integrals(self, expressions: list[sp.Expr], needed: tuple[str, ...]) -> list[Array]:
         again, own = self._again(needed, self._samples.t), self._samples

@@ -300,3 +300,27 @@ def test_pipes_whose_law_gives_the_pressure_start_in_either_direction(loss, head
     expected = flows(brentq(lambda tee: flows(tee).sum(), -1e6, 1e6))
     result = model.simulate(2)
     assert [result[f"pipe{k}.flow"][0] for k in range(3)] == approx(expected, rel=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tanks_that_level_out_in_a_finite_time_stay_level(seed):
+    chance, model = np.random.default_rng(seed), pv.Model()
+    areas, levels, power = chance.uniform(5, 20, 3), chance.uniform(2, 10, 3), (0.852, 1)[seed % 2]
+    for k, drag in enumerate(chance.uniform(2e7, 9e7, 3)):
+        model.add(pv.Tank(f"T{k}", f"n{k}", areas[k], initial=levels[k]))
+        model.add(pv.Law(f"P{k}", f"n{k}", "tee", f"pressure = {drag}*flow*abs(flow)**{power}"))
+    result = model.simulate(chance.uniform(2e4, 9e4))
+    assert [result[f"T{k}.level"][-1] for k in range(3)] == approx(
+        [areas @ levels / areas.sum()] * 3, rel=1e-8
+    )
+
+
+def test_a_law_that_fails_beside_the_states_gives_no_nan():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "a", "0", "8 - t"), pv.Law("arc", "a", "0", "voltage = current**2 + 5")
+    )
+    with pytest.raises(pv.SimulationError, match=r"At t = 3\.\d+ s, the law of arc fails"):
+        model.simulate(6)["arc.current"]
+    with pytest.raises(pv.SimulationError, match="the law of arc fails"):
+        model.steady_state(inputs={"V": 2})["arc.current"]
+    assert model.simulate(2)["arc.current**2"][0] == approx(3)

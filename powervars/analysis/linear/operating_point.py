@@ -54,7 +54,11 @@ class OperatingPoint:
     def value(self, expression: sp.Expr, known: Mapping[str, float] = {}) -> float:
         values = {**self.evaluator.numbers, **known, "t": self.t}
         names = sorted(symbol.name for symbol in expression.free_symbols if symbol.name not in values)
-        return float(evaluate(expression, values | self.variables(names)))
+        found = self.variables(names)
+        self.evaluator.check_defined(
+            np.c_[list(found.values())], np.r_[self.t], self.x[None], self.relations[None]
+        )
+        return float(evaluate(expression, values | found))
 
 
 def final_inputs(problem: Problem) -> list[float]:

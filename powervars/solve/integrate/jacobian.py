@@ -20,6 +20,8 @@ from powervars.solve.integrate.workspace import (
 # It is a numpy integer because numba compiles a function anew for each literal Python one.
 REAL: Any = np.int64(0)
 _LARGE_RESIDUAL = 300.0
+# A loop leaves dust where a root's argument should be zero, so its infinite slope comes out only huge.
+_INFINITE = 1e60
 
 
 def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> object:
@@ -55,7 +57,7 @@ def update_jacobian(run: Run, t: float, y: Pointer) -> None:
     jacobian, indptr, indices, sizes = run.jacobian, run.indptr, run.indices, run.term_sizes
     evaluate(run, run.jacobian_function, t, y, jacobian)
     for p in range(indptr[run.n]):
-        if not abs(jacobian[p]) < np.inf:
+        if not abs(jacobian[p]) < _INFINITE:
             jacobian[p] = 0.0
         if indices[p] >= run.first_junction:
             jacobian[p] *= run.exponential[indices[p]]
