@@ -286,9 +286,9 @@ def test_a_report_finds_its_poles_once(tmp_path, monkeypatch):
     module = importlib.import_module("powervars.analysis.linear.poles")
     eigenvalues, calls = module.eigenvalues, []
 
-    def counted(A):
+    def counted(A, *more):
         calls.append(A)
-        return eigenvalues(A)
+        return eigenvalues(A, *more)
 
     monkeypatch.setattr(module, "eigenvalues", counted)
     model = pv.Model("series").add(

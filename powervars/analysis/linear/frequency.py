@@ -1,6 +1,8 @@
 """The frequency response: one linear solve at each frequency, and no polynomials."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +11,13 @@ from elements.core.errors import PowervarsError
 from elements.core.units import conversion
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
-from powervars.analysis.linear.poles import Complex, eigenvalues, poles, zeros
-from powervars.analysis.linear.view import Matrices, channel
+from powervars.analysis.linear.exact import exact_transfer
+from powervars.analysis.linear.phase import followed_phase, on_branch, phase_from_roots
+from powervars.analysis.linear.poles import Complex, eigenvalues, poles, roots, zeros
+from powervars.analysis.linear.view import LinearView, Matrices, channel, chosen_source
+from powervars.solve.linear.fractions import is_small
 from powervars.solve.model import CompiledModel
+from powervars.solve.steady.transient import fastest_rate
 
 MAX_FREQUENCIES = 1_000_000
 PER_DECADE = 50
@@ -20,24 +26,28 @@ MOST_IN_RESONANCES = 3000
 SHARPEST = 1e-4
 # Frequencies lie this far right of the axis, so that the phase turns the right way at an undamped pole.
 NUDGE = 1e-14
-# A smaller response is lost to underflow.
-TINY = 1e-300
-# Up to this many states, the zeros are found too, and the phase cannot turn far between points.
-FEW_STATES = 24
+# The zeros are found too for this many states, and the poles guide the phase for that many.
+FEW_STATES, MANY_STATES = 24, 2000
+# In a larger model it is followed from this share of the fastest rate, or from lower if need be.
+LOWEST = 1e-7
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class FrequencyResponse:
-    """output / source in SI, at each `omega` in rad/s.
-
-    `phase` is in radians and unwrapped. It is NaN where the response underflows.
-    """
+    """output / source in SI, at each `omega` in rad/s."""
 
     omega: Array
     response: Complex
-    phase: Array
     source: str
     output: str
+    _channel: "_Channel"
+
+    @cached_property
+    def phase(self) -> Array:
+        """In radians, and continuous from zero frequency. It is NaN where the response underflows."""
+        if not self.response.any():
+            return np.zeros(len(self.omega))
+        return on_branch(self.omega, self.response, self._channel.phase(self.omega))
 
     @property
     def frequency(self) -> Array:
@@ -63,54 +73,25 @@ class FrequencyResponse:
 
 def frequency_response(
     compiled: CompiledModel,
-    source: str | None = None,
+    source: str | Mapping[str, complex] | None = None,
     output: str | None = None,
     omega: Any = None,
     known_poles: Complex | None = None,
 ) -> FrequencyResponse:
-    view, source = channel(compiled, source, output, numeric=True)
+    """`source` may give a phasor for each of several. The response is then the output's own phasor."""
+    phasors = source if isinstance(source, Mapping) else {chosen_source(compiled.derivation, source): 1}
+    view, first = channel(compiled, next(iter(phasors)), output, numeric=True)
     model = view.matrices()
-    small = len(model.states) <= FEW_STATES
-    if omega is None:
-        every = poles(compiled) if known_poles is None else known_poles
-        points = _covering(np.append(every, zeros(compiled, source, output) if small else []))
-    else:
-        points = _read_frequencies(omega)
-    column, response = model.inputs.index(source), np.zeros(len(points), complex)
-    response[points > 0] = _evaluated(model, column, points[points > 0] * np.complex128(NUDGE, 1))
+    weights = np.zeros(len(model.inputs), complex)
+    for name, phasor in phasors.items():
+        weights[model.inputs.index(chosen_source(view.derivation, name))] = phasor
+    path = _Channel(compiled, view, model, model.inputs[np.abs(weights).argmax()], weights, known_poles)
+    points = _covering(path.corners) if omega is None else _read_frequencies(omega)
+    response = np.zeros(len(points), complex)
+    response[points > 0] = path.at(points[points > 0] * np.complex128(NUDGE, 1))
     if not points.all():
-        response[points == 0] = _at_zero(model, column)
-    phase, order = np.zeros(len(points)), points.argsort()
-    phase[order] = np.unwrap(np.angle(response[order]))
-    if not small and response.any():
-        known = order[(points[order] > 0) & (np.abs(response[order]) > TINY)]
-        phase[known[1:]] += _missed_turns(model, column, points[known], phase[known]).cumsum()
-        phase[(points > 0) & (np.abs(response) <= TINY)] = np.nan
-    if omega is None and (np.abs(response[:2]) > TINY).all():
-        # Below every corner frequency, each integrator lags by a quarter turn.
-        slope = np.log(abs(response[1] / response[0])) / np.log(points[1] / points[0])
-        phase += 2 * np.pi * np.round((slope * np.pi / 2 - phase[0]) / (2 * np.pi) + 0.1)
-    return FrequencyResponse(points, response, phase, source, view.outputs[0])
-
-
-def _missed_turns(model: Matrices, column: int, omega: Array, phase: Array) -> Array:
-    """What unwrapping loses in each interval, along a long chain whose phase falls fast but evenly."""
-
-    def at(points: Array) -> Complex:
-        return _evaluated(model, column, points * np.complex128(NUDGE, 1))
-
-    def slopes(points: Array) -> Array:
-        return np.asarray(np.angle(at(points * (1 + 1e-6)) * np.exp(-1j * np.angle(at(points)))) / 1e-6)
-
-    ends, missed = slopes(omega), np.zeros_like(omega[1:])
-    widths = np.diff(np.log(omega))
-    steep = np.flatnonzero(np.minimum(np.abs(ends[:-1]), np.abs(ends[1:])) * widths > 2)
-    first, middle, last = ends[steep], slopes(np.sqrt(omega[steep] * omega[steep + 1])), ends[steep + 1]
-    turned = (first + 4 * middle + last) / 6 * widths[steep]
-    # A resonance is steep too, but only at one point.
-    even = np.abs(first - 2 * middle + last) < 0.3 * np.abs(middle)
-    missed[steep] = even * 2 * np.pi * np.round((turned - np.diff(phase)[steep]) / (2 * np.pi))
-    return missed
+        response[points == 0] = path.at_zero()
+    return FrequencyResponse(points, response, "AC 1" if phasors is source else first, view.outputs[0], path)
 
 
 def _read_frequencies(omega: Any) -> Array:
@@ -131,12 +112,12 @@ def _read_frequencies(omega: Any) -> Array:
     return np.asarray(points * scale)
 
 
-def _covering(roots: Complex) -> Array:
+def _covering(corners: Complex) -> Array:
     """Whole decades beyond every corner frequency, with more points at each sharp resonance."""
-    roots = roots[roots != 0]
-    sizes = np.log10(np.abs(roots)) if len(roots) else np.zeros(1)
+    corners = corners[corners != 0]
+    sizes = np.log10(np.abs(corners)) if len(corners) else np.zeros(1)
     low, high = int(np.floor(sizes.min() - 1)), int(np.ceil(sizes.max() + 1))
-    sharp = roots[np.abs(roots.real) < 0.1 * roots.imag]
+    sharp = corners[np.abs(corners.real) < 0.1 * corners.imag]
     count = int(np.clip(MOST_IN_RESONANCES // max(len(sharp), 1) // 2, 1, 25))
     widths = np.maximum(np.abs(sharp.real), SHARPEST * sharp.imag)
     # Offsets grow from a fraction of each resonance's width to a fifth of its frequency.
@@ -147,30 +128,57 @@ def _covering(roots: Complex) -> Array:
     return np.union1d(np.logspace(low, high, (high - low) * PER_DECADE + 1), extra)
 
 
-def _evaluated(model: Matrices, column: int, s: Complex) -> Complex:
-    """C (sI - A)^-1 B(s) + D(s)"""
-    count, powers = len(model.states), np.vander(s, len(model.B), increasing=True)
-    B = np.array([matrix[:, column] for matrix in model.B])
-    result: Complex = powers @ np.array([matrix[0, column] for matrix in model.D])
-    if isinstance(model.A, np.ndarray):
-        for start in range(0, len(s), 256):
-            part = slice(start, start + 256)
-            pencils = s[part, None, None] * np.eye(count) - model.A
-            result[part] += np.linalg.solve(pencils, (powers[part] @ B)[..., None])[..., 0] @ model.C[0]
+@dataclass(eq=False)
+class _Channel:
+    """From the inputs, each times its weight, to the one output."""
+
+    compiled: CompiledModel
+    view: LinearView
+    model: Matrices
+    source: str
+    weights: Complex
+    known_poles: Complex | None
+
+    @cached_property
+    def corners(self) -> Complex:
+        """The poles, and in a small model the zeros too."""
+        found = poles(self.compiled) if self.known_poles is None else self.known_poles
+        if len(self.model.states) > FEW_STATES:
+            return found
+        return np.append(found, zeros(self.compiled, self.source, self.model.outputs[0]))
+
+    def phase(self, omega: Array) -> Array:
+        count, weight = len(self.model.states), self.weights.sum()
+        if is_small(self.view.system) and np.count_nonzero(self.weights) == 1:
+            above, below = map(roots, exact_transfer(self.view, self.source))
+            return phase_from_roots(lambda s: self.at(s) / weight, omega, above, below) + np.angle(weight)
+        guides = _covering(self.corners) if count <= MANY_STATES else [LOWEST * fastest_rate(self.model.A)]
+        return followed_phase(self.at, omega, np.array(guides), 2000 + 50 * count)
+
+    def at(self, s: Complex) -> Complex:
+        """C (sI - A)^-1 B(s) + D(s)"""
+        model = self.model
+        count, powers = len(model.states), np.vander(s, len(model.B), increasing=True)
+        B = np.array([matrix @ self.weights for matrix in model.B])
+        result: Complex = powers @ np.array([matrix[0] @ self.weights for matrix in model.D])
+        if isinstance(model.A, np.ndarray):
+            for start in range(0, len(s), 256):
+                part = slice(start, start + 256)
+                pencils = s[part, None, None] * np.eye(count) - model.A
+                result[part] += np.linalg.solve(pencils, (powers[part] @ B)[..., None])[..., 0] @ model.C[0]
+            return result
+        from scipy.sparse import eye_array
+        from scipy.sparse.linalg import splu
+
+        identity, A = eye_array(count, format="csc"), model.A.tocsc()
+        result += [model.C[0] @ splu(point * identity - A).solve(row @ B) for point, row in zip(s, powers)]
         return result
-    from scipy.sparse import eye_array
-    from scipy.sparse.linalg import splu
 
-    identity, A = eye_array(count, format="csc"), model.A.tocsc()
-    result += [model.C[0] @ splu(point * identity - A).solve(row @ B) for point, row in zip(s, powers)]
-    return result
-
-
-def _at_zero(model: Matrices, column: int) -> complex:
-    """The gain for a constant input. With a pole at zero, which may cancel, it is a limit."""
-    sizes = np.abs(eigenvalues(model.A))
-    if sizes.all():
-        return complex(_evaluated(model, column, np.zeros(1, complex))[0])
-    slowest = sizes[sizes > 0].min() if sizes.any() else 1.0
-    near, far = _evaluated(model, column, slowest * np.array([1e-6, 2e-6], complex)).real
-    return complex(np.copysign(np.inf, near) if abs(near) > 1.5 * abs(far) else 2 * near - far)
+    def at_zero(self) -> complex:
+        """The gain for a constant input. With a pole at zero, which may cancel, it is a limit."""
+        sizes = np.abs(eigenvalues(self.model.A))
+        if sizes.all():
+            return complex(self.at(np.zeros(1, complex))[0])
+        slowest = sizes[sizes > 0].min() if sizes.any() else 1.0
+        near, far = self.at(slowest * np.array([1e-6, 2e-6], complex))
+        return complex(np.copysign(np.inf, near.real) if abs(near) > 1.5 * abs(far) else 2 * near - far)

@@ -1,7 +1,9 @@
 """Poles, zeros and modes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -10,9 +12,10 @@ from numpy.typing import NDArray
 from elements.core.errors import PowervarsError
 from elements.inputs.pieces import EPSILON, Array
 from powervars.analysis.linear.exact import characteristic, exact_transfer
-from powervars.analysis.linear.view import Matrices, channel, linear_view
+from powervars.analysis.linear.view import LinearView, Matrices, channel, linear_view
 from powervars.analysis.tables import table
 from powervars.solve.linear.fractions import is_small
+from powervars.solve.linear.matrices import LinearModel
 from powervars.solve.model import CompiledModel
 from powervars.solve.problem import Overrides
 
@@ -20,29 +23,84 @@ Complex = NDArray[np.complex128]
 MAX_STATES = 5000
 # Eigenvalues closer than this to zero or to each other, as a share of the largest, have lost digits.
 RESOLVED = 1e-5
+# Eigenvalues below this share of the largest, or of the last shift, are found again by shift and invert.
+SLOW, SHIFTS = 1e-6, 5
 
 
 def poles(compiled: CompiledModel, params: Overrides = None) -> Complex:
     """The eigenvalues of A in rad/s, slowest first."""
     view = linear_view(compiled, [], numeric=True, params=params)
-    found = eigenvalues(view.matrices().A)
-    if len(found) > 1 and is_small(view.system):
+    if len(view.states) > 1 and is_small(view.system):
+        found = np.linalg.eigvals(view.matrices().A)
         gaps = np.abs(found[:, None] - found + np.diag(found))
         if gaps.min() <= RESOLVED * np.abs(found).max():
             return roots(characteristic(view))
-    return found
+    return _poles(view)
 
 
-def eigenvalues(A: Any) -> Complex:
+def _poles(view: LinearView) -> Complex:
+    """The slow ones come from the model's rows, since rounding A can lose a leak beside a wire."""
+
+    def rounded_afresh(seed: int) -> LinearModel:
+        numbers = view.numbers or {}
+        jittered = np.array(list(numbers.values())) * _jitter(len(numbers), seed)
+        return LinearModel(view.compiled.layout, dict(zip(numbers, jittered.tolist())))
+
+    return eigenvalues(view.matrices().A, rounded_afresh)
+
+
+class _Matrix(NamedTuple):
+    A: Array
+
+    def resolvent(self, shift: float) -> Callable[[Array], Array]:
+        from scipy.linalg import lu_factor, lu_solve
+
+        return partial(lu_solve, lu_factor(shift * np.eye(len(self.A)) - self.A))
+
+
+def _jitter(shape: Any, seed: int) -> Array:
+    return np.random.default_rng(seed).normal(1, 64 * EPSILON, shape)
+
+
+def eigenvalues(A: Any, rounded_afresh: Callable[[int], LinearModel] | None = None) -> Complex:
+    """Slowest first. A slow one that moves when the model is rounded afresh is round-off, and so is zero."""
     matrix = _dense(A)
-    found = _without_noise(np.linalg.eigvals(matrix))
-    # Round-off splits a double pole at zero into a pair ±d, which moves if the matrix is rounded afresh.
-    tiny = np.flatnonzero((found != 0) & (np.abs(found) < 1e-6 * np.abs(found).max(initial=0)))
-    pairs = [k for k in tiny if np.abs(found[tiny] + found[k]).min() < 1e-3 * abs(found[k])]
-    if pairs:
-        again = np.linalg.eigvals(matrix * np.random.default_rng(0).normal(1, 64 * EPSILON, matrix.shape))
-        found[[k for k in pairs if np.abs(again - found[k]).min() > 0.05 * abs(found[k])]] = 0
-    return _in_order(found)
+    direct = _in_order(np.linalg.eigvals(matrix).astype(complex))
+    found, shift = direct.copy(), np.abs(direct).max(initial=0)
+    if (np.abs(direct) < SLOW * shift).any():
+        one, other = (
+            rounded_afresh(seed) if rounded_afresh else _Matrix(matrix * _jitter(matrix.shape, seed))
+            for seed in (1, 2)
+        )
+        doubts = _moved(direct, np.linalg.eigvals(_dense(one.A) * _jitter(matrix.shape, 3)), 0)
+        for _ in range(SHIFTS):
+            shift *= SLOW
+            if not (slow := (np.abs(found) < shift).sum()):
+                break
+            block = (np.abs(found) < 1e3 * shift).sum()
+            first = _nearest_zero(one, np.e * shift, len(found), block)[:slow]
+            moved = _moved(first, _nearest_zero(other, np.pi * shift, len(found), block), EPSILON * shift)
+            # A repeated eigenvalue scatters its Ritz values, yet may be exact in a triangular matrix.
+            exact = (moved > 1e-3) & (doubts[:slow] < 1e-6) & (np.abs(first) > 1e3 * EPSILON * shift)
+            best = np.where(exact, direct[:slow], np.where(moved < 0.05, first, 0))
+            found = _in_order(np.append(best, found[slow:]))
+    return _in_order(
+        np.where(np.abs(found.real) <= 64 * EPSILON * np.abs(found), 1j * found.imag, found) + 0j
+    )
+
+
+def _moved(values: Complex, again: Any, floor: float) -> Array:
+    """How far each is from the nearest of some others, as a share of its size."""
+    gaps = np.array([np.abs(again - value).min() for value in values]) + floor
+    return np.asarray(np.divide(gaps, np.abs(values), np.full(len(values), np.inf), where=values != 0))
+
+
+def _nearest_zero(model: LinearModel | _Matrix, shift: float, size: int, count: int) -> Complex:
+    """The eigenvalues nearest a small shift, by subspace iteration on the resolvent and Rayleigh-Ritz."""
+    solve, basis = model.resolvent(shift), np.random.default_rng(0).normal(size=(size, count))
+    for _ in range(8):
+        basis = np.linalg.qr(solve(basis))[0]
+    return _in_order(shift - 1 / np.linalg.eigvals(basis.T @ solve(basis)).astype(complex))
 
 
 def _dense(A: Any) -> Array:
@@ -52,12 +110,6 @@ def _dense(A: Any) -> Array:
             f"{MAX_STATES:,}. Use frequency_response() with your own omega, or simulate()."
         )
     return np.asarray(A if isinstance(A, np.ndarray) else A.toarray())
-
-
-def _without_noise(values: NDArray[Any]) -> Complex:
-    sizes = np.abs(values)
-    values = np.where(sizes <= 16 * EPSILON * sizes.max(initial=0), 0j, values)
-    return np.where(np.abs(values.real) <= 64 * EPSILON * sizes, 1j * values.imag, values) + np.complex128(0)
 
 
 def _in_order(values: Complex) -> Complex:
@@ -107,14 +159,14 @@ def zeros(compiled: CompiledModel, source: str | None = None, output: str | None
     if is_small(view.system):
         above = exact_transfer(view, source)[0]
         return roots(above) if above else np.zeros(0, complex)
-    return factored(view.matrices(), source)[0]
+    return factored(view, source)[0]
 
 
-def factored(model: Matrices, source: str) -> tuple[Complex, Complex, sp.Float]:
+def factored(view: LinearView, source: str) -> tuple[Complex, Complex, sp.Float]:
     """The zeros, poles and gain of a model too large for exact fractions, without the pairs that cancel."""
-    above, gain = _invariant_zeros(model, model.inputs.index(source))
+    above, gain = _invariant_zeros(view.matrices(), view.system.inputs.index(source))
     below = []
-    for pole in eigenvalues(model.A):
+    for pole in _poles(view):
         gaps = np.abs(above - pole)
         if gaps.min(initial=np.inf) <= 1e-9 * abs(pole):
             above = np.delete(above, gaps.argmin())
@@ -146,7 +198,7 @@ def _invariant_zeros(model: Matrices, column: int) -> tuple[Complex, sp.Float]:
         rate, size = rate - rate[pivot] * c, size + size[pivot] * np.abs(c)
         A, b = (A - np.outer(A[:, pivot], c))[np.ix_(kept, kept)], b[kept]
         c = np.where(np.abs(rate) > 1e-12 * size, rate, 0.0)[kept]
-    return _without_noise(np.linalg.eigvals(A - np.outer(b, c) / d)), gain * d
+    return eigenvalues(A - np.outer(b, c) / d), gain * d
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -1,22 +1,25 @@
 """Overshoot, rise time and settling time, from a run that chooses its own span and is then refined."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from elements.core.errors import PowervarsError, SimulationError
+from elements.core.expressions import symbol_names
 from elements.core.values import read_number
 from elements.inputs.pieces import Array, Pieces
 from elements.inputs.sources import as_input
 from powervars.analysis.linear.operating_point import OperatingPoint, final_point
-from powervars.analysis.linear.poles import Complex, poles
+from powervars.analysis.linear.poles import Complex, eigenvalues, poles
 from powervars.analysis.linear.view import chosen_output, chosen_source
 from powervars.analysis.tables import table
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.jumps import across_input_jump
 from powervars.solve.initial.states import initial_state
+from powervars.solve.linear.factors import DENSE_STATES
 from powervars.solve.model import CompiledModel
 from powervars.solve.problem import Overrides, Problem, bind
 from powervars.solve.samples import Samples
@@ -37,7 +40,6 @@ LIFETIMES = 20
 SAMPLES_PER_RADIAN = 4
 MAX_SAMPLES = 2_000_000
 REFINEMENTS, SUBDIVISIONS = 3, 16
-MOST_PEAKS = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,7 +90,14 @@ class _StepRun:
         return values - (self.before or 0.0)
 
     def run(self, end: float, times: Array) -> Samples:
-        return closely(self.problem, self.evaluator, self.x0, (0.0, end), self.integrals, times)
+        run = partial(closely, self.problem, self.evaluator, self.x0, integrals=self.integrals)
+        if not self.problem.system.linear or len(self.x0) <= DENSE_STATES:
+            return run((0.0, end), times=times)
+        # Taylor steps suit a short run that rings, and Krylov a long one whose samples see no ringing.
+        groups = np.split(times, times.searchsorted(end / 8.0 ** np.arange(4, 0, -1)))
+        runs = [run((0.0, group[-1] or end), times=group) for group in groups if len(group)]
+        t, y = np.concatenate([each.t for each in runs]), np.vstack([each.y for each in runs])
+        return replace(runs[-1], t=t, y=y, relations=np.empty((len(t), 0)))
 
 
 def step_metrics(
@@ -116,8 +125,13 @@ def step_metrics(
     if known_poles is None and problem.system.linear:
         known_poles = poles(compiled, params)
     samples, y = _until_settled(step, known_poles)
+    start = _level_before(step, y[0]) if source is None else 0.0
+    if abs(y - start).max() <= 1e-12 * abs(y[-1]):
+        raise PowervarsError(
+            f"{output} never moves, so it has no step metrics. Check the sources and the output."
+        )
     t, noise = samples.t, AT_REST_SLIDING if sliding(problem, samples) else 1e-9
-    curve = _Curve(t, y, y[0] if source is None else 0.0, band, noise)
+    curve = _Curve(t, y, start, band, noise)
     for _ in range(REFINEMENTS):
         if len(times := curve.refinement()):
             curve.add(times, step.values(step.run(t[-1], times)))
@@ -133,6 +147,25 @@ def _own_run(problem: Problem, output: str) -> _StepRun:
     evaluator = problem.evaluator(0.0, HORIZON)
     x0 = initial_state(problem, evaluator, 0.0, problem.model.network.defaults.get("start"))
     return _StepRun(problem, evaluator, x0, inputs_end(problem), output)
+
+
+def _level_before(step: _StepRun, first: float) -> float:
+    """The output before any jump at the start. A run from rest switches its sources on then."""
+    problem, flat = step.problem, step.problem.model.flat
+    levels, x = step.evaluator.levels(0.0, before=True), step.x0
+    if not (flat.defaults.get("start") or (x.any() and (flat.initial or flat.element_initial))):
+        # Zero is no level of rest for a temperature.
+        kept = [flat.parameters.specs[name].unit == "K" for name in problem.system.inputs]
+        levels, x = np.where(kept, levels, 0.0), np.zeros_like(x)
+    evaluator = step.evaluator.with_inputs(levels)
+    starts = {name: problem.integral_start(name) for name in step.integrals}
+    try:
+        level = OperatingPoint(evaluator, 0.0, x, evaluator.event_iteration(0.0, x)).value(
+            step.expression, starts
+        )
+    except PowervarsError:
+        return first
+    return level if np.isfinite(level) else first
 
 
 def _step_of(problem: Problem, output: str, source: str) -> _StepRun:
@@ -156,8 +189,8 @@ def _step_of(problem: Problem, output: str, source: str) -> _StepRun:
 
 
 def _until_settled(step: _StepRun, modes: Complex | None) -> tuple[Samples, Array]:
-    """In a nonlinear model, states that still move can wake an output, so it is watched for longer."""
-    quiet, linear = 0, modes is not None
+    """The first run in which the output is at rest, and from which no longer one wakes it."""
+    quiet = 0
     if modes is None:
         runs = longer_runs(step.problem, step.evaluator, step.x0, 0.0, step.inputs_end, step.integrals)
     else:
@@ -168,22 +201,28 @@ def _until_settled(step: _StepRun, modes: Complex | None) -> tuple[Samples, Arra
         if still and quiet == 0:
             first = samples, y
         quiet = quiet + 1 if still else 0
-        if still and (
-            linear
-            or at_rest(step.problem, samples, samples.x[:, : len(step.x0)]).all()
-            or (quiet > 2 and np.ptp(y))
-        ):
+        if still and (modes is not None or _cannot_wake(step, samples)):
             break
     if not quiet:
         raise PowervarsError(
             f"{step.output} does not settle: it drifts, grows or swings for ever, so it has no step metrics. "
             "Check the damping with modes(), or choose another output."
         )
-    if np.ptp(y) <= 1e-12 * abs(y[-1]) and not (step.before is not None and y[-1]):
-        raise PowervarsError(
-            f"{step.output} never moves, so it has no step metrics. Check the sources and the output."
-        )
     return first
+
+
+def _cannot_wake(step: _StepRun, samples: Samples) -> bool:
+    """Whether the states that affect the output are at rest, in a run that outlasts their slowest mode."""
+    evaluator, t = samples.evaluator, samples.t[-1]
+    upstream = evaluator.system.upstream(symbol_names(step.expression))
+    places = [place for place, name in enumerate(evaluator.system.states) if name in upstream]
+    if not places:
+        return True
+    if not at_rest(step.problem, samples, samples.x[:, places]).all():
+        return False
+    jacobian = evaluator.jacobian(t, samples.x[-1], samples.relations[-1])[places][:, places]
+    rates = np.abs(eigenvalues(np.nan_to_num(jacobian.toarray(), posinf=0, neginf=0)))
+    return bool(rates[rates > 0].min(initial=np.inf) * t > 0.5)
 
 
 def _linear_runs(step: _StepRun, modes: Complex) -> Iterator[Samples]:
@@ -195,7 +234,7 @@ def _linear_runs(step: _StepRun, modes: Complex) -> Iterator[Samples]:
     breakpoints = np.unique(
         np.concatenate([[0.0], *(p.breakpoints(0.0, HORIZON) for p in step.evaluator.inputs)])
     )
-    for stretch in (2, 8):
+    for stretch in (2, 8, 32):
         end = 2.01 * after + stretch * longest
         times = [np.linspace(0, end, 129), breakpoints, np.nextafter(breakpoints[1:], 0)]
         for begin, finish in zip(breakpoints, [*breakpoints[1:], end]):
@@ -245,15 +284,14 @@ class _Curve:
         return int(np.flatnonzero(self.error > self.band).max(initial=-1))
 
     def refinement(self) -> Array:
-        """More times around each crossing, and each maximum that may be the peak or leave the band."""
-        last, highest = self._last_outside(), self.share.max()
-        tops, near = _local_maxima(self.share), _local_maxima(self.error)
-        floor = 0.0 if self.returns else 1 + AT_REST
-        tops = tops[self.share[tops] > max(floor, highest - 0.05 * (highest - floor))]
-        tops = tops[np.argsort(-self.share[tops])[:MOST_PEAKS]]
-        near = near[(near > last) & (self.error[near] > 0.95 * self.band)][:MOST_PEAKS]
+        """More times around each crossing, and each maximum that may hide a crossing or be the peak."""
+        last, floor = self._last_outside(), 0.0 if self.returns else 1 + AT_REST
         rising = [int((self.share >= level).argmax()) - 1 for level in RISE]
-        starts = np.unique([last, *rising, *tops, *(tops - 1), *near, *(near - 1)])
+        late = _may_reach(self.t, self.error, self.band)
+        tops = [*_may_reach(self.t, self.share, max(floor, self.share.max())), *late[late >= last]]
+        for level, crossing in zip(RISE, rising):
+            tops += [top for top in _may_reach(self.t, self.share, level) if top <= crossing]
+        starts = np.unique([0, last, *rising, *tops, *(top - 1 for top in tops)])
         starts = starts[(starts >= 0) & (starts < len(self.t) - 1)]
         times = np.linspace(self.t[starts], self.t[starts + 1], SUBDIVISIONS + 1)[1:-1]
         return np.setdiff1d(times, self.t)
@@ -284,6 +322,9 @@ class _Curve:
         )
 
 
-def _local_maxima(values: Array) -> Any:
-    padded = np.concatenate([[-np.inf], values, [np.inf]])
-    return np.flatnonzero((values > padded[:-2]) & (values >= padded[2:]))
+def _may_reach(t: Array, values: Array, level: float) -> Any:
+    """The local maxima that may reach a level between samples. A peak lies below the chords beside it."""
+    widths = np.diff(t)
+    slopes = np.diff(values) / widths
+    excess = np.maximum(slopes[:-1] * widths[1:], -slopes[1:] * widths[:-1])
+    return 1 + np.flatnonzero((slopes[:-1] > 0) & (slopes[1:] <= 0) & (values[1:-1] + excess >= level))

@@ -2,10 +2,7 @@
 
 import cmath
 import math
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from elements.core.errors import PowervarsError
 from powervars.analysis.linear.frequency import FrequencyResponse, frequency_response
@@ -38,24 +35,18 @@ def small_signal_response(
         compiled = CompiledModel(linearize(for_operating_point(compiled), "steady", None))
     omega = study.get("omega") if omega is None else omega
     if source is None and "phasors" in study:
-        return _driven_by(study["phasors"], compiled, output, omega, known_poles)
+        return frequency_response(compiled, _phasors(study["phasors"]), output, omega, known_poles)
     return frequency_response(compiled, source or study.get("source"), output, omega, known_poles)
 
 
-def _driven_by(
-    phasors: Any, compiled: CompiledModel, output: str | None, omega: Any, known_poles: Complex | None
-) -> FrequencyResponse:
-    """The output's own phasor, when each source has a magnitude and a phase in degrees."""
+def _phasors(stated: Any) -> dict[str, complex]:
+    """From a magnitude and a phase in degrees for each source."""
     try:
-        (first, weight), *others = [
-            (name, cmath.rect(size, math.radians(turn))) for name, (size, turn) in phasors.items()
-        ]
+        phasors = {name: cmath.rect(size, math.radians(turn)) for name, (size, turn) in stated.items()}
     except (AttributeError, TypeError, ValueError):
+        phasors = {}
+    if not phasors:
         raise PowervarsError(
             "phasors must give each source a magnitude and a phase in degrees: V1 = [2, 90]."
-        ) from None
-    one = frequency_response(compiled, first, output, omega, known_poles)
-    total = weight * one.response + sum(
-        w * frequency_response(compiled, n, output, one.omega).response for n, w in others
-    )
-    return replace(one, response=total, phase=np.unwrap(np.angle(total)), source="AC 1")
+        )
+    return phasors

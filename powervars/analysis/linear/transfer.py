@@ -55,9 +55,9 @@ def _coefficients(view: LinearView, source: str) -> tuple[list[sp.Expr], list[sp
             f"The model has {len(view.states)} states, and a transfer function is worked out for at most "
             f"{MAX_NUMERIC_STATES}. Use poles(), zeros() or frequency_response()."
         )
-    model = view.matrices()
+    view.matrices()  # It refuses values at which the equations are singular.
     if not is_small(view.system):
-        zeros, poles, gain = factored(model, source)
+        zeros, poles, gain = factored(view, source)
         return [gain * c for c in _with_roots(zeros)], _with_roots(poles if gain else poles[:0])
     above, below = ([decimal(c) for c in side.all_coeffs()[::-1]] for side in exact_transfer(view, source))
     return above, below

@@ -1,0 +1,131 @@
+"""Step metrics against closed forms and dense, independent simulations."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.integrate import solve_ivp
+from scipy.optimize import brentq
+
+import powervars as pv
+from tests.analysis.models import model, oscillator
+
+
+def measured(y, slope, times, final, band=0.02):
+    """The peak, its time, and the rise and settling times, of a response that was zero before the start."""
+    signs = np.sign(slope(times))
+    turns = [brentq(slope, *times[k : k + 2], xtol=1e-14) for k in np.flatnonzero(signs[1:] * signs[:-1] < 0)]
+    times = np.array([0, *turns, times[-1]])
+    shares = y(times) / final
+
+    def crossing(k, level):
+        return brentq(lambda t: y(t) / final - level, times[k], times[k + 1], xtol=1e-14) if k >= 0 else 0
+
+    low, high = (crossing((shares >= level).argmax() - 1, level) for level in (0.1, 0.9))
+    last = np.flatnonzero(abs(shares - 1) > band).max(initial=-1)
+    settling = crossing(last, 1 + band * np.sign(shares[last] - 1))
+    peak = (shares.max() * final, times[shares.argmax()]) if shares.max() > 1 + 1e-7 else (final, np.inf)
+    return [*peak, high - low, settling]
+
+
+def found(metrics):
+    return [metrics.peak, metrics.peak_time, metrics.rise_time, metrics.settling_time]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_sums_of_modes(seed):
+    """Lightly damped, beating, inverse and jumping responses."""
+    rng = np.random.default_rng(seed)
+    count, direct = rng.integers(1, 4), float(rng.choice([0, rng.normal()]))
+    omega, zeta, gains = (
+        10 ** rng.uniform(0, 1, count),
+        10 ** rng.uniform(-2.7, 0.3, count),
+        rng.normal(size=count),
+    )
+    bank = model(pv.VoltageSource("V", "in", "0", 3))
+    for k in range(count):
+        bank.add(
+            pv.Resistor(f"R{k}", "in", f"a{k}", 4 * zeta[k] * omega[k]),
+            pv.Inductor(f"L{k}", f"a{k}", f"b{k}", 2),
+            pv.Capacitor(f"C{k}", f"b{k}", "0", 0.5 / omega[k] ** 2),
+        )
+    bank.output("y", " + ".join([f"{direct}*V", *(f"{gains[k]}*v(b{k})" for k in range(count))]))
+    one, other = (omega * (-zeta + sign * np.sqrt(zeta**2 - 1 + 0j)) for sign in (1, -1))
+    poles, residues = np.append(one, other), np.append(other, -one) * np.tile(3 * gains / (one - other), 2)
+    final = 3 * (direct + gains.sum())
+    expected = measured(
+        lambda t: final + (np.exp(np.multiply.outer(t, poles)) @ residues).real,
+        lambda t: (np.exp(np.multiply.outer(t, poles)) @ (residues * poles)).real,
+        np.arange(1e-6, 18 / -poles.real.max(), 0.1 / omega.max()),
+        final,
+    )
+    for source in None, "V":
+        assert found(bank.step_metrics("y", source)) == approx(expected, rel=1e-5, abs=1e-7)
+
+
+def test_the_first_of_many_nearly_equal_peaks():
+    metrics = oscillator(damping=0.002).step_metrics()
+    half = np.pi / np.sqrt(5 - 0.0005**2)
+    assert (metrics.peak_time, metrics.overshoot) == approx((half, 100 * np.exp(-0.0005 * half)))
+    assert metrics.settling_time == approx(half * (np.log(50) / 0.0005 // half), abs=0.05 * half)
+
+
+@pytest.mark.parametrize("source", [6, pv.Step(6), pv.Step(6, at=2)])
+def test_a_jump_at_the_start_is_part_of_the_step(source):
+    lead = model(
+        pv.VoltageSource("V", "a", "0", source),
+        pv.Resistor("R1", "a", "b", 8),
+        pv.Capacitor("C", "a", "b", 0.3),
+        pv.Resistor("R2", "b", "0", 4),
+    )
+    metrics = lead.step_metrics("v(b)")
+    assert (metrics.peak, metrics.overshoot, metrics.steady_value) == approx((6, 200, 2))
+    assert metrics.settling_time == approx(getattr(source, "at", 0) + 0.8 * np.log(100))
+
+
+def test_a_temperature_does_not_step_from_absolute_zero():
+    wall = model(
+        pv.TemperatureSource("T", "air", "0", 280),
+        pv.ThermalResistor("R1", "air", "face", 2),
+        pv.ThermalResistor("R2", "face", "core", 3),
+        pv.HeatCapacity("C", "core", 40, initial=350),
+    )
+    metrics = wall.step_metrics("v(face)")
+    assert (metrics.overshoot, metrics.settling_time) == approx((0, 200 * np.log(50)))
+
+
+@pytest.mark.parametrize("inductance", [2e-3, 2e-8])
+def test_a_slow_mode_behind_a_fast_one_is_waited_for(inductance):
+    coil = model(
+        pv.VoltageSource("V", "in", "0", 3),
+        pv.Inductor("L", "in", "a", inductance),
+        pv.Resistor("R", "a", "0", "0.8*(1 + 0.004*(v(w) - 293))"),
+        pv.HeatSource("Q", "w", "0", "R.power"),
+        pv.HeatCapacity("C", "w", 3000, initial=293),
+        pv.ThermalResistor("Rt", "w", "air", 5),
+        pv.TemperatureSource("T", "air", "0", 293),
+    )
+
+    def current(rise):
+        return 3 / (0.8 * (1 + 0.004 * rise))
+
+    final = current(brentq(lambda rise: 15 * current(rise) - rise, 0, 100))
+    run = solve_ivp(
+        lambda t, x: (3 * current(x) - x / 5) / 3000,
+        (0, 1e5),
+        [0],
+        events=lambda t, x: current(x[0]) - 1.02 * final,
+        rtol=1e-11,
+        atol=1e-11,
+    )
+    metrics = coil.step_metrics("L.current")
+    expected = final, 3.75, run.t_events[0][0]
+    assert (metrics.steady_value, metrics.peak, metrics.settling_time) == approx(expected, rel=1e-5)
+
+
+def test_a_drift_that_trips_a_switch_much_later():
+    timed = oscillator().add(
+        pv.CurrentSource("I", "c", "0", 2e-3),
+        pv.Capacitor("C", "c", "0", 7),
+        pv.Law("load", "a", "0", "force = 3 if v(c) > 5 else 0"),
+    )
+    assert timed.step_metrics().steady_value == approx(0.7)
