@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import sympy as sp
 from fontTools.ttLib import TTFont
+from scipy.optimize import brentq
 
 import powervars as pv
 from powervars.view.report.markup import amount
@@ -301,3 +302,33 @@ def test_a_report_finds_its_poles_once(tmp_path, monkeypatch):
     page = (tmp_path / "series.html").read_text(encoding="utf-8")
     assert all(words in page for words in ("Bode plot", "Settling time", "left half-plane", "chosen for it"))
     assert len(calls) == 1
+
+
+def text_of(model, tmp_path):
+    model.report(tmp_path / "report.html")
+    return " ".join(re.sub("<[^>]+>", " ", (tmp_path / "report.html").read_text(encoding="utf-8")).split())
+
+
+def test_a_chosen_run_lasts_until_a_nonlinear_model_has_settled(tmp_path):
+    """Under quadratic drag, v = 5/(1 + 0.75 t), which is within 2 % of zero from 65.33 s."""
+    coasting = pv.Model().add(pv.Mass("m", "a", 2, initial=5), pv.Drag("d", "a", "0", 0.3))
+    text = text_of(coasting, tmp_path)
+    assert "Settling time 65.33 s" in text and "runs from 0 s to 98 s" in text
+    assert "Steady value 0 m/s" in text and "nonlinear terms decide" in text
+
+
+def test_the_step_of_a_rectifier_is_that_of_the_full_model(tmp_path):
+    rectifier = pv.Model().add(
+        pv.VoltageSource("V", "a", "0", pv.Sine(10, 50)),
+        pv.Diode("D", "a", "b"),
+        pv.Capacitor("C", "b", "0", 2e-5),
+        pv.Resistor("R", "b", "0", 900),
+    )
+    steady = brentq(lambda v: 1e-12 * np.exp((1 - v) / 0.025) - v / 900, 0, 1)
+    text = text_of(rectifier, tmp_path)
+    assert f"Steady value {steady:.4g} V" in text and "with V held at a constant level" in text
+
+
+def test_an_output_that_drifts_is_not_said_to_die_away(tmp_path):
+    cart = pv.Model().add(pv.ForceSource("F", "a", "0", 3), pv.Mass("m", "a", 2), pv.Damper("b", "a", "0", 5))
+    assert "No state determines x" in text_of(cart.output("x", "m.position"), tmp_path)

@@ -14,6 +14,7 @@ from elements.inputs.pieces import EPSILON, Array
 from powervars.analysis.linear.exact import characteristic, exact_transfer
 from powervars.analysis.linear.view import LinearView, Matrices, channel, linear_view
 from powervars.analysis.tables import table
+from powervars.solve.linear.factors import refined
 from powervars.solve.linear.fractions import is_small
 from powervars.solve.linear.matrices import LinearModel
 from powervars.solve.model import CompiledModel
@@ -55,7 +56,8 @@ class _Matrix(NamedTuple):
     def resolvent(self, shift: float) -> Callable[[Array], Array]:
         from scipy.linalg import lu_factor, lu_solve
 
-        return partial(lu_solve, lu_factor(shift * np.eye(len(self.A)) - self.A))
+        pencil = shift * np.eye(len(self.A)) - self.A
+        return partial(refined, partial(lu_solve, lu_factor(pencil)), pencil)
 
 
 def _jitter(shape: Any, seed: int) -> Array:
@@ -98,9 +100,13 @@ def _moved(values: Complex, again: Any, floor: float) -> Array:
 def _nearest_zero(model: LinearModel | _Matrix, shift: float, size: int, count: int) -> Complex:
     """The eigenvalues nearest a small shift, by subspace iteration on the resolvent and Rayleigh-Ritz."""
     solve, basis = model.resolvent(shift), np.random.default_rng(0).normal(size=(size, count))
+    # The states' units may lie far apart, and a QR factorisation would round the small ones away.
+    scales = np.abs(solve(basis)).max(axis=1, keepdims=True)
     for _ in range(8):
-        basis = np.linalg.qr(solve(basis))[0]
-    return _in_order(shift - 1 / np.linalg.eigvals(basis.T @ solve(basis)).astype(complex))
+        basis = np.linalg.qr(solve(scales * basis) / scales)[0]
+    return _in_order(
+        shift - 1 / np.linalg.eigvals(basis.T @ (solve(scales * basis) / scales)).astype(complex)
+    )
 
 
 def _dense(A: Any) -> Array:
@@ -184,7 +190,8 @@ def _invariant_zeros(model: Matrices, column: int) -> tuple[Complex, sp.Float]:
     whole = np.eye(count + orders, k=1)
     whole[:count] = np.column_stack([_dense(model.A), *(B[:, column] for B in model.B)])
     whole[-1] = [*model.C[0], *(D[0, column] for D in model.D)]
-    whole = matrix_balance(whole, permute=False)[0]
+    whole, (scales, _) = matrix_balance(whole, permute=False, separate=True)
+    scales = scales[:-1]
     A, b, c, d = whole[:-1, :-1], whole[:-1, -1], whole[-1, :-1], whole[-1, -1]
     gain = sp.Float(1)
     while d == 0:
@@ -197,8 +204,10 @@ def _invariant_zeros(model: Matrices, column: int) -> tuple[Complex, sp.Float]:
         rate, size = c @ A, np.abs(c) @ np.abs(A)
         rate, size = rate - rate[pivot] * c, size + size[pivot] * np.abs(c)
         A, b = (A - np.outer(A[:, pivot], c))[np.ix_(kept, kept)], b[kept]
+        scales = scales[kept]
         c = np.where(np.abs(rate) > 1e-12 * size, rate, 0.0)[kept]
-    return eigenvalues(A - np.outer(b, c) / d), gain * d
+    # Balancing a very fast state skews its slow neighbours, so it is undone.
+    return eigenvalues((A - np.outer(b, c) / d) * scales[:, None] / scales), gain * d
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -85,7 +85,9 @@ class _StepRun:
 
     def values(self, samples: Samples) -> Array:
         if samples.failure:
-            raise SimulationError(f"{self.output} has no step metrics. {samples.failure}")
+            raise SimulationError(
+                f"{self.output} has no step metrics, since its run fails. {samples.failure}"
+            )
         values = samples.signals([self.expression])[0]
         return values - (self.before or 0.0)
 
@@ -196,6 +198,9 @@ def _until_settled(step: _StepRun, modes: Complex | None) -> tuple[Samples, Arra
     else:
         runs = _linear_runs(step, modes)
     for samples in runs:
+        if samples.failure and modes is not None:
+            quiet = 0  # A linear run fails only by growing past any number.
+            break
         y = step.values(samples)
         still = at_rest(step.problem, samples, y)
         if still and quiet == 0:
@@ -265,7 +270,8 @@ class _Curve:
 
     def __init__(self, t: Array, y: Array, start: float, band: float, noise: float) -> None:
         self.t, self.y, self.start, self.final, self.band = t, y, start, float(y[-1]), band
-        if abs(self.final) <= noise * np.abs(y).max():
+        # A slow decay, as under quadratic drag, ends no further from zero than it has lately moved.
+        if abs(self.final) <= max(noise * np.abs(y).max(), 4 * np.ptp(y[t >= t[-1] / 2])):
             self.final = 0.0
         self.returns = abs(self.final - start) <= 10 * AT_REST * np.ptp(y)
         if self.returns:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from elements.inputs.pieces import Array
 from powervars.analysis.tune.requirements import Requirement, StepTest, Trial
 
 Coordinates = tuple[float, ...]
@@ -18,7 +19,9 @@ PRECISION = 1e-10
 # A scan takes short steps up to a factor of 100, and longer ones beyond.
 _FINE_STEP, _FINE_STEPS = math.log(10) / 8, 16
 _TRUST_RADIUS, _STAGES, _RESTARTS = math.log(10), 7, 4
-_STEPS_WITHOUT_METRICS, _REFINEMENTS, _RANDOM_STARTS = 3, 8, 4
+_STEPS_WITHOUT_METRICS, _REFINEMENTS = 3, 8
+_HALF_POPULATION, _GENERATIONS = 10, 30
+_RINGING, _UNMEASURED = 0.05, 1e30
 
 
 class Axis(NamedTuple):
@@ -94,11 +97,7 @@ class SearchSpace:
             within = self._distance(best) / (self._weights @ direction) if best else math.inf
             if point := self._line_search(tuple(direction), wanted, within):
                 best = min(point, self._local_search(point, wanted) or point, key=self._distance)
-        best = best or self._local_search(self._nelder_mead(self.best_effort(wanted), wanted), wanted)
-        ends = np.array([axis.ends for axis in self.axes]).T
-        for start in np.random.default_rng(0).normal(0, 2, (_RANDOM_STARTS, len(origin))).clip(*ends):
-            best = best or self._local_search(tuple(start), wanted)
-        return best
+        return best or self._local_search(self._evolved(wanted), wanted)
 
     def _line_search(
         self, direction: Coordinates, wanted: Requirements, within: float = math.inf
@@ -178,16 +177,33 @@ class SearchSpace:
             best = start
         return best
 
-    def _nelder_mead(self, start: Coordinates, wanted: Requirements) -> Coordinates:
-        """Get closer without gradients, which mislead where a metric jumps."""
-        from scipy.optimize import minimize
+    def _evolved(self, wanted: Requirements) -> Coordinates:
+        """Differential evolution over the whole range. It needs no gradients, which mislead at a jump."""
+        from scipy.optimize import differential_evolution
 
-        result = minimize(
-            lambda point: min(self._merit(tuple(point), wanted), 1e9),
-            start,
-            method="Nelder-Mead",
-            bounds=[axis.ends for axis in self.axes],
-            options={"initial_simplex": start + np.eye(len(start) + 1, len(start), -1) / 2, "maxfev": 100},
+        def merit(place: Array) -> float:
+            """A wild trial that rings or grows is slow to simulate, so its poles alone rank it."""
+            point = tuple(place.tolist())
+            if (damping := self[point].least_damping) < ringing:
+                return _UNMEASURED * (2 - damping)
+            return min(self._merit(point, wanted), _UNMEASURED)
+
+        start = self.best_effort(wanted)
+        ringing = min(_RINGING, max(self[start].least_damping, 0) / 2)
+        # Half of the first generation lies near the start, and half anywhere.
+        rng, (least, most) = np.random.default_rng(0), np.array([axis.ends for axis in self.axes]).T
+        shape = (_HALF_POPULATION + len(self.axes), len(self.axes))
+        first = np.vstack([rng.normal(0, 2, shape).clip(least, most), rng.uniform(least, most, shape)])
+        result = differential_evolution(
+            merit,
+            np.column_stack([least, most]),
+            strategy="currenttobest1bin",
+            maxiter=_GENERATIONS,
+            init=first,
+            x0=np.clip(start, least + PRECISION, most - PRECISION),
+            tol=0,
+            polish=False,
+            seed=0,
         )
         return tuple(result.x.tolist())
 

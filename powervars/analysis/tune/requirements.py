@@ -98,9 +98,13 @@ class Trial:
     @property
     def unstable(self) -> bool:
         """A step response that was seen to settle is proof enough that it is not."""
-        return "step" not in self._found and bool(
-            (self._attempt("poles", np.zeros(0, complex)).real > 0).any()
-        )
+        return "step" not in self._found and self.least_damping < 0
+
+    @property
+    def least_damping(self) -> float:
+        """The least damping ratio of any one pole, which is 1 if none is known."""
+        found = self._attempt("poles", np.zeros(0, complex))
+        return float((-found.real / np.abs(found)).min(initial=1))
 
     def transformed(self, metric: str) -> float:
         """A metric as the search sees it. Overshoot fades out smoothly, so it goes by its damping ratio."""

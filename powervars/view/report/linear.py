@@ -20,12 +20,13 @@ MOST_STATES, MOST_STATES_IN_SYMBOLS = 16, 5
 
 def _linearised(subject: Subject) -> Blocks:
     subject.linear()
+    held = f", with {listing(subject.unsettled, 4)} held at a constant level" if subject.unsettled else ""
     if subject.nonlinear:
         yield tag(
             "p",
             tag("strong", "Linearised. "),
             f"The model is nonlinear (in {listing(subject.nonlinear, 4)}), "
-            "so this holds for small deviations from its steady state.",
+            f"so this holds for small deviations from its steady state{held}.",
             css="caution",
         )
 
@@ -82,7 +83,12 @@ def poles(subject: Subject) -> Blocks:
         raise PowervarsError("The model has no states, and so no poles.")
     found = modes_of(subject.poles)
     yield from _linearised(subject)
-    yield tag("p", _stability(found))
+    yield tag("p", _stability(found, bool(subject.nonlinear)))
+    derivation = subject.linear().derivation
+    if drifting := [n for n in derivation.own_outputs if derivation.integrals_in([derivation.exact(n)])]:
+        yield tag(
+            "p", f"No state determines {listing(drifting, 4)}: an integrator adds a pole at zero to these."
+        )
     rows = [
         [
             _root(p),
@@ -102,12 +108,15 @@ def poles(subject: Subject) -> Blocks:
         subject.highlights[f"Damping ratio{subject.qualifier}"] = amount(zeta, digits=3)
 
 
-def _stability(found: Modes) -> str:
+def _stability(found: Modes, linearised: bool) -> str:
     rightmost = found.poles.real.max(initial=-math.inf)
     if rightmost < 0:
         return "Every pole lies in the left half-plane, so every mode dies away."
     if rightmost > 0:
-        return "A pole lies in the right half-plane, so the model is unstable."
+        subject = "steady state" if linearised else "model"
+        return f"A pole lies in the right half-plane, so the {subject} is unstable."
+    if linearised:
+        return "A pole lies on the imaginary axis, so the nonlinear terms decide whether its mode dies away."
     return "A pole lies on the imaginary axis, so not every mode dies away."
 
 

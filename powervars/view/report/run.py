@@ -4,11 +4,11 @@ import math
 
 from elements.core.errors import PowervarsError, listing
 from elements.inputs.pieces import Array
-from powervars.analysis.linear.step import StepMetrics, step_metrics
+from powervars.analysis.linear.step import StepMetrics
 from powervars.plot.labels import heading, pretty_unit
-from powervars.view.report.markup import Blocks, amount, cause, note, optional, table, tag
+from powervars.view.report.markup import Blocks, amount, note, optional, table, tag
 from powervars.view.report.pictures import plot
-from powervars.view.report.subject import MOST_CHANNELS, Subject
+from powervars.view.report.subject import Subject
 
 
 @optional
@@ -45,21 +45,11 @@ def _step(subject: Subject) -> Blocks:
     """Of the model's own run if that is a step, and otherwise of a step in one source."""
     if not subject.states:
         raise PowervarsError("The model has no states, so it follows a step at once.")
-    values = subject.derivation.parameters.nominal
-    unsettled = [name for name, each in values.inputs.items() if each.final(values.numbers) is None]
-    unsettled += [name for name in subject.sources if name not in values.inputs]
-    at_rest = subject.compiled.network.defaults.get("start") == "steady"
-    source = unsettled[0] if unsettled else None
-    if at_rest and not unsettled:
-        source = subject.channels()[0][0]
-    compiled = subject.linear() if source else subject.compiled
+    values, source = subject.derivation.parameters.nominal, subject.stepped
     rows, reasons = [], []
-    for output in subject.derivation.own_outputs[:MOST_CHANNELS] or subject.signals[-1:]:
-        try:
-            known = subject.poles if compiled.derivation.system.linear else None
-            metrics = step_metrics(compiled, output, source, known_poles=known)
-        except PowervarsError as error:
-            reasons.append(cause(error))
+    for output, metrics in subject.metrics.items():
+        if isinstance(metrics, str):
+            reasons.append(metrics)
             continue
         rows.append([output, *_cells(metrics)])
         if len(rows) == 1 and not source and math.isfinite(metrics.overshoot):
@@ -70,7 +60,7 @@ def _step(subject: Subject) -> Blocks:
         if source:
             height = (source in values.inputs and values.inputs[source].final(values.numbers)) or 1.0
             size = amount(height, subject.derivation.parameters.specs[source].unit)
-            run = f"a step of {size} in {source} alone{subject.qualifier}"
+            run = f"a step of {size} in {source} alone"
         heads = ["Metric", "Steady value", "Overshoot", "Peak", "Peak time", "Rise time", "Settling time"]
         names, *lines = zip(heads, *rows)
         yield table(names, lines, "metrics")

@@ -16,9 +16,9 @@ TIME_CONSTANTS = 6
 FEW_CYCLES, MOST_CYCLES = 5, 30
 
 
-def natural_span(problem: Problem, poles: Complex) -> float:
+def natural_span(problem: Problem, poles: Complex, settling: float) -> float:
     """Long enough for the slowest mode and the sources' changes, and short enough to tell cycles apart."""
-    span = _settling_time(poles) + _last_change(problem)
+    span = max(_settling_time(poles) + _last_change(problem), 1.5 * settling)
     if period := max((_period(source, problem.numbers) for source in problem.inputs.values()), default=0):
         span = min(max(span, FEW_CYCLES * period), MOST_CYCLES * period)
     return float(f"{span or 1:.2g}")

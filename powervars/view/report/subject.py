@@ -10,6 +10,7 @@ from elements.core.errors import PowervarsError, listing
 from powervars.analysis.fit.compare import Comparison
 from powervars.analysis.linear.poles import Complex, poles
 from powervars.analysis.linear.steady_state import linearize
+from powervars.analysis.linear.step import StepMetrics, step_metrics
 from powervars.analysis.linear.studies import for_operating_point
 from powervars.analysis.linear.view import nonlinear_parts
 from powervars.derive.variables import THROUGH
@@ -104,18 +105,50 @@ class Subject:
             return cause(error)
 
     @cached_property
+    def unsettled(self) -> list[str]:
+        """The sources that have no final value."""
+        values = self.derivation.parameters.nominal
+        endless = [name for name, each in values.inputs.items() if each.final(values.numbers) is None]
+        return endless + [name for name in self.sources if name not in values.inputs]
+
+    @cached_property
+    def stepped(self) -> str | None:
+        """The source to step, or None if the model's own run is a step."""
+        if self.unsettled:
+            return self.unsettled[0]
+        at_rest = self.sources and self.compiled.network.defaults.get("start") == "steady"
+        return self.channels()[0][0] if at_rest else None
+
+    @cached_property
+    def metrics(self) -> dict[str, StepMetrics | str]:
+        """Each output's step metrics in the full model, or why it has none."""
+        found: dict[str, StepMetrics | str] = {}
+        for output in self.derivation.own_outputs[:MOST_CHANNELS] or self.signals[-1:]:
+            try:
+                known = self.poles if self.derivation.system.linear else None
+                found[output] = step_metrics(self.compiled, output, self.stepped, known_poles=known)
+            except PowervarsError as error:
+                found[output] = cause(error)
+        return found
+
+    @cached_property
     def result(self) -> Result:
         if self._asked is not None:
             return self._asked
         if self.span_is_given:
             return self._simulate(None)
-        return self._simulate(natural_span(bind(self.compiled), self._poles_for_span()))
+        # The poles at a nonlinear model's steady state do not say how long it takes to get there.
+        measured = self.metrics.values() if self.nonlinear and not self.stepped else []
+        settling = max((each.settling_time for each in measured if not isinstance(each, str)), default=0)
+        return self._simulate(natural_span(bind(self.compiled), self._poles_for_span(), settling))
 
     def _poles_for_span(self) -> Complex:
         """With no steady state, those at the start serve. Failing that, the inputs alone decide."""
         try:
             if isinstance(self._tangent, str):
-                return poles(CompiledModel(linearize(self.compiled, "start")))
+                return poles(
+                    CompiledModel(linearize(self.compiled, "start", dict.fromkeys(self.unsettled, 0)))
+                )
             return self.poles
         except PowervarsError:
             return np.zeros(0, complex)

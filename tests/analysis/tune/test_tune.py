@@ -186,3 +186,17 @@ def test_a_value_keeps_the_unit_that_it_was_written_in():
     assert tuned.model.network.overrides["R"].endswith(" kohm")
     with pytest.raises(pv.PowervarsError, match="^Name the output.*output='out'"):
         lag.tune("R", rise_time=0.1)
+
+
+def test_a_design_far_from_the_start_is_found():
+    """No gain reaches it alone, and the way there is no steady descent."""
+    loop = pv.Model().add(
+        pv.PID("pid", "2 - m.position", kp=20, ki=2, kd=4),
+        pv.ForceSource("F", "a", "0", "pid.output"),
+        pv.Mass("m", "a", 2),
+        pv.Damper("b", "a", "0", 2),
+        pv.Spring("k", "a", "0", 2),
+    )
+    tuned = loop.tune(["pid.kp", "pid.kd"], output="m.position", settling_time="< 0.1").model
+    late = tuned.simulate(t_eval=np.geomspace(0.1, 1e3, 2000))["m.position"]
+    assert np.abs(late - 2).max() <= 0.04 * (1 + 1e-6)
