@@ -24,7 +24,7 @@ def plot_bode(omega: Array, magnitude: Array, phase: Array, name: str, ax: Any =
     lower.semilogx(omega[shown], np.degrees(phase[shown]))
     upper.set_ylabel("magnitude [dB]")
     lower.set(ylabel="phase [deg]", xlabel="frequency [rad/s]")
-    if 90 <= (span := np.ptp(lower.get_ylim())) <= 1000:
+    if (span := np.ptp(lower.get_ylim())) >= 90:
         lower.yaxis.set_major_locator(MultipleLocator(45 * 2 ** max(np.ceil(np.log2(span / 300)), 0)))
     for panel in upper, lower:
         panel.grid(which="minor", axis="x", alpha=0.12)

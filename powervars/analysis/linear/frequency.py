@@ -1,5 +1,6 @@
 """The frequency response: one linear solve at each frequency, and no polynomials."""
 
+import cmath
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -151,7 +152,7 @@ class _Channel:
         count, weight = len(self.model.states), self.weights.sum()
         if is_small(self.view.system) and np.count_nonzero(self.weights) == 1:
             above, below = map(roots, exact_transfer(self.view, self.source))
-            return phase_from_roots(lambda s: self.at(s) / weight, omega, above, below) + np.angle(weight)
+            return phase_from_roots(lambda s: self.at(s) / weight, omega, above, below) + cmath.phase(weight)
         guides = _covering(self.corners) if count <= MANY_STATES else [LOWEST * fastest_rate(self.model.A)]
         return followed_phase(self.at, omega, np.array(guides), 2000 + 50 * count)
 

@@ -68,7 +68,7 @@ def _logarithms(transfer: Transfer, x: Array) -> tuple[Complex, Complex]:
     here, beside = transfer(np.exp([*x, *(x + DIFFERENCE)]) * RAY).reshape(2, -1)
     with np.errstate(all="ignore"):
         here = np.where(np.abs(here) > TINY, here, np.nan)
-        return np.log(here), np.log(beside / here) / DIFFERENCE
+        return np.log(here), np.asarray(np.log(beside / here) / DIFFERENCE, complex)
 
 
 def _below_every_corner(transfer: Transfer, start: float) -> float:

@@ -1,6 +1,7 @@
 """Poles, zeros and modes."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from elements.core.errors import PowervarsError
+from elements.core.values import evaluate
 from elements.inputs.pieces import EPSILON, Array
 from powervars.analysis.linear.exact import characteristic, exact_transfer
 from powervars.analysis.linear.view import LinearView, Matrices, channel, linear_view
@@ -43,9 +45,13 @@ def _poles(view: LinearView) -> Complex:
     """The slow ones come from the model's rows, since rounding A can lose a leak beside a wire."""
 
     def rounded_afresh(seed: int) -> LinearModel:
-        numbers = view.numbers or {}
-        jittered = np.array(list(numbers.values())) * _jitter(len(numbers), seed)
-        return LinearModel(view.compiled.layout, dict(zip(numbers, jittered.tolist())))
+        numbers, layout = view.numbers or {}, copy(view.compiled.layout)
+        values = dict(zip(numbers, (_jitter(len(numbers), seed) * list(numbers.values())).tolist()))
+        layout.coefficients = [
+            each if each.is_Integer else sp.Float(evaluate(each, values) * factor)
+            for each, factor in zip(layout.coefficients, _jitter(len(layout.coefficients), seed + 8))
+        ]
+        return LinearModel(layout, values)
 
     return eigenvalues(view.matrices().A, rounded_afresh)
 
@@ -61,7 +67,7 @@ class _Matrix(NamedTuple):
 
 
 def _jitter(shape: Any, seed: int) -> Array:
-    return np.random.default_rng(seed).normal(1, 64 * EPSILON, shape)
+    return np.asarray(np.random.default_rng(seed).normal(1, 64 * EPSILON, shape))
 
 
 def eigenvalues(A: Any, rounded_afresh: Callable[[int], LinearModel] | None = None) -> Complex:
@@ -74,26 +80,27 @@ def eigenvalues(A: Any, rounded_afresh: Callable[[int], LinearModel] | None = No
             rounded_afresh(seed) if rounded_afresh else _Matrix(matrix * _jitter(matrix.shape, seed))
             for seed in (1, 2)
         )
-        doubts = _moved(direct, np.linalg.eigvals(_dense(one.A) * _jitter(matrix.shape, 3)), 0)
+        doubts = _moved(direct, np.linalg.eigvals(_dense(one.A) * _jitter(matrix.shape, 3)))
         for _ in range(SHIFTS):
             shift *= SLOW
             if not (slow := (np.abs(found) < shift).sum()):
                 break
             block = (np.abs(found) < 1e3 * shift).sum()
             first = _nearest_zero(one, np.e * shift, len(found), block)[:slow]
-            moved = _moved(first, _nearest_zero(other, np.pi * shift, len(found), block), EPSILON * shift)
+            moved = _moved(first, _nearest_zero(other, np.pi * shift, len(found), block))
             # A repeated eigenvalue scatters its Ritz values, yet may be exact in a triangular matrix.
-            exact = (moved > 1e-3) & (doubts[:slow] < 1e-6) & (np.abs(first) > 1e3 * EPSILON * shift)
-            best = np.where(exact, direct[:slow], np.where(moved < 0.05, first, 0))
+            exact = (moved > 1e-3) & (doubts[:slow] < 1e-6)
+            best = np.where(exact, direct[:slow], np.where(moved < 0.01, first, 0))
+            best[np.abs(first) < SLOW * shift / 10] = 0  # These are left to the next shift.
             found = _in_order(np.append(best, found[slow:]))
     return _in_order(
         np.where(np.abs(found.real) <= 64 * EPSILON * np.abs(found), 1j * found.imag, found) + 0j
     )
 
 
-def _moved(values: Complex, again: Any, floor: float) -> Array:
+def _moved(values: Complex, again: Any) -> Array:
     """How far each is from the nearest of some others, as a share of its size."""
-    gaps = np.array([np.abs(again - value).min() for value in values]) + floor
+    gaps = np.array([np.abs(again - value).min() for value in values])
     return np.asarray(np.divide(gaps, np.abs(values), np.full(len(values), np.inf), where=values != 0))
 
 
