@@ -26,7 +26,7 @@ class Break(Enum):
 
 
 @dataclass(frozen=True)
-class Point:
+class BiasPoint:
     """Values of variables, relations and `t`, as numbers or formulas. Those that are left out are zero."""
 
     values: Mapping[str, float | str]
@@ -83,7 +83,7 @@ class Relations:
 class Sides:
     """The neighbourhood of a point, for an expression and the conditions and modes that it reads."""
 
-    def __init__(self, expression: sp.Expr, point: Point, relations: Relations | None = None) -> None:
+    def __init__(self, expression: sp.Expr, point: BiasPoint, relations: Relations | None = None) -> None:
         self.expression, self.relations = expression, relations or Relations()
         fixed = {"t", *self.relations.names}
         self.centre = point.numeric(fixed | all_names([expression]) | self.relations.reads())

@@ -8,10 +8,10 @@ from elements.base import as_expression
 from elements.core.errors import PowervarsError
 from elements.core.expressions import renamed
 from elements.core.switching import Above
-from powervars.derive.kinks import Point, Sides
+from powervars.derive.kinks import BiasPoint, Sides
 
 
-def tangent(expression: sp.Expr, point: Point) -> sp.Expr:
+def tangent(expression: sp.Expr, point: BiasPoint) -> sp.Expr:
     """The first-order change of an expression, in which each variable now stands for its deviation.
 
     A switch that lies on the point is taken on one side of it, the same in every expression.

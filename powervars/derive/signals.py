@@ -14,7 +14,7 @@ from elements.core.switching import lowered
 from elements.core.units import conversion
 from elements.domains import THERMAL
 from powervars.derive.assembly import Assembly
-from powervars.derive.kinks import Point, Sides
+from powervars.derive.kinks import BiasPoint, Sides
 from powervars.derive.linearisation import tangent
 from powervars.derive.positions import Forest
 from powervars.derive.rows import ZERO
@@ -70,9 +70,9 @@ class Signals:
         return self._found[name]
 
     @property
-    def point(self) -> Point:
+    def point(self) -> BiasPoint:
         """The operating point of a linearised model."""
-        return Point(
+        return BiasPoint(
             self.flat.operating_point or {}, self.parameters.nominal.numbers, self.assembly.is_constant
         )
 

@@ -9,7 +9,7 @@ from elements.core.errors import PowervarsError, unknown
 from elements.core.expressions import all_names, symbol_names
 from elements.core.values import evaluate
 from powervars.derive.derivation import Derivation
-from powervars.derive.kinks import Break, Point, Relations, Sides
+from powervars.derive.kinks import BiasPoint, Break, Relations, Sides
 from powervars.derive.system import Row, System
 from powervars.derive.variables import ACROSS, THROUGH, Role, port_variable
 
@@ -64,7 +64,7 @@ def on_chosen_sides(
     contacts: Mapping[str, str],
 ) -> dict[str, float | str]:
     """The operating point, with the relations of each switch that lies on it set to one side."""
-    point = Point(values, numbers, derivation.is_constant)
+    point = BiasPoint(values, numbers, derivation.is_constant)
     frictions = [name for name, part in derivation.parts.items() if isinstance(part.element, Friction)]
     for name, choice in contacts.items():
         if name not in frictions:
@@ -89,14 +89,11 @@ def on_chosen_sides(
     return {name: value for name, value in {**values, **chosen}.items() if value}
 
 
-def _of_second_order(derivation: Derivation, row: Row, point: Point) -> bool:
+def _of_second_order(derivation: Derivation, row: Row, point: BiasPoint) -> bool:
     """Whether a row only gives a value that is multiplied by zero, as b = abs(v) is in force = b v."""
     shown = all_names(map(derivation.exact, derivation.own_outputs))
     for name in row.terms.keys() - shown - derivation.stores.keys():
-        if (
-            name in derivation.assembly.variables
-            and derivation.assembly.variables[name].role is Role.INTERNAL
-        ):
+        if name in derivation.system.variables and derivation.system.variables[name].role is Role.INTERNAL:
             readers = [other for other in derivation.laws if other is not row and name in other.names()]
             slopes = [other.expression().diff(sp.Symbol(name)) for other in readers]
             values = point.numeric(all_names(slopes))
@@ -106,7 +103,7 @@ def _of_second_order(derivation: Derivation, row: Row, point: Point) -> bool:
 
 
 def _contact(
-    derivation: Derivation, name: str, relations: Relations, point: Point, choice: str | None
+    derivation: Derivation, name: str, relations: Relations, point: BiasPoint, choice: str | None
 ) -> dict[str, float]:
     """A stuck contact passes no small signal, which is seldom the model that was wanted."""
     part, mode = derivation.parts[name], f"{name}.mode"
