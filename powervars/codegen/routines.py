@@ -66,6 +66,7 @@ def input_table(pieces: Pieces, order: int) -> list[Array]:
     return table
 
 
+# The cosine is taken as 1 - 2 sin(phase/2)**2, so that a raised cosine keeps its digits as it leaves zero.
 _WAVE = f"""
 %pair = shl i64 %wave, 1
 %odd = or i64 %pair, 1
@@ -75,17 +76,24 @@ _WAVE = f"""
 {_read("imaginary", "amplitudes", "%odd")}
 %phase = fmul double %omega, %tau
 %grown = fmul double %growth, %tau
-{_unless_zero("cosine", "%real", "cos", "%phase", "0.0")}
+%half = fmul double %phase, 0.5
+{_unless_zero("half.sine", "%real", "sin", "%half", "0.0")}
 {_unless_zero("sine", "%imaginary", "sin", "%phase", "0.0")}
-%even.part = fmul double %real, %cosine
+%haversine = fmul double %half.sine, %half.sine
+%versine = fmul double %haversine, 2.0
+%even.part = fmul double %real, %versine
 %odd.part = fmul double %imaginary, %sine
-%swing = fsub double %even.part, %odd.part
-%silent = fcmp oeq double %swing, 0.0
+%swing = fadd double %even.part, %odd.part
+%no.real = fcmp oeq double %real, 0.0
+%no.swing = fcmp oeq double %swing, 0.0
+%silent = and i1 %no.real, %no.swing
 %rate = select i1 %silent, double 0.0, double %grown
 {_unless_zero("envelope", "%rate", "exp", "%grown", "1.0")}
+%level = fmul double %real, %envelope
 %term = fmul double %swing, %envelope
 %before = load double, ptr %sum
-%after = fadd double %before, %term
+%levelled = fadd double %before, %level
+%after = fsub double %levelled, %term
 store double %after, ptr %sum"""
 
 _HORNER = f"""

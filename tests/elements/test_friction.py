@@ -226,3 +226,14 @@ def test_a_contact_that_its_neighbour_holds_does_not_slide():
     result = block("4*t", 4).add(pv.Friction("g", "a", "0", 2)).simulate(3)
     for name in "fg":
         assert result.events[name].t == approx([1.5])
+
+
+def test_a_parcel_rides_a_belt_that_starts_as_a_raised_cosine():
+    model = pv.Model().add(
+        pv.VelocitySource("belt", "a", "0", "3*(1 - cos(5*t))"),
+        pv.Friction("f", "a", "b", 400),
+        pv.Spring("k", "a", "b", 30),
+        pv.Mass("m", "b", 2),
+    )
+    result = model.simulate(4)
+    assert result["f.force"] == approx(30 * np.sin(5 * result.t), abs=1e-5)
