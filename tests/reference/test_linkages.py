@@ -220,6 +220,8 @@ def test_a_multiplier_is_the_constraints_force():
         -tension / (2 * 0.5)
     )
     assert np.abs(model.linearize().poles()) == pytest.approx([math.sqrt(9.81 / 0.5)] * 2)
+    with pytest.raises(pv.PowervarsError, match="unstable"):
+        model.steady_state(initial={"p.y": 0.5})
     assert "0 = p.x**2 + p.y**2 - 0.25" in str(model.equations())
 
 

@@ -130,7 +130,14 @@ def steady_from(problem: Problem, x: Array, integrals: tuple[str, ...] = ()) -> 
 def require_stable(problem: Problem, point: OperatingPoint) -> None:
     from powervars.solve.steady.stability import growing_modes
 
-    rates, shapes = growing_modes(point.evaluator.jacobian(point.t, point.x, point.relations))
+    evaluator, at = point.evaluator, (point.t, point.x, point.relations)
+    if gaps := list(map(sp.Symbol, evaluator.system.gaps)):
+        # Only the motions that the constraints allow count. The last right singular vectors span them.
+        allowed = np.linalg.svd(evaluator.gradient(gaps, *at)[:, : len(point.x)])[2][len(gaps) :].T
+        rates, shapes = growing_modes(allowed.T @ (evaluator.jacobian(*at) @ allowed))
+        shapes = allowed @ shapes
+    else:
+        rates, shapes = growing_modes(evaluator.jacobian(*at))
     if rates.size:
         worst, stores = rates.real.argmax(), problem.derivation.states
         name = stores[int(np.abs(shapes[:, worst] * problem.energy_roots(stores)).argmax())].shown
