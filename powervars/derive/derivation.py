@@ -237,7 +237,7 @@ class Derivation(Signals):
         )
 
     def _constitutive(self) -> set[str]:
-        """The contents of stores, and each variable of a port or node that is no velocity or position."""
+        """The contents of stores, and each variable of a part or node that is no velocity or position."""
         names = {name for name, store in self.stores.items() if store.priority is Priority.CONTENT}
         for part in self.flat.parts.values():
             for port, role in part.vocabulary.word:
@@ -245,13 +245,33 @@ class Derivation(Signals):
                     names.update([port_variable(part, port, role), *(f"v({n})" for n in part.nodes[port])])
                 elif role not in (ACROSS, POSITION):
                     names.add(port_variable(part, port, role))
-        return names
+        return names | self._non_mechanical_variables
 
     def _by_readiness_to_depend(self) -> Iterator[str]:
         """As in a normal tree: the last across store of a loop, and the first through store of a cut set."""
         for priority in Priority:
             names = [name for name, store in self.stores.items() if store.priority is priority]
+            if priority is Priority.CONTENT:
+                names += self._named_contents()
             yield from names if priority is Priority.THROUGH else reversed(names)
+
+    def _named_contents(self) -> Iterator[str]:
+        """The internal stores that a law gives outright, as a transistor's gives its charges.
+
+        As states they would need that law's inverse, which a flat stretch does not have.
+        """
+        internal = self._non_mechanical_variables
+        rates = {rate(name) for name in internal}
+        for row in self.assembly.laws if internal else ():
+            if row.terms.keys() <= internal and rates.isdisjoint(row.names()):
+                yield from (name for name in row.terms if name in self.stores)
+
+    @cached_property
+    def _non_mechanical_variables(self) -> set[str]:
+        """The internal variables of the parts that have a port in another domain."""
+        parts = (p for p in self.flat.parts.values() if p.element.variables)
+        others = (p for p in parts if not all(domain in MECHANICAL for domain in p.domains))
+        return {f"{part.name}.{word}" for part in others for word in part.element.variables}
 
     def _ill_posed(self, rows: list[Row]) -> PowervarsError:
         balances = set(map(id, self.assembly.continuity))
