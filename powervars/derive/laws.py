@@ -178,6 +178,8 @@ class _LawReader:
 
     def counter(self, value: sp.Expr) -> sp.Symbol:
         """floor(value) as a discrete state, with a condition on either side of it."""
+        if known := [mode.name for mode in self.law.modes if mode.update == Floor(value)]:
+            return sp.Symbol(known[0])
         count = sp.Symbol(f"count{len(self.law.modes) + 1}")
         self.law.modes.append(Mode(count.name, Floor(value), "", inner=True))
         self.relation(AtLeast(value - count - 1))
