@@ -1,0 +1,23 @@
+"""Hold a run against a table of published values."""
+
+import pytest
+
+
+def assert_published(model, times, table, **options):
+    """`table` maps each signal to its values at these times, with their absolute tolerance."""
+    result = model.simulate(times[-1], t_eval=times, **options)
+    for signal, (values, tolerance) in table.items():
+        assert result[signal] == pytest.approx(values, abs=tolerance), signal
+    return result
+
+
+def assert_ends_at(model, end, published, rel, **options):
+    result = model.simulate(end, t_eval=[end], **options)
+    assert {signal: result[signal][-1] for signal in published} == pytest.approx(published, rel=rel, abs=0)
+
+
+def polyline(argument, points, values):
+    """A formula for straight lines through the points, and level beyond them."""
+    spans = zip(points, points[1:], values, values[1:])
+    terms = [f"({(d - c) / (b - a)})*(clip({argument}, {a}, {b}) - {a})" for a, b, c, d in spans if c != d]
+    return f"({' + '.join([str(values[0]), *terms])})"

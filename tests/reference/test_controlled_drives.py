@@ -1,0 +1,144 @@
+"""Drives under continuous and sampled control.
+
+The first two are examples of the Modelica Standard Library 4.1.0, with the Modelica Association's reference
+results or OpenModelica's. The values for the axis and the car are from separate models, written without
+powervars.
+"""
+
+import math
+
+import numpy as np
+import pytest
+
+import powervars as pv
+from tests.reference.published import assert_published, polyline
+
+
+class LimitedPI(pv.Element):
+    ports, source = (pv.ROTATIONAL,), True
+    parameters = {"error": "rad/s"}
+    variables = ("x", "demand")
+    law = (
+        "demand = 100*(error + x)",
+        "torque = clip(demand, -12, 12)",
+        "der(x) = 10*error + torque - demand",
+    )
+
+
+def test_pi_speed_loop_with_windup():
+    setpoint = "clip(t - 0.5, 0, 1) - clip(t - 0.5 - pi/2, 0, 1)"
+    model = pv.Model().add(
+        LimitedPI("pi_loop", "a", "0", f"{setpoint} - motor.speed", initial={"x": -0.1}),
+        pv.Inertia("motor", "a", 1),
+        pv.TorsionSpring("shaft", "b", "a", 1e4, initial={"angle": 0.001}),
+        pv.RotaryDamper("loss", "b", "a", 100),
+        pv.Inertia("load", "b", 2),
+        pv.TorqueSource("push", "b", "0", 10),
+    )
+    assert_published(model, [1, 2.5, 3.8], {"motor.speed": ([0.5000112, 0.7234366, 9.462041e-06], 1e-3)})
+    assert_published(model, [2.5, 3.2, 3.8], {"shaft.angle": ([0.001133333, 0.001133333, 0.001000664], 4e-7)})
+
+
+def each_millisecond(**updates):
+    """Modes that take these values, from their old ones, at each whole millisecond, through a latch."""
+    due = "(floor(t/1e-3) + 1 - ticks)"
+    modes = {f"next_{name}": f"{due}*({new}) + (1 - {due})*next_{name}" for name, new in updates.items()}
+    modes |= {name: f"{due}*{name} + (1 - {due})*next_{name}" for name in updates}
+    return modes | {"ticks": "floor(t/1e-3) + 1"}
+
+
+def test_sample_quantise_and_hold():
+    class Converter(pv.Element):
+        ports, source = (pv.ELECTRICAL,), True
+        modes = each_millisecond(held="floor(12.7*v(u) + 0.5)/12.7")
+        law = "voltage = held"
+
+    model = pv.Model().add(
+        pv.VoltageSource("V", "u", "0", pv.Sine(5, 10, offset=5)),
+        Converter("dac", "out", "0"),
+        pv.Resistor("R", "out", "0", 1e3),
+    )
+    assert_published(model, [0.0105, 0.0625, 0.1335], {"v(out)": ([7.952756, 1.574803, 9.370079], 1e-6)})
+
+
+def test_a_servo_axis_under_sampled_control():
+    n, radius, count, kt = 13 / 3, 0.01 / math.tau, math.tau / 2000, 0.0302
+    corners = {0: 4, 0.05: -4, 0.3: -4, 0.35: 4}
+    speed = " + ".join(f"{change}*max(t - {at}, 0)" for at, change in corners.items())
+    place = " + ".join(f"{change}*max(t - {at}, 0)**2/2" for at, change in corners.items())
+    angle = f"{count}*floor(rotor.angle/{count} + 0.5)"
+    error = f"({n / radius}*(30*({place}) + {speed}) - 30*{angle} - ({angle} - before)/1e-3)"
+    summed = f"clip(integral + 2.5e-3*{error}, -10, 10)"
+
+    class Controller(pv.Element):
+        ports, source = (pv.ELECTRICAL,), True
+        modes = each_millisecond(
+            applied="demand", demand=f"clip(0.1*{error} + {summed}, -10, 10)", integral=summed, before=angle
+        )
+        law = "voltage = applied"
+
+    gains = {"kp": 2000 * math.pi * 82.3e-6, "ki": 2000 * math.pi * 0.299}
+    model = pv.Model().add(
+        Controller("controller", "setpoint", "0"),
+        pv.Resistor("input", "setpoint", "0", 1e3),
+        pv.PID("pid", "controller.applied - L.current", **gains, low=-24, high=24),
+        pv.VoltageSource("bridge", "in", "0", "pid.output"),
+        pv.Resistor("R", "in", "a", 0.299),
+        pv.Inductor("L", "a", "emf", 82.3e-6),
+        pv.Motor("kt", ("emf", "0"), ("motor", "0"), kt),
+        pv.Inertia("rotor", "motor", 156e-7),
+        pv.Friction("mesh", "motor", "0", f"{0.137 * kt} + {0.1 / n}*abs(play.torque)"),
+        pv.Gear("gear", ("motor", "0"), ("slow", "0"), n),
+        pv.Backlash("play", "slow", "screw", 500, math.radians(0.6), 0.05),
+        pv.Inertia("J", "screw", 3e-5),
+        pv.Wheel("nut", ("screw", "0"), ("x", "0"), radius),
+        pv.Mass("table", "x", 25),
+        pv.ForceSource("load", "x", "0", -200),
+        pv.Friction("ways", "x", "0", "40 + 20*exp(-(table.velocity/0.005)**2)", 100),
+    )
+    table = {"1e3*table.position": ([3.126396, 34.994843, 60.352447, 59.975665], 1e-3)}
+    result = assert_published(model, [0.05, 0.2, 0.35, 0.6], table)
+    assert result["R.work"][-1] == pytest.approx(4.169, abs=1e-3)
+
+
+def test_an_electric_car_over_ten_cycles():
+    speeds, torques = np.linspace(0, 1100, 8), np.linspace(0, 280, 8)
+    w, torque = np.meshgrid(speeds, torques, indexing="ij")
+    grid = (0.96 - 0.2 * np.exp(-w / 150) - 0.12 * np.exp(-torque / 30) - 0.05 * (torque / 280) ** 2).round(3)
+    efficiency = " + ".join(
+        f"{polyline('abs(rotor.speed)', speeds, share)}*{polyline('abs(drive.torque)', torques, row)}"
+        for share, row in zip(np.eye(8), grid)
+    )
+    demand = f"drive.power*(1/({efficiency}) if drive.power > 0 else {efficiency})"
+    cell = np.array([3.0, 3.45, 3.55, 3.61, 3.65, 3.70, 3.78, 3.87, 3.96, 4.06, 4.19])
+    times = [0, 11, 15, 23, 28, 49, 61, 85, 96, 117, 143, 155, 163, 176, 188]
+    kmh = [0, 0, 15, 15, 0, 0, 32, 32, 0, 0, 50, 50, 35, 35, 0]
+    cycles = pv.Table([195 * k + time for k in range(10) for time in times], np.tile(kmh, 10) / 3.6)
+    model = pv.Model().add(
+        pv.VoltageSource("cells", "a", "0", polyline("v(charge)", np.arange(11) / 10, 96 * cell)),
+        pv.CurrentSource("drain", "0", "charge", "cells.current"),
+        pv.Capacitor("store", "charge", "0", 120 * 3600, initial=0.9),
+        pv.Resistor("R0", "a", "b", "0.08*exp(2500*(1/v(pack) - 1/298.15))"),
+        pv.Resistor("R1", "b", "c", 0.03),
+        pv.Capacitor("C1", "b", "c", 1000),
+        pv.Resistor("R2", "c", "bus", 0.04),
+        pv.Capacitor("C2", "c", "bus", 1e4),
+        pv.Law("inverter", "bus", "0", f"current = {demand}/voltage"),
+        pv.HeatSource("losses", "pack", "0", "R0.power + R1.power + R2.power"),
+        pv.HeatCapacity("mass", "pack", 3e5, initial=298.15),
+        pv.ThermalResistor("cooling", "pack", "air", 0.05),
+        pv.TemperatureSource("outside", "air", "0", 298.15),
+        pv.PID("driver", "5 - car.velocity", kp=150, ki=30, low=-280, high=280),
+        pv.TorqueSource("drive", "shaft", "0", "driver.output"),
+        pv.Inertia("rotor", "shaft", 0.04),
+        pv.Wheel("wheels", ("shaft", "0"), ("x", "0"), 0.31 / 9),
+        pv.Mass("car", "x", 1600),
+        pv.Friction("tyres", "x", "0", 0.01 * 1600 * 9.81),
+        pv.Drag("drag", "x", "0", 0.39),
+    )
+    table = {
+        "v(charge)": ([0.8824135], 5e-7),
+        "v(pack)": ([298.23957], 1e-5),
+        "car.position": ([9940.706], 5e-3),
+    }
+    assert_published(model, [1950], table, inputs={"driver": cycles})
