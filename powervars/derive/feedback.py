@@ -73,12 +73,18 @@ def _is_monotone(row: Row, part: Part, inside: set[str], assembly: Assembly, rel
 def _lag(row: Row, part: Part, inside: set[str], assembly: Assembly) -> tuple[str, sp.Expr] | None:
     """The variable that lags behind a law, and its rate.
 
-    That is the law's output. Where a store fixes the output, as a coil does a current, it is the input.
+    That is a source's output, or a load's through variable. Where a coil, say, fixes it, the other one lags.
     """
     own = [n for n in row.names() if n in assembly.variables and assembly.variables[n].owner == part.name]
     through = {port_variable(part, port, THROUGH) for port in range(len(part.nodes))}
     ports = through | {port_variable(part, port, ACROSS) for port in range(len(part.nodes))}
-    own.sort(key=lambda name: (name in symbol_names(row.rest), name not in through))
+    if part.element.source:
+        own.sort(key=lambda name: (name in symbol_names(row.rest), name not in through))
+    else:
+        own = sorted(set(own) - set(assembly.flat.parameters.modulated), key=lambda n: (n not in through, n))
+        # voltage = P/current is the same load as current = P/voltage.
+        if own and own[0] in through and solved(row, own[0]) is None:
+            row = Row({}, sp.numer(sp.together(row.expression())))
     for output in own:
         if (output in inside or output in ports) and (value := solved(row, output)) is not None:
             gap = value.expression() - sp.Symbol(output)

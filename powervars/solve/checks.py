@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import sympy as sp
 
-from elements.core.errors import SimulationError
+from elements.core.errors import SimulationError, listing
 from elements.core.switching import Select, raised
 from elements.inputs.pieces import Array
 from powervars.derive.system import Radicand
@@ -20,6 +20,7 @@ ROOT_SLACK = 1e-6
 MOST_MODES_CHECKED = 8
 # A store has jumped if a switch changes it by more than this share of its range. Fixed steps overshoot.
 GAP, FIXED_GAP = 1e-4, 0.1
+MOST_PATTERNS = 32
 
 
 def step_note(options: Options, evaluator: Evaluator, t: float, x: Array, relations: Array) -> str | None:
@@ -111,3 +112,23 @@ def check_switches(samples: Samples) -> None:
             "Put a small resistance or a damper between them."
         )
         samples.fail(int(samples.t.searchsorted(time)), reason)
+
+
+def check_feedback(samples: Samples) -> None:
+    """A switch can leave a loop on a solution that is still exact but no longer stable, unseen by a stepper.
+
+    Each pattern of conditions is tried in the middle of its samples. A run may start unstable by choice.
+    """
+    from powervars.solve.initial.branches import first_abandoned
+
+    system = samples.evaluator.system
+    patterns = np.unique(samples.relations[:, : len(system.origins)], axis=0, return_inverse=True)[1].ravel()
+    groups = [np.flatnonzero(patterns == k) for k in range(min(patterns.max() + 1, MOST_PATTERNS))]
+    rows = sorted({len(patterns) - 1, *(int(group[len(group) // 2]) for group in groups)})
+    if (row := first_abandoned(samples, rows)) is not None:
+        origins = listing(dict.fromkeys(law.origin for each in system.feedback for law in each.lags))
+        samples.fail(
+            row,
+            f"By t = {samples.t[row]:.6g} s, positive feedback has made the solution for {origins} unstable, "
+            "and the solver cannot tell when it leaves. Add a small store to that loop, such as a capacitor.",
+        )

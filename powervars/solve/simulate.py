@@ -56,6 +56,8 @@ class Simulation:
             checks.check_later_steps(problem, options, samples)
         if evaluator.system.slips and samples.relations.size:
             checks.check_switches(samples)
+        if evaluator.system.feedback and len(samples.t) and not samples.failure:
+            checks.check_feedback(samples)
         result = Result(problem, options, evaluator, x0, samples, self.notes + regularisation_notes(problem))
         if samples.failure and not (fixed and options.allow_unstable and len(samples.t) > 1):
             raise _failure(samples.failure, result)

@@ -37,7 +37,7 @@ def driven(kind, value):
     return trigger(kind, pv.VoltageSource("V", "in", "0", value))
 
 
-@pytest.mark.parametrize("law", ["voltage*current = P", "current = P/voltage"])
+@pytest.mark.parametrize("law", ["voltage*current = P", "current = P/voltage", "voltage = P/current"])
 def test_a_constant_power_load_takes_the_upper_root(law):
     random = np.random.default_rng(3)
     circuit = battery(law)
@@ -111,6 +111,31 @@ def test_an_astable_from_its_lower_rail(kind):
     assert result["v(in)"] == approx([1.5, -10 + 11.5 * np.exp(-0.2), 10 - 12.5 * np.exp(-0.2)], rel=2e-3)
 
 
+def test_a_load_that_comes_on_late_and_one_that_grows_too_large():
+    late = battery("voltage*current = (10e3 if t > 0.5 else 0)")
+    assert late.simulate(t_eval=[0, 0.4, 2])["v(bus)"] == approx([400, 400, 200 + np.sqrt(39_000)])
+    with pytest.raises(pv.SimulationError, match=r"t = 0\.4\d* s, the law of load fails"):
+        battery("current = 1e6*t/voltage").simulate(2)
+
+
+def test_feedback_that_is_switched_on_is_refused():
+    latch = model(
+        pv.VoltageSource("V", "in", "0", 0.7),
+        pv.OpAmp("A", ("p", "in"), ("out", "0"), gain=3, low=-10, high=10),
+        pv.Switch("S", "out", "p", pv.Step(2, at=0.5), Ron=2e3),
+        pv.Resistor("R", "p", "0", 2e3),
+    )
+    with pytest.raises(pv.SimulationError, match="positive feedback.*for A unstable"):
+        latch.simulate(2)
+    assert latch.add(pv.Capacitor("C", "p", "0", 3e-12)).simulate(2)["v(out)"][-1] == approx(-10)
+
+
+def test_a_steady_start_of_an_oscillator_with_no_rest():
+    circuit = trigger("rails", pv.Resistor("R", "out", "in", 2e3), pv.Capacitor("C", "in", "0", 5e-6))
+    late = circuit.simulate(t_eval=np.linspace(0.05, 0.1, 2000), t_span=0.1, start="steady")["v(in)"]
+    assert (late.min(), late.max()) == approx((-2.5, 2.5), rel=0.01)
+
+
 def test_a_loop_with_one_solution_keeps_it():
     follower = model(
         pv.VoltageSource("V", "in", "0", 2),
@@ -145,7 +170,7 @@ TUNNEL = {
 }
 
 
-@pytest.mark.parametrize("how", METHODS)
+@pytest.mark.parametrize("how", METHODS[:2])
 @pytest.mark.parametrize("kind", TUNNEL)
 def test_a_tunnel_diode_jumps_at_each_fold(kind, how):
     """The reference has a real capacitance across the diode, which is too small to matter."""

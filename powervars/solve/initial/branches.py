@@ -8,6 +8,7 @@ import sympy as sp
 from elements.inputs.pieces import Array
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.conditions import InitialValue
+from powervars.solve.samples import Samples
 from powervars.solve.steady.relaxation import Iterate, relax
 from powervars.solve.steady.stability import growing_modes
 
@@ -66,12 +67,28 @@ def stable_solution(evaluator: Evaluator, t: float, x: Array) -> Array:
         return relations
     flow = _Lagged(evaluator, t, x, relations)
     with np.errstate(all="ignore"):
-        if np.isfinite(flow.start).all() and not _escape(flow.at(flow.start)).any():
+        point = flow.at(flow.start)
+        # A root such as voltage = 0 of voltage*current = 0 is no rest of the lags at all.
+        resting = np.abs(point.rates) <= _NUDGE * np.abs(point.jacobian) @ np.abs(point.x)
+        if resting.all() and not _escape(point).any():
             return relations
         for lags in np.zeros_like(flow.start), flow.start:
             if rest := _stable_rest(flow, lags):
                 return flow.solution_near(rest)
     return relations
+
+
+def first_abandoned(samples: Samples, rows: list[int]) -> int | None:
+    """The first of these rows whose solution would give way to a stable one. The start must be stable."""
+    for row in [0, *rows] if samples.evaluator.compiled.lagged[1] else ():
+        flow = _Lagged(samples.evaluator, samples.t[row], samples.x[row], samples.relations[row])
+        with np.errstate(all="ignore"):
+            move = _escape(flow.at(flow.start))
+            if move.any() and row == 0:
+                break
+            if move.any() and _stable_rest(flow, flow.start + move):
+                return row
+    return None
 
 
 def _escape(point: Iterate) -> Array:

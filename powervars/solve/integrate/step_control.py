@@ -60,6 +60,8 @@ def follow_loops(run: Run) -> None:
         for j in range(first, run.relation_count):
             if np.isfinite(found[j]):
                 run.relations[j] = run.held[j] = found[j]
+            else:
+                run.status = STALLED
 
 
 @brief_entry_point

@@ -63,6 +63,10 @@ def steady_point(
             if evaluator.system.affine
             else _settle_nonlinear(flow, start, any_point)
         )
+        if any_point and moving.any() and evaluator.system.modes:
+            # A relaxation oscillator has no rest. It starts at that of the modes in which it begins.
+            flow.frozen = True
+            end, moving = relax(flow, start, np.abs(x), stable=True)
     if moving.any():
         shown = {store.variable: store.shown for store in problem.derivation.states}
         names = [shown.get(name, name) for name, drifts in zip(evaluator.system.states, moving) if drifts]
@@ -92,13 +96,13 @@ class _Flow:
     def __init__(self, problem: Problem, evaluator: Evaluator, t: float, held: Held) -> None:
         self.problem, self.evaluator, self.t = problem, evaluator, t
         self.held, self.targets = [pair[0] for pair in held], np.array([pair[1] for pair in held])
-        self._pull = 0.0
+        self._pull, self.frozen = 0.0, False
 
     def at(self, x: Array, relations: Array) -> Iterate:
         evaluator, t = self.evaluator, self.t
         if evaluator.system.gaps:
             x = ConstraintProjection(evaluator).nearest(t, x, relations)
-        relations = evaluator.event_iteration(t, x, relations)
+        relations = relations if self.frozen else evaluator.event_iteration(t, x, relations)
         jacobian = evaluator.jacobian(t, x, relations)
         if evaluator.system.linear:
             rates = jacobian @ x + evaluator.matrices.B[0] @ evaluator.levels(t)
