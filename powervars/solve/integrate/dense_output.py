@@ -19,7 +19,7 @@ from powervars.solve.integrate.workspace import (
 )
 
 # A step is sampled in this many parts when the caller has chosen no times, so that every peak shows.
-PARTS = 4
+PARTS = 5
 
 
 def terms_from_values(nodes: Array) -> Array:
