@@ -94,6 +94,12 @@ def test_a_closed_response_takes_a_shifted_exponent():
     assert float(response) == approx(expected)
 
 
+def test_a_closed_response_to_a_late_rise_can_be_computed():
+    response = rc("1 - exp(-(t - 10.123)/0.013) if t > 10.123 else 0").response("v(a)", numeric=True)
+    expected = 1 + (6 * np.exp(-10 / 6) - 13 * np.exp(-10 / 13)) / 7
+    assert sp.lambdify(pv.t, response)(10.133) == approx(expected)
+
+
 def test_an_export_keeps_a_shifted_exponent_whole(tmp_path):
     rc(pv.Sine(2, 30, at=10, decay=100)).export(tmp_path / "late.py")
     found = runpy.run_path(tmp_path / "late.py")["simulate"](np.array([0, 10.01]), rtol=1e-7)

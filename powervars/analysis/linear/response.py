@@ -10,6 +10,7 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError
 from elements.core.expressions import t
+from elements.core.grouping import exponential
 from elements.core.switching import raised
 from elements.core.values import evaluate
 from powervars.analysis.linear.laplace import Factors, NoTransform, S, inverted, transformed
@@ -101,8 +102,13 @@ def _summed(terms: dict[sp.Expr, sp.Expr], delay: sp.Expr, numeric: bool) -> sp.
         return total
     since = t - delay
     # Left to itself, sympy splits exp(-a (t - delay)) into two factors that overflow.
+    whole = {
+        call: exponential(sp.Mul(call.exp / t, since, evaluate=False))
+        for call in total.atoms(sp.exp)
+        if call.has(t) and (call.has(sp.Float) or delay.has(sp.Float))
+    }
     with sp.evaluate(False):
-        total = total.xreplace({t: since})
+        total = total.xreplace({t: since, **whole})
     return total * sp.Heaviside(since, 1)
 
 
