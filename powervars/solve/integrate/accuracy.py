@@ -34,7 +34,7 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
     time at which a state left zero. The tolerance of an algebraic unknown grows as 1/h in very short steps,
     as for one of index 2 (Hairer and Wanner, section VII.4), since it may jump.
     """
-    weight, peak, born, atol = run.weight, run.peak, run.born, run.atol
+    weight, peak, born, atol, round_off = run.weight, run.peak, run.born, run.atol, run.round_off
     t, rtol, share, largest, span = (
         run.t,
         run.rtol * run.tightening,
@@ -53,11 +53,10 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         before, after = age * age, (age + h) * (age + h)
         rising = (size * before * before >= peak[i] * after * after) & (short | (peak[i] > 0))
         size = max(max(size, abs(old[i])), max(share * peak[i], front if rising else 0.0))
-        weight[i] = (age + h) / ((age + h) * (rtol * size + atol[i] + 4 * h * noise[i] + floor) + blur * size)
+        tolerance = rtol * size + atol[i] + 4 * h * noise[i] + round_off[i] + floor
+        weight[i] = (age + h) / ((age + h) * tolerance + blur * size)
     if run.states == run.n:
         return
-    for i in range(run.states):
-        weight[i] /= 1 + weight[i] * run.round_off[i]
     least, flow = max(largest, run.largest_algebraic), run.largest_flow
     for i in range(run.states, run.first_junction):
         least = max(least, abs(new[i]))
@@ -68,7 +67,7 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         borrowed = (
             _LEAST_ALGEBRAIC * least if i < run.first_junction else _LEAST_FLOW * flow / run.flow_scale[i]
         )
-        weight[i] = 1 / (tolerance * max(abs(new[i]), peak[i], borrowed, 1e-12) + run.round_off[i])
+        weight[i] = 1 / (tolerance * max(abs(new[i]), peak[i], borrowed, 1e-12) + round_off[i])
 
 
 @internal

@@ -22,6 +22,8 @@ REAL: Any = np.int64(0)
 _LARGE_RESIDUAL = 300.0
 # A loop leaves dust where a root's argument should be zero, so its infinite slope comes out only huge.
 _INFINITE = 1e60
+# As a share of the largest unknown. More would excuse real errors in a slow mode beside fast ones.
+_MOST_ROUND_OFF = 1e-13
 
 
 def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> object:
@@ -92,17 +94,18 @@ def solve_real(run: Run, b: Pointer, slot: int) -> None:
 
 @internal
 def estimate_round_off(run: Run) -> None:
-    """Pass the round-off of the algebraic equations through the real factors, with random signs.
+    """Pass the round-off of the equations through the real factors, with random signs.
 
     Signs can cancel by chance, so part of the last estimate still counts.
     """
-    blur = run.differences
+    blur, most = run.differences, _MOST_ROUND_OFF * max(run.largest, run.largest_algebraic)
     for i in range(run.n):
         sign = ((i + 3) * (run.evaluations % 997 + 5) * 40503 >> 7) % 2 * 2 - 1
-        blur[i] = sign * ROUNDING * run.term_sizes[i] if i >= run.states else 0.0
+        blur[i] = sign * run.term_sizes[i] * (ROUNDING if i >= run.states else EPS)
     solve_real(run, blur, REAL)
     for i in range(run.n):
-        run.round_off[i] = max(0.1 * run.round_off[i], abs(blur[i]) if abs(blur[i]) < np.inf else 0.0)
+        estimate = abs(blur[i]) if abs(blur[i]) < np.inf else 0.0
+        run.round_off[i] = max(0.1 * run.round_off[i], min(estimate, most) if i < run.states else estimate)
 
 
 @internal

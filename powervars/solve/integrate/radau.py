@@ -127,8 +127,8 @@ def _prepare(run: Run, h: float) -> bool:
     for k in range(2 * LANES):
         shifts(run)[k] = _SHIFT_CELL[k] / h
     factorize_shifted(run)
-    if run.states < run.n:
-        estimate_round_off(run)
+    estimate_round_off(run)
+    if run.first_junction < run.n:
         measure_compliance(run)
     for i in range(run.states):
         # A state that relaxes within the step gathers little of its rate's round-off.

@@ -48,7 +48,7 @@ class Run(ctypes.Structure):
     born: Vector  # When each state last was at rest.
     noise: Vector  # The round-off in each rate.
     gathered: Vector  # The share of that which a state gathers in a step.
-    round_off: Vector  # In each unknown, from that in the algebraic equations.
+    round_off: Vector  # In each unknown, from that in the equations.
     differences: Annotated[Doubles, Rows(3)]
     # Newton's method.
     base: Vector
