@@ -38,8 +38,10 @@ class Simulation:
             note := checks.step_note(options, evaluator, t0, x0, evaluator.event_iteration(t0, x0))
         ):
             self.notes.append(note)
-        # Roots are checked at every step, whatever times are asked for.
-        self.stepping = replace(options, keep_steps=True) if problem.derivation.radicands else options
+        # The checks of a finished run see every step, whatever times are asked for.
+        system = evaluator.system
+        checked = problem.derivation.radicands or system.feedback or (system.slips and system.relations)
+        self.stepping = replace(options, keep_steps=True) if checked else options
         self.run = start_run(problem, self.stepping, evaluator, x0)
 
     def finish(self) -> Result:
@@ -50,14 +52,14 @@ class Simulation:
         )
         if problem.derivation.radicands:
             checks.check_roots(problem.derivation.radicands, samples)
-            if (times := chosen_times(options, len(x0))) is not None:
-                samples.keep_only(times)
         if fixed and not (options.allow_unstable or evaluator.system.linear):
             checks.check_later_steps(problem, options, samples)
         if evaluator.system.slips and samples.relations.size:
             checks.check_switches(samples)
         if evaluator.system.feedback and len(samples.t) and not samples.failure:
             checks.check_feedback(samples)
+        if self.stepping is not options and (times := chosen_times(options, len(x0))) is not None:
+            samples.keep_only(times)
         result = Result(problem, options, evaluator, x0, samples, self.notes + regularisation_notes(problem))
         if samples.failure and not (fixed and options.allow_unstable and len(samples.t) > 1):
             raise _failure(samples.failure, result)

@@ -155,13 +155,64 @@ class Charges(pv.Element):
     )
 
 
-def test_charge_pump():
+@pytest.mark.parametrize("times", [None, [0, 1.2e-6 - 1e-16]])
+def test_charge_pump(times):
     model = pv.Model().add(
         pv.VoltageSource("V", "g", "0", pv.Pulse(20, 50e-9, 50e-9, 120e-9, 10e-9, 10e-9)),
         Charges("M", "g", "s", "d"),
         *capacitors(("s", 0, 1.6e-12), ("d", 0, 0.4e-12)),
     )
-    result = model.simulate(1.2e-6 - 1e-16, initial={"v(s)": 0, "v(d)": 0})
+    result = model.simulate(1.2e-6 - 1e-16, t_eval=times, initial={"v(s)": 0, "v(d)": 0})
     assert result["M.gate"][-1] == pytest.approx(1.26280043e-13, rel=1e-6, abs=0)
     assert -result["V.current"][-1] == pytest.approx(1.52256e-4, rel=1e-4)
     assert [result["v(s)"][-1], result["v(d)"][-1]] == pytest.approx([0, 0], abs=1e-6)
+
+
+def mos(name, drain, gate, source, threshold, body, potential, gain, reverse_gain):
+    """Shichman and Hodges's transistor, with its leads, gate capacitances and bulk junctions."""
+
+    def channel(high, low, end, gain):
+        effect = f"{body}*(sqrt({potential} - {name}_j{end}.voltage) - sqrt({potential}))"
+        drive, drop = f"max(v({gate}, {low}) - {threshold} - {effect}, 0)", f"v({high}, {low})"
+        return f"{gain}*({drive}**2 - max({drive} - {drop}, 0)**2)*(1 + 0.02*{drop})"
+
+    d, s = f"{name}_d", f"{name}_s"
+    law = f"current = {channel(d, s, 's', gain)} if voltage > 0 else -{channel(s, d, 'd', reverse_gain)}"
+    yield pv.Law(name, d, s, law)
+    capacitance = "2.4e-5*(1/sqrt(1 - voltage/0.87) if voltage <= 0 else 1 + voltage/1.74)"
+    junction = f"current = 1e-14*(exp(min(voltage, 0)/25.85) - 1) + {capacitance}*der(voltage)"
+    for end, outer in ("d", drain), ("s", source):
+        yield pv.Resistor(f"{name}_R{end}", outer, f"{name}_{end}", 4)
+        yield pv.Capacitor(f"{name}_C{end}", gate, f"{name}_{end}", 6e-5)
+        yield pv.Resistor(f"{name}_Rb{end}", "bulk", f"{name}_b{end}", 10)
+        yield pv.Law(f"{name}_j{end}", f"{name}_b{end}", outer, junction)
+
+
+def test_nand_gate():
+    driver = 0.2, 0.035, 1.01, 1.748e-3, 1.748e-4
+    model = pv.Model().add(
+        pv.VoltageSource("supply", "top", "0", 5),
+        pv.VoltageSource("bias", "bulk", "0", -2.5),
+        pv.VoltageSource("Va", "a", "0", pv.Pulse(5, 5, 5, 20, 5, 5)),
+        pv.VoltageSource("Vb", "b", "0", pv.Pulse(5, 15, 15, 40, 5, 5)),
+        *mos("load", "top", "out", "out", -2.43, 0.2, 1.28, 5.35e-4, 5.35e-4),
+        *mos("upper", "out", "a", "mid", *driver),
+        *mos("lower", "mid", "b", "0", *driver),
+        *capacitors(("out", 0, 5e-5), ("mid", 0, 5e-5)),
+    )
+    levels = {
+        5: ["top", "out", "load_d", "load_s", "upper_d"],
+        3.62385: ["mid", "upper_s", "lower_d"],
+        0: ["lower_s", "a", "b"],
+        -2.5: [f"{name}_b{end}" for name in ("load", "upper", "lower") for end in "ds"],
+    }
+    initial = {f"v({node})": level for level, nodes in levels.items() for node in nodes}
+    published = {
+        "v(out)": 4.970837023,
+        "v(mid)": -0.2090289584,
+        "v(load_s)": 4.971088699,
+        "v(lower_s)": -0.00024,
+    }
+    result = model.simulate(80, initial=initial)
+    assert {name: result[name][-1] for name in published} == pytest.approx(published, rel=1e-5)
+    assert result.stats.steps < 10_000
