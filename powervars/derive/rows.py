@@ -135,6 +135,6 @@ def solved(row: Row, target: str) -> Row | None:
     if parts is None:
         return None
     if target not in parts:
-        return isolated(row, target)
+        return isolated(row, target) if target in row.terms else None
     others = Row({name: value for name, value in row.terms.items() if name != target}, parts.get("", ZERO))
     return Row({}, -others.expression() / (parts[target] + row.terms.get(target, ZERO)), row.origin)

@@ -1,6 +1,7 @@
 """See that a run can be trusted. A fault that is found afterwards cuts the samples short there."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
@@ -117,14 +118,18 @@ def check_switches(samples: Samples) -> None:
 def check_feedback(samples: Samples) -> None:
     """A switch can leave a loop on a solution that is still exact but no longer stable, unseen by a stepper.
 
-    Each pattern of conditions is tried in the middle of its samples. A run may start unstable by choice.
+    Each pattern of conditions is tried amid its longest stretch. A run may start unstable by choice.
     """
     from powervars.solve.initial.branches import first_abandoned
 
     system = samples.evaluator.system
     patterns = np.unique(samples.relations[:, : len(system.origins)], axis=0, return_inverse=True)[1].ravel()
-    groups = [np.flatnonzero(patterns == k) for k in range(min(patterns.max() + 1, MOST_PATTERNS))]
-    rows = sorted({len(patterns) - 1, *(int(group[len(group) // 2]) for group in groups)})
+    edges = [0, *np.flatnonzero(np.diff(patterns)) + 1, len(patterns)]
+    # A leap from rail to rail may pass through an unstable pattern, for an instant.
+    instant = 1e-9 * np.ptp(samples.t)
+    stretches = sorted((samples.t[end - 1] - samples.t[first], first, end) for first, end in pairwise(edges))
+    middles = {patterns[first]: int(first + end - 1) // 2 for time, first, end in stretches if time > instant}
+    rows = sorted({len(patterns) - 1, *list(middles.values())[:MOST_PATTERNS]})
     if (row := first_abandoned(samples, rows)) is not None:
         origins = listing(dict.fromkeys(law.origin for each in system.feedback for law in each.lags))
         samples.fail(

@@ -202,3 +202,9 @@ def test_a_tunnel_diode_behind_a_coil_oscillates():
     period = 2 * 2 * 0.1 * (1.5 * (0.04 - 0.01) - 0.03 * np.log(2))
     volts = circuit.simulate(t_eval=0.02 + np.array([0, period, 1.5 * period, 5 * period]))["v(d)"] - 0.25
     assert volts == approx(volts[0] * np.array([1, 1, -1, 1]), rel=1e-4) and abs(volts[0]) > 0.1
+
+
+@pytest.mark.parametrize("kind", AMPLIFIERS)
+def test_a_trigger_runs_whole_cycles_on_the_default_times(kind):
+    model = driven(kind, pv.Sine(4, 10))
+    assert model.simulate(0.2)["v(out)"][-1] == pytest.approx(model.simulate(t_eval=[0.2])["v(out)"][-1])

@@ -145,3 +145,10 @@ def test_random_networks_match_sixty_digits(seed):
         ]
     found = model.simulate(t_eval=times).values([f"v(n{k})" for k in range(nodes)])
     assert_allclose(np.transpose(found), expected, atol=1e-7)
+
+
+def test_a_leak_beside_wires_is_kept_beside_a_diode_too():
+    model = wired_row(30, 1e-3).add(pv.Resistor("feed", "n0", "a", 0.2), pv.Diode("D", "0", "a", Is=1e-20))
+    constant = 2e-9 * 30 / (1 / 3e12 + 1e-12)
+    result = model.simulate(constant)
+    assert_allclose(result["v(n0)"], 5 * np.exp(-result.t / constant), rtol=1e-6)

@@ -22,8 +22,6 @@ REAL: Any = np.int64(0)
 _LARGE_RESIDUAL = 300.0
 # A loop leaves dust where a root's argument should be zero, so its infinite slope comes out only huge.
 _INFINITE = 1e60
-# As a share of the largest unknown. More would excuse real errors in a slow mode beside fast ones.
-_MOST_ROUND_OFF = 1e-13
 
 
 def attach_matrices(run: Run, instance: Instance, count: int, slack: int) -> object:
@@ -93,19 +91,29 @@ def solve_real(run: Run, b: Pointer, slot: int) -> None:
 
 
 @internal
-def estimate_round_off(run: Run) -> None:
-    """Pass the round-off of the equations through the real factors, with random signs.
-
-    Signs can cancel by chance, so part of the last estimate still counts.
-    """
-    blur, most = run.differences, _MOST_ROUND_OFF * max(run.largest, run.largest_algebraic)
+def _magnify_round_off(run: Run, first: int, end: int, out: Pointer) -> None:
+    """Pass the round-off of these equations through the real factors, with random signs."""
     for i in range(run.n):
         sign = ((i + 3) * (run.evaluations % 997 + 5) * 40503 >> 7) % 2 * 2 - 1
-        blur[i] = sign * run.term_sizes[i] * (ROUNDING if i >= run.states else EPS)
-    solve_real(run, blur, REAL)
+        out[i] = sign * ROUNDING * run.term_sizes[i] if first <= i < end else 0.0
+    solve_real(run, out, REAL)
     for i in range(run.n):
-        estimate = abs(blur[i]) if abs(blur[i]) < np.inf else 0.0
-        run.round_off[i] = max(0.1 * run.round_off[i], min(estimate, most) if i < run.states else estimate)
+        out[i] = abs(out[i]) if abs(out[i]) < np.inf else 0.0
+
+
+@internal
+def estimate_round_off(run: Run) -> None:
+    """Signs can cancel by chance, so part of the last estimate still counts.
+
+    A rate is often more exact than its terms suggest, so theirs counts only up to the largest state's own.
+    """
+    of_rates, of_loops = run.differences, row(run.differences, 1, run.n)
+    _magnify_round_off(run, np.int64(0), run.states, of_rates)
+    if run.states < run.n:
+        _magnify_round_off(run, run.states, run.n, of_loops)
+    for i in range(run.n):
+        estimate = min(of_rates[i], ROUNDING * run.largest) + (of_loops[i] if run.states < run.n else 0.0)
+        run.round_off[i] = max(0.1 * run.round_off[i], estimate)
 
 
 @internal
