@@ -108,7 +108,7 @@ def estimate_round_off(run: Run) -> None:
     A rate is often more exact than its terms suggest, so theirs counts only up to the largest state's own.
     """
     of_rates, of_loops = run.differences, row(run.differences, 1, run.n)
-    _magnify_round_off(run, np.int64(0), run.states, of_rates)
+    _magnify_round_off(run, 0, run.states, of_rates)
     if run.states < run.n:
         _magnify_round_off(run, run.states, run.n, of_loops)
     for i in range(run.n):
