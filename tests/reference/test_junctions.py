@@ -7,6 +7,7 @@ from scipy.integrate import solve_ivp
 from scipy.optimize import brentq
 
 import powervars as pv
+from benchmarks.circuits import bridge, multiplier
 
 IS, VT, LEAK = 1e-12, 0.025, 1e-12
 
@@ -66,17 +67,9 @@ def test_a_coil_behind_a_diode_blocks_with_the_sources_voltage():
 
 
 def test_a_three_phase_bridge_with_inductance_on_both_sides():
-    model = pv.Model().add(pv.Inductor("Ld", "p", "q", 0.1), pv.Resistor("R", "q", "n", 10))
-    for k, phase in enumerate("abc"):
-        model.add(
-            pv.VoltageSource(f"V{phase}", f"s{phase}", "0", pv.Sine(325, 50, phase=-2 * np.pi * k / 3)),
-            pv.Inductor(f"L{phase}", f"s{phase}", phase, 1e-3),
-            pv.Diode(f"up{phase}", phase, "p"),
-            pv.Diode(f"down{phase}", "n", phase),
-        )
-    result = model.simulate(0.2, t_eval=np.linspace(0.1, 0.2, 2003))
+    result = bridge().model.simulate(0.2, t_eval=np.linspace(0.1, 0.2, 2003))
     assert result["R.current"][-1] == approx(51.9330, abs=1e-4)  # ngspice
-    assert result["La.current"] == approx(result["upa.current - downa.current"], abs=1e-5)
+    assert result["La.current"] == approx(result["Dua.current - Dla.current"], abs=1e-5)
     # A line that carries nothing drops nothing.
     idle = abs(result["La.current"]) < 1e-8
     assert 0.1 < idle.mean() < 1 / 3
@@ -93,16 +86,5 @@ def test_a_brief_conduction_at_each_crest_is_not_stepped_over():
 
 
 def test_a_multiplier_takes_no_more_steps_for_more_stages():
-    def steps(stages):
-        model = pv.Model().add(pv.VoltageSource("V", "a0", "0", pv.Sine(100, 50)))
-        for k in range(stages):
-            below = f"b{k}" if k else "0"
-            model.add(
-                pv.Capacitor(f"Ca{k}", f"a{k}", f"a{k + 1}", 1e-6),
-                pv.Capacitor(f"Cb{k}", below, f"b{k + 1}", 1e-6),
-                pv.Diode(f"Da{k}", below, f"a{k + 1}"),
-                pv.Diode(f"Db{k}", f"a{k + 1}", f"b{k + 1}"),
-            )
-        return model.add(pv.Resistor("R", f"b{stages}", "0", 1e8)).simulate(0.06).stats.steps
-
-    assert steps(20) < 1.5 * steps(4)
+    few, many = (multiplier(stages).model.simulate(0.06).stats.steps for stages in (4, 20))
+    assert many < 1.5 * few
