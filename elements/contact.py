@@ -12,16 +12,19 @@ _DAMPING = Parameter("{through}/{across}", 0, minimum=0, meaning="The damping in
 _GAP = "{across}*s"
 
 # The parts of Friction's modes. The tolerances keep round-off from freeing a contact that has just stuck.
+# They are shares of `speed_scale`, which a simulation sets from the model's own speeds.
 # A comparison is multiplied by zero while it cannot matter, so that it makes no events.
-_DIRECTION = "((across > 1e-9) - (across < -1e-9))"
+_DIRECTION = "((across > 1e-9*speed_scale) - (across < -1e-9*speed_scale))"
 _SLOW = f"(1 - {_DIRECTION}**2)"
 # A stuck contact accelerates only where no force could hold it, as at the dead centre of a crank.
-_OVERLOADED = "((1 - side**2)*({0}through - limit*(1 + 1e-9)) > 0 or {0}(1 - side**2)*der(across) > 1e-10)"
+_OVERLOADED = (
+    "((1 - side**2)*({0}through - limit*(1 + 1e-9)) > 0 or {0}(1 - side**2)*der(across) > 1e-10*speed_scale)"
+)
 _OVERLOAD = f"({_OVERLOADED.format('')} - {_OVERLOADED.format('-')})"
 _SLIDING = f"(1 - {_SLOW}*(side*mode <= 0))"
-_GAINING = f"({_SLOW}*side*der(across) > 1e-9*(1 - mode**2/2))"
-_BRAKING = f"({_SLOW}*side*der(across) < -1e-9)"
-_AT_REST = f"(mode*across <= 1e-12*mode**2*(1 - {_BRAKING}))"
+_GAINING = f"({_SLOW}*side*der(across) > 1e-9*speed_scale*(1 - mode**2/2))"
+_BRAKING = f"({_SLOW}*side*der(across) < -1e-9*speed_scale)"
+_AT_REST = f"(mode*across <= 1e-12*speed_scale*mode**2*(1 - {_BRAKING}))"
 
 
 def _contact(depth: str, rate: str = "across") -> str:
@@ -118,8 +121,8 @@ class Friction(Element):
         "viscous": Parameter("{through}/{across}", 0, minimum=0, meaning="The viscous coefficient"),
         "breakaway": Parameter("{through}", 0, minimum=0, meaning="The most that it holds at rest"),
     }
-    derived = {"limit": "max(breakaway, coulomb)"}
-    units = {"limit": "{through}", "mode": "", "side": ""}
+    derived = {"limit": "max(breakaway, coulomb)", "speed_scale": "1"}
+    units = {"limit": "{through}", "speed_scale": "{across}", "mode": "", "side": ""}
     # Stuck, the first term holds the acceleration at zero. Otherwise the second gives the force.
     law = (
         "(1 - side**2)*der(across)"
@@ -135,8 +138,8 @@ class Friction(Element):
     inner_modes = ("side",)
     # Slight slopes keep both the force and the motion determined, whichever of them the network sets.
     massless_law = (
-        "through = mode*coulomb"
-        " + (mode**2*max(viscous, 1e-7*limit, 1e-15) + (1 - mode**2)*1e12*max(limit, 1e-15))*across"
+        "through = mode*coulomb + (mode**2*max(viscous, 1e-7*limit/speed_scale, 1e-15/speed_scale)"
+        " + (1 - mode**2)*1e12*max(limit, 1e-15)/speed_scale)*across"
     )
     massless_modes = {
         "mode": "((1 - mode**2)*(through - limit) > 0) - ((1 - mode**2)*(through + limit) < 0)"

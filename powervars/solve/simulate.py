@@ -15,6 +15,7 @@ from powervars.solve.regularisation import regularisation_notes, through_chatter
 from powervars.solve.result import Result
 from powervars.solve.run import start_run
 from powervars.solve.samples import chosen_times
+from powervars.solve.speed_scale import at_own_speed
 
 
 def simulate(problem: Problem, options: Options, after: Result | None = None) -> Result:
@@ -46,10 +47,10 @@ class Simulation:
 
     def finish(self) -> Result:
         options, x0, fixed = self.options, self.x0, self.options.method in FIXED
-        first = self.run.finish()
-        problem, evaluator, samples = through_chatter(
-            self.problem, self.stepping, self.evaluator, x0, (), first
+        problem, evaluator, first = at_own_speed(
+            self.problem, self.stepping, self.evaluator, x0, self.run.finish()
         )
+        problem, evaluator, samples = through_chatter(problem, self.stepping, evaluator, x0, (), first)
         if problem.derivation.radicands:
             checks.check_roots(problem.derivation.radicands, samples)
         if fixed and not (options.allow_unstable or evaluator.system.linear):

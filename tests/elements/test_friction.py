@@ -41,7 +41,7 @@ def test_a_sliding_start_stops_for_good(method):
 
 def test_the_faintest_friction_does_not_drive_a_body_back():
     result = block(0, 2e-10, initial=3e-6).simulate(9e4)
-    assert result["m.velocity"] == approx(np.maximum(3e-6 - 1e-10 * result.t, 0), abs=3e-9)
+    assert result["m.velocity"] == approx(np.maximum(3e-6 - 1e-10 * result.t, 0), abs=3e-14)
 
 
 def test_a_strong_force_reverses_the_sliding():
@@ -206,9 +206,53 @@ def test_the_weaker_of_two_contacts_in_series_slips(first, second):
     model = pv.Model().add(
         pv.Mass("m", "a", 2, initial=6), pv.Friction("f", "a", "b", first), pv.Friction("g", "b", "0", second)
     )
-    result = model.simulate(5, t_eval=[1, 3, 5])
-    assert result["m.velocity"] == approx([4.5, 1.5, 0], rel=1e-5)
+    result = model.simulate(5, t_eval=[0, 1, 3, 5])
+    assert result["m.velocity"] == approx([6, 4.5, 1.5, 0], rel=1e-8, abs=1e-11)
     assert result["f.velocity" if first > second else "g.velocity"] == approx(0, abs=1e-8)
+    assert result["f.force"][:3] == approx(3)
+
+
+@pytest.mark.parametrize("order", list(permutations([3, 5, 8]))[::2])
+def test_the_weakest_of_three_contacts_in_series_has_the_slip_from_the_start(order):
+    model = pv.Model().add(pv.Mass("m", "a", 2, initial=6))
+    model.add(*(pv.Friction(f"f{force}", a, b, force) for force, a, b in zip(order, "abc", "bc0")))
+    result = model.simulate(t_eval=[0, 2])
+    assert result["f3.velocity"] == approx([6, 3])
+    assert result["f8.force"] == approx(3)
+
+
+def test_viscous_contacts_in_series_share_the_slip_from_the_start():
+    model = pv.Model().add(
+        pv.Mass("m", "a", 2, initial=6), pv.Friction("f", "a", "b", 3, 2), pv.Friction("g", "b", "0", 5, 3)
+    )
+    result = model.simulate(t_eval=[0, 0.5])
+    start = [result[name][0] for name in ("f.velocity", "g.velocity", "g.force")]
+    # The node between them has a trace of inertia.
+    assert start == approx([4, 2, 11], rel=2e-5)
+
+
+@pytest.mark.parametrize("speed", [4e-14, 6e-10, 2e-7])
+def test_a_slow_block_slides_to_a_stop(speed):
+    result = block(0, 4 * speed, initial=3 * speed).simulate(t_eval=[0, 0.5, 4])
+    assert result["m.position"] / speed == approx([0, 1.25, 2.25])
+
+
+@pytest.mark.parametrize(("speed", "time"), [(2e-13, 5e12), (1.3e-9, 3e9), (4e-9, 0.2), (700, 3e-3)])
+def test_a_spring_loads_a_contact_at_any_speed(speed, time):
+    model = pv.Model().add(
+        pv.VelocitySource("V", "a", "0", speed),
+        pv.Spring("k", "a", "b", 4 / (speed * time)),
+        pv.Friction("f", "b", "0", 6),
+    )
+    result = model.simulate(t_eval=time * np.array([0, 0.5, 1.4, 3]))
+    assert result["k.force"] == approx([0, 2, 5.6, 6])
+
+
+def test_a_slow_stage_sticks_and_slips():
+    model = block(0, 4e-9, 0, 6e-9).add(pv.VelocitySource("V", "d", "0", 5e-11), pv.Spring("k", "d", "a", 50))
+    # The slip is a swing at 5 rad/s about the sliding force, and ends as far below it as it began above.
+    lasts = 2 * (np.pi - np.arctan(5 * 2e-9 / (50 * 5e-11))) / 5
+    assert model.simulate(4).events["f"].t == approx([2.4, 2.4 + lasts])
 
 
 def test_a_contact_with_no_mass_holds_a_spring_up_to_breakaway():

@@ -24,11 +24,11 @@ MOST_STEPS = 20_000
 class Stack:
     """One random system, both as elements whose values are parameters and as tables for the reference."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, pace=1):
         self.wiring, self.random = np.random.default_rng([0, seed // ALIKE]), np.random.default_rng([1, seed])
         self.values, self.elements, self.frictions = {}, [], []
         self.forces, self.springs, self.sliders, self.contacts = [], [], [], []
-        self.mass, self.speed = 10 ** self.random.uniform(-3, 4), 10 ** self.random.uniform(-3, 2)
+        self.mass, self.speed = 10 ** self.random.uniform(-3, 4), pace * 10 ** self.random.uniform(-3, 2)
         self.force = self.mass * self.speed
         self.bodies = range(2, 3 + self.wiring.integers(5))
         self.nodes = ["0", "belt", *(f"n{i}" for i in self.bodies)]
@@ -201,9 +201,9 @@ def wired(family):
     return model.add(*stack.elements)
 
 
-def check(seed):
+def check(seed, pace=1):
     """One of right, wrong, refused and crawled, or sensitive where the reference itself does not converge."""
-    stack = Stack(seed)
+    stack = Stack(seed, pace)
     try:
         result = wired(seed // ALIKE).simulate(t_eval=np.linspace(0, SPAN, SAMPLES + 1), params=stack.values)
         waveforms = stack.waveforms(result)
@@ -219,9 +219,14 @@ def check(seed):
     return "sensitive" if stack.error(coarse[[0, 1, 3]], fine) > error else "wrong"
 
 
-@pytest.mark.parametrize("seed", range(2 * ALIKE))
+@pytest.mark.parametrize("seed", [*range(2 * ALIKE), 522, 524, 525, 564, 566, 600, 1027, 1308, 1368, 1417])
 def test_a_random_stack_moves_as_the_reference_does(seed):
     assert check(seed) == "right"
+
+
+@pytest.mark.parametrize(("seed", "pace"), [(2, 1e-6), (3, 1e-12), (8, 1e-9)])
+def test_a_slow_stack_moves_as_the_reference_does(seed, pace):
+    assert check(seed, pace) == "right"
 
 
 if __name__ == "__main__":

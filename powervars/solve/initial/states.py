@@ -13,6 +13,7 @@ from elements.inputs.pieces import Array
 from powervars.derive.sparsity import Indices
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.conditions import InitialValue, conflict
+from powervars.solve.initial.contacts import balance_contacts
 from powervars.solve.initial.jumps import onto_constraints
 from powervars.solve.initial.mechanisms import MechanismStart
 from powervars.solve.problem import Problem
@@ -32,6 +33,10 @@ def stores_before(problem: Problem) -> dict[str, float]:
 
 
 def initial_state(problem: Problem, evaluator: Evaluator, t0: float, start: str | None) -> Array:
+    return balance_contacts(problem, evaluator, t0, _stored(problem, evaluator, t0, start))
+
+
+def _stored(problem: Problem, evaluator: Evaluator, t0: float, start: str | None) -> Array:
     if start is not None and start not in STARTS:
         raise unknown("start", start, STARTS)
     conditions, places = problem.conditions, evaluator.system.state_places

@@ -17,6 +17,8 @@ from powervars.solve.integrate.workspace import (
 # Rounds in which all wrong relations change together. That is quick, but it can cycle.
 _BOLD_ROUNDS = 6
 _MOST_PAIRED = 40
+# Cubes modulo this prime serve as random numbers.
+_SCRAMBLE = 1013
 
 
 @internal
@@ -49,13 +51,14 @@ def _correct_conditions(run: Run, every: bool, lenient: bool) -> int:
 
 @internal
 def _update_modes(run: Run, first: int, last: int, rounds: int) -> int:
-    """Update the modes in this range, or after many rounds only the first that is due. Return one, or -1."""
+    """Update the modes in this range, or after many rounds only one that is due. Return one, or -1."""
     relations, updates = run.relations, run.crossing_values
-    updated = -1
-    for j in range(first, last):
+    updated, count = -1, last - first
+    for k in range(count):
+        j = first + (k + rounds**3 % _SCRAMBLE) % count
         if updates[j] != relations[j] and not np.isnan(updates[j]):
             relations[j], updated = updates[j], j
-            if rounds >= _BOLD_ROUNDS + last - first:
+            if rounds >= _BOLD_ROUNDS + count:
                 break
     return updated
 
@@ -65,8 +68,9 @@ def _iterate(run: Run, t: float, x: Pointer, last: int, rounds: int, lenient: bo
     """Iterate the relations before index `last` to a fixed point. If there is none, name a culprit.
 
     Conditions settle first, then inner modes, and then the other modes. Each kind changes together, from its
-    old values. Where that cycles, changing by least index is Murty's rule, which ends for any network of
-    passive diodes or of frictions. If `lenient`, round-off cannot undo the flip of a condition.
+    old values. Where that cycles, conditions change by least index: Murty's rule, which ends for any network
+    of passive diodes. Redundant contacts are singular and can cycle under it, so modes change in a scrambled
+    order. If `lenient`, round-off cannot undo the flip of a condition.
     """
     condition_rounds = inner_rounds = mode_rounds = 0
     for _ in range(rounds):

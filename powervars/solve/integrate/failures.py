@@ -7,9 +7,15 @@ from powervars.solve.integrate.job import Job
 
 
 def chatter(job: Job) -> str:
-    origins = job.instance.system.origins
+    system = job.instance.system
+    origin = system.origins[job.run.culprit]
+    if any(system.variables[force].owner == origin for force in system.contacts):
+        return (
+            f"At t = {job.run.t:.6g} s, the solver cannot settle whether {origin} sticks or slides. "
+            "A stiff spring in series with it would let each contact be decided alone."
+        )
     return (
-        f"At t = {job.run.t:.6g} s, {origins[job.run.culprit]} switches back and forth without end. "
+        f"At t = {job.run.t:.6g} s, {origin} switches back and forth without end. "
         "Give its law some hysteresis, or a steep slope in place of the jump."
     )
 

@@ -1,0 +1,46 @@
+"""Friction tells rest from sliding by shares of a speed. A model far from it runs again at its own."""
+
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from elements.contact import Friction
+from elements.inputs.pieces import Array
+from powervars.solve.evaluator import Evaluator
+from powervars.solve.options import Options
+from powervars.solve.problem import Problem
+from powervars.solve.run import run
+from powervars.solve.samples import Samples
+
+# The top speeds that a scale of 1 serves. Only a contact with no mass has an upper bound.
+SLOWEST, FASTEST = 1e-3, 10.0
+# A run that escapes says nothing of its scale.
+LARGEST_SCALE = 1e4
+
+
+def at_own_speed(
+    problem: Problem, options: Options, evaluator: Evaluator, x0: Array, first: Samples
+) -> tuple[Problem, Evaluator, Samples]:
+    """The run that counts, after a first attempt, with the problem and the evaluator that it took."""
+    derivation = problem.derivation
+    contacts = [part for part in derivation.parts.values() if isinstance(part.element, Friction)]
+    if not contacts:
+        return problem, evaluator, first
+    speeds = [sp.Symbol(f"v({node})") for part in contacts for node in part.nodes[0] if node != "0"]
+
+    def top_speed(samples: Samples) -> float:
+        return float(np.abs(np.nan_to_num(samples.signals(speeds))).max(initial=0))
+
+    top = top_speed(first)
+    if top < SLOWEST and (options.t_eval is not None or options.dt):
+        # The chosen times may have missed the motion.
+        top = top_speed(run(problem, replace(options, keep_steps=True), evaluator, x0))
+    if top == 0 or (top >= SLOWEST and (top <= FASTEST or not derivation.variant.massless)):
+        return problem, evaluator, first
+    scales = {
+        part.parameters["speed_scale"]: min(10 ** np.floor(np.log10(top)), LARGEST_SCALE) for part in contacts
+    }
+    problem = replace(problem, numbers=problem.numbers | scales)
+    evaluator = Evaluator(problem.variant.own, problem.numbers, evaluator.inputs, problem.relations)
+    return problem, evaluator, run(problem, options, evaluator, x0)
