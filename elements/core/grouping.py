@@ -46,17 +46,21 @@ def ungrouped(expression: sp.Expr) -> sp.Expr:
 
 
 def dividing_exponentials(product: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]:
-    """Each sum that a product divides by, with each exponential that is a term of it but for a factor."""
+    """Each negative power of a sum in a product, with each exponential that is a term but for a factor."""
     for factor in sp.Mul.make_args(product):
-        if factor.is_Pow and factor.exp.is_Integer and factor.exp < 0:
+        if factor.is_Pow and factor.exp.is_negative:
             for term in sp.Add.make_args(factor.base):
-                yield from ((factor.base, e) for e in sp.Mul.make_args(term) if isinstance(e, sp.exp))
+                yield from ((factor, e) for e in sp.Mul.make_args(term) if isinstance(e, sp.exp))
 
 
 def divided_through(product: sp.Expr) -> sp.Expr:
     """exp(x)/(1 + exp(x)) as 1/(exp(-x) + 1), which is not infinity over infinity for large x."""
-    for total, below in dividing_exponentials(product):
-        for above in product.args:
-            if isinstance(above, sp.exp) and (ratio := above.exp / below.exp).is_number and ratio >= 1:
-                return product * total / below / sp.Add(*(term / below for term in total.args))
+    for divisor, below in dividing_exponentials(product):
+        # A root is divided out whole, and a higher power once.
+        total, order = divisor.base, sp.Min(-divisor.exp, 1)
+        for above in (factor for factor in product.args if isinstance(factor, sp.exp)):
+            ratio = sp.cancel(ungrouped(above.exp / below.exp))
+            if ratio.is_number and ratio >= order:
+                rest = product / above * total**order * sp.exp((ratio - order) * below.exp)
+                return rest / sp.Add(*(term / below for term in sp.Add.make_args(total))) ** order
     return product

@@ -12,7 +12,7 @@ import sympy as sp
 from elements.core.errors import PowervarsError
 from elements.core.expressions import t
 from elements.core.functions import BY_NODE, RECIPROCALS, vanishes
-from elements.core.grouping import Grouped
+from elements.core.grouping import Grouped, divided_through
 from elements.core.switching import Above, AtLeast, Select, lowered
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
@@ -63,6 +63,8 @@ def _sampled(node: Any, times: Array, values: Mapping[str, Any]) -> Any:
         return times if node == t else values[node.name]
     if not node.args:
         return np.float64(float(node) if node.is_extended_real else math.nan)
+    if node.is_Mul and (bounded := divided_through(node)) is not node:
+        return _sampled(bounded, times, values)
     operation = _switched_product if node.is_Mul and node.has(Above) else _OPERATIONS[type(node)]
     result = operation(*[_sampled(part, times, values) for part in node.args])
     if node.is_Mul and (lost := np.isnan(result)).any():
