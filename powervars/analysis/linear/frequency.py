@@ -10,13 +10,14 @@ import numpy as np
 
 from elements.core.errors import PowervarsError
 from elements.core.units import conversion
-from elements.core.values import read_number
+from elements.core.values import evaluate, read_number
 from elements.inputs.pieces import Array
 from powervars.analysis.linear.exact import exact_transfer
 from powervars.analysis.linear.phase import followed_phase, on_branch, phase_from_roots
 from powervars.analysis.linear.poles import Complex, eigenvalues, poles, roots, zeros
 from powervars.analysis.linear.view import LinearView, Matrices, channel, chosen_source
 from powervars.solve.linear.fractions import is_small
+from powervars.solve.linear.matrices import LinearModel
 from powervars.solve.model import CompiledModel
 from powervars.solve.steady.transient import fastest_rate
 
@@ -31,6 +32,8 @@ NUDGE = 1e-14
 FEW_STATES, MANY_STATES = 24, 2000
 # In a larger model it is followed from this share of the fastest rate, or from lower if need be.
 LOWEST = 1e-7
+# A response that is less than this share of its terms has too few digits to follow its phase by.
+CANCELLED = 1e-5
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -157,23 +160,42 @@ class _Channel:
         return followed_phase(self.at, omega, np.array(guides), 2000 + 50 * count)
 
     def at(self, s: Complex) -> Complex:
-        """C (sI - A)^-1 B(s) + D(s)"""
+        """C (sI - A)^-1 B(s) + D(s), unless its terms cancel, as they do in a stop band."""
         model = self.model
         count, powers = len(model.states), np.vander(s, len(model.B), increasing=True)
         B = np.array([matrix @ self.weights for matrix in model.B])
         result: Complex = powers @ np.array([matrix[0] @ self.weights for matrix in model.D])
+        sizes, C = np.abs(result), model.C[0]
         if isinstance(model.A, np.ndarray):
             for start in range(0, len(s), 256):
                 part = slice(start, start + 256)
                 pencils = s[part, None, None] * np.eye(count) - model.A
-                result[part] += np.linalg.solve(pencils, (powers[part] @ B)[..., None])[..., 0] @ model.C[0]
-            return result
-        from scipy.sparse import eye_array
-        from scipy.sparse.linalg import splu
+                x = np.linalg.solve(pencils, (powers[part] @ B)[..., None])[..., 0]
+                result[part] += x @ C
+                sizes[part] += np.abs(x) @ np.abs(C)
+        else:
+            from scipy.sparse import eye_array
+            from scipy.sparse.linalg import splu
 
-        identity, A = eye_array(count, format="csc"), model.A.tocsc()
-        result += [model.C[0] @ splu(point * identity - A).solve(row @ B) for point, row in zip(s, powers)]
+            identity, A = eye_array(count, format="csc"), model.A.tocsc()
+            for k, point in enumerate(s):
+                x = splu(point * identity - A).solve(powers[k] @ B)
+                result[k] += x @ C
+                sizes[k] += np.abs(x) @ np.abs(C)
+        for k in np.flatnonzero((np.abs(result) < CANCELLED * sizes) & (s != 0)).tolist():
+            result[k] = self._from_rows(s[k])
         return result
+
+    @cached_property
+    def _rows(self) -> LinearModel:
+        return LinearModel(self.view.compiled.layout, self.view.numbers or {})
+
+    def _from_rows(self, s: complex) -> complex:
+        system, index = self.view.system, self.view.compiled.layout.index
+        rates = [self.weights[system.inputs.index(name)] * s**n for name, n in system.input_rates.values()]
+        found = self._rows.phasors(s, np.array([*self.weights, *rates, *np.zeros(len(system.slips))]))
+        terms, numbers = self.view.rows[0].terms, self.view.numbers or {}
+        return complex(sum(evaluate(factor, numbers) * found[index[name]] for name, factor in terms.items()))
 
     def at_zero(self) -> complex:
         """The gain for a constant input. With a pole at zero, which may cancel, it is a limit."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from elements.core.errors import PowervarsError
 from elements.inputs.pieces import Array
 from powervars.analysis.linear.poles import Complex
 
@@ -75,9 +76,12 @@ def _below_every_corner(transfer: Transfer, start: float) -> float:
     """The first decade down from `start` at which the response goes as a whole power of s."""
     for omega in start / 10.0 ** np.arange(DECADES_BELOW):
         slope = _logarithms(transfer, np.log([omega]))[1][0]
-        if abs(slope - np.round(slope.real)) < 0.05:
+        if np.isfinite(slope) and abs(slope - np.round(slope.real)) < 0.05:
             return float(omega)
-    return start
+    raise PowervarsError(
+        "The response is lost to round-off near zero frequency, so the whole turns of its phase cannot be "
+        "counted. Use numpy.angle(response.response), or take an output after fewer stages."
+    )
 
 
 def _refined(transfer: Transfer, x: Array, most: int) -> tuple[Array, Complex, Complex]:

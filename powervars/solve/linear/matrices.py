@@ -16,6 +16,7 @@ from powervars.solve.linear.precise import precise_rates
 
 # A is not worth forming if its columns hold this many entries on average.
 _DENSE_COLUMN = 120
+_MOST_RESCALINGS = 24
 
 
 class LinearModel:
@@ -106,10 +107,7 @@ class LinearModel:
         from scipy import sparse
         from scipy.sparse.linalg import splu
 
-        factors, size, states = self._factors, self._layout.size, len(self.system.states)
-        rates = sparse.eye_array(size, format="csr")[self._layout.rates]
-        blocks = [[factors.left, -factors.right[:, :states]], [-rates, shift * sparse.eye_array(states)]]
-        whole = sparse.block_array(blocks, format="csc")
+        size, whole = self._layout.size, self._pencil[0] + shift * self._pencil[1]
         # A hub's long row would fill the factors if it were taken as a pivot early, so it is made small.
         scales = 1 / (abs(whole).sum(axis=1) * np.diff(whole.tocsr().indptr))
         whole = (sparse.diags_array(scales) @ whole).tocsc()
@@ -120,6 +118,38 @@ class LinearModel:
             return refined(solve, whole, right)[size:]
 
         return solved
+
+    def phasors(self, s: complex, driven: Any) -> Any:
+        """The variables, states and inputs at a complex frequency, given the knowns that follow the states.
+
+        The rows are solved as they stand, and refined until each holds to its own round-off, so that a
+        small signal is no difference of large states (Skeel, Math. Comp. 35, 1980). It is NaN if that fails.
+        """
+        from scipy.sparse.linalg import splu
+
+        constant, moving = self._pencil
+        whole, count = constant + s * moving, len(self.system.states)
+        right = np.append(self._factors.right[:, count:] @ driven, np.zeros(count))
+        scales = np.ones(len(right))
+        for _ in range(_MOST_RESCALINGS):
+            scaled = (whole * scales[:, None]).tocsc()
+            found = refined(splu(scaled).solve, scaled, right * scales)
+            sizes = abs(whole) @ abs(found) + abs(right) + 1e-300
+            if (abs(whole @ found - right) <= 1e-14 * sizes + 1e-300).all():
+                return np.append(found, driven)
+            scales = 1 / np.maximum(sizes, 1e-290)
+        return np.full(len(found) + len(driven), np.nan)
+
+    @cached_property
+    def _pencil(self) -> tuple[Any, Any]:
+        """The rows and the states' equations as one sparse matrix: its constant part, and its part in s."""
+        from scipy import sparse
+
+        factors, size, states = self._factors, self._layout.size, len(self.system.states)
+        rates = sparse.eye_array(size, format="csr")[self._layout.rates]
+        blocks = [[sparse.csc_array(factors.left), -factors.right[:, :states]], [-rates, None]]
+        moving = sparse.diags_array(np.append(np.zeros(size), np.ones(states)), format="csc")
+        return sparse.block_array(blocks, format="csc"), moving
 
     def precise(self) -> tuple[Array, list[Array]]:
         """A and B as Decimals."""

@@ -105,7 +105,10 @@ class _Flow:
         relations = relations if self.frozen else evaluator.event_iteration(t, x, relations)
         jacobian = evaluator.jacobian(t, x, relations)
         if evaluator.system.linear:
-            rates = jacobian @ x + evaluator.matrices.B[0] @ evaluator.levels(t)
+            # The rows take differences first, and so keep a leak that the sums in A would round away.
+            knowns = np.zeros(len(evaluator.system.knowns))
+            knowns[: len(x) + len(evaluator.inputs)] = np.append(x, evaluator.levels(t))
+            rates = evaluator.matrices.rates_at(knowns)
         else:
             rates = evaluator.instance.rates(t, x)
             jacobian.data[~np.isfinite(jacobian.data)] = 0.0
