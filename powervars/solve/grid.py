@@ -19,8 +19,6 @@ _LASTING = 10
 # An even grid shows the peaks of a mode to 0.1% if it moves by no more than this in a step, in radians.
 _RESOLVED = 0.1
 _POINTS_A_RADIAN = 40
-# A model beyond both of these can be run only by leaping over its fast modes, which then are not sampled.
-_FEW_STATES, _MOST_WORK = 256, 2e8
 
 
 def even(t0: float, t1: float, count: int = POINTS) -> Array:
@@ -89,16 +87,19 @@ def for_linear(
 
 def _modes(model: LinearModel | None, span: float) -> NDArray[Any]:
     """The eigenvalues, unless all are slow. For a large model, decays at every scale stand in for them."""
-    if model is None or model.matrix_free:
+    if model is None:
         return np.zeros(0)
-    # Gershgorin's bound, in units in which coupled states act on each other equally.
-    radians = span * (abs(model.A * model.A.T) ** 0.5).sum(axis=1).max(initial=0)
+    if model.matrix_free:
+        from powervars.solve.linear.matrix_free import fastest_rate
+
+        radians = span * fastest_rate(model, np.ones(len(model.system.states)))
+    else:
+        # Gershgorin's bound, in units in which coupled states act on each other equally.
+        radians = span * (abs(model.A * model.A.T) ** 0.5).sum(axis=1).max(initial=0)
     if radians <= _RESOLVED * POINTS:
         return np.zeros(0)
-    if isinstance(model.A, np.ndarray):
+    if not model.matrix_free and isinstance(model.A, np.ndarray):
         return np.linalg.eigvals(model.A)
-    if model.A.shape[0] > _FEW_STATES and radians * model.A.nnz > _MOST_WORK:
-        return np.zeros(0)
     return np.asarray(-radians / span / 2.0 ** np.arange(math.log2(radians / (_RESOLVED * POINTS))))
 
 

@@ -33,6 +33,8 @@ _TASKS, _NUMBERS_A_TASK = 256, 4_000_000
 # A task in another process derives the model anew, so its runs should take much longer than that.
 _WORK_PER_DERIVATION, _LEAST_SECONDS = 10, 1.0
 _TRIAL_RUNS = 8
+# Default times are added to where they would miss this share of a signal's range.
+_MISSED = 2e-3
 # The most runs that are under way at once in one task.
 _BATCH, _NUMBERS_A_BATCH = 20, 100_000
 
@@ -58,6 +60,9 @@ def sweep(
     study = Study(compiled, options, params, initial, settings.starts, names, prepared)
     times = _times(options, study.dry_run(columns, design.count), design.count * len(names))
     _check_room(design.count, len(names), len(times))
+    if options.t_eval is None and options.dt is None:
+        room = MAX_NUMBERS // (10 * design.count * len(names)) - len(times)
+        times = _with_transients(study, times, columns, design.count, room)
     signals, failures, notes = _run_all(study, times, columns, design.count, executor)
     units = {name: settings.unit(name) for name in columns}
     signal_units = {name: settings.derivation.unit(name)[0] for name in names}
@@ -188,6 +193,24 @@ def _times(options: Options, sample: Problem | None, traces: int) -> Array:
         t1,
         1 + MAX_NUMBERS // (10 * traces),
     )
+
+
+def _with_transients(study: Study, times: Array, columns: Columns, count: int, room: int) -> Array:
+    """Add up to `room` times, where these would hide a peak of the first, the middle or the last run."""
+    added = np.zeros(0)
+    for values in _rows(_part(columns, np.unique([0, count // 2, count - 1]))):
+        try:
+            result = Simulation(study.problem(values), study.options).finish()
+            signals = result.values(study.outputs)
+        except Exception:  # The sweep itself reports a run that fails.
+            continue
+        for signal in signals:
+            known = np.union1d(times, added)
+            drawn = np.interp(result.t, known, np.interp(known, result.t, signal))
+            slack = _MISSED * np.ptp(signal)
+            if np.ptp(drawn) < np.ptp(signal) - slack:
+                added = np.union1d(added, result.t[np.abs(drawn - signal) > slack])
+    return np.union1d(times, added[:: math.ceil(len(added) / room)]) if len(added) and room > 0 else times
 
 
 def _check_room(runs: int, outputs: int, times: int) -> None:

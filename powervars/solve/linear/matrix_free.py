@@ -20,7 +20,7 @@ def by_matrix_free_krylov(
     The squares of `roots` weigh the states' squares in the energy.
     """
     states, span, system = len(x0), times.item(-1) - t0, model.system
-    rate = _fastest_rate(model, roots)
+    rate = fastest_rate(model, roots)
     if system.input_rates or not 0 < rate * span < SAFE_STIFFNESS:
         return None
     B = model.rates_at(np.eye(len(system.knowns), len(inputs), -states))
@@ -35,7 +35,7 @@ def by_matrix_free_krylov(
     return found and found.coordinates @ (found.basis / roots)
 
 
-def _fastest_rate(model: LinearModel, roots: Array) -> float:
+def fastest_rate(model: LinearModel, roots: Array) -> float:
     """Roughly, by a few steps of power iteration."""
     knowns, rate = np.zeros((len(model.system.knowns), 1)), 0.0
     vector = np.random.default_rng(0).normal(size=len(roots))
