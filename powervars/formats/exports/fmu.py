@@ -45,7 +45,7 @@ class _CSource:
 
     def tables(self) -> Iterator[str]:
         program = self.program
-        starts = settable(program) | program.guesses
+        starts = settable(program) | program.guesses | program.first_modes
         sizes = {
             "SETTABLE": len(settable(program)),
             "INPUTS": len(program.inputs),

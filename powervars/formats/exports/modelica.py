@@ -80,7 +80,8 @@ class _ModelicaModel:
         for name, number in program.states.items():
             yield self.declared("Real", name, f"start = {number!r}, fixed = true{nominals.get(name, '')}")
         for mode in program.modes:
-            start = "start = 0, fixed = true" if mode.name in self.latched else ""
+            first = program.first_modes.get(mode.name, 0)
+            start = f"start = {first:g}, fixed = true" if mode.name in self.latched else ""
             yield self.declared("Integer", mode.name, start)
         rates = set(program.rates)
         for name in program.computed:

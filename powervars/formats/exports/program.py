@@ -15,7 +15,7 @@ from powervars.derive.system import Condition, Loop, System
 from powervars.derive.variables import Role, rate
 from powervars.formats.exports.jumps import without_jumps
 from powervars.formats.exports.sources import Waveforms
-from powervars.formats.exports.start import nominal_sizes, starting_values
+from powervars.formats.exports.start import check_loops, nominal_sizes, starting_values
 from powervars.formats.exports.steps import Let, Step, Walk, reached
 from powervars.solve.model import CompiledModel
 from powervars.solve.options import read_options
@@ -37,6 +37,8 @@ class ExportProgram:
     states: dict[str, float]
     # Where the search for the unknowns of nonlinear loops begins.
     guesses: dict[str, float]
+    # The modes that choose among the solutions of a loop. The other relations start at 0.
+    first_modes: dict[str, float]
     steps: list[Step]
     # These take their values only at events. A condition's value is one comparison.
     conditions: list[Let]
@@ -54,6 +56,10 @@ class ExportProgram:
     @property
     def relations(self) -> list[Let]:
         return self.conditions + self.modes
+
+    @property
+    def first_relations(self) -> list[float]:
+        return [self.first_modes.get(relation.name, 0.0) for relation in self.relations]
 
     @property
     def rates(self) -> list[str]:
@@ -95,7 +101,8 @@ def program_of(compiled: CompiledModel) -> ExportProgram:
     definitions = _definitions(derivation, {n: v for n, v in constants.items() if n not in numbers}, read)
     read |= reached(read, definitions)
     defined = {definition.name for definition in definitions}
-    states, guesses = starting_values(problem, system, steps, span, defaults.get("start"))
+    check_loops(problem, span, defaults.get("start"))
+    states, guesses, first_modes = starting_values(problem, system, steps, span, defaults.get("start"))
     auxiliary = waveforms.auxiliary | (_variables(system) - _variables(original))
     physical = [name for name in (*read, *system.states, *constants) if name not in auxiliary]
     return ExportProgram(
@@ -107,6 +114,7 @@ def program_of(compiled: CompiledModel) -> ExportProgram:
         definitions,
         states,
         guesses,
+        first_modes,
         steps,
         conditions,
         modes,

@@ -48,7 +48,7 @@ def simulate(times, rtol=1e-8):
     times = np.array(times, float)
     if times[0] < START or (np.diff(times) < 0).any():
         raise ValueError(f"The times must rise, and begin no earlier than {START} s.")
-    run = model, (np.float64(START), np.array(INITIAL), [0] * $relations), $inner, times, MAX_STEP
+    run = model, (np.float64(START), np.array(INITIAL), $relations), $inner, times, MAX_STEP
     with np.errstate(all="ignore"):
         # A rough run finds how large each state gets, so that each has a tolerance to suit it.
         _, sizes = integrate(*run, rtol=1e-4, atol=1e-9)
@@ -168,7 +168,7 @@ class _Script:
             values="\n".join(self.values()),
             body=indent("\n".join(self.body()), "    "),
             imports="\n".join(sorted(["from scipy.integrate import Radau", *self.printer.imports()])),
-            relations=len(self.program.relations),
+            relations=self.program.first_relations,
             inner=self.program.inner,
             solver=self.solver,
         )

@@ -14,7 +14,9 @@ from elements.inputs.pieces import Array, Pieces
 from powervars.analysis.linear.view import Matrices, matrices
 from powervars.derive.rows import as_row
 from powervars.formats.exports.names import identifiers
+from powervars.formats.exports.start import check_idle_loops
 from powervars.solve.evaluator import Evaluator
+from powervars.solve.initial.branches import stable_solution
 from powervars.solve.model import CompiledModel, CompiledSystem
 from powervars.solve.problem import Problem, bind
 
@@ -86,11 +88,14 @@ class _Plant:
         derivation, parameters = problem.derivation, problem.derivation.parameters
         shown = [store.shown for store in derivation.states]
         self.compiled, self.outputs = compiled, outputs or shown
-        self.system = self._read(problem)[0].system
+        extended = self._read(problem)[0]
+        self.system = extended.system
         self.states = [*shown, *self.system.states[len(shown) :]]
         given = parameters.specs.keys() - parameters.definitions.keys()
         self.params = {name: number for name, number in problem.numbers.items() if name in given}
         self._bound = lru_cache(maxsize=8)(self._bind)
+        idle = Evaluator(extended, problem.numbers, [Pieces.constant(0.0) for _ in self.system.inputs])
+        check_idle_loops(idle, 0.0, np.zeros(len(self.system.states)))
 
     def _read(self, problem: Problem) -> tuple[CompiledSystem, list[sp.Expr]]:
         signals = [_signal(problem, name) for name in self.outputs]
@@ -136,5 +141,5 @@ class _Plant:
         evaluator = Evaluator(extended, numbers, [Pieces.constant(float(value)) for value in np.ravel(u)])
         point = np.ravel(x) / scales
         wanted = list(map(sp.Symbol, self.system.rates)) if rates else signals
-        found = evaluator.at(wanted, float(t), point, evaluator.event_iteration(float(t), point))
+        found = evaluator.at(wanted, float(t), point, stable_solution(evaluator, float(t), point))
         return found * scales if rates else found

@@ -78,6 +78,14 @@ def stable_solution(evaluator: Evaluator, t: float, x: Array) -> Array:
     return relations
 
 
+def is_bistable(evaluator: Evaluator, t: float, x: Array, relations: Array, starts: Array) -> bool:
+    """Whether the loops come to rest in different places, with each row of `starts` as their lags."""
+    flow = _Lagged(evaluator, t, x, relations)
+    with np.errstate(all="ignore"):
+        rests = [rest.x for lags in starts if (rest := _stable_rest(flow, lags))]
+    return any(np.abs(rest - rests[0]).max() > _NEAR * np.abs(rests).max() + _NUDGE for rest in rests)
+
+
 def first_abandoned(samples: Samples, rows: list[int]) -> int | None:
     """The first of these rows whose solution would give way to a stable one. The start must be stable."""
     for row in [0, *rows] if samples.evaluator.compiled.lagged[1] else ():

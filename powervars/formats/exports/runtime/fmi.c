@@ -42,7 +42,7 @@ static Status iterate_events(Instance *c) {
 
 /* Until the start is over, a mode must not remember values that have since been replaced. */
 static void reset_relations(Instance *c) {
-    EACH(k, RELATIONS) c->model.v[RELATION_AT[k]] = 0;
+    EACH(k, RELATIONS) c->model.v[RELATION_AT[k]] = STARTS[RELATION_AT[k]];
     c->model.fresh = c->model.rapid_events = 0;
 }
 
