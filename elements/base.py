@@ -141,6 +141,8 @@ class Element:
     constants_only: ClassVar[bool] = False
     # Whether there is no rest for it to start from.
     needs_initial: ClassVar[bool] = False
+    # The variables that may not start above a parameter, each with that parameter.
+    ceilings: Mapping[str, str] = {}
     # For a law that reads der(across) but stores nothing: the law to use where no mass sets that rate.
     massless_law: str | Sequence[str] = ()
     massless_modes: Mapping[str, Formula] = {}

@@ -190,6 +190,7 @@ class Tank(Element):
             "overflow = through1 if level >= height and through1 > 0 else 0" if rim else "overflow = 0",
             *["through2 = -overflow"] * len(spills),
         )
+        self.ceilings = {"level": "height"} if rim else {}
         if rim and initial is not None and not isinstance(initial, Mapping):
             self._require_room(
                 read_value(initial, "m", f"The initial level of {name}"), self.values["height"]

@@ -79,6 +79,13 @@ class Derivation(Signals):
         parts = self.flat.parts if self.flat.operating_point is None else {}
         return [s for s in self.states if s.origin in parts and parts[s.origin].element.needs_initial]
 
+    @cached_property
+    def ceilings(self) -> list[tuple[sp.Expr, sp.Expr]]:
+        """Each variable that may not start above a value, with that value."""
+        parts = () if self.linearised else self.flat.parts.values()
+        pairs = ((part, *pair) for part in parts for pair in part.element.ceilings.items())
+        return [(self.formula(part, word), self.formula(part, most)) for part, word, most in pairs]
+
     @property
     def linearised(self) -> bool:
         """Whether the signals are deviations from an operating point."""
@@ -249,11 +256,13 @@ class Derivation(Signals):
 
     def _by_readiness_to_depend(self) -> Iterator[str]:
         """As in a normal tree: the last across store of a loop, and the first through store of a cut set."""
+        ranks = {name: rank for rank, name in enumerate(self.variant.by_size)}
         for priority in Priority:
             names = [name for name, store in self.stores.items() if store.priority is priority]
             if priority is Priority.CONTENT:
                 names += self._named_contents()
-            yield from names if priority is Priority.THROUGH else reversed(names)
+            names = names if priority is Priority.THROUGH else names[::-1]
+            yield from sorted(names, key=lambda name: ranks.get(name, 0))
 
     def _named_contents(self) -> Iterator[str]:
         """The internal stores that a law gives outright, as a transistor's gives its charges.

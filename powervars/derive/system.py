@@ -28,6 +28,8 @@ class Variant(NamedTuple):
     regularised: frozenset[str] = frozenset()
     # The parts that follow their massless law.
     massless: frozenset[str] = frozenset()
+    # The stores from the least to the greatest, if their sizes must decide which of them are states.
+    by_size: tuple[str, ...] = ()
 
 
 @dataclass(slots=True, eq=False)

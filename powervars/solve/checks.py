@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import sympy as sp
 
-from elements.core.errors import SimulationError, listing
-from elements.core.switching import Select, raised
+from elements.core.errors import PowervarsError, SimulationError, listing
+from elements.core.switching import Above, Select, raised
 from elements.inputs.pieces import Array
 from powervars.derive.system import Radicand
 from powervars.solve.evaluator import Evaluator
@@ -32,6 +32,14 @@ def step_note(options: Options, evaluator: Evaluator, t: float, x: Array, relati
         return None
     kicked = np.array([name in evaluator.system.kicked for name in evaluator.system.states])
     return check_step(str(options.method), options.dt or 0.0, evaluator.jacobian(t, x, relations), kicked)
+
+
+def check_start(problem: Problem, evaluator: Evaluator, t: float, x: Array) -> None:
+    """A tank stops rising at its rim, but has no law for what is above it."""
+    for pair in problem.derivation.ceilings:
+        value, most = evaluator.at(pair, t, x, evaluator.event_iteration(t, x))
+        if value > most * (1 + ROOT_SLACK):
+            raise PowervarsError(f"{pair[0]} starts at {value:g}, above {pair[1]} = {most:g}. Lower it.")
 
 
 def check_later_steps(problem: Problem, options: Options, samples: Samples) -> None:
@@ -78,6 +86,37 @@ def check_roots(radicands: Sequence[Radicand], samples: Samples) -> None:
         culprit = int(wrong[:, row].argmax())
         reason = _negative_root(radicands[culprit], values[culprit, row])
         samples.fail(row, f"By t = {samples.t[row]:.6g} s, {reason}")
+
+
+def _roots(expression: sp.Expr) -> list[sp.Expr]:
+    """The roots and logarithms in an expression, from the innermost."""
+    parts = sp.postorder_traversal(expression)
+    return [part for part in parts if isinstance(part, sp.log) or (part.is_Pow and not part.exp.is_Integer)]
+
+
+def _negative_output(name: str, root: sp.Expr, value: float) -> str:
+    return _negative_root(Radicand(root.args[0], sp.S.One, isinstance(root, sp.log), name), value)
+
+
+def with_roots_checked(name: str, expression: sp.Expr, values: Array, samples: Samples) -> Array:
+    """An output's values. Its roots and logarithms are held to the same rule as those of a law."""
+    if not (lost := np.isnan(values)).any():
+        return values
+    for root in (roots := _roots(expression)):
+        taken, under = samples.signals([root, root.args[0]])
+        slack = ROOT_SLACK * np.abs(np.nan_to_num(under)).max() if root.is_Pow else 0.0
+        if (wrong := lost & np.isnan(taken) & (under < -slack)).any():
+            reason = _negative_output(name, root, under[row := wrong.argmax()])
+            raise SimulationError(f"By t = {samples.t[row]:.6g} s, {reason}")
+    clamped = {root: Select(Above(root.base), root.base, 0) ** root.exp for root in roots if root.is_Pow}
+    return np.where(lost, samples.signals([expression.xreplace(clamped)])[0], values)
+
+
+def check_steady_output(name: str, expression: sp.Expr, value: Callable[[sp.Expr], float]) -> None:
+    """Say why an output has no steady value, if a root is to blame."""
+    for root in _roots(expression):
+        if (under := value(root.args[0])) < 0:
+            raise SimulationError(f"In the steady state, {_negative_output(name, root, under)}")
 
 
 def check_steady_roots(

@@ -1,5 +1,6 @@
 """Bind a model to the values of one call. Those select its variant, since a zero can remove a state."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +13,7 @@ from elements.inputs.pieces import Array, Pieces
 from elements.inputs.sources import Input
 from powervars.derive.derivation import Derivation
 from powervars.derive.system import System, Variant
-from powervars.derive.variables import Store, offset
+from powervars.derive.variables import Priority, Store, offset
 from powervars.network.parameters import Setting, as_mapping
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.conditions import InitialConditions, read_initial_conditions
@@ -20,6 +21,8 @@ from powervars.solve.initial.placement import Placement, after_start, place_node
 from powervars.solve.model import CompiledModel, CompiledVariant
 
 Overrides = Mapping[str, Any] | None
+# A store that depends on several far smaller ones costs them 1e-16 times the ratio of the sizes.
+_OUTWEIGHS = 1e8
 
 
 @dataclass(slots=True)
@@ -82,14 +85,35 @@ def bind(
     variant = model.variant(Variant(setting.zeros))
     derivation, numbers = variant.derivation, setting.numbers
     require_values(derivation, setting, driven)
+    if driven and derivation.dependent and (by_size := _by_size(derivation, numbers)):
+        variant = model.variant(Variant(setting.zeros, by_size=by_size))
+        derivation = variant.derivation
     if setting.units:
         derivation.check_dimensions(setting.units)
     conditions = read_initial_conditions(model.flat, derivation, numbers, as_mapping(initial, "initial"))
     placement = place_nodes(derivation, numbers, conditions)
     if placement.offsets:
-        variant = model.variant(Variant(setting.zeros, frozenset(placement.offsets)))
+        variant = model.variant(
+            Variant(setting.zeros, frozenset(placement.offsets), by_size=derivation.variant.by_size)
+        )
         numbers = numbers | {offset(name): gap for name, gap in placement.offsets.items()}
     return Problem(model, variant, numbers, setting.inputs, conditions, placement)
+
+
+def _by_size(derivation: Derivation, numbers: dict[str, float]) -> tuple[str, ...]:
+    """The stores in order of size, if a dependent one would swamp the states, as a farad does picofarads."""
+    sizes = {name: abs(evaluate(store.weight, numbers)) or 1.0 for name, store in derivation.stores.items()}
+    for priority in {store.priority for store in derivation.dependent} & {Priority.ACROSS, Priority.THROUGH}:
+        alike = {name for name in sizes if derivation.stores[name].priority is priority}
+        threshold = _OUTWEIGHS * min(sizes[name] for name in alike)
+        large = {s.variable for s in derivation.dependent if sizes[s.variable] > threshold} & alike
+        if not large:
+            continue
+        small = max(sizes[name] for name in large) / _OUTWEIGHS
+        if sum(sizes[name] < small for name in derivation.system.reads(large) & alike) > 1:
+            # Whole decades are enough, and let the runs of a sweep share a variant.
+            return tuple(sorted(sizes, key=lambda name: round(math.log10(sizes[name]))))
+    return ()
 
 
 def require_values(derivation: Derivation, setting: Setting, driven: bool) -> None:

@@ -13,6 +13,7 @@ from elements.core.errors import PowervarsError, SimulationError
 from elements.core.files import write_table
 from elements.inputs.pieces import Array
 from powervars.plot.labels import heading
+from powervars.solve.checks import with_roots_checked
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.events import EITHER, element_events
 from powervars.solve.options import EXACT, Options, read_options
@@ -80,15 +81,18 @@ class Result:
         if derivation.integrals:
             needed = derivation.integrals_in(expressions)
             if not samples.evaluator.system.state_places.keys() >= set(needed):
-                return self._with_integrals(expressions, needed)
-        values = samples.signals(expressions)
-        samples.evaluator.check_defined(values, samples.t, samples.x, samples.relations)
-        return values
+                return self._with_integrals(names, expressions, needed)
+        return _signals(samples, names, expressions)
 
-    def _with_integrals(self, expressions: list[sp.Expr], needed: tuple[str, ...]) -> list[Array]:
+    def _with_integrals(
+        self, names: Sequence[str], expressions: list[sp.Expr], needed: tuple[str, ...]
+    ) -> list[Array]:
         again, own = self._again(needed, self._samples.t), self._samples
         late = [bool(self._problem.derivation.integrals_in([expression])) for expression in expressions]
-        return [(again if is_late else own).signals([e])[0] for e, is_late in zip(expressions, late)]
+        return [
+            _signals(again if is_late else own, [name], [expression])[0]
+            for name, expression, is_late in zip(names, expressions, late)
+        ]
 
     def _again(self, integrals: tuple[str, ...], times: Any) -> Samples:
         """The same run at these times, with these integrals carried along."""
@@ -229,6 +233,12 @@ class Result:
         t = self._samples.t
         span = f" from {t[0]:g} to {t[-1]:g} s" if len(t) else ""
         return f"<Result of {self._problem.model.network.name!r}: {len(t)} points{span}, {self.method}>"
+
+
+def _signals(samples: Samples, names: Sequence[str], expressions: list[sp.Expr]) -> list[Array]:
+    values = samples.signals(expressions)
+    samples.evaluator.check_defined(values, samples.t, samples.x, samples.relations)
+    return [with_roots_checked(*each, samples) for each in zip(names, expressions, values)]
 
 
 def _flattened(names: Sequence[Any]) -> list[str]:

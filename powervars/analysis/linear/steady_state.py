@@ -21,6 +21,7 @@ from powervars.analysis.linear.symbolic_point import needs_symbols, symbolic_poi
 from powervars.analysis.tables import table
 from powervars.network.network import Network
 from powervars.network.parameters import as_mapping, names_in
+from powervars.solve.checks import check_steady_output
 from powervars.solve.initial.states import initial_state
 from powervars.solve.model import CompiledModel
 from powervars.solve.problem import Overrides, Problem, bind
@@ -41,7 +42,9 @@ class SteadyState(Mapping[str, float]):
         derivation = self._problem.derivation
         expression = derivation.reported(name)
         integrals = {each: self._integral(each) for each in derivation.integrals_in([expression])}
-        return self.point.value(expression, integrals) + 0.0
+        if math.isnan(value := self.point.value(expression, integrals)):
+            check_steady_output(name, expression, lambda part: self.point.value(part, integrals))
+        return value + 0.0
 
     def _drifts(self, integral: str) -> bool:
         return bool(self.point.value(self._problem.derivation.integrals[integral].integrand))
