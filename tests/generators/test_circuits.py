@@ -50,12 +50,23 @@ def ngspice(circuit, steps):
     }
 
 
+def check_diodes(circuit, result):
+    """The default samples crowd round each commutation, where no diode may show a spike."""
+    saturation, thermal = circuit.junction
+    # At the very instant that a source jumps, a diode before a capacitor takes all of it.
+    later = result.t > circuit.start + 1e-9 * circuit.span
+    for name in (element.name for element in circuit.elements if element.name.startswith("D")):
+        peak = max(result[f"{name}.current"].max(), 1e-3 * circuit.volts / circuit.ohms)
+        assert result[f"{name}.voltage"][later].max() < thermal * np.log1p(peak / saturation) + 1e-3, name
+
+
 def check(seed):
     circuit = Circuit(seed)
     times = circuit.span * np.linspace(0.0037, 0.9973, 397)
     model, names = circuit.model(), [*circuit.voltages, *circuit.currents]
     result, tight = (model.simulate(t_eval=circuit.start + times, rtol=rtol) for rtol in (None, 1e-11))
     assert result.stats.steps < 30_000, "it crawls"
+    check_diodes(circuit, model.simulate(circuit.start + circuit.span))
     ours = np.array([result[name] for name in names])
     least = [[1e-3 * circuit.volts / (circuit.ohms if name in circuit.currents else 1)] for name in names]
     size = np.maximum(abs(ours).max(axis=1, keepdims=True), least)

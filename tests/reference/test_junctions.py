@@ -88,3 +88,19 @@ def test_a_brief_conduction_at_each_crest_is_not_stepped_over():
 def test_a_multiplier_takes_no_more_steps_for_more_stages():
     few, many = (multiplier(stages).model.simulate(0.06).stats.steps for stages in (4, 20))
     assert many < 1.5 * few
+
+
+def test_no_sample_near_a_turn_off_shows_a_spike():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", pv.Sine(326, 50)),
+        pv.Resistor("line", "in", "a", 0.02),
+        pv.Diode("D", "a", "b"),
+        pv.Inductor("L", "b", "c", 0.05),
+        pv.Resistor("R", "c", "0", 20),
+    )
+    result = model.simulate(0.1)
+    assert result["D.voltage"].max() == approx(VT * np.log1p(result["L.current"].max() / IS), abs=1e-5)
+    off = result.t[np.argmax(result["D.voltage"] < -100)]
+    close = model.simulate(t_eval=[*(off + np.linspace(-5e-7, 5e-7, 201)), 0.1])
+    assert close["D.voltage"].max() < 0.6
+    assert close["line.current"] == approx(close["L.current"], abs=1e-5)

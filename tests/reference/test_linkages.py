@@ -354,3 +354,19 @@ def test_slider_crank_with_an_elastic_rod():
         "q4": -8.363313279e-6,
     }
     assert {name: result[f"rod.{name}"][-1] for name in published} == pytest.approx(published, rel=1e-5)
+
+
+@pytest.mark.parametrize(("coupler", "rocker"), [(0.5, 1.3), (0.6, 1.05), (0.8, 1.4)])
+def test_angles_that_no_crank_angle_can_meet_are_refused(coupler, rocker):
+    linkage = pv.Lagrangian(
+        "k",
+        coordinates=["a", "b", "c"],
+        kinetic="0.01*der(a)**2/2 + 0.03*der(b)**2/2 + 0.06*der(c)**2/2",
+        constraints=[
+            "0.1*cos(a) + 0.35*cos(b) = 0.3 + 0.25*cos(c)",
+            "0.1*sin(a) + 0.35*sin(b) = 0.25*sin(c)",
+        ],
+        initial={"b": coupler, "c": rocker},
+    )
+    with pytest.raises(pv.PowervarsError, match="conflict with the constraints"):
+        pv.Model().add(linkage).simulate(2)

@@ -223,18 +223,24 @@ def _damped(
     targets: Array,
     residuals: Array,
 ) -> Array:
-    """Shorten a step until it does not overshoot wildly, as one up a diode's exponential would."""
+    """Shorten a step until it does not overshoot wildly, as one up a diode's exponential would.
+
+    Points on the way must pass too, or a huge step in an angle could land well by luck.
+    """
     sizes = np.abs(targets) + np.abs(residuals)
-    weights = 1 / np.where(sizes > 0, sizes, np.inf)
-    for share in 0.5 ** np.arange(60):
-        trial = x.copy()
-        trial[free] += share * step
-        if evaluator.system.linear:
-            break
+    weights, whole = 1 / np.where(sizes > 0, sizes, np.inf), np.zeros_like(x)
+    whole[free] = step
+
+    def no_worse(share: float) -> bool:
+        trial = x + share * whole
         after = targets - evaluator.at(expressions, t0, trial, evaluator.event_iteration(t0, trial))
-        if np.abs(after) @ weights <= np.abs(residuals) @ weights + 1e-9:
+        return bool(np.abs(after) @ weights <= np.abs(residuals) @ weights + 1e-9)
+
+    for share in 0.5 ** np.arange(60):
+        if evaluator.system.linear or all(no_worse(share * part) for part in (1.0, 0.62, 0.38, 0.15)):
             break
-    return trial
+    damped: Array = x + share * whole
+    return damped
 
 
 def _unmet(names: list[str], linear: bool) -> PowervarsError:

@@ -7,6 +7,8 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.codegen.jit import Pointer, internal, row
+from powervars.solve.integrate.accuracy import square_norm
+from powervars.solve.integrate.event_iteration import reconcile
 from powervars.solve.integrate.jacobian import REAL, solve_real
 from powervars.solve.integrate.junctions import right_side
 from powervars.solve.integrate.workspace import (
@@ -15,11 +17,12 @@ from powervars.solve.integrate.workspace import (
     STOPPED,
     Run,
     copy,
-    finite,
 )
 
 # A step is sampled in this many parts when the caller has chosen no times, so that every peak shows.
 PARTS = 5
+# In tolerances. A larger correction to a sample comes from a Jacobian that does not hold there.
+_LARGEST_CORRECTION = 1e3
 
 
 def terms_from_values(nodes: Array) -> Array:
@@ -113,7 +116,7 @@ def _correct_defect(run: Run, t: float, point: Pointer) -> None:
     for i in range(run.n):
         slow[i] = run.shift * change[i] if i < run.states else 0.0
     solve_real(run, slow, REAL)
-    if finite(slow, run.n):
+    if square_norm(run, change) < _LARGEST_CORRECTION**2:
         for i in range(run.n):
             point[i] += change[i] - slow[i]
 
@@ -123,7 +126,10 @@ def sample_at(run: Run, t: float) -> None:
     """Record a point. A small resistance in an algebraic loop would magnify what the polynomial misses."""
     point = _new_sample(run, t)
     interpolate(run, t, point)
-    if run.states < run.first_junction:
+    if run.terms == 1:
+        # A straight line spans a jump, across which the algebraic unknowns cannot be interpolated.
+        reconcile(run, t, point)
+    elif run.states < run.first_junction:
         _correct_defect(run, t, point)
 
 
@@ -142,7 +148,7 @@ def sample_within(run: Run, before: float) -> None:
 @internal
 def sample_step_in_parts(run: Run, end: float) -> None:
     """Take the samples inside a step, with more of them if it is too short for the even ones to draw it."""
-    if run.keep_steps and (end - run.t) * run.eval_count < PARTS * (run.t1 - run.t0):
+    if run.keep_steps and run.terms > 1 and (end - run.t) * run.eval_count < PARTS * (run.t1 - run.t0):
         for part in range(1, PARTS):
             t = run.t + (end - run.t) * part / PARTS
             sample_within(run, t)

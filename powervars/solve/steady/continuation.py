@@ -186,6 +186,10 @@ def _drifting(point: Iterate) -> Any:
 
 def _settle_nonlinear(flow: _Flow, start: Iterate, any_point: bool) -> tuple[Iterate, Any]:
     """From where a true run ends, or else from the start. A point that repels is the last resort."""
+    if (singular := ~np.isfinite(start.rates) & (start.x == 0)).any():
+        # No run leaves such a rest, as of a constant-power load at 0 V. So start at the supply's level.
+        supply = max(flow.evaluator.levels(flow.t), key=abs, default=0.0) or 1.0
+        start = flow.at(np.where(singular, supply, start.x), start.relations)
     if any_point and not flow.evaluator.system.modes:
         end, moving = relax(flow, start, np.abs(start.x), stable=True)
         if not moving.any():
@@ -197,7 +201,9 @@ def _settle_nonlinear(flow: _Flow, start: Iterate, any_point: bool) -> tuple[Ite
             end, moving = relax(flow, point, scales, stable=True)
             # Friction that sticks leaves speeds of round-off, which no step can remove.
             stuck = flow.evaluator.system.modes and moving.any()
-            return (point, np.zeros_like(moving)) if stuck else (end, moving)
+            # So does a start that was at rest already. A true drift goes far in steps this long.
+            drifted = ~(np.abs(end.x - point.x) <= 1e-9 * scales)
+            return (point, np.zeros_like(moving)) if stuck else (end, moving & drifted)
         attempts.insert(0, (point, scales, True))
     failures = []
     for attempt in attempts:

@@ -236,3 +236,25 @@ def test_a_start_on_the_far_side_of_a_charge_law(how):
         pv.Law("J", "a", "0", f"current = der({charge})"),
     )
     assert junction.simulate(2, **how)["v(a)"] == approx(-2.5)
+
+
+@pytest.mark.parametrize("law", ["current = 900/voltage", "voltage*current = 900"])
+def test_a_constant_power_load_has_a_steady_state_though_rest_is_singular(law):
+    model = pv.Model().add(
+        pv.VoltageSource("E", "s", "0", 48),
+        pv.Resistor("R", "s", "a", 0.08),
+        pv.Inductor("L", "a", "b", 5e-5),
+        pv.Capacitor("C", "b", "0", 2e-3),
+        pv.Law("load", "b", "0", law),
+    )
+    assert model.steady_state()["v(b)"] == pytest.approx(24 + (24**2 - 0.08 * 900) ** 0.5)
+
+
+def test_a_body_rests_on_a_stop_after_a_late_step():
+    model = pv.Model().add(
+        pv.ForceSource("F", "a", "0", pv.Step(100, at=2)),
+        pv.Mass("m", "a", 0.8),
+        pv.Damper("b", "a", "0", 100),
+        pv.HardStop("stop", "a", "0", 1e5, gap=0.04),
+    )
+    assert model.steady_state()["m.position"] == pytest.approx(0.04 + 100 / 1e5)
