@@ -53,8 +53,10 @@ def _release(memory: Pointer, plan: Pointer) -> None:
     for k in range(plan[lu.SIZE]):
         if places[k] >= 0 and matrix[int(places[k])] == _RELEASED:
             matrix[int(places[k])] = 0.0
+            # Pivots are chosen afresh, so that round-off gives the same verdict when the matrix comes again.
+            plan[lu.REUSABLE] = 0
             if not _solved(memory, plan):
-                matrix[int(places[k])] = _RELEASED
+                matrix[int(places[k])], plan[lu.REUSABLE] = _RELEASED, 0
 
 
 @inlined

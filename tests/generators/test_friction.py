@@ -219,7 +219,9 @@ def check(seed, pace=1):
     return "sensitive" if stack.error(coarse[[0, 1, 3]], fine) > error else "wrong"
 
 
-@pytest.mark.parametrize("seed", [*range(2 * ALIKE), 522, 524, 525, 564, 566, 600, 1027, 1308, 1368, 1417])
+@pytest.mark.parametrize(
+    "seed", [*range(2 * ALIKE), 28, 522, 524, 525, 564, 566, 600, 1027, 1308, 1368, 1417]
+)
 def test_a_random_stack_moves_as_the_reference_does(seed):
     assert check(seed) == "right"
 
