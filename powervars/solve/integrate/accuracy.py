@@ -123,7 +123,7 @@ def _roughness(run: Run, function: int, count: int, out: Pointer, noise: Pointer
     gap = max(min(2e-9 * (run.t1 - run.t0), near), 4 * EPS * abs(run.t))
     for k in range(10):
         for i in range(run.n):
-            jitter = ((i + 3) * (k + 5) * 40503 >> 7) % 5 - 2
+            jitter = ((i + 3) * (k + 5 + run.steps) % 1013) ** 3 % 1013 % 5 - 2
             trial[i] = x[i] + jitter * (EPS * x[i] + (blur + run.round_off[i] if blur else 0.0))
         evaluate(run, function, run.t + k * gap, trial, out)
         total, weight = row(out, 1 + k // 5, count), (1.0, -4.0, 6.0, -4.0, 1.0)[k % 5]
