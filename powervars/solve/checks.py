@@ -127,7 +127,8 @@ def check_steady_roots(
     first = _under_roots(radicands, lambda each: evaluator.at(each, t, start, at_start))
     last = _under_roots(radicands, lambda each: evaluator.at(each, t, x, relations))
     for radicand, scale, value in zip(radicands, np.abs(first), last):
-        if value < -ROOT_SLACK * scale:
+        terms = evaluator.at(list(sp.Add.make_args(radicand.value)), t, x, relations)
+        if value < -ROOT_SLACK * scale - 1e-12 * np.abs(terms).sum():
             raise SimulationError(f"In the steady state, {_negative_root(radicand, value)}")
 
 

@@ -17,6 +17,7 @@ from powervars.solve.samples import Samples
 SLOWEST, FASTEST = 1e-3, 10.0
 # A run that escapes says nothing of its scale.
 LARGEST_SCALE = 1e4
+MOST_RUNS = 4
 
 
 def at_own_speed(
@@ -28,19 +29,26 @@ def at_own_speed(
     if not contacts:
         return problem, evaluator, first
     speeds = [sp.Symbol(f"v({node})") for part in contacts for node in part.nodes[0] if node != "0"]
+    instant = 1e-7 * (options.t1 - options.t0)
 
     def top_speed(samples: Samples) -> float:
-        return float(np.abs(np.nan_to_num(samples.signals(speeds))).max(initial=0))
+        """At the wrong scale a speed can spike, so those that last only an instant do not count."""
+        lasting = np.diff(samples.t, append=-np.inf if samples.failure else np.inf) > instant
+        return float(np.abs(np.nan_to_num(samples.signals(speeds)))[:, lasting].max(initial=0))
 
-    top = top_speed(first)
-    if top < SLOWEST and (options.t_eval is not None or options.dt):
-        # The chosen times may have missed the motion.
-        top = top_speed(run(problem, replace(options, keep_steps=True), evaluator, x0))
-    if top == 0 or (top >= SLOWEST and (top <= FASTEST or not derivation.variant.massless)):
-        return problem, evaluator, first
-    scales = {
-        part.parameters["speed_scale"]: min(10 ** np.floor(np.log10(top)), LARGEST_SCALE) for part in contacts
-    }
-    problem = replace(problem, numbers=problem.numbers | scales)
-    evaluator = Evaluator(problem.variant.own, problem.numbers, evaluator.inputs, problem.relations)
-    return problem, evaluator, run(problem, options, evaluator, x0)
+    samples, scale = first, 1.0
+    # A run at the wrong scale can misjudge its speeds, so each is held against the scale that it used.
+    for _ in range(MOST_RUNS):
+        top = top_speed(samples)
+        if top < SLOWEST * scale and (options.t_eval is not None or options.dt):
+            # The chosen times may have missed the motion.
+            top = top_speed(run(problem, replace(options, keep_steps=True), evaluator, x0))
+        too_fast = top > FASTEST * scale and derivation.variant.massless and scale < LARGEST_SCALE
+        if not (0 < top < SLOWEST * scale or too_fast):
+            break
+        scale = min(10 ** np.floor(np.log10(top)), LARGEST_SCALE)
+        scales = {part.parameters["speed_scale"]: scale for part in contacts}
+        problem = replace(problem, numbers=problem.numbers | scales)
+        evaluator = Evaluator(problem.variant.own, problem.numbers, evaluator.inputs, problem.relations)
+        samples = run(problem, options, evaluator, x0)
+    return problem, evaluator, samples

@@ -104,3 +104,30 @@ def test_no_sample_near_a_turn_off_shows_a_spike():
     close = model.simulate(t_eval=[*(off + np.linspace(-5e-7, 5e-7, 201)), 0.1])
     assert close["D.voltage"].max() < 0.6
     assert close["line.current"] == approx(close["L.current"], abs=1e-5)
+
+
+def test_every_default_sample_of_a_blocked_coil_has_the_sources_voltage():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", pv.Sine(326, 50)),
+        pv.Diode("D", "in", "a"),
+        pv.Inductor("L", "a", "b", 0.08),
+        pv.Resistor("R", "b", "0", 15),
+    )
+    result = model.simulate(0.2)
+    blocked = result["D.voltage"] < -5
+    assert result["D.voltage"][blocked] == approx(result["V"][blocked], abs=3e-3)
+
+
+def test_a_switchs_current_peaks_just_before_it_opens():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", 24),
+        pv.Switch("S", "in", "x", pv.Pulse(1, width=3.3e-6, period=1e-5), Ron=0.02),
+        pv.Diode("D", "0", "x"),
+        pv.Inductor("L", "x", "out", 1.2e-5),
+        pv.Resistor("R", "out", "0", 3),
+    )
+    result = model.simulate(2e-3)
+    assert result["S.current"].max() == approx(result["L.current"].max(), rel=1e-7)
+    assert result["S.current"][result.t < 1e-5].max() == approx(
+        24 / 3.02 * -np.expm1(-3.02 * 3.3 / 12), rel=1e-6
+    )

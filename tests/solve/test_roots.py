@@ -94,3 +94,10 @@ def test_a_branch_that_is_not_taken_is_not_checked(force):
 def test_the_branch_that_is_taken_is_checked():
     with pytest.raises(pv.SimulationError, match="d takes a root"):
         oscillator("0.1*sqrt(velocity) if velocity > -0.5 else 0").simulate(12)
+
+
+def test_a_steady_state_may_leave_round_off_under_a_root():
+    ratio = "1e5/(pressure + 1e5)"
+    law = f"flow = 2e-8*(pressure + 1e5)*(1 if {ratio} < 0.4 else sqrt(1 - (({ratio} - 0.4)/0.6)**2))"
+    model = pv.Model().add(pv.FluidCapacitor("C", "t", 5e-7, initial=7e5), pv.Law("nozzle", "t", "0", law))
+    assert model.steady_state()["v(t)"] == pytest.approx(0, abs=1e-3)

@@ -158,6 +158,13 @@ def sample_step_in_parts(run: Run, end: float) -> None:
 
 
 @internal
+def sample_before_edge(run: Run) -> None:
+    """A signal that an input's edge cuts off, such as a switch's current, peaks just before it."""
+    if run.keep_steps and run.sample_t[run.samples - 1] < run.latest:
+        copy(run.x, _new_sample(run, run.latest), run.n)
+
+
+@internal
 def sample_here(run: Run, slack: float) -> None:
     """Take the samples that fall on the present time, or else keep this point if it is wanted."""
     wanted = run.keep_steps or run.status == STOPPED
@@ -176,7 +183,7 @@ def ready(run: Run) -> bool:
         return False
     promised = run.samples + run.eval_count - run.next_eval
     if (
-        promised + PARTS + 2 > run.sample_room
+        promised + PARTS + 3 > run.sample_room
         or run.crossing_count + 2 * run.relation_count > run.crossing_room
     ):
         run.status = OUTPUT_FULL

@@ -8,9 +8,11 @@ from powervars.solve.integrate.dense_output import (
     fit_line,
     interpolate,
     sample_at,
+    sample_before_edge,
     sample_due,
     sample_here,
     sample_step_in_parts,
+    sample_within,
 )
 from powervars.solve.integrate.event_iteration import (
     any_changed,
@@ -187,6 +189,9 @@ def accept_step(run: Run, end: float) -> None:
         count_event(run, cause)
     if reached == run.t1 and run.status == RUNNING:
         run.status = FINISHED
+    at_edge = reached == run.segment_end
+    if at_edge and run.status == RUNNING and not crossed:
+        sample_before_edge(run)
     while reached == run.segment_end and run.status == RUNNING:
         follow_loops(run)
         note_balance(run, reached, run.x)
@@ -195,7 +200,11 @@ def accept_step(run: Run, end: float) -> None:
         if run.relation_count:
             switch(run)
     follow_loops(run)
-    sample_here(run, 0.0)
+    # A step over a jump ends with the means of the algebraic unknowns, which are no values to show.
+    if run.terms > 1 or crossed or at_edge or run.status != RUNNING:
+        sample_here(run, 0.0)
+    else:
+        sample_within(run, np.nextafter(reached, np.inf))
 
 
 @internal

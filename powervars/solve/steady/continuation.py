@@ -228,6 +228,10 @@ def _run_towards_rest(flow: _Flow, start: Iterate) -> tuple[Iterate, Array, bool
     if rested and (culprits := sliding(problem, samples)):
         return _on_the_jump(flow, states[-1], scales, culprits), scales, True
     end = np.where(np.abs(states[-1]) > 1e-9 * scales, states[-1], 0.0)
+    if not rested:
+        # A state that still swings is taken at its mean, not wherever the run happened to end.
+        swings = (np.diff(np.sign(np.diff(states, axis=0)), axis=0) != 0).sum(axis=0) > 20
+        end = np.where(swings, states[len(states) // 2 :].mean(axis=0), end)
     relations = samples.last_relations()
     return flow.at(end, np.array([relations.get(name, 0.0) for name in names])), scales, rested
 
