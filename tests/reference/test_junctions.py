@@ -131,3 +131,11 @@ def test_a_switchs_current_peaks_just_before_it_opens():
     assert result["S.current"][result.t < 1e-5].max() == approx(
         24 / 3.02 * -np.expm1(-3.02 * 3.3 / 12), rel=1e-6
     )
+
+
+@pytest.mark.parametrize("height", [0.9, 2.5, 5, 12, 325])
+def test_a_peak_detector_has_a_steady_state(height):
+    final = brentq(lambda v: diode(min(height - v, 2)) - v / 1e3, 0, height, xtol=1e-14)
+    model = peak_detector(height)
+    assert model.steady_state()["C.voltage"] == approx(final, rel=1e-7)
+    assert model.simulate(2, start="steady")["C.voltage"][0] == approx(final, rel=1e-7)

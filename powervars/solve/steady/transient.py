@@ -23,6 +23,8 @@ AT_REST = 1e-7
 # A law that was regularised to get through its chatter lets the states creep.
 AT_REST_SLIDING = 1e-5
 MAX_RUNS = 24
+# In seconds. A quicker start is an impulse, as through a diode into a capacitor, and no measure of the rest.
+SHORTEST_RUN = 1e-12
 MAX_SAMPLES, MAX_NUMBERS = 120_000, 1e7
 
 
@@ -92,6 +94,7 @@ def longer_runs(
         4 * (after - t0),
         16 / fastest_rate(evaluator.jacobian(t0, x0, evaluator.event_iteration(t0, x0))),
         1e-9 * t0,
+        SHORTEST_RUN,
     )
     for _ in range(MAX_RUNS):
         yield (samples := closely(problem, evaluator, x0, (t0, t0 + span), integrals))
