@@ -324,3 +324,19 @@ def test_a_law_that_fails_beside_the_states_gives_no_nan():
     with pytest.raises(pv.SimulationError, match="the law of arc fails"):
         model.steady_state(inputs={"V": 2})["arc.current"]
     assert model.simulate(2)["arc.current**2"][0] == approx(3)
+
+
+def test_a_levitated_ball_that_starts_in_balance_waits_for_its_load():
+    model = pv.Model().add(
+        pv.PID("pid", "m.position", kp=300, ki=800, kd=5, N=20),
+        pv.CurrentSource("I", "a", "0", "1 + pid.output"),
+        pv.Resistor("R", "a", "0", 3),
+        pv.Mass("m", "b", 0.05),
+        pv.Gravity("g", "b", "m"),
+        pv.Law("magnet", "b", "0", "force = 4.905e-5*R.current**2/(0.01 + position)**2"),
+        pv.ForceSource("load", "b", "0", pv.Step(0.05, at=0.1)),
+    )
+    result = model.simulate(9)
+    # The integral brings the ball back, where the magnet carries the weight and the load.
+    assert result["R.current"][-1] == approx((1 + 0.05 / 0.4905) ** 0.5, rel=1e-7)
+    assert result.stats.steps < 20_000

@@ -17,6 +17,8 @@ FIRST_STEP = 1e-6
 _FRONT = 1e-5
 # The bounds of the error that is negligible in any state, as a share of the largest state.
 _FLOORS = 1e-25, 1e-19
+# If every state is smaller than this, they may all be round-off.
+_NO_SCALE = 1e-15
 # An algebraic unknown is measured by its peak, and may have this many times the tolerance of a state.
 _ALGEBRAIC = 3.0
 # A flow is measured by at least this share of the largest, and any other algebraic unknown by this one.
@@ -47,6 +49,9 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         for i in range(run.states):
             largest = max(largest, abs(new[i]))
     front, floor = _FRONT * largest if share else 0.0, run.floor * largest + DUST
+    if largest < _NO_SCALE:
+        # A model in balance moves by round-off alone, so if it crawls, the floor becomes absolute.
+        floor += max(run.floor - _FLOORS[0], 0.0)
     blur = 8 * EPS * min(abs(t), t - run.t0)
     for i in range(run.states):
         size, age = abs(new[i]), t - born[i]
