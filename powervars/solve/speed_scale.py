@@ -40,7 +40,7 @@ def at_own_speed(
     # A run at the wrong scale can misjudge its speeds, so each is held against the scale that it used.
     for _ in range(MOST_RUNS):
         top = top_speed(samples)
-        if top < SLOWEST * scale and (options.t_eval is not None or options.dt):
+        if top < SLOWEST * scale and not options.keep_steps and (options.t_eval is not None or options.dt):
             # The chosen times may have missed the motion.
             top = top_speed(run(problem, replace(options, keep_steps=True), evaluator, x0))
         too_fast = top > FASTEST * scale and derivation.variant.massless and scale < LARGEST_SCALE
