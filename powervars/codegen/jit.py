@@ -138,3 +138,11 @@ def call(typing: Any, address: Any, t: Any, x: Any, out: Any, work: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(types.int64, types.float64, x, out, work), generate
+
+
+@internal
+def finite(values: Pointer, count: int) -> bool:
+    total = 0.0
+    for i in range(count):
+        total = add_in_any_order(total, 0.0 * values[i])
+    return total == 0.0

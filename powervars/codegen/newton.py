@@ -16,7 +16,7 @@ import numpy as np
 from numba import types
 
 from powervars.codegen import lu
-from powervars.codegen.jit import Pointer, c_function, call, inlined, njit, pointer
+from powervars.codegen.jit import Pointer, c_function, call, finite, inlined, njit, pointer
 
 # The header of a loop's memory, and the vectors that follow it.
 OUTCOME, NOISE, FACTORED, STATUS, FOLLOWED, ORIENTATION, WORKSPACE = range(7)
@@ -68,14 +68,6 @@ def _orientation(memory: Pointer, plan: Pointer) -> float:
 
 
 @njit
-def _finite(values: Pointer, count: int) -> bool:
-    finite = True
-    for k in range(count):
-        finite &= math.isfinite(values[k])
-    return finite
-
-
-@njit
 def _finish(memory: Pointer, plan: Pointer, outcome: int) -> None:
     memory[OUTCOME] = outcome
     if outcome != SOLVED:
@@ -89,7 +81,7 @@ def linear(memory: Pointer, plan: Pointer) -> None:
     for k in range(plan[lu.SIZE]):
         z[k] = -residuals[k]
     outcome = NOT_FINITE
-    if _finite(z, plan[lu.SIZE]) and _finite(_vector(memory, plan, VECTORS), plan[lu.ENTRIES]):
+    if finite(z, plan[lu.SIZE]) and finite(_vector(memory, plan, VECTORS), plan[lu.ENTRIES]):
         outcome = SOLVED if _solve(memory, plan, z) else SINGULAR
     _finish(memory, plan, outcome)
 
@@ -185,7 +177,7 @@ def _aim(memory: Pointer, plan: Pointer) -> bool:
             weights[indices[p]] += abs(matrix[p] * step[column])
     for k in range(size):
         weights[k] = 1 / weights[k] if weights[k] > _NEGLIGIBLE else 0.0
-    return _finite(step, size)
+    return finite(step, size)
 
 
 @njit

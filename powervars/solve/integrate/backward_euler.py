@@ -7,12 +7,12 @@ import numpy as np
 from numba import types
 
 from powervars.codegen import lu
-from powervars.codegen.jit import Pointer, inlined, internal
+from powervars.codegen.jit import Pointer, finite, inlined, internal
 from powervars.codegen.structures import EntryPoint
 from powervars.solve.integrate.accuracy import set_weights, square_norm
 from powervars.solve.integrate.jacobian import REAL, factorize_real, imbalance, solve_real, update_jacobian
 from powervars.solve.integrate.junctions import drop_round_off, junctions_converge, limit_exponents
-from powervars.solve.integrate.workspace import EPS, RUN, Run, copy, evaluate, finite
+from powervars.solve.integrate.workspace import EPS, RUN, Run, copy, evaluate
 
 _MOST_ITERATIONS, _MOST_BISECTIONS = 100, 60
 # No flow is credible beyond this exponent, so no iteration starts there.

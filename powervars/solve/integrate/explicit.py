@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from powervars.codegen.jit import internal, row
+from powervars.codegen.jit import finite, internal, row
 from powervars.solve.integrate.combination import combination
 from powervars.solve.integrate.dense_output import ready, record, sample_due
 from powervars.solve.integrate.fixed_step import finish_step, plan_step, rates_at, rounding, sample_step
@@ -11,7 +11,6 @@ from powervars.solve.integrate.workspace import (
     copy,
     entry_point,
     evaluate,
-    finite,
 )
 
 # A row for each stage after the first, then one for the new state.

@@ -1,10 +1,10 @@
 """What every fixed-step method does around a step. Step k begins at t0 + k h."""
 
-from powervars.codegen.jit import Pointer, internal
+from powervars.codegen.jit import Pointer, finite, internal
 from powervars.solve.integrate.dense_output import fit_cubic, fit_line, sample_here, sample_within
 from powervars.solve.integrate.event_iteration import iterate_relations, switch
 from powervars.solve.integrate.step_control import enter_segment, follow_loops
-from powervars.solve.integrate.workspace import EPS, FINISHED, STALLED, Run, evaluate, finite
+from powervars.solve.integrate.workspace import EPS, FINISHED, STALLED, Run, evaluate
 
 
 @internal

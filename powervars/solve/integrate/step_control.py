@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from powervars.codegen.jit import inlined, internal, pointer
+from powervars.codegen.jit import finite, inlined, internal, pointer
 from powervars.solve.integrate.accuracy import FIRST_STEP, measure_noise, take_new_state
 from powervars.solve.integrate.dense_output import (
     fit_line,
@@ -35,7 +35,6 @@ from powervars.solve.integrate.workspace import (
     brief_entry_point,
     copy,
     evaluate,
-    finite,
 )
 from powervars.solve.integrate.zero_crossing import any_crossed, clearances, scan
 

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from powervars.codegen.jit import Pointer, add_in_any_order, call, internal
+from powervars.codegen.jit import Pointer, call, internal
 from powervars.codegen.structures import Doubles, EntryPoint, Integers, lay_out_structure
 
 EPS = float(np.finfo(float).eps)
@@ -208,14 +208,6 @@ def brief_entry_point(function: Callable[[Run], None]) -> EntryPoint:
 def copy(source: Pointer, target: Pointer, count: int) -> None:
     for i in range(count):
         target[i] = source[i]
-
-
-@internal
-def finite(values: Pointer, count: int) -> bool:
-    total = 0.0
-    for i in range(count):
-        total = add_in_any_order(total, 0.0 * values[i])
-    return total == 0.0
 
 
 @internal
