@@ -40,7 +40,7 @@ def _cause(operation: sp.Expr, arguments: list[float]) -> str:
 
 
 def loop_fault(loop: Loop, memory: Array | None) -> tuple[str, str]:
-    """`memory` is None for a loop that is solved by one division."""
+    """`memory` is None for a loop that is solved in closed form."""
     origins = [row.origin for row in sorted(loop.rows, key=lambda row: row.rest is sp.S.Zero) if row.origin]
     subject = f"the equations of {listing(origins)}" if len(set(origins)) > 1 else "its equations"
     unknowns = listing(loop.unknowns)

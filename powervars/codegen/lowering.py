@@ -113,7 +113,7 @@ class Lowering:
             elif block.linear and len(block.unknowns) == 1:
                 names[block.unknowns[0]] = self._divide_out(block)
             else:
-                names.update(zip(block.unknowns, self._solve(block)))
+                names.update(zip(block.unknowns, self._lone_contact(block) or self._solve(block)))
                 iterated.update(block.unknowns)
 
     def _divide_out(self, loop: Loop) -> int:
@@ -126,6 +126,27 @@ class Lowering:
         if loop.unknowns[0] in self.layout.switched:
             return graph.select(pivot, solution, graph.select(rest, solution, ZERO))
         return solution
+
+    def _lone_contact(self, loop: Loop) -> list[int]:
+        """A contact on a constant inertia has one solution, stuck or sliding, so it needs no pivoting.
+
+        Cramer's rule is forward stable for two unknowns (Higham, Accuracy and Stability of Numerical
+        Algorithms), and what is stuck has an acceleration of exactly zero.
+        """
+        graph, names = self.graph, loop.unknowns
+        if not (loop.linear and len(names) == 2 and any(self.layout.contacts.get(n) in names for n in names)):
+            return []
+        place = Place(self.layout.loop_slots[loop], 0)
+        _, residuals, slopes = self.scope.linearise(names, loop.rows, place, TRIAL)
+        (a, b), (c, d) = rows = [[slopes.of(each).get(k, ZERO) for k in (0, 1)] for each in residuals]
+        if not any(all(entry != ZERO and graph.stages[entry] <= SETUP for entry in row) for row in rows):
+            return []
+        e, f = map(self.scope.given(names, [ZERO, ZERO]).row, loop.rows)
+        determinant, *numerators = (
+            graph.subtract(graph.multiply(p, s), graph.multiply(q, r))
+            for p, q, r, s in ((a, b, c, d), (b, e, d, f), (e, a, f, c))
+        )
+        return [graph.divide(each, determinant) for each in numerators]
 
     def _solve(self, loop: Loop) -> list[int]:
         from powervars.codegen import loops, newton
