@@ -15,6 +15,18 @@ LONGEST_FIRST_STEP = 100.0
 NEGLIGIBLE_DECREASE = 0.02**2
 # A last Gauss-Newton step this short needs no new run: it leaves the Jacobian as it is.
 LAST_STEP = 1e-4
+# A step within a loose tolerance is also the last, if it and the share of the cost that it gains are below this.
+_LOOSEST = 0.01
+
+
+def is_last_step(objective: Objective, step: Array, decrease: float) -> bool:
+    """`decrease` is in variances of one measurement.
+
+    A run's error changes with its steps, and hides what a step shorter than its tolerance gains.
+    """
+    length, slight = abs(step).max(), decrease < _LOOSEST * len(objective.data)
+    hidden = slight and length < min(objective.looseness, _LOOSEST)
+    return bool(hidden or (length < LAST_STEP and decrease < NEGLIGIBLE_DECREASE))
 
 
 class LocalFit(NamedTuple):
@@ -96,7 +108,7 @@ def local_fit(
 
     def stop_if_negligible(intermediate_result: Any) -> None:
         step, decrease = problem.gauss_newton(intermediate_result.fun)
-        if abs(step).max() < LAST_STEP and decrease < NEGLIGIBLE_DECREASE * intermediate_result.cost / count:
+        if is_last_step(objective, step, decrease * count / (2 * intermediate_result.cost or 1.0)):
             raise StopIteration
 
     found = least_squares(

@@ -9,7 +9,7 @@ import numpy as np
 
 from elements.core.errors import PowervarsError, unknown
 from elements.inputs.pieces import Array
-from powervars.analysis.fit.least_squares import LAST_STEP, NEGLIGIBLE_DECREASE, LocalFit, local_fit
+from powervars.analysis.fit.least_squares import NEGLIGIBLE_DECREASE, LocalFit, is_last_step, local_fit
 from powervars.analysis.fit.losses import LOSSES, Loss
 from powervars.analysis.fit.objective import Jacobian, Objective
 from powervars.analysis.fit.transforms import ScaledPoint, latin_hypercube, starting_point
@@ -89,12 +89,12 @@ def minimise(objective: Objective, sigma: Array | None, options: FitOptions) -> 
     point, _, taken = _best_start(objective, starts, weights, steps, loss)
     for number in range(MOST_ROUNDS + 1):
         solution = _examine(objective, point, 1 / noise_of_rows(objective, point, loss, sigma), loss)
+        is_near = is_last_step(objective, solution.step, solution.predicted_decrease)
         # With few rows, a small part of a standard error is still a visible part of the value.
-        is_near = number > 0 or abs(solution.step).max() < LAST_STEP
-        is_last = taken >= steps or number == MOST_ROUNDS
+        is_refined = number > 0 and solution.predicted_decrease < NEGLIGIBLE_DECREASE
         if (vanished := _vanished(solution)).any():
             point = point._replace(logarithmic=point.logarithmic & ~vanished)
-        elif (is_near and solution.predicted_decrease < NEGLIGIBLE_DECREASE) or is_last:
+        elif is_near or is_refined or taken >= steps or number == MOST_ROUNDS:
             break
         refined, _, more = local_fit(
             objective, point, solution.weights, max(steps - taken, 0), loss, accurate=True
@@ -103,8 +103,10 @@ def minimise(objective: Objective, sigma: Array | None, options: FitOptions) -> 
             break
         point, taken = refined, taken + more
     solution.out_of_steps = taken >= steps
-    if solution.predicted_decrease < NEGLIGIBLE_DECREASE and abs(solution.step).max() < LAST_STEP:
+    if is_near:
+        left, singular_values, right, _ = solution.svd
         solution.point = solution.point.shifted(solution.step, objective.low, objective.high)
+        solution.residuals += left @ (singular_values * (right @ solution.step))
     return solution
 
 

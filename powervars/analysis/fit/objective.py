@@ -34,7 +34,8 @@ class _WithJacobian(NamedTuple):
 class Objective:
     """There is a residual for each measurement, table by table, in units of its signal's spread.
 
-    `rows_of` picks each signal's residuals. `precision` is the relative noise of the simulations.
+    `rows_of` picks each signal's residuals. `precision` is the relative noise of the simulations' differences.
+    Runs in lanes keep that at any tolerance, and `looseness` is the loosest that they have had.
     """
 
     def __init__(self, experiments: Sequence[Experiment], unknowns: Sequence[Unknown]) -> None:
@@ -58,7 +59,7 @@ class Objective:
         self.rows_of = [self._signal_of == number for number in range(len(self.signals))]
         self.spreads = np.array([_spread(data[rows]) for rows in self.rows_of])
         self.data = data / self.by_row(self.spreads)
-        self.peak, self.precision = float(np.abs(self.data).max()), EXACT_NOISE
+        self.peak, self.precision, self.looseness = float(np.abs(self.data).max()), EXACT_NOISE, 0.0
         self._recent: OrderedDict[tuple[int, tuple[float, ...]], Array] = OrderedDict()
 
     def by_row(self, values: Array) -> Array:
@@ -146,6 +147,7 @@ class Objective:
                     column = np.subtract(run, runs[0], matrix[rows, place])
                     column *= sizes[place] / (steps[place] * spread)
         self.precision = max(self.precision, STEPPED_NOISE)
+        self.looseness = max(shared.rtol for shared in self._shared)
         return _WithJacobian(here, Jacobian(matrix, 100 * _SHARED_STEP, EXACT_NOISE / _SHARED_STEP))
 
     def _steps(self, values: Array, sizes: Array, share: float) -> Array:

@@ -24,6 +24,7 @@ class SharedSteps:
     def __init__(self, experiment: TimeSeries, table: int, unknowns: Sequence[Unknown]) -> None:
         self.own = [place for place, each in enumerate(unknowns) if each.table in (None, table)]
         self._experiment, self._table, self._unknowns = experiment, table, [unknowns[k] for k in self.own]
+        self.rtol = experiment.options.rtol or 0.0
         # Failures less successes. A stiff model fails every time, and should not keep trying.
         self._failures = 0
         self._ensemble: Ensemble | None = None
