@@ -19,8 +19,11 @@ from powervars.solve.linear.conditioning import SAFE_STIFFNESS
 from powervars.solve.linear.rational_krylov import KrylovSpace, Solver
 from powervars.solve.linear.sparse import fastest_rate
 
-# The space is large enough once the output changes by this share of its range.
+# The space is large enough once the output's error is this share of its range.
 _TOLERANCE = 1e-7
+# A change in the output shows the error of the space before. That of the new one is less by as much as the
+# change has just fallen, since Krylov methods converge ever faster, but it is credited with at most this.
+_MOST_GAIN = 30.0
 # A term is dropped below this share of the largest.
 _NEGLIGIBLE = 1e-12
 # Terms that outweigh their sum by more than this, as those of nearly equal cascaded lags, lose its digits.
@@ -80,6 +83,7 @@ def settling(A: Any, rates: Array, output: Array, scales: Array) -> tuple[Array,
     except RuntimeError:  # A is singular.
         return None
     rest, output, previous = static(rates / scales), output * scales, None
+    change = 0.0
     if not rest.any():
         return None
     for basis in _bases(solvers, rest):
@@ -96,7 +100,9 @@ def settling(A: Any, rates: Array, output: Array, scales: Array) -> tuple[Array,
         found = Exponentials(poles[poles.imag >= 0], residues[poles.imag >= 0])
         times = np.geomspace(0.01 / fastest, found.lives.max(), _BLOCK)
         span = np.abs(y := found.at(times)).max()
-        if len(basis) == len(rest) or previous and np.abs(y - previous.at(times)).max() <= _TOLERANCE * span:
+        before, change = change, np.abs(y - previous.at(times)).max() if previous else np.inf
+        gain = np.clip(before / change, 1, _MOST_GAIN) if 0 < before < np.inf else 1
+        if len(basis) == len(rest) or change <= gain * _TOLERANCE * span:
             sound = np.linalg.norm(weights) * np.linalg.norm(output) <= _MOST_CANCELLATION * span
             return (rest * scales, found) if sound else None
         previous = found
