@@ -15,7 +15,7 @@ LONGEST_FIRST_STEP = 100.0
 NEGLIGIBLE_DECREASE = 0.02**2
 # A last Gauss-Newton step this short needs no new run: it leaves the Jacobian as it is.
 LAST_STEP = 1e-4
-# A step within a loose tolerance is also the last, if it and the share of the cost that it gains are below this.
+# Nor does one within a loose tolerance, if it and the share of the cost that it gains are below this.
 _LOOSEST = 0.01
 
 

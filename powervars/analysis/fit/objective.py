@@ -34,8 +34,8 @@ class _WithJacobian(NamedTuple):
 class Objective:
     """There is a residual for each measurement, table by table, in units of its signal's spread.
 
-    `rows_of` picks each signal's residuals. `precision` is the relative noise of the simulations' differences.
-    Runs in lanes keep that at any tolerance, and `looseness` is the loosest that they have had.
+    `rows_of` picks each signal's residuals. `precision` is the relative noise of the simulations.
+    Differences between lanes keep that at any tolerance, and `looseness` is the one that they were given.
     """
 
     def __init__(self, experiments: Sequence[Experiment], unknowns: Sequence[Unknown]) -> None:
