@@ -172,9 +172,18 @@ def check(seed):
     (surge if seed % 5 == 2 else (blow, charge, leak, barrier)[seed % 4])(random, decades(random, -3, 3))
 
 
-@pytest.mark.parametrize("seed", [*range(20), 94, 347, 378, 782, 2296, 100487])
+@pytest.mark.parametrize("seed", [*range(20), 94, 342, 347, 378, 782, 2296, 100487, 101462, 300672])
 def test_a_pulse_or_a_barrier_matches_its_closed_form(seed):
     check(seed)
+
+
+@pytest.mark.parametrize("onset", [0, 0.7])
+@pytest.mark.parametrize(("text", "area"), SURGES[:3])
+def test_a_surge_of_nanoseconds_is_not_taken_for_round_off(text, area, onset):
+    current = f"3e5*({text.format(f'((t - {onset})/6e-9)')} if t > {onset} else 0)"
+    model = pv.Model().add(pv.Law("I", "0", "a", f"current = {current}"), pv.Capacitor("C", "a", "0", 2e-4))
+    model.add(pv.Mass("cart", "x", 2, initial=3), pv.Law("track", "x", "0", "force = 0.1*position**3"))
+    agree(model.simulate(1.3)["C.voltage"][-1], 9 * area(100), error=1e-5)
 
 
 def brief_input(random, at, width):

@@ -202,9 +202,12 @@ def _roughness(
     x, trial, round_off, stirred, lanes = run.x, run.trial, run.round_off, run.noise, run.lanes
     blur = _FLOORS[0] * run.largest + DUST if function == run.crossings_function else 0.0
     # Points far apart show more kinds of round-off, but would take a fast input for it too.
-    near = 5e-3 * run.usual if function == run.rates_function else 1e-3 * (run.longest or np.inf)
+    near = run.longest or np.inf
+    if function == run.rates_function:
+        # An event may start a surge of any brevity, which no step has resolved yet.
+        near = min(run.noise_step, run.t - max(run.last_event, run.segment_start))
     # The inputs keep this segment's polynomials, which mean nothing far beyond it.
-    near = min(near, 1e-3 * (run.segment_end - run.segment_start))
+    near = 1e-3 * min(near, run.segment_end - run.segment_start)
     gap = max(min(2e-9 * (run.t1 - run.t0), near), 4 * EPS * abs(run.t))
     # A tiny state that is added to a large one is rounded in stairs, which show only if it moves that far.
     stair = ROUNDING * run.largest if lanes == 1 and 4 * run.rejections > run.steps > _STEPS_AT_RTOL else 0.0
@@ -240,14 +243,34 @@ def measure_bands(run: Run) -> None:
 
 
 @internal
-def measure_noise(run: Run, h: float) -> None:
-    """Measure the round-off in the rates and the zero-crossing functions, ever less often."""
-    # What was measured in a violent transient says nothing of the long steps after it.
-    kept = 0.75 if h < 30 * run.noise_step else 0.0
+def _measure_rates(run: Run, h: float, kept: float) -> None:
+    """Their round-off, as a step of h meets it."""
+    run.noise_step = h
     _roughness(run, run.rates_function, run.n, run.differences, run.noise, kept, 0.0)
     for i in range(run.states, run.n):
         # The Jacobian's terms are always up to date, so only what they do not explain is kept.
         run.noise[i] *= run.noise[i] > 100 * ROUNDING * run.term_sizes[i]
+
+
+@internal
+def rescale_noise(run: Run, h: float) -> None:
+    """Round-off widens the tolerance of a brief step only if it was measured for one of about that length.
+
+    Points that were spaced for a long step take a brief surge for round-off.
+    """
+    shorter, longer = min(h, run.noise_step), max(h, run.noise_step)
+    if shorter < min(longer / 4, 10 * FIRST_STEP * (run.t1 - run.t0)):
+        for i in range(run.states):
+            if h * run.noise[i] > 0.1 * run.rtol * run.swing[i]:
+                _measure_rates(run, h, 0.0)
+                return
+
+
+@internal
+def measure_noise(run: Run, h: float) -> None:
+    """Measure the round-off in the rates and the zero-crossing functions, ever less often."""
+    # What was measured in a violent transient says nothing of the long steps after it.
+    _measure_rates(run, h, 0.75 if h < 30 * run.noise_step else 0.0)
     for i in range(run.n):
         run.most_noise[i] = max(run.most_noise[i], h * run.noise[i])
     if run.conditions:
@@ -255,7 +278,7 @@ def measure_noise(run: Run, h: float) -> None:
     # Some round-off hides from that, like the steps in exp(v) - 1 for tiny v. It shows by making a run crawl.
     crawling = run.steps > 64 and run.t - run.noise_time < 1e-4 * (run.t1 - run.t0)
     run.floor = min(max(run.floor * (100 if crawling else 0.1), _FLOORS[0]), _FLOORS[1])
-    run.noise_time, run.noise_step = run.t, h
+    run.noise_time = run.t
     run.noise_due = run.steps + min(3 * run.steps + 1, 64)
 
 

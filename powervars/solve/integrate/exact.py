@@ -30,7 +30,7 @@ from powervars.solve.integrate.propagators import (
     table_at,
     terms_of,
 )
-from powervars.solve.integrate.step_control import accept_until, retry_shorter, shortest_step
+from powervars.solve.integrate.step_control import EARLY, accept_until, retry_shorter, shortest_step
 from powervars.solve.integrate.workspace import EPS, RUNNING, SWAP, Run, copy
 from powervars.solve.integrate.zero_crossing import any_crossed, clearances, scan
 
@@ -197,13 +197,10 @@ def _step(run: Run, table: Pointer, width: float, until: float, followed: bool, 
     interpolate(run, end, run.new)
     share = _first_crossing(run, (end - run.t) / width) if followed or not run.conditions else np.nan
     reached = _confirmed(run, run.t + share * width, end) if share < np.inf else end if share > 0 else share
-    crossed = share < np.inf
+    crossed, early = share < np.inf, EARLY
     if np.isnan(reached):
-        reached, crossed = _scan(run, end, followed)
-        if crossed and not lowest and 1e3 * shortest_step(run) < reached - run.t < _HIDDEN * width:
-            run.h, run.fresh = 2 * _HIDDEN * width, True
-            return
-    if lowest or not (crossed and retry_shorter(run, reached)):
+        (reached, crossed), early = _scan(run, end, followed), _HIDDEN
+    if lowest or not (crossed and retry_shorter(run, reached, early)):
         accept_until(run, end, reached, crossed)
 
 

@@ -374,8 +374,10 @@ def _attempt(run: Run) -> None:
         error = max(error, _error_within(run, end))
     if error <= 1:
         # Only a fast contraction shows that the Jacobian is still good, and one iteration shows none.
-        run.stale = iterations == 1 or run.contraction > 0.003 or run.states < run.n
-        resize_step(run, h, 1.0 if 0.95 < factor < 1.2 and not run.stale else factor)
+        good = iterations > 1 and run.contraction <= 0.003 and run.states == run.n
+        # New factors get a new Jacobian: one from a bygone surge would pass round-off into the states.
+        run.stale = not (good and 0.95 < factor < 1.2)
+        resize_step(run, h, factor if run.stale else 1.0)
         run.h = min(run.h, until_commutation(run, h))
         run.last_error, run.untested = error, 0
         if run.steps % 8 == 0 and run.states == run.n:

@@ -10,6 +10,7 @@ from powervars.solve.integrate.accuracy import (
     measure_noise,
     measure_pace,
     renew_noise,
+    rescale_noise,
     take_new_state,
 )
 from powervars.solve.integrate.checks import next_check
@@ -60,7 +61,7 @@ _NEGLIGIBLE = 1e-6
 # After a step of less than this share of the time, what the rounding of time adds to the states may show.
 _COARSE = 1e-4
 # An event within this share of a step is sought again in a shorter one.
-_EARLY = 1e-4
+EARLY = 1e-4
 
 
 @internal
@@ -155,6 +156,7 @@ def step_end(run: Run) -> float:
     """Where the next step should end: a step of h, cut or slightly stretched to meet a breakpoint."""
     run.h = min(run.h, run.longest or np.inf)
     h = max(run.h, shortest_step(run))
+    rescale_noise(run, h)
     return float(run.segment_end if run.t + 1.02 * h >= run.segment_end else run.t + h)
 
 
@@ -209,11 +211,11 @@ def _land(run: Run, t: float, end: float) -> float:
 
 
 @internal
-def retry_shorter(run: Run, event: float) -> bool:
-    """Whether to, for an event at a step's very start. The polynomial's error is a share of its far end."""
-    early = max(1e3 * shortest_step(run), 1e-13 * run.width) < event - run.t < _EARLY * run.width
+def retry_shorter(run: Run, event: float, share: float) -> bool:
+    """Whether to, for an event within this share of a step. A polynomial errs by a share of its far end."""
+    early = max(1e3 * shortest_step(run), 1e-13 * run.width) < event - run.t < share * run.width
     if early:
-        run.h, run.fresh = 10 * _EARLY * run.width, True
+        run.h, run.fresh = max(2 * share, 10 * EARLY) * run.width, True
     return bool(early)
 
 
@@ -227,7 +229,7 @@ def accept_step(run: Run, end: float, may_retry: bool) -> None:
     elif run.switched and run.conditions:
         measure_bands(run)
     reached, crossed = scan(run, end) if run.conditions else (end, False)
-    if not (crossed and may_retry and retry_shorter(run, reached)):
+    if not (crossed and may_retry and retry_shorter(run, reached, EARLY)):
         accept_until(run, end, reached, crossed)
 
 
