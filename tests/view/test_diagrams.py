@@ -1,6 +1,7 @@
 """The linear graph and the bond graph, as pictures."""
 
 import os
+import random
 import subprocess
 import sys
 from itertools import pairwise
@@ -11,9 +12,10 @@ import numpy as np
 import pytest
 
 import powervars as pv
+from powervars.network.parts import Scope
 from powervars.view.diagrams import controllers, couplings
-from powervars.view.diagrams.geometry import evenly
-from powervars.view.diagrams.sketch import GREY
+from powervars.view.diagrams.geometry import evenly, unit
+from powervars.view.diagrams.sketch import COLOURS, GREY
 from tests.network.test_bond_conversion import BUILDERS, EXAMPLES, example, random_network
 
 KINDS = pytest.mark.parametrize("kind", ["linear", "bond"])
@@ -153,10 +155,10 @@ def test_files_and_refusals(tmp_path):
 
 def signal_lines(diagram):
     """The names of what each signal line starts from and ends at."""
-    anchors = diagram.sketch.anchors
+    anchors = [*diagram.sketch.anchors.items(), *diagram.sketch.inlets.items()]
 
     def met(point):
-        return next(name for name, box in anchors.items() if np.allclose(np.clip(point, *box), point))
+        return next(name for name, box in anchors if np.allclose(np.clip(point, *box), point))
 
     lines = [stroke.points for stroke in diagram.sketch.strokes if stroke.colour == controllers.COLOUR]
     return {(met(points[0]), met(points[-1])) for points in lines}
@@ -209,6 +211,48 @@ def test_a_law_that_reads_more_than_the_difference_is_modulated(element, label):
     model = pv.Model().add(element, pv.HeatCapacity("C", "a", 3), pv.ThermalResistor("R", "a", "b", 4))
     model.add(pv.TemperatureSource("T", "b", "0", 300))
     assert label in [each.text for each in model.draw(kind="bond", tree=False).sketch.labels]
+
+
+def with_controllers(model, seed):
+    """Two controllers, each of which reads a part and drives a source of its own between two nodes."""
+    rng, parts = random.Random(seed), list(Scope(model.network).parts())
+    for k in range(2):
+        read, beside = rng.choice(parts), rng.choice([part for part in parts if len(part.nodes) == 1])
+        word = read.vocabulary.word[rng.randrange(len(read.nodes)), 0]
+        source = {"electrical": pv.CurrentSource, "translational": pv.ForceSource, "fluid": pv.FlowSource}
+        source = source.get(beside.domains[0].name, pv.TorqueSource)
+        model.add(
+            pv.PID(f"c{k}", f"2 - {read.name}.{word}", 3), source(f"u{k}", *beside.nodes[0], f"c{k}.output")
+        )
+    return model
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_signal_leaves_an_edge_and_points_into_its_sources_circle(seed):
+    diagram = with_controllers(random_network(seed), seed).draw(tree=False)
+    sketch = diagram.sketch
+    rings = [shape.points for shape in sketch.shapes if len(shape.points) > 30 and shape.colour != "white"]
+    centres = np.array([(ring.min(axis=0) + ring.max(axis=0)) / 2 for ring in rings])
+    edges = np.vstack(
+        [s.points for s in sketch.strokes if len(s.points) > 20 and s.colour in COLOURS.values()]
+    )
+    entered = []
+    for points in (stroke.points for stroke in sketch.strokes if stroke.colour == controllers.COLOUR):
+        assert np.hypot(*(evenly(points, 0.02)[:, None] - centres).T).min() > 0.14
+        if np.hypot(*(edges - points[0]).T).min() > 0.03:
+            ahead = points[-1] + 0.15 * unit(points[-1] - points[-2])
+            assert np.hypot(*(centres - ahead).T).min() < 0.07
+            entered.append(min(sketch.inlets, key=lambda name: np.abs(sketch.inlets[name] - ahead).sum()))
+    assert sorted(entered) == ["u0", "u1"] and not collisions(diagram)
+
+
+@pytest.mark.parametrize("g", [9.7, -9.7])
+def test_a_linear_graph_names_the_sources_that_act_against_their_arrows(g):
+    model = pv.Model().add(
+        pv.Mass("m", "x", 2), pv.Gravity("w", "x", "m", g), pv.ForceSource("F", "x", "0", -g)
+    )
+    [note] = model.draw().sketch.notes
+    assert note.endswith("against the arrow: w." if g < 0 else "against the arrow: F.")
 
 
 def test_no_band_touches_the_marks_of_another():

@@ -1,6 +1,7 @@
 """Schematics, held against the networks that they show."""
 
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from powervars.network.parts import Scope
 from powervars.network.wiring import attachments
 from tests.view.test_diagrams import collisions, ladder, signal_lines, texts
 from tests.view.textbook import systems
-from tests.view.tracing import traced
+from tests.view.tracing import blemishes, traced
 
 ONE_PORTS = {
     "e": [pv.Resistor, pv.Resistor, pv.Capacitor, pv.Inductor, pv.Diode, pv.VoltageSource, pv.CurrentSource],
@@ -58,6 +59,8 @@ def check(model, **options):
     plain = pv.Resistor | pv.Capacitor | pv.VoltageSource | pv.NPN | pv.Spring | pv.Damper | pv.Orifice
     assert grounded >= {part.name for part in on_reference if isinstance(part.element, plain)}, model.name
     assert not collisions(diagram), model.name
+    masses = [part.name for part in parts if isinstance(part.element, pv.Mass)]
+    assert not blemishes(diagram.sketch, masses), model.name
     return diagram
 
 
@@ -91,6 +94,43 @@ def test_textbook_systems_take_their_usual_shapes_with_no_wire_cut(textbook):
 @pytest.mark.parametrize("seed", range(5))
 def test_drawn_connections_are_those_of_the_network(seed):
     check(random_wiring(seed))
+
+
+def random_converter(seed):
+    """Legs of any valves between any rails, with a star, a delta or nothing on them."""
+    rng, model = random.Random(seed), pv.Model(f"converter {seed}")
+    top, bottom, star = rng.choice([("p", "0", "s"), ("p", "n", "0"), ("0", "n", "s"), ("p", "n", "s")])
+    valves, load, nodes = rng.choice(["S", "D", "SD"]), rng.choice("YYΔ-"), "abcd"[: rng.choice([2, 3, 3, 4])]
+    model.add(rng.choice([pv.VoltageSource, pv.Resistor])("X", top, bottom, 24))
+    for node, before in zip(nodes, np.roll(list(nodes), 1).tolist()):
+        for k, (high, low) in enumerate([(top, node), (node, bottom)]):
+            if "S" in valves:
+                model.add(pv.Switch(f"S{node}{k}", *rng.sample([high, low], 2), "t < 2"))
+            if "D" in valves:
+                model.add(pv.IdealDiode(f"D{node}{k}", low, high))
+        chain = {"Y": [node, *[f"{node}1"] * rng.randrange(2), star], "Δ": [node, before], "-": []}[load]
+        for k, ends in enumerate(pairwise(chain)):
+            model.add(
+                rng.choice(ONE_PORTS["e"][:4] + [pv.VoltageSource])(f"P{node}{k}", *rng.sample(ends, 2), 3)
+            )
+    return model
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_converters_legs_stand_side_by_side(seed):
+    sketch = check(random_converter(seed)).sketch
+    kind = "S" if "Sa0" in sketch.anchors else "D"
+    legs = np.array(
+        [[middle(sketch, f"{kind}{n}{k}") for k in (0, 1)] for n in "abcd" if f"{kind}{n}0" in sketch.anchors]
+    )
+    if len(legs) > 2:
+        assert np.ptp(legs[..., 1], axis=0).max() < 0.05 and np.ptp(legs[..., 0], axis=1).max() < 0.15
+
+
+def test_a_stop_with_a_long_caption_ends_at_its_wall_and_an_earth_above_a_part_hangs_down():
+    stop = pv.HardStop("stop", "0", "x", k=1e5, gap=0.02, damping=300)
+    check(pv.Model().add(pv.Mass("m", "x", 4), pv.Spring("k", "x", "0", 3000), stop))
+    check(pv.Model().add(pv.VoltageSource("V", "n", "0", -9), pv.PNP("Q", "n", "b", "0")))
 
 
 @pytest.mark.parametrize("ends", [("a", "0"), ("0", "a")])

@@ -17,11 +17,12 @@ from powervars.network.wiring import attachments, settle_domains
 from powervars.view.diagrams import given_values
 from powervars.view.diagrams.schematic.art import DOWN, RIGHT, UP, Glyph, Path, points_of
 from powervars.view.diagrams.schematic.groups import grouped
-from powervars.view.diagrams.schematic.items import evaluated, part_item
+from powervars.view.diagrams.schematic.items import part_item
 from powervars.view.diagrams.schematic.painting import _outside
 from powervars.view.diagrams.schematic.poses import _shapes
 from powervars.view.diagrams.schematic.shapes import Box, ground_art
 from powervars.view.diagrams.schematic.symbols import MECHANICAL
+from powervars.view.diagrams.signals import evaluated
 from tests.view.test_diagrams import texts
 from tests.view.test_schematic import check, middle
 

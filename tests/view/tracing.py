@@ -75,3 +75,29 @@ def traced(sketch, bodies=()):
         elif touched:
             conductors.append(sorted(touched))
     return sorted(conductors), grounded
+
+
+def blemishes(sketch, masses):
+    """Links that carry on from a mass's side, lines that pierce a wall, and earths that point up."""
+    lines = [s for s in sketch.strokes if s.colour != controllers.COLOUR and len(s.points) == 2]
+    segments, found = np.array([line.points for line in lines]), []
+    lengths, middles = np.hypot(*np.ptp(segments, axis=1).T) / STEP, segments.mean(axis=1)
+    for name in masses:
+        found += [f"a link at a corner of {name}"] * touching(
+            corners(sketch.anchors[name]), segments
+        ).any().item()
+    thin = np.array([line.width < 1 for line in lines])
+    hatches = segments[thin & np.isclose(lengths, abs(0.45 + 0.35j))]
+    for start, end in segments[touching(hatches[:, 0], segments).sum(axis=0) > 4]:
+        axis = int(np.abs(end - start).argmin())
+        low, high = np.sort(segments[~thin], axis=1).swapaxes(0, 1)
+        across = (low[:, axis] < start[axis] - 0.01) & (high[:, axis] > start[axis] + 0.01)
+        places = middles[~thin, 1 - axis]
+        found += ["a line through a wall"] * (
+            across & ((places - start[1 - axis]) * (places - end[1 - axis]) < 0)
+        ).sum()
+    # An earth's three bars are drawn from the widest to the narrowest.
+    for k in range(len(lines) - 2):
+        if np.allclose(lengths[k : k + 3], [1.2, 0.76, 0.3]) and middles[k + 2, 1] > middles[k, 1]:
+            found.append("an earth that points up")
+    return found

@@ -40,13 +40,16 @@ def draw(
     given, closed = given_values(top, parts), closed_subsystems(top, expand)
     closed = closed if kind == "schematic" else []
     signals = from_outside(signals_of(top, parts, given), closed)
+    signalled = {end for signal in signals for end in signal[:2]}
     if kind == "schematic":
         # schemdraw is slow to import.
         from powervars.view.diagrams.schematic import sketch_schematic
 
-        sketch = sketch_schematic(top, parts, given, closed, signals)
+        sketch = sketch_schematic(top, parts, given, closed, signalled)
+    elif kind == "linear":
+        sketch = sketch_linear_graph(compiled, tree, given, signalled)
     else:
-        sketch = (sketch_linear_graph if kind == "linear" else sketch_bond_graph)(compiled, tree)
+        sketch = sketch_bond_graph(compiled, tree)
     describe = caption_of if kind == "schematic" else action_of
     captions = {
         part.name: [type(part.element).__name__, *wrapped(describe(part, given))]

@@ -83,11 +83,15 @@ def caption_of(part: Part, given: Mapping[str, Any], unsigned: str = "") -> list
         value, unit = given.get(part.parameters[key]), part.unit(spec.unit)
         if not _is_chosen(element, key, value) or key in _OPERANDS and not part.nodes:
             continue
-        value, name = (-given[part.parameters[key]], f"|{key}|") if key == unsigned else (value, key)
+        name = element.letter.kind if isinstance(element, LetterElement) and len(part.nodes) > 1 else key
+        if key == unsigned:
+            value, name = -given[part.parameters[key]], f"|{name}|"
         text = _value_text(value, element.values[key], element.given.get(key), unit) or "…"
         is_plain = bool(unit and isinstance(value, float)) or key in ("value", "control")
         is_main = [name] in (required, list(element.specs)) and (is_plain or len(element.specs) == 1 and unit)
-        line = text if text == name or part.nodes and is_main else f"{name} = {text}"
+        # A ratio has no unit to say what it is.
+        is_ratio = len(part.nodes) > 1 and isinstance(value, float) and text == _digits(value)
+        line = text if text == name or part.nodes and is_main and not is_ratio else f"{name} = {text}"
         if reads_signals(value, given):
             reading.append(line)
         elif line != part.name:

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 
 from elements.inputs.pieces import Array
-from powervars.view.diagrams.geometry import arrowhead, corners, evenly, inked, left_of, unit
+from powervars.view.diagrams.geometry import arrowhead, corners, evenly, in_box, inked, left_of, unit
 from powervars.view.diagrams.routing import BLOCKED, FAR, Routes
 from powervars.view.diagrams.signals import Signal
 from powervars.view.diagrams.sketch import GREY, INK, Annotation, Key, Sketch, Stroke, around, shortened
@@ -43,9 +43,10 @@ def draw_controllers(sketch: Sketch, captions: Mapping[str, list[str]], signals:
     ink = inked((each.points for each in [*sketch.strokes, *sketch.shapes]), boxes)
     for ends, points in lines.items():
         if words[ends] not in (["output"], [ends[0]]):
-            sketch.label(
-                _beside(points[:: -1 if ends[1] in captions else 1], shortened(", ".join(words[ends]))), ink
-            )
+            places = _beside(points[:: -1 if ends[1] in captions else 1], shortened(", ".join(words[ends])))
+            # A name between two lines would belong to either.
+            others = inked(each for each in lines.values() if each is not points)
+            sketch.label(sorted(places, key=lambda label: not others.isdisjoint(in_box(label.box, 0.2))), ink)
     sketch.keys.append(Key("signal", COLOUR, WIDTH, dashed=True))
 
 
@@ -85,7 +86,8 @@ class _RoutingCosts:
         self.outlines = outlines + [corners(label.box, closed=True) for label in sketch.labels]
         for stroke in sketch.strokes:
             self._avoid(stroke.points)
-        for box in [*(label.box for label in sketch.labels), *sketch.anchors.values()]:
+        filled = [np.array([shape.points.min(0), shape.points.max(0)]) for shape in sketch.shapes]
+        for box in [*(label.box for label in sketch.labels), *sketch.anchors.values(), *filled]:
             self.costs[self._within(box)] = BLOCKED
 
     def _cells(self, points: Array) -> np.ndarray:
@@ -109,12 +111,16 @@ class _RoutingCosts:
         self.costs[x, y] += cost
 
     def _doors(self, box: Array) -> Array:
-        """The cost of meeting a box from two cells away, along each axis. Its middle is cheapest."""
+        """The cost of meeting a box from two cells away, along each axis. Its middle is cheapest.
+
+        A thin box holds a line, and is not met from its ends.
+        """
         doors, (xs, ys) = np.full((2, *self.costs.shape), FAR), self._within(box)
         for axis, (ends, side) in enumerate([(xs, ys), (ys, xs)]):
             places = np.arange(side.start, side.stop)
             off_centre = np.abs(places * PITCH + self.origin[1 - axis] - box[:, 1 - axis].mean())
-            inside = off_centre < np.ptp(box[:, 1 - axis]) / 2
+            width = np.ptp(box[:, 1 - axis])
+            inside = (off_centre < width / 2) & (width > PITCH)
             costs = np.where(inside, 20 * off_centre, FAR)
             for door, porch in (ends.start - 2, ends.start - 1), (ends.stop + 1, ends.stop):
                 np.moveaxis(doors[axis], axis, 0)[door, side] = (

@@ -14,6 +14,7 @@ from powervars.view.diagrams.sketch import GREY, Key, Mark, Sketch, Stroke
 
 COLOUR, WIDTH = "#c9c9c9", 4
 LOOP_SHARE, ARCH_SHARES = 0.2, (0.25, 0.33, 0.41, 0.59, 0.67, 0.75)
+SIDESTEPS = (0.42, 0.7, -0.25)
 # The cells on either side of a line that a band keeps off.
 CLEARANCE = range(-2, 3)
 # The points at which a band meets its edges, and all of its points.
@@ -24,13 +25,13 @@ def draw_couplings(sketch: Sketch, groups: list[list[DrawnEdge]], edges: list[Dr
     """Each band runs near the reference or over the top, clear of other bands and across few edges."""
     lines = [edge.points for edge in edges]
     curves, ink, taken = np.vstack(lines), _widened(inked(lines)), set[complex]()
-    marked = set[complex]()
+    marked = _widened(_marked([edge.points[end] for edge in edges for end in (0, -1) if edge.points[end, 1]]))
     loops = [_loop(group, edges) for group in groups]
     sketch.strokes += [Stroke(loop, GREY, 1.1) for loop in loops if loop is not None]
     groups = [group for group, loop in zip(groups, loops) if loop is None]
 
     def cost(band: Band, cells: set[complex]) -> tuple[bool, float]:
-        """Above all, no band may touch another's mark, where the two would read as one."""
+        """Above all, no band may touch a node or another's mark, which it would seem to join."""
         fuses = bool(marked & cells or taken & _marked(band[0]))
         return fuses, len(ink & cells) + 3 * len(taken & cells) + 0.1 * len(cells)
 
@@ -87,8 +88,8 @@ def _bands(group: list[DrawnEdge], curves: Array) -> Iterator[Band]:
     for along, level in product(ARCH_SHARES[: 1 if hang else None], range(4)):
         low = 0.1 + 0.08 * level
         yield _band(group, low, along, low * HEIGHT)
-        if not hang:
-            yield _band(group, 0.62, along, top + 0.45 + 0.16 * level)
+        for step in () if hang else SIDESTEPS:
+            yield _band(group, 0.62, along, top + 0.45 + 0.16 * level, step)
 
 
 def _upright_bands(group: list[DrawnEdge]) -> Iterator[Band]:
@@ -101,16 +102,17 @@ def _upright_bands(group: list[DrawnEdge]) -> Iterator[Band]:
         yield anchors, np.array(sorted(anchors, key=lambda at: at[1]))
 
 
-def _band(group: list[DrawnEdge], share: float, along: float, level: float) -> Band:
+def _band(group: list[DrawnEdge], share: float, along: float, level: float, step: float = 0) -> Band:
     """From each edge up or down to the height `level`, and along that.
 
     A hanging edge is met at a `share` of its height, and an arch at a share `along` it from the nearer end.
+    A band that rises from a hanging edge first takes a `step` towards the others.
     """
     middle, anchors, points = np.mean([edge.at(0.5)[0][0] for edge in group]), [], []
     for edge in sorted(group, key=lambda edge: edge.at(0.5)[0][0]):
         starts_near = abs(edge.points[0, 0] - middle) <= abs(edge.points[-1, 0] - middle)
         x, y = at = edge.at(share if edge.hangs else along if starts_near else 1 - along)[0]
-        aside = x + np.copysign(0.42, middle - x) if edge.hangs and level > HEIGHT else x
+        aside = x + step * np.copysign(1, middle - x) if edge.hangs else x
         anchors.append(at)
         points += [(aside, level), (aside, y), (x, y), (aside, y), (aside, level)]
     return anchors, np.array(points[2:-2])

@@ -85,7 +85,7 @@ def _figure(sketch: Sketch) -> Figure:
 
 
 def _starting_at(x: float, y: float, text: str, colour: str, size: float) -> Annotation:
-    return Annotation(np.array([x + text_width(text, size) / 2, y]), text, colour, size)
+    return Annotation(np.array([x, y]), text, colour, size)
 
 
 def _legend(
@@ -130,7 +130,7 @@ def _paint(axes: Axes, sketch: Sketch, samples: list[Stroke], words: list[Annota
         axes.plot(
             *at, marker=marker, markersize=7, color=colour, markerfacecolor=face, zorder=4, clip_on=False
         )
-    for (x, y), text, colour, size, style, *_ in [*sketch.labels, *words]:
-        axes.text(
-            x, y - size / 72 * 0.35, text, color=colour, size=size, style=style, ha="center", parse_math=False
-        )
+    for side, labels in ("center", sketch.labels), ("left", words):
+        for (x, y), text, colour, size, style, *_ in labels:
+            baseline = y - size / 72 * 0.35
+            axes.text(x, baseline, text, color=colour, size=size, style=style, ha=side, parse_math=False)

@@ -73,6 +73,19 @@ class DrawnEdge:
         circle = SOURCE_RADIUS if self.drive else 0.0
         return max(0.62, text_width(self.text, 11) + 0.36 + circle)
 
+    @property
+    def middle(self) -> tuple[Array, Array]:
+        """The place and the direction of its arrow."""
+        return self.at(0.45 if self.hangs else 0.5)
+
+    @property
+    def tap(self) -> Array:
+        """A thin box round a nearly straight stretch, which is above the name of an edge that hangs."""
+        reach = [np.inf, 0.1] if self.hangs else [0.42, 0.09]
+        centre = self.at(0.6)[0] if self.hangs else self.middle[0]
+        near = self.points[(np.abs(self.points - centre) <= reach).all(axis=1)]
+        return np.array([near.min(axis=0), near.max(axis=0)])
+
     def run_along(self, points: Array, start: str) -> None:
         self.points = evenly(points if start == self.nodes[0] else points[::-1])
 

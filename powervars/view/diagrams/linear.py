@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from powervars.view.diagrams.edges import HEIGHT, SOURCE_RADIUS, DrawnEdge
 from powervars.view.diagrams.geometry import arrowhead, inked
 from powervars.view.diagrams.row import node_order
 from powervars.view.diagrams.series import in_series, is_made_up
-from powervars.view.diagrams.signals import words_at
+from powervars.view.diagrams.signals import evaluated, words_at
 from powervars.view.diagrams.sketch import (
     GREY,
     INK,
@@ -35,34 +36,49 @@ from powervars.view.diagrams.sketch import (
     text_width,
 )
 
-STOREY, SHOULDER, GAP = 0.54, 0.7, 1.4
+STOREY, SHOULDER, GAP, LANE = 0.54, 0.7, 1.4, 0.3
 LONGEST_ROW = 12
 NAME_GAPS = (0.08, 0.14, 0.24, 0.36, 0.5)
 _QUARTER = np.linspace(0, np.pi / 2, 16)
 
 
-def sketch_linear_graph(compiled: CompiledModel, tree: bool) -> Sketch:
+def sketch_linear_graph(
+    compiled: CompiledModel, tree: bool, given: Mapping[str, Any], signalled: set[str]
+) -> Sketch:
+    """`signalled` are the parts that a signal line meets."""
     sketch = Sketch(f"{compiled.network.name}: linear graph")
     parts, links = _parts_and_links(compiled, sketch) if tree else (_parts(compiled), set())
-    rows = _rows(parts)
+    rows = _rows(parts, signalled)
     counts = Counter(node for row in rows for node in _nodes(_ports(row)))
     repeated = {node for node, count in counts.items() if count > 1}
     named = repeated | {node for node in counts if not is_made_up(node, compiled.network)}
     for row in rows:
-        sketch.append_below(_sketch_row(row, links, repeated, named))
+        sketch.append_below(_sketch_row(row, links, repeated, named, signalled))
     if repeated:
         sketch.notes.append("A hollow node stands in more than one row.")
     if shorted := [edge.text for part in parts for edge in _edges(part) if edge.is_shorted]:
         sketch.notes.append(f"Not drawn, since both ends are on one node: {listing(shorted)}.")
+    if negative := _negative_sources(parts, evaluated(given)):
+        sketch.notes.append(f"Negative in value, and so acting against the arrow: {listing(negative)}.")
     sketch.key_domains(domain for part in parts for domain in part.domains)
     return sketch
 
 
-def _rows(parts: list[Part]) -> list[list[Part]]:
+def _negative_sources(parts: list[Part], known: Mapping[str, Any]) -> list[str]:
+    """The graph shows no values, so a weight with a negative g would seem to pull its node forward."""
+    return [
+        shortened(part.name)
+        for part in parts
+        if part.element.source and len(part.nodes) == len(part.element.inputs) == 1
+        if isinstance(value := known.get(part.parameters[part.element.inputs[0]]), float) and value < 0
+    ]
+
+
+def _rows(parts: list[Part], signalled: set[str]) -> list[list[Part]]:
     """A long graph is folded, so that it need not shrink to fit a page."""
     if not (ports := _ports(parts)):
         raise PowervarsError("No port joins two different nodes, so there is no graph. Check the nodes.")
-    places = _lay_out(ports)
+    places = _lay_out(ports, signalled)
     length = np.ptp(np.vstack([edge.points for group in ports for edge in group])[:, 0])
     count = max(1, math.ceil(length / LONGEST_ROW))
     rows = defaultdict[int, list[Part]](list)
@@ -86,14 +102,16 @@ def _nodes(ports: list[list[DrawnEdge]]) -> set[str]:
 
 
 def _sketch_row(
-    parts: list[Part], links: set[tuple[str, int]], repeated: set[str], named: set[str]
+    parts: list[Part], links: set[tuple[str, int]], repeated: set[str], named: set[str], signalled: set[str]
 ) -> Sketch:
     sketch, ports = Sketch(""), _ports(parts)
-    edges, places = [edge for group in ports for edge in group], _lay_out(ports)
+    edges, places = [edge for group in ports for edge in group], _lay_out(ports, signalled)
     draw_couplings(sketch, [group for group in ports if len(group) > 1], edges)
     _draw_reference(sketch, edges, places)
     arrows = [_draw_edge(sketch, edge, (edge.part.name, edge.port) in links) for edge in edges]
-    _draw_names(sketch, edges, arrows, places, repeated, named)
+    lanes = [_add_anchors(sketch, edge) for edge in edges]
+    kept = [lane for lane, edge in zip(lanes, edges) if edge.part.name in signalled]
+    _draw_names(sketch, edges, arrows + kept, places, repeated, named)
     return sketch
 
 
@@ -120,7 +138,7 @@ def _parts_and_links(compiled: CompiledModel, sketch: Sketch) -> tuple[list[Part
     return parts, links
 
 
-def _lay_out(ports: list[list[DrawnEdge]]) -> dict[str, float]:
+def _lay_out(ports: list[list[DrawnEdge]], signalled: set[str]) -> dict[str, float]:
     """Give each edge its points, and return each node's place along the row."""
     edges = [edge for group in ports for edge in group]
     sources_first = sorted(edges, key=lambda edge: not edge.part.element.source)
@@ -136,12 +154,14 @@ def _lay_out(ports: list[list[DrawnEdge]]) -> dict[str, float]:
         else:
             later = max(edge.nodes, key=rank.__getitem__)
             names = max(text_width(shortened(node), 10) for node in edge.nodes)
-            room[later] = max(room[later], edge.width + max(0.6, names + 0.2))
+            # A signal line needs room to pass the name.
+            width = 2 * edge.width + 0.5 if edge.part.name in signalled else edge.width
+            room[later] = max(room[later], width + max(0.6, names + 0.2))
     places: dict[str, float] = {}
     x = free = 0.0
     for node in order:
         fan = sorted(hanging[node], key=lambda edge: _side(edge, rank))
-        circles = [SOURCE_RADIUS * bool(edge.drive) for edge in fan[1:]] + [0]
+        circles = [2 * SOURCE_RADIUS * bool(edge.drive) for edge in fan[1:]] + [0]
         offsets = np.cumsum([0, *(edge.width + circle for edge, circle in zip(fan, circles))])
         if fan and any("0" not in port for port in fan[0].part.nodes):
             free = max(free, x + 0.6) + 0.3  # Room for the band that comes down to it.
@@ -168,15 +188,18 @@ def _drop(x: float, offset: float) -> Array:
 def _raise_arches(arches: list[DrawnEdge], places: dict[str, float]) -> None:
     """Each arch passes above those that it overlaps. The first between two neighbours is straight."""
     row = np.array(list(places.values()))
-    storeys = np.full(len(row), -1)
+    free = np.zeros(len(row))
     for edge in sorted(
         arches, key=lambda e: (abs(places[e.nodes[0]] - places[e.nodes[1]]), len(e.part.nodes))
     ):
         start, end = sorted(edge.nodes, key=places.__getitem__)
         left, right = places[start], places[end]
         spanned = (left <= row) & (row < right)
-        storey = storeys[spanned] = max(storeys[spanned].max() + 1, int(spanned.sum() > 1))
-        run, rise = SHOULDER * _QUARTER / _QUARTER[-1], HEIGHT + storey * STOREY * np.sin(_QUARTER)
+        height = max(free[spanned].max(), STOREY * (spanned.sum() > 1))
+        circle = SOURCE_RADIUS if edge.drive else 0
+        height += circle if height else 0
+        free[spanned] = height + circle + STOREY
+        run, rise = SHOULDER * _QUARTER / _QUARTER[-1], HEIGHT + height * np.sin(_QUARTER)
         points = np.column_stack([[*(left + run), *(right - run[::-1])], [*rise, *rise[::-1]]])
         edge.run_along(points, start)
 
@@ -194,7 +217,7 @@ def _draw_edge(sketch: Sketch, edge: DrawnEdge, is_link: bool) -> Array:
     """Returns the box of its arrow. As in Rowell and Wormley's System Dynamics, that points the way that
     the across variable drops, except in a through source, where it points the way that the source drives.
     """
-    at, way = edge.at(0.45 if edge.hangs else 0.5)
+    at, way = edge.middle
     points = edge.points
     if edge.is_only_referred:
         # A mass is measured from the reference, but nothing joins the two.
@@ -217,26 +240,36 @@ def _draw_edge(sketch: Sketch, edge: DrawnEdge, is_link: bool) -> Array:
     return np.array([at - reach, at + reach])
 
 
+def _add_anchors(sketch: Sketch, edge: DrawnEdge) -> Array:
+    """A signal meets an edge squarely, and enters a source at its circle. Returns the way in, as a box."""
+    name, across = edge.part.name, np.array([-1.0, 0.0] if edge.hangs else [0.0, 1.0])
+    sketch.anchors.setdefault(name, edge.tap)
+    if edge.port:
+        sketch.anchors[anchor := f"{name}.{edge.port + 1}"] = edge.tap
+        sketch.ports |= {(name, word): anchor for word in words_at(edge.part, edge.port)}
+    at, along = edge.middle[0], 0.06 * np.abs(across[::-1])
+    if edge.drive:
+        at = at + SOURCE_RADIUS * across
+        sketch.inlets[name] = np.array([at - along, at + along])
+    elif edge.hangs:
+        return edge.tap
+    else:
+        at = at - [0.2, 0]
+    return np.sort([at - along, at + along + LANE * across], axis=0)
+
+
 def _draw_names(
     sketch: Sketch,
     edges: list[DrawnEdge],
-    arrows: list[Array],
+    kept_clear: list[Array],
     places: dict[str, float],
     repeated: set[str],
     named: set[str],
 ) -> None:
     marks = [np.array([mark.at - 0.05, mark.at + 0.05]) for mark in sketch.marks]
-    ink = inked((stroke.points for stroke in sketch.strokes), arrows + marks)
+    ink = inked((stroke.points for stroke in sketch.strokes), kept_clear + marks)
     for edge in edges:
         sketch.label(_edge_labels(edge), ink)
-        name, box = edge.part.name, sketch.labels[-1].box
-        sketch.anchors.setdefault(name, box)
-        if edge.port:
-            anchor = f"{name}.{edge.port + 1}"
-            sketch.anchors[anchor] = box
-            sketch.ports |= {(name, word): anchor for word in words_at(edge.part, edge.port)}
-            if edge.drive:
-                sketch.inlets[name] = box
     colours = {node: edge.colour for edge in edges for node in edge.ends}
     for node, x in places.items():
         at = np.array([x, HEIGHT])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import networkx as nx
 import sympy as sp
 
 from elements.base import as_expression
@@ -51,6 +52,21 @@ def given_values(top: Scope, parts: Iterable[Part]) -> dict[str, Any]:
         changes = scope.network.overrides | (scope.subsystem.params if scope.subsystem else {})
         typed |= {scope.prefix + name: value for name, value in changes.items()}
     return given | {name: value for name, value in typed.items() if isinstance(value, Waveform)}
+
+
+def evaluated(given: Mapping[str, Any]) -> dict[str, Any]:
+    """With the numbers of parameters put into the formulas that read them. A cycle stays a formula."""
+    known = dict(given)
+    formulas = {name: value for name, value in given.items() if isinstance(value, sp.Expr)}
+    graph = nx.DiGraph([(read, name) for name, value in formulas.items() for read in names_in(value)])
+    for name in nx.dfs_postorder_nodes(graph.reverse()):
+        if name in formulas:
+            reads = {symbol: known.get(symbol.name) for symbol in formulas[name].free_symbols}
+            value = formulas[name].xreplace(
+                {k: sp.Float(v) for k, v in reads.items() if isinstance(v, float)}
+            )
+            known[name] = float(value) if value.is_number and value.is_real else value
+    return known
 
 
 def signals_of(top: Scope, parts: list[Part], given: dict[str, Any]) -> list[Signal]:

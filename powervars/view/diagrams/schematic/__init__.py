@@ -7,16 +7,16 @@ from typing import Any
 from elements.core.errors import PowervarsError
 from powervars.network.parts import Part, Scope
 from powervars.network.wiring import attachments, settle_domains
-from powervars.view.diagrams.schematic.items import evaluated, part_item, subsystem_item
+from powervars.view.diagrams.schematic.items import part_item, subsystem_item
 from powervars.view.diagrams.schematic.layout import pages_of
 from powervars.view.diagrams.schematic.painting import paint
 from powervars.view.diagrams.series import in_series
-from powervars.view.diagrams.signals import Signal, has_symbol
+from powervars.view.diagrams.signals import evaluated, has_symbol
 from powervars.view.diagrams.sketch import Sketch
 
 
 def sketch_schematic(
-    top: Scope, parts: list[Part], given: Mapping[str, Any], closed: list[Scope], signals: list[Signal]
+    top: Scope, parts: list[Part], given: Mapping[str, Any], closed: list[Scope], signalled: set[str]
 ) -> Sketch:
     """`closed` are the subsystems that stand as boxes."""
     sketch = Sketch(top.network.name)
@@ -30,6 +30,5 @@ def sketch_schematic(
             items[part.name] = part_item(part, given, known, parts)
         elif scope.prefix not in items:
             items[scope.prefix] = subsystem_item(scope, parts)
-    signalled = {end for signal in signals for end in signal[:2]}
     paint(sketch, list(pages_of(list(items.values()), signalled)), signalled, top.network)
     return sketch

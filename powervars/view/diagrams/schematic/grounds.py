@@ -8,7 +8,7 @@ from powervars.view.diagrams.schematic.art import DOWN
 from powervars.view.diagrams.schematic.shapes import Box, LeadEnd, Shape, ground_box
 
 Leg = tuple[complex, complex]
-LONGEST_SPAN, LONGEST_DROP = 24, 7
+LONGEST_SPAN, LONGEST_DROP = 24, 12
 
 
 def shared_grounds(whole: Shape, lines: Sequence[Sequence[complex]]) -> Iterator[tuple[LeadEnd, list[Leg]]]:

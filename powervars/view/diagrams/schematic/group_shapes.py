@@ -1,6 +1,7 @@
 """How a group lies on the page: a bridge as a diamond, and springs and dampers between two bars."""
 
 import math
+from dataclasses import replace
 
 from elements.domains import ELECTRICAL
 from powervars.view.diagrams.schematic.art import DOWN, LEFT, RIGHT, UP, Rotation, moved, wall
@@ -36,15 +37,14 @@ def bridge(group: Group) -> Shape:
 def side_by_side(group: Group, way: complex, axis: complex) -> Shape:
     """The members lie between two bars. `way` leads from the first one's first node to its second."""
     terminals, side = group.first.terminals, UP if way.real else RIGHT
-    turns = [_towards(way if item.terminals == terminals else -way) for item in group.members]
-    alone = [turned(item, turn, side, axis) for item, turn in zip(group.members, turns)]
+    turns = [towards(way if item.terminals == terminals else -way) for item in group.members]
+    alone = [turned(ungrounded(item), turn, side, axis) for item, turn in zip(group.members, turns)]
     reach = round(max(abs(end.at) for each in alone for end in each.ends))
     inner = [Box.round(c for box in each.solids[:2] for c in box) for each in alone]
     pitch = 2 * math.ceil(max(a.reach(-side) + b.reach(side) + 0.3 for a in inner for b in inner) / 2)
     shape, half = Shape(), pitch * (len(alone) - 1) // 2
     for number, (item, turn) in enumerate(zip(group.members, turns)):
-        live = [Terminal(f"{node} ", domain) for node, domain in item.terminals]
-        member = turned(Item(item.name, item.kind, live, item.symbol, item.caption), turn, side, axis, reach)
+        member = turned(ungrounded(item), turn, side, axis, reach)
         member.ends.clear()
         shape.add(member, side * (half - number * pitch))
     for terminal, outward in zip(terminals, (-way, way)):
@@ -65,5 +65,10 @@ def side_by_side(group: Group, way: complex, axis: complex) -> Shape:
     return shape
 
 
-def _towards(way: complex) -> Rotation:
+def ungrounded(item: Item) -> Item:
+    """With no symbol for the reference on its leads, since its group joins them."""
+    return replace(item, terminals=[Terminal(f"{node} ", domain) for node, domain in item.terminals])
+
+
+def towards(way: complex) -> Rotation:
     return Rotation(way, way == LEFT)

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, permutations
+from typing import NamedTuple
 
 import networkx as nx
 
@@ -15,12 +16,26 @@ DIODES = ("Diode", "IdealDiode", "JunctionDiode", "Thyristor")
 SWITCHES = ("Switch", "RelaySwitch")
 
 
+class Leg(NamedTuple):
+    """Of a converter: the valves above and below a node, and its phase's parts from there to a star point."""
+
+    node: str
+    upper: list[Item]
+    lower: list[Item]
+    phase: list[Item]
+
+
 @dataclass(eq=False)
 class Group:
-    """What is placed at once. A bridge has `corners`: its nodes at the top, right, bottom and left."""
+    """What is placed at once. A bridge has `corners`: its nodes at the top, right, bottom and left.
+
+    A converter has `legs`, between its `rails` at the top and the bottom.
+    """
 
     members: list[Item]
     corners: tuple[str, ...] = ()
+    legs: tuple[Leg, ...] = ()
+    rails: tuple[str, ...] = ()
 
     @property
     def first(self) -> Item:
@@ -32,11 +47,13 @@ class Group:
 
     @property
     def ends(self) -> frozenset[str]:
-        return frozenset() if self.corners else self.first.ends
+        return frozenset() if self.corners or self.legs else self.first.ends
 
 
 def grouped(items: list[Item]) -> list[Group]:
-    groups = list(_bridges(items))
+    groups = list(_converters(items))
+    taken = {member for group in groups for member in group.members}
+    groups += _bridges([item for item in items if item not in taken])
     taken = {member for group in groups for member in group.members}
     together = defaultdict[object, list[Item]](list)
     # Stops that face opposite ways cannot lie between the same two bars.
@@ -53,6 +70,57 @@ def grouped(items: list[Item]) -> list[Group]:
             together[(item.ends, item.domain, side) if joins else item].append(item)
     groups += (Group(sorted(each, key=lambda item: item.kind in DIODES)) for each in together.values())
     return sorted(groups, key=lambda group: items.index(group.first))
+
+
+def _converters(items: list[Item]) -> Iterator[Group]:
+    """Legs of valves between two rails. Those of an H bridge are placed singly, with its load between."""
+    graph = nx.Graph()
+    for item in sorted(items, key=lambda item: item.kind in DIODES):
+        if item.kind in (*SWITCHES, *DIODES) and item.domain is ELECTRICAL and len(item.ends) == 2:
+            graph.add_edge(*(node for node, _ in item.terminals))
+            graph.edges[tuple(item.ends)].setdefault("valves", []).append(item)
+    fed = {tuple(node for node, _ in item.terminals) for item in items if item.is_source}
+    pairs = permutations([node for node in graph if graph.degree(node) > 1], 2)
+    # The rails have the most legs between them. Where that and the diodes leave a choice, the supply decides.
+    ranks = {(a, b): (-len(graph[a].keys() & graph[b].keys()), (a, b) not in fed, b != "0") for a, b in pairs}
+    for top, bottom in sorted(ranks, key=ranks.__getitem__):
+        legs = [
+            Leg(node, graph.edges[top, node]["valves"], graph.edges[node, bottom]["valves"], [])
+            for node in graph[top]
+            if node in graph[bottom] and node != "0"
+        ]
+        legs = [leg for leg in legs if _block(leg.upper, top) and _block(leg.lower, leg.node)]
+        valves = [item for leg in legs for item in leg.upper + leg.lower]
+        if len(legs) > 2:
+            legs = _with_phases(legs, [item for item in items if item not in valves], {top, bottom})
+            items = [item for item in items if all(item not in leg.phase for leg in legs)]
+            yield Group(valves + [i for leg in legs for i in leg.phase], (), tuple(legs), (top, bottom))
+        elif len(legs) == 2 and all(leg.upper[0].kind in SWITCHES for leg in legs):
+            yield from (Group(leg.upper + leg.lower, (), (leg,), (top, bottom)) for leg in legs)
+        else:
+            continue
+        graph.remove_edges_from(tuple(item.ends) for item in valves)
+
+
+def _block(valves: list[Item], upper: str) -> bool:
+    """Whether every diode among them has its cathode on the upper node."""
+    return all(item.terminals[1].node == upper for item in valves if item.kind in DIODES)
+
+
+def _with_phases(legs: list[Leg], items: list[Item], rails: set[str]) -> list[Leg]:
+    """If each leg leads through one-ports in series to the same star point, those belong to the figure."""
+    found, stars = [], set()
+    for leg in legs:
+        node, phase = leg.node, list[Item]()
+        while node != "0" and node not in rails:
+            onward = [item for item in items if node in item.nodes and item not in phase]
+            if len(onward) != 1 or len(onward[0].ends) != 2 or onward[0].domain is not ELECTRICAL:
+                break
+            phase += onward
+            [node] = onward[0].ends - {node}
+        found.append(leg._replace(phase=phase))
+        stars.add(node)
+    return found if len(stars) == 1 and all(leg.phase for leg in found) and not stars & rails else legs
 
 
 def _bridges(items: list[Item]) -> Iterator[Group]:

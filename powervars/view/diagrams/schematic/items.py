@@ -5,15 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-import networkx as nx
-import sympy as sp
-
 from elements.base import Element
 from elements.domains import ANY, THROUGH, Domain
 from elements.mechanisms.lagrangian import Lagrangian
 from powervars.network.bonds.kinds import drive
 from powervars.network.bonds.letters import JunctionElement, LetterElement
-from powervars.network.parameters import names_in
 from powervars.network.parts import Part, Scope
 from powervars.network.wiring import Groups, attachments
 from powervars.view.diagrams.captions import caption_of
@@ -140,21 +136,6 @@ def _box_title(element: Element) -> str:
         terms = " ".join(f"{'+' if sign > 0 else '−'} v{k}" for k, sign in enumerate(element.signs, 1))
         return f"{element.letter.kind}-junction\n{terms.removeprefix('+ ')} = 0"
     return element.letter.kind if isinstance(element, LetterElement) else type(element).__name__.lstrip("_")
-
-
-def evaluated(given: Mapping[str, Any]) -> dict[str, Any]:
-    """With the numbers of parameters put into the formulas that read them. A cycle stays a formula."""
-    known = dict(given)
-    formulas = {name: value for name, value in given.items() if isinstance(value, sp.Expr)}
-    graph = nx.DiGraph([(read, name) for name, value in formulas.items() for read in names_in(value)])
-    for name in nx.dfs_postorder_nodes(graph.reverse()):
-        if name in formulas:
-            reads = {symbol: known.get(symbol.name) for symbol in formulas[name].free_symbols}
-            value = formulas[name].xreplace(
-                {k: sp.Float(v) for k, v in reads.items() if isinstance(v, float)}
-            )
-            known[name] = float(value) if value.is_number and value.is_real else value
-    return known
 
 
 def _mechanism_item(part: Part, element: Lagrangian, given: Mapping[str, Any]) -> Item:

@@ -7,7 +7,7 @@ import networkx as nx
 
 from elements.domains import ELECTRICAL
 from powervars.view.diagrams.schematic.art import DOWN, UP
-from powervars.view.diagrams.schematic.groups import DIODES, SWITCHES, Group
+from powervars.view.diagrams.schematic.groups import DIODES, Group
 from powervars.view.diagrams.schematic.items import BODIES
 from powervars.view.diagrams.schematic.symbols import MECHANICAL
 
@@ -27,7 +27,8 @@ class Visit(NamedTuple):
 
 def rails_of(groups: list[Group]) -> dict[str, complex]:
     """The nodes that run along the top or the bottom: the reference, and the supplies of semiconductors."""
-    items = [group.first for group in groups if not group.corners and group.first.domain is ELECTRICAL]
+    items = [group.first for group in groups if not (group.corners or group.legs)]
+    items = [item for item in items if item.domain is ELECTRICAL]
     rails = {"0": DOWN}
     for end, way in (1, UP), (0, DOWN):
         joined = Counter(item.terminals[end].node for item in items if item.kind in DIODES)
@@ -37,10 +38,11 @@ def rails_of(groups: list[Group]) -> dict[str, complex]:
     for item in items:
         if "0" in item.ends and (item.kind == "Battery" or (item.kind == "VoltageSource" and item.level)):
             [node] = item.nodes
-            switched = sum(other.kind in SWITCHES and node in other.nodes for other in items) > 1
-            if (amplifies or switched) and node not in controls:
+            if amplifies and node not in controls:
                 rails[node] = UP if ((item.level or 1) > 0) == (item.terminals[0].node == node) else DOWN
-    return rails
+    return rails | {
+        node: way for group in groups for node, way in zip(group.rails, (UP, DOWN)) if node != "0"
+    }
 
 
 def islands(groups: list[Group]) -> list[list[Group]]:
@@ -76,21 +78,13 @@ class Traversal:
     def _as_a_start(self, group: Group) -> tuple[bool, ...]:
         """A source comes first, but a mass is drawn from its wall, and an amplifier from its input.
 
-        A rectifier of three phases is drawn from its load, so that its legs stand side by side, and a
-        bridge of switches from its supply.
+        A rectifier that holds its own sources comes before all.
         """
         item, is_shunt = group.first, len(group.nodes) == 1
         pushes = item.kind in (*FORCES, "_Heating")
-        rectified = (
-            item.kind not in DIODES
-            and is_shunt
-            and group.nodes[0] in self.rails
-            and sum(g.first.kind in DIODES and bool(g.ends) for g in self.on[group.nodes[0]]) > 2
-        )
-        legs = sum(g.first.kind in SWITCHES for g in self.on[group.nodes[0]]) if is_shunt else 0
         return (
-            not rectified,
-            not (item.is_source and legs > 1 and group.nodes[0] in self.rails),
+            not any(each.is_source for leg in group.legs for each in leg.phase),
+            not (item.is_source and any(item.ends == set(each.rails) for each in self.left if each.legs)),
             not item.is_source or pushes,
             any(node in self.rails for node in group.nodes),
             item.domain in MECHANICAL and item.is_source and item.kind not in (*MOTIONS, "TorqueSource"),

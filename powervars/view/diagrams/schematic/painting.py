@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 
 import networkx as nx
 import numpy as np
@@ -149,6 +149,8 @@ def _nets(whole: Shape, wires: list[Wire]) -> dict[str, list[list[complex]]]:
     for node, points in [*wires, *whole.bars]:
         for leg in pairwise(points):
             nx.add_path(graphs[node], _along(*leg))
+    for graph, body in product(graphs.values(), whole.masses):
+        nx.add_path(graph, list(filter(body.holds, graph)))
     return {
         node: [[at for at in graph if at in piece] for piece in nx.connected_components(graph)]
         for node, graph in graphs.items()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from elements.domains import TRANSLATIONAL
 from powervars.view.diagrams.schematic.art import DOWN, LEFT, RIGHT, UP, Rotation
+from powervars.view.diagrams.schematic.converters import converter
 from powervars.view.diagrams.schematic.group_shapes import bridge, side_by_side
 from powervars.view.diagrams.schematic.groups import Group
 from powervars.view.diagrams.schematic.items import Item
@@ -58,6 +59,8 @@ def _shapes(group: Group, axis: complex) -> Iterator[Shape]:
     assert item.symbol
     if group.corners:
         yield bridge(group)
+    elif group.legs:
+        yield converter(group)
     elif len(group.members) > 1:
         for way in (axis, -axis, *([UP, DOWN] if item.domain is not TRANSLATIONAL else [])):
             if _faces_rightly(group, way, axis):
@@ -72,7 +75,7 @@ def _shapes(group: Group, axis: complex) -> Iterator[Shape]:
                 continue
             for rank, side in enumerate(free_sides(item, turn)):
                 shape = turned(item, turn, side, axis)
-                shape.cost = cost + OTHER_SIDE * rank
+                shape.cost += cost + OTHER_SIDE * rank
                 shape.weight = ARROW_WEIGHT if item.kind in FORCES and not item.ends else 1
                 yield shape
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from elements.domains import Domain
@@ -31,8 +31,8 @@ from powervars.view.diagrams.sketch import GREY, INK, colour_of, shortened, text
 # How far a pin is from its symbol's middle, at least. A line of text is this high.
 REACH, LINE = 3, 0.82
 NAME_SIZE, VALUE_SIZE = 9.5, 8
-# The costs of starting a wire from a mass, in steps of wire.
-FROM_SIDE, FROM_CORNER = 2, 9
+# Costs, in steps of wire: of starting one from the side of a mass, and of a lead that rises to an earth.
+FROM_SIDE, BENT_OVER = 2, 16
 
 
 class Box(NamedTuple):
@@ -56,7 +56,12 @@ class Box(NamedTuple):
         return Box.round(corner - way * max((corner / way).real - reach, 0) for corner in self)
 
     def holds(self, point: complex) -> bool:
-        return Box.round([*self, point]) == self
+        return self.low.real <= point.real <= self.high.real and self.low.imag <= point.imag <= self.high.imag
+
+    def meets(self, other: "Box") -> bool:
+        """Whether they have a cell in common."""
+        (left, bottom, right, top), (x0, y0, x1, y1) = self.cells(), other.cells()
+        return left <= x1 and x0 <= right and bottom <= y1 and y0 <= top
 
     def shifted(self, by: complex) -> "Box":
         return Box(self.low + by, self.high + by)
@@ -156,11 +161,11 @@ def ground_box(end: LeadEnd) -> Box:
 
 
 def ground_art(end: LeadEnd) -> Art:
-    """It hangs down wherever it can."""
+    """A wall faces its lead. Any other symbol hangs down."""
     if end.terminal.domain in MECHANICAL:
         return list(wall(end.at - 1.3j * end.way, end.at + 1.3j * end.way, end.way))
     art = GROUNDS.get(end.terminal.domain, next(iter(GROUNDS.values())))
-    return moved(art, end.at, Rotation(UP if end.way == UP else DOWN))
+    return moved(art, end.at, Rotation(DOWN))
 
 
 def _caption_rows(item: Item) -> list[tuple[str, float]]:
@@ -227,23 +232,46 @@ def turned(item: Item, turn: Rotation, side: complex, axis: complex = RIGHT, rea
         if len(pins) <= 2 and pin.way != side:
             at += pin.way * max(math.ceil(caption.reach(pin.way) + 0.7) - (at / pin.way).real, 0)
         shape.add_end(LeadEnd(terminal, at, pin.way), pin.root)
+    for end in list(shape.grounds):
+        if end.way == UP and end.terminal.domain not in MECHANICAL:
+            _bend_over(shape, end)
     return shape
 
 
+def _bend_over(shape: Shape, end: LeadEnd) -> None:
+    """An earth or a reservoir on a lead that rises is moved aside, to the nearest place where it can hang."""
+    shape.grounds.remove(end)
+    shape.solids.remove(ground_box(end))
+    taken = [*shape.solids, *(Box.round([start, stop + UP]) for _, start, stop in shape.leads)]
+    for rise, steps, way in product(range(12), range(2, 6), (LEFT, RIGHT)):
+        corner = end.at + rise * UP
+        hung = LeadEnd(end.terminal, corner + steps * way, DOWN)
+        needed = Box.round([corner + way, hung.at]), ground_box(hung)
+        if not any(box.meets(other) for box in needed for other in taken):
+            break
+    legs = [(start, stop) for start, stop in pairwise([end.at, corner, hung.at]) if start != stop]
+    shape.leads += [(end.terminal.domain, *leg) for leg in legs]
+    shape.solids += map(Box.round, legs)
+    shape.add_end(hung, hung.at)
+    shape.cost += BENT_OVER
+
+
 def mass(item: Item, way: complex, half: int) -> Shape:
-    """A block, at least `half` wide on each side of its axis. Its whole outline is its node."""
+    """A block, at least `half` wide on each side of its axis. Its outline is its node."""
     shape, size, [terminal] = Shape(), _caption_size(item), item.terminals
     length, width = (size.real, size.imag) if way.real else (size.imag, size.real)
     corner = way * complex(max(2, math.ceil(length / 2 + 0.4)), max(half, math.ceil(width / 2 + 0.4)))
     outline = rectangle(-corner, corner, "tinted")
     box = shape.add_art(item, [outline])
     shape.add_caption(item, 0j, 0j)
-    shape.solids = [Box(box.low + 1 + 1j, box.high - 1 - 1j)]
-    shape.bars += [(terminal.node, Box.round(side)) for side in pairwise(outline.points)]
+    # Its corners are solid, so that no link or bar leaves it in line with a side.
+    shape.solids = [Box(box.low + 1 + 1j, box.high - 1 - 1j), *(Box(at, at) for at in outline.points[:4])]
+    for start, end in pairwise(outline.points):
+        step = (end - start) / abs(end - start)
+        shape.bars.append((terminal.node, Box.round([start + step, end - step])))
     shape.masses.append(box)
     shape.add_faces(LeadEnd(terminal, way * box.reach(way), way))
     shape.exits += [(terminal.node, side * box.reach(side), FROM_SIDE) for side in (1j * way, -1j * way)]
-    shape.exits += [(terminal.node, at, FROM_CORNER) for at in outline.points]
     return shape
 
 
