@@ -62,6 +62,7 @@ class CSource:
             "LIMITS": len(program.limits),
             "COLOURS": tangents.colours.max(initial=-1) + 1,
             "BREAKPOINTS": len(program.breakpoints),
+            "BUMPS": len(program.bumps) // 2,
             "CHECKS": CHECKS if program.hides_features else 0,
             "STEPS_ITSELF": int(program.steps_itself),
             "WIDEST_LOOP": max((len(loop.unknowns) for loop in self.loops), default=0),

@@ -26,7 +26,6 @@ from powervars.formats.exports.tables import flattened
 from powervars.formats.exports.trial import (
     check_loops,
     first_solution,
-    meets_narrow_bump,
     nominal_sizes,
     trial_run,
 )
@@ -134,9 +133,7 @@ def program_of(compiled: CompiledModel, stepped: bool) -> ExportProgram:
         stops=stops,
         horizon=horizon,
         hides_features=bool(reduced.hides_features or reduced.conditions),
-        steps_itself=bool(
-            extra or triggers or riding or (stepped and samples and meets_narrow_bump(samples))
-        ),
+        steps_itself=bool(extra or triggers or riding),
         outputs=list(outputs),
         units={name: derivation.unit(name)[0] for name in physical - {*tables} if not original.is_rate(name)},
         longest_step=_shortest_period(problem, [*steps, *conditions])

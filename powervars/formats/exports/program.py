@@ -58,8 +58,8 @@ class ExportProgram:
     horizon: float
     # Whether a law can hide a narrow feature or a brief event.
     hides_features: bool
-    # Whether it is beyond the solvers of Model Exchange: they take no junctions or ticks, step over narrow
-    # bumps, and let a contact that is stuck to something moving drift out of its rest.
+    # Whether it is beyond the solvers of Model Exchange: they take no junctions or ticks, and let a
+    # contact that is stuck to something moving drift out of its rest.
     steps_itself: bool
     outputs: list[str]
     units: dict[str, str | None]

@@ -26,6 +26,9 @@ _SCRIPT = Template('''\
 
 Run it to print a table of the outputs, with an end time in seconds if you like.
 Or import it, and call simulate(times).
+
+To change a parameter or a constant source, edit its line below. Other values follow from it when
+the script is loaded, so assigning to it afterwards is not enough.
 """
 
 $imports

@@ -11,7 +11,6 @@ from elements.core.errors import PowervarsError, SimulationError, listing
 from elements.core.expressions import symbol_names
 from elements.inputs.pieces import Array
 from powervars.derive.system import System
-from powervars.formats.exports.sources import NARROW
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.branches import is_bistable
 from powervars.solve.initial.states import initial_state
@@ -115,16 +114,6 @@ def check_loops(problem: Problem, span: tuple[float, float], start: str | None) 
         extremes = lags[np.unique([lags.argmin(axis=0), lags.argmax(axis=0)])]
         if is_bistable(evaluator, samples.t[row], samples.x[row], samples.relations[row], extremes):
             raise _bistable(evaluator)
-
-
-def meets_narrow_bump(samples: Samples) -> bool:
-    """Whether the run crosses a law's bump so quickly that another solver could step over it."""
-    for bump in samples.evaluator.system.bumps:
-        centre, argument = samples.signals(list(bump))
-        crossings, inside = np.count_nonzero(np.diff(centre > 0)), abs(argument) < 2
-        if np.diff(samples.t) @ (inside[:-1] & inside[1:]) < crossings * NARROW * np.ptp(samples.t):
-            return True
-    return False
 
 
 def nominal_sizes(system: System, samples: Samples) -> dict[str, float]:

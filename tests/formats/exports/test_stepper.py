@@ -167,6 +167,20 @@ def test_model_exchange_meets_a_narrow_bump_in_a_law(tmp_path):
 
 
 @needs_compiler
+def test_model_exchange_meets_a_bump_that_only_another_input_reaches(tmp_path):
+    model = pv.Model().add(
+        pv.CurrentSource("I", "ramp", "0", 0.2),
+        pv.Capacitor("C1", "ramp", "0", 0.5),
+        pv.Capacitor("C", "a", "0", 2e-3, initial=5),
+        pv.Law("G", "a", "0", "current = voltage*300*exp(-((v(ramp) - 1.2373)/4e-6)**2)"),
+    )
+    path = exported(model.output("y", "v(a)"), tmp_path, ".fmu")
+    for amps in 0.7, 3:
+        found = run_fmu(path, "ModelExchange", stop_time=1, start_values={"I": amps})
+        assert found["y"].iloc[-1] == pytest.approx(5 * np.exp(-0.3 * np.sqrt(np.pi) / amps), rel=1e-4)
+
+
+@needs_compiler
 def test_an_export_meets_a_surge_that_begins_at_zero(tmp_path):
     surge = "3000*(exp(-(t - 0.2)/25e-6) - exp(-(t - 0.2)/4e-6)) if t > 0.2 else 0"
     model = pv.Model().add(

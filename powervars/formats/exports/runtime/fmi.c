@@ -31,6 +31,8 @@ typedef struct {
     /* The inputs that the importer's solver last saw, and the sizes of the states. */
     double seen[INPUTS + 1], nominals[UNKNOWNS + 1];
     int inputs_vary_in_steps;
+    /* Whether our stepper has corrected the last step. Its end is then in completed[0]. */
+    int corrected;
     /* Whether the inputs have served the event indicators since they were set, and time has then moved on. */
     enum { NEWLY_SET, INDICATED, LEFT_OVER } input_age;
     Callbacks callbacks;
@@ -87,7 +89,7 @@ API Status fmi2Reset(Instance *c) {
     memcpy(c->inputs, STARTS, INPUTS * sizeof(double));
     c->time = c->start = c->initialised = c->has_stop = c->continuous = c->events = c->rapid_events = 0;
     c->mark = c->last_event = -INFINITY;
-    c->inputs_vary_in_steps = 0, c->input_age = NEWLY_SET;
+    c->inputs_vary_in_steps = c->corrected = 0, c->input_age = NEWLY_SET;
     EACH(i, UNKNOWNS) c->nominals[i] = NOMINALS[i];
     return OK;
 }
@@ -179,6 +181,43 @@ API Status fmi2SetReal(Instance *c, const unsigned references[], size_t n, const
 
 enum { SHOWN = STEPS_ITSELF ? 0 : UNKNOWNS };
 
+/* Each bump's argument, with the sign of its centre, and clipped where the tails are below round-off. */
+static void bump_positions(Model *m, double *positions) {
+    double parts[2 * BUMPS + 1];
+    refresh(m);
+    bumps(m->t, m->v, parts);
+    EACH(k, BUMPS) positions[k] = copysign(fmin(fabs(parts[2 * k + 1]), 36), parts[2 * k]);
+}
+
+/* An importer's solver can stride over a narrow bump in a law, wherever the inputs lead to one. So our stepper
+   repeats each step that moves far along a bump, and corrects the states, by an event, if it ends elsewhere. */
+static const char *check_step(Instance *c) {
+    Model *m = &c->model, *first = c->completed, *last = c->completed + 1;
+    double before[BUMPS + 1], after[BUMPS + 1], from = first->t;
+    const char *reason = NULL;
+    /* A bump that recurs may look the same at both ends. */
+    int doubtful = m->run.bump_cuts > 0, parts = c->inputs_vary_in_steps ? 32 : 1;
+    bump_positions(m, after);
+    *last = *m, *m = *first;
+    bump_positions(m, before);
+    EACH(k, BUMPS) doubtful |= fabs(after[k] - before[k]) > 0.25;
+    if (doubtful && last->t - from > 1e-12 * fabs(from)) {
+        for (int part = 1; part <= parts && !reason; part++) {
+            if (parts > 1) EACH(i, INPUTS) m->v[i] = first->v[i] + (last->v[i] - first->v[i]) * (part - 0.5) / parts;
+            m->fresh = 0;
+            if (!(reason = restart(m, c->start))) reason = advance(m, c->start, from + (last->t - from) * part / parts);
+        }
+        EACH(i, UNKNOWNS) {
+            double ours = m->v[UNKNOWN_AT[i]], theirs = last->v[UNKNOWN_AT[i]];
+            c->corrected |= fabs(ours - theirs) > 1e-7 * fmax(fabs(ours), 1e-3 * c->nominals[i]);
+        }
+    }
+    if (reason) return reason;
+    *first = c->corrected ? *m : *last;
+    *m = *last;
+    return NULL;
+}
+
 API Status fmi2EnterEventMode(Instance *c) {
     c->continuous = 0;
     return OK;
@@ -187,13 +226,15 @@ API Status fmi2EnterEventMode(Instance *c) {
 API Status fmi2EnterContinuousTimeMode(Instance *c) {
     c->continuous = 1;
     memcpy(c->seen, c->inputs, sizeof c->seen);
+    if (BUMPS && !STEPS_ITSELF) catch_up(c), c->completed[0] = c->model;
     return OK;
 }
 
 API Status fmi2NewDiscreteStates(Instance *c, EventInfo *info) {
     Model *m = &c->model;
+    *info = (EventInfo){.states_changed = c->corrected};
+    if (c->corrected) *m = c->completed[0], m->fresh = c->corrected = 0;
     const char *reason = catch_up(c);
-    *info = (EventInfo){0};
     if (STEPS_ITSELF) c->completed[0] = c->completed[1] = *m;
     if (STEPS_ITSELF) return outcome(c, reason);
     c->rapid_events = m->t - c->last_event <= 1e-9 * fabs(m->t) + 1e-15 ? c->rapid_events + 1 : 0;
@@ -214,9 +255,10 @@ API Status fmi2CompletedIntegratorStep(Instance *c, int no_rollback, int *enter_
     double indicators[RELATIONS + 1];
     const char *reason = catch_up(c);
     if (STEPS_ITSELF) c->completed[1] = c->completed[0], c->completed[0] = c->model;
+    else if (BUMPS) reason = check_step(c);
     /* Some importers set inputs only between steps. Each change is then a jump, at which their solver must restart. */
     int jumps = !c->inputs_vary_in_steps && memcmp(c->seen, c->inputs, sizeof c->seen);
-    *enter_event_mode = !STEPS_ITSELF && (get_indicators(&c->model, indicators) || jumps), *terminate = 0;
+    *enter_event_mode = !STEPS_ITSELF && (get_indicators(&c->model, indicators) || jumps || c->corrected), *terminate = 0;
     return outcome(c, reason);
 }
 
