@@ -229,3 +229,61 @@ def test_spaces_after_every_sign(read):
 def test_a_column_of_digits_is_not_dropped_in_silence(read):
     with pytest.warns(UserWarning, match=r"'b' is left out.*'\*20.5'"):
         assert list(read("t,a,b\n" + rows(lambda i: f"{i / 10},2,*{20.5 + i}"))) == ["t", "a"]
+
+
+def test_the_labels_of_a_grace_plot_head_its_columns(read):
+    head = (
+        '# gmx\n@ xaxis  label "{}"\n@ yaxis  label "(K), (bar)"\n@ s0 legend "T"\n@ s1 legend "Pressure"\n'
+    )
+    body = rows(lambda i: f"{0.2 * i:.1f} {300 + i * i} 1.{i}")
+    table = read(head.format("Time (ps)") + body)
+    assert list(table) == ["Time", "T", "Pressure"] and units(table) == ["K", "bar"]
+    assert_allclose(table["Time"], 0.2e-12 * np.arange(6))
+    assert read(head.format("r (nm)") + body).attrs["axis"] == "sweep"
+
+
+@pytest.mark.parametrize("headings", ["", "t,x\n"])
+@pytest.mark.parametrize(
+    ("line", "unit"),
+    [
+        ("# All times are in minutes", "min"),
+        ("# We list the time (fs) first", "fs"),
+        ("Units: ms and V", "ms"),
+        ("% time/h against level", "h"),
+        ("# t_us then x", "us"),
+        ("Time base: hours", "h"),
+        ("# Exposure time (ms): 20", None),
+        ("# Settling time was 5 ms", None),
+        ("# Contact us any time; min and max are in L/min and ms^-2", None),
+    ],
+)
+def test_a_unit_of_time_in_the_header_does_not_pass_in_silence(read, headings, line, unit):
+    text = f"{line}\n{headings}" + rows(lambda i: f"{0.5 * i},{i * i}")
+    if unit:
+        with pytest.raises(PowervarsError, match=re.escape(f"units={{'t': '{unit}'}}")):
+            read(text)
+    assert read(text, units=unit and {"t": "s"})["t"][5] == 2.5
+
+
+@pytest.mark.parametrize(
+    ("head", "first", "unit"),
+    [("Sample rate: 100 Hz\n", 0, "ms"), ("", 1_700_000_000 * 10**9, "ns"), ("", 112_571_708, "us")],
+)
+def test_bare_times_that_cannot_be_seconds_are_given_their_likely_unit(read, head, first, unit):
+    with pytest.raises(PowervarsError, match=f"'time': '{unit}'"):
+        read(head + "time,x\n" + rows(lambda i: f"{first + 10 * i},{i * i}"))
+
+
+def test_a_cycler_whose_time_starts_again_at_each_step(read):
+    text = "Time,Total Time,V\n" + rows(lambda i: f"00:00:0{i % 3},00:00:0{i},3.{i}")
+    for reader in read_data, read_runs:
+        with pytest.raises(PowervarsError, match="time='Total Time'"):
+            read(text, reader)
+    assert read(text, time="Total Time").iloc[-1, 0] == 5 and len(read(text, read_runs, time="Time")) == 2
+
+
+def test_fluent_picoscope_and_ec_lab(read):
+    table = read('"a-rfile"\n("Time Step" "out" "flow-time")\n' + rows(lambda i: f"{i} {i * i} {i / 4}"))
+    assert list(table) == ["flow-time", "Time Step", "out"] and table["flow-time"][4] == 1
+    table = read("Time,Cs/µF,Fs\n0,2.5,1\n0.5,∞,2\n1,-∞,3\n1.5,3,4\n")
+    assert table["Cs"].tolist() == [2.5, np.inf, -np.inf, 3] and units(table) == ["µF", None]

@@ -41,6 +41,7 @@ class ColumnBlock:
     title: str = ""
     is_swept: bool = False  # the format says that the first column is an axis other than time
     skipped: Sequence[int] = ()  # stray lines
+    time_units: Mapping[str, str] = field(default_factory=dict)  # named above the table, each with its line
     step: Mapping[str, Any] = field(
         default_factory=dict
     )  # the attrs that say which of a simulator's steps it is

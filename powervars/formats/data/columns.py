@@ -33,6 +33,7 @@ _NUMBER_LIKE = re.compile(r"[(\[<>~$]?[-+−]?\s*+[.,]?\d")
 _PREFIX = re.compile(r"([^\W\d]\w{0,40}+)\s?[:=]\s?")
 _COMMENT_MARKS = "#%`/"
 _FLAGS = {"true": 1.0, "false": 0.0}
+_INFINITIES = {"∞": np.inf, "+∞": np.inf, "-∞": -np.inf}
 
 
 def read_columns(
@@ -238,7 +239,7 @@ def _to_float(cell: str) -> float:
     except ValueError:
         if cell.startswith(("+ ", "- ")):  # some loggers keep the sign in a column of its own
             return _to_float(cell[0] + cell[1:].lstrip())
-        return _FLAGS.get(cell.lower(), np.nan)
+        return _FLAGS.get(cell.lower(), _INFINITIES.get(cell, np.nan))
 
 
 def _without_unit(cells: Any, label: ColumnLabel) -> tuple[Any, ColumnLabel]:

@@ -20,7 +20,10 @@ from powervars.formats.data.labels import (
     read_label,
 )
 
-_HEADINGS_LABEL = re.compile(r"(?i)^\s*(?:data|columns|fields|variables):\s+(?=\S)")
+_HEADINGS_LABEL = re.compile(r"(?i)^\s*(?:data|columns|fields|variables):\s+(?=\S)|^Definition=")
+# Fluent writes its headings as a list in Scheme.
+_LISTED = re.compile(r'^\((".*")\)\s*$')
+_GRACE = re.compile(r'@\s*+([xy])axis\s++label\s++"(.*)"|@\s*+s(\d{1,4})\s++legend\s++"(.*)"')
 
 
 def mentions_time(row: Row) -> bool:
@@ -29,11 +32,13 @@ def mentions_time(row: Row) -> bool:
 
 def find_headings(lines: list[str], separator: str, core: list[int], width: int) -> tuple[Row, Row]:
     """The row of names and the row of units, either of which may be empty. A comment may serve as one."""
+    if labelled := _grace_headings(lines, width):
+        return labelled
     plain: list[Row] = []
     commented: list[Row] = []
     for number, line in enumerate(lines, 1):
         comment = COMMENT.match(line)
-        bare = _HEADINGS_LABEL.sub("", comment[1].lstrip("#% ") if comment else line)
+        bare = _HEADINGS_LABEL.sub("", comment[1].lstrip("#% ") if comment else _LISTED.sub(r"\1", line))
         row, whole = _split_headings(bare, separator, width), split(line, separator)
         if separator != " " and whole[:1] == ["#"] and len(whole) == width:
             row = whole  # this # heads a count of the rows
@@ -71,6 +76,21 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
     return next(
         (row for row in rows[::-1][:3] if len(core) > 1 and mentions_time(row)), rows[-1] if rows else []
     ), []
+
+
+def _grace_headings(lines: list[str], width: int) -> tuple[Row, Row] | None:
+    """A plot for Grace, as in GROMACS's .xvg, labels its axes, and has a legend for each further column."""
+    found = [match for line in lines if (match := _GRACE.match(line))]
+    texts = {match[1] or match[3]: match[2] or match[4] or "" for match in found}
+    if "x" not in texts:
+        return None
+    names = [texts["x"], *(texts.get(str(number), "") for number in range(width - 1))]
+    # The y axis has one unit, or one for each column, as in "(K), (bar)".
+    units = re.findall(r"\(((?:[^()]|\([^()]*\))*+)\)", texts.get("y", "")[:1000])
+    if width == 2 and not names[1]:
+        names[1] = texts.get("y", "")
+    units = units * (width - 1) if len(units) == 1 else units
+    return names, ["", *units] if len(units) == width - 1 else []
 
 
 def _with_subheadings(names: Row, units: Row, lower: Row | None = None) -> tuple[Row, Row]:

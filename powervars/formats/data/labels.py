@@ -8,6 +8,7 @@ from powervars.formats.data.suffixes import rate_suffix, unit_suffix
 
 # Each unit of time: its length in seconds, and its other spellings.
 _TIME_UNITS = {
+    "fs": (1e-15, "femtoseconds?"),
     "ps": (1e-12, "picoseconds?"),
     "ns": (1e-9, "nsecs?|nanos|nanoseconds?"),
     "us": (1e-6, "[uµμ]s|[uµμ]secs?|micros|microseconds?"),
@@ -36,6 +37,9 @@ _COMMON = {*SECONDS, "V", "mV", "kV", "A", "mA", "uA", "m", "mm", "cm", "m/s", "
 _COMMON |= {"rad", "deg", "rad/s", "rpm", "K", "degC", "degF", "Pa", "kPa", "bar", "%", "dB", "kHz"}
 _COMMON |= {"MHz", "ohm", "Ohm", "Ω"}
 _TRAILERS = _COMMON | {"°", "°C", "°F", "psi"}
+_TRAILERS |= {prefix + unit for prefix in "pnuµμm" for unit in "FHAV"} - {"pH"}
+# Alone, these are a force, a pressure, a speed or a voltage with the subscript s, and no units of time.
+_SUBSCRIPTED = {"fs", "Fs", "FS", "ps", "Ps", "Ns", "Us"}
 # pint knows these as tonne, year, barn and so on, but in x(t) or "sensor (b)" they are not.
 _SELDOM_UNITS = re.compile(r"[abcdekprtu]|[BDEGLMPRU]|(?:da|[a-zA-Z])?(?:at|th)|pin|dt|ch|pos|nominal")
 
@@ -46,7 +50,7 @@ _TIME_WORD = (
     r"|время|时间|時間)"
 )
 _TIME_NAME = re.compile(
-    rf"t|tout|(?i:(?:(?:elapsed|relative|rel|sample|run|test|sim|unix)[ _.]*)?{_TIME_WORD})"
+    rf"t|tout|(?i:(?:(?:elapsed|relative|rel|sample|run|test|sim|unix|flow)[ _.-]*)?{_TIME_WORD})"
 )
 _TIME_AND_REST = re.compile(r"(.+?)(?:[ _/.,-]+(?:in )?|(?<=[a-z])(?=[A-Z]))([^\W_]+)")
 _COUNT = re.compile(
@@ -87,6 +91,10 @@ def setting_key(text: str) -> str:
 
 def is_time_name(name: str) -> bool:
     return bool(_TIME_NAME.fullmatch(name))
+
+
+def mentions_a_clock(text: str) -> bool:
+    return bool(re.search(rf"(?i){_TIME_WORD}|(?<![^\W_])t(?![^\W_])", text))
 
 
 def time_unit(text: str) -> str | None:
@@ -183,7 +191,7 @@ def _unit_within(heading: str) -> str | None:
     if brackets := re.findall(r"\s[(\[]([^()\[\]]+)[)\]](?=[\s,;:_])", heading):
         return next(filter(None, (spell_unit(text, heading) for text in brackets)), None)
     last = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading)[-1]
-    if len(last) < 2 or (last.lower() == "min" and last != heading):
+    if len(last) < 2 or (last.lower() == "min" and last != heading) or heading in _SUBSCRIPTED:
         return None
     return time_unit(last) if last == heading or re.search("(?i)^t_|time|elapsed", heading) else None
 

@@ -40,6 +40,7 @@ from powervars.formats.data.settings import (
     holds_counts,
     pairs_in,
     settings_columns,
+    stated_time_units,
     trace_header,
 )
 
@@ -63,6 +64,7 @@ class TableLayout:
     settings: dict[str, str] = field(default_factory=dict)  # by `setting_key`
     headings: frozenset[str] = frozenset()  # the lines above the first row that hold only words
     later_headings: int | None = None  # the line of other headings among the rows
+    time_units: dict[str, str] = field(default_factory=dict)  # as `stated_time_units` gives them
 
 
 def find_layout(text: str, separator: str | None, decimal: str | None, skip: int) -> TableLayout:
@@ -113,6 +115,9 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
         settings=settings,
         headings=headings,
         later_headings=None if later is None else skip + later + 1,
+        time_units=stated_time_units(
+            [*lines[:start], *map(": ".join, chain(*beside.values()))], [names, units]
+        ),
     )
 
 

@@ -20,6 +20,7 @@ from powervars.formats.data.table import make_table
 
 # As in PASCO's "Angle (rad) Run #2" and Vernier's "Run 2: Angle (rad)".
 _RUN = re.compile(r"(?i)[\s,]*\b(?:run|data set|latest)\b\s?#?\d*$|^(?:run|data set|latest)\b\s?#?\d*:\s*")
+_TOTAL = re.compile(r"(?i)(?:total|test|cumulative|overall|elapsed)[ _.]*time")
 _CHOOSE = "Pass run=0 for the first, or read them all with pv.read_runs."
 
 
@@ -34,7 +35,7 @@ def one_table(path: Path, options: Reading) -> Any:
     if len(blocks) > 1:
         titles = listing(repr(block.title[:60]) for block in blocks if block.title)
         raise PowervarsError(f"it holds {len(blocks)} runs{f' ({titles})' if titles else ''}. {_CHOOSE}")
-    table = make_table(blocks[0], options)
+    table = _table(blocks[0], options)
     if table.attrs["axis"] == "time" and len(back := restarts(table.iloc[:, 0], is_time=True)):
         times, line = table.iloc[:, 0], back[0]
         fault = f"the time in the column {times.name!r} runs backwards at line {line}"
@@ -49,7 +50,7 @@ def one_table(path: Path, options: Reading) -> Any:
 
 def each_run(path: Path, options: Reading) -> Iterator[Any]:
     for block in _blocks(path, options, wants_runs=True):
-        table = make_table(block, options)
+        table = _table(block, options)
         # A simulator starts a sweep again only for the next value of another source.
         is_nested = table.attrs["axis"] == "sweep" and (
             block.is_swept or SPICE_SWEEP.fullmatch(table.columns[0])
@@ -62,6 +63,21 @@ def each_run(path: Path, options: Reading) -> Iterator[Any]:
             if is_nested and len(starts) > 1:
                 run.attrs = run.attrs | {"step": (number, len(starts))}
             yield run
+
+
+def _table(block: ColumnBlock, options: Reading) -> Any:
+    """A battery cycler's time starts again at each step of one test, beside a total that goes on."""
+    table = make_table(block, options)
+    if table.attrs["axis"] != "time" or options.gives_time:
+        return table
+    for name in filter(_TOTAL.search, table.columns[1:]):
+        if table[name].is_monotonic_increasing and len(back := restarts(table.iloc[:, 0], is_time=True)):
+            own = table.columns[0]
+            raise PowervarsError(
+                f"the time in the column {own!r} starts again at line {back[0]}, while {name!r} goes on. "
+                f"Pass time={name!r} for one record, or time={own!r} to pv.read_runs for separate runs."
+            )
+    return table
 
 
 def _blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBlock]:

@@ -11,9 +11,18 @@ from powervars.formats.data.cells import (
 )
 from powervars.formats.data.labels import (
     ColumnLabel,
+    mentions_a_clock,
     setting_key,
     spell_unit,
+    time_unit,
 )
+
+# A word that is no part of a quantity, as in "10 ms", of a setting's key, as in "Delay (ms): 10", or of a
+# compound unit, as in "ms^-2".
+_LONE_WORD = re.compile(
+    r"(?<![^\W_])(?<![\d*·])(?<!\d[ \t,;])([^\W\d_]{1,12}+)(?![\d^⁻*·/]|-\d|[)\]\"]*+[\s:=,;\"]++[-+.]?\d)"
+)
+_BEFORE_A_UNIT = re.compile(r"(?i)(?:[(\[/]|\bin|\bt_|units?\W*+|time(?: ?(?:base|scale|axis))?[\s:=,_-]*+)$")
 
 
 def channel_headings(beside: dict[int, list[tuple[str, ...]]], columns: list[Row], core: list[int]) -> Row:
@@ -94,3 +103,28 @@ def pairs_in(line: str, separator: str) -> list[tuple[str, str]]:
         for part in re.split(r"[:=;]|(?<!\d),", cell)
     ]
     return list(pairwise(filter(None, cells)))
+
+
+def stated_time_units(lines: list[str], headings: list[Row]) -> dict[str, str]:
+    """Each unit of time but the second that a line above the table names by itself, with that line."""
+    found: dict[str, str] = {}
+    for line in (line[:1000].strip() for line in lines):
+        if any(sum(map(bool, row)) > 1 and all(cell in line for cell in row) for row in headings):
+            continue
+        is_about_time = mentions_a_clock(line) or "unit" in line.lower()
+        for match in _LONE_WORD.finditer(line):
+            word, before = match[1], line[: match.start()].rstrip()
+            unit = time_unit(word)
+            if unit in (None, "s") or (before.endswith("/") and not mentions_a_clock(before[-8:])):
+                continue
+            # Words such as "min", "day" and "us" have other meanings too.
+            is_marked = _BEFORE_A_UNIT.search(before[-20:])
+            is_plain = unit in ("ms", "us", "ns") and word not in ("us", "US", "MS", "Ms", "NS")
+            if unit and (is_plain or (is_marked and (is_about_time or len(word) > 1) and _is_spelt(word))):
+                found.setdefault(unit, line)
+    return found
+
+
+def _is_spelt(word: str) -> bool:
+    """H, D and US are a henry, a label and a country."""
+    return word.islower() or len(word) > 2

@@ -51,6 +51,7 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         first_step = np.round(step[0] / step[1], 9) - (base.values.iloc[0] if options.dt else 0)
         unit, values = "s", step[1] * (base.values + first_step)
     else:
+        timebase.check_seconds(base, block)
         unit, values = "s", timebase.to_seconds(base, options.dayfirst)
     first = Column(ColumnLabel(base.label.name, unit), values)
     return _assemble(kind, [first, *signals], block, options)
@@ -192,7 +193,7 @@ def _give_units(
                     f"{units[name]!r} in units= is not a unit. Write one such as 'ms' or 'deg'."
                 )
         elif unit is None and (column is base or (len(signals) == 1 and not _is_raw(column, settings))):
-            axes = ("horizontal", "x") if column is base else ("vertical", "y")
+            axes = ("horizontal", "x", "time") if column is base else ("vertical", "y")
             keys = [axis + word for axis in axes for word in ("units", "unit")]
             unit = next((spell_unit(settings[key], name) for key in keys if key in settings), None)
         column.label = column.label._replace(unit=unit)

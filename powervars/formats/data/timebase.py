@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from elements.core.errors import PowervarsError
-from powervars.formats.data.block import Column
+from powervars.formats.data.block import Column, ColumnBlock
 from powervars.formats.data.cells import DASHED
 from powervars.formats.data.clocks import DAY, clock_seconds
 from powervars.formats.data.labels import SECONDS, time_unit
@@ -29,6 +29,8 @@ _ELAPSED = re.compile(
 _PER_SECOND = re.compile(r"(?!m[A-Z])(?i:([kmg]?)(?:hz|sps|s(?:a|amples)?/?s(?:ec)?))|")
 # From the year 2000 to 2100.
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)
+# In seconds, over a hundred days.
+_MOST_UPTIME = 1e7
 _SPREADSHEET_DAYS = (36_526, 73_051)
 
 
@@ -165,16 +167,14 @@ def step_in(settings: Mapping[str, str]) -> tuple[float, float] | None:
 
 def to_seconds(column: Column, dayfirst: bool | None) -> Any:
     """The column in seconds. Dates count from the first row, also when they are written as numbers."""
-    name, unit = column.label.name, column.label.unit
+    unit = column.label.unit
     if column.is_clock:
         return clock_seconds(column.values, unit, dayfirst)
     first = column.values.dropna().iloc[0]
-    doubt = _doubt_about_unit(column) if unit is None else None
-    if doubt or (unit and unit not in SECONDS):
-        raise PowervarsError(
-            f"the time column {name!r} {doubt or f'is in {unit!r}, which is not a unit of time'}. "
-            f"Give its unit, as in units={{{name!r}: 'ms'}}, or choose another column with time=."
-        )
+    if unit is None:
+        _check_bare_times(column)
+    elif unit not in SECONDS:
+        raise _needs_unit(column, f"is in {unit!r}, which is not a unit of time")
     scale = SECONDS[unit or "s"]
     is_date = _within(float(first) * scale, _UNIX_SECONDS) or (
         scale == DAY and _within(first, _SPREADSHEET_DAYS)
@@ -183,15 +183,42 @@ def to_seconds(column: Column, dayfirst: bool | None) -> Any:
     return values if scale == 1 else values * scale if scale > 1 else values / round(1 / scale)
 
 
-def _doubt_about_unit(column: Column) -> str | None:
+def _needs_unit(column: Column, doubt: str, likely: str = "ms") -> PowervarsError:
+    name = column.label.name
+    return PowervarsError(
+        f"the time column {name!r} {doubt}. Give its unit, as in units={{{name!r}: {likely!r}}}, or choose "
+        "another column with time=."
+    )
+
+
+def check_seconds(column: Column, block: ColumnBlock) -> None:
+    """Time with no unit is in seconds only if nothing in the header speaks for another unit."""
+    if column.label.unit or column.is_clock:
+        return
+    for unit, line in block.time_units.items():
+        raise _needs_unit(column, f"has no unit, but the line {line[:80]!r} names one", unit)
+    steps = column.values.dropna().clip(-1e300, 1e300).diff()
+    if (stated := step_in(block.settings)) and (pace := steps[steps > 0].median()) > 0:
+        for unit, seconds in SECONDS.items():
+            if unit != "s" and abs(pace * seconds - stated[1]) < 0.05 * stated[1]:
+                doubt = f"has no unit, and goes up by {pace:g} where the file's period is {stated[1]:g} s"
+                raise _needs_unit(column, doubt, unit)
+
+
+def _check_bare_times(column: Column) -> None:
     first, last = map(float, column.values.dropna().iloc[[0, -1]])
     if column.label.names_time and column.label.name.endswith((")", "]")):
-        return "has a unit that is not known"
+        raise _needs_unit(column, "has a unit that is not known")
     if first > _UNIX_SECONDS[1]:
-        return f"starts at {first:.0f}, which is too much for seconds, but could be a date in ms, us or ns"
+        dated = [unit for unit in ("ms", "us", "ns") if _within(first * SECONDS[unit], _UNIX_SECONDS)]
+        aside = f", but could be a date in {dated[0]}" if dated else ""
+        raise _needs_unit(column, f"starts at {first:.0f}, which is too much for seconds{aside}", *dated)
+    if _MOST_UPTIME < first < _UNIX_SECONDS[0] and not (column.values.dropna() % 1).any():
+        doubt = f"starts at {first:.0f}, which could be seconds, but looks like a count of ms or us"
+        raise _needs_unit(column, doubt, "us")
     if _within(first, _SPREADSHEET_DAYS) and last - first < min(len(column.values), 366):
-        return f"starts at {first}, which could be seconds ('s') or a spreadsheet's date ('day')"
-    return None
+        doubt = f"starts at {first}, which could be seconds ('s') or a spreadsheet's date ('day')"
+        raise _needs_unit(column, doubt, "day")
 
 
 def _within(value: float, span: tuple[int, int]) -> bool:
