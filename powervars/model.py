@@ -172,7 +172,7 @@ class Model:
         """
         network = self.network.with_values(as_mapping(params, "params"), as_mapping(initial, "initial"))
         model = self.from_network(network)
-        _ = model._compiled.flat  # Refuses a wrong name or value now.
+        model._compiled.flat.warn_of_unread(params)  # A wrong name or value is refused here too.
         return model
 
     # What it is made of
@@ -337,6 +337,7 @@ class Model:
         """The poles as a `parameter` takes these `values`, or by default runs from zero to infinity."""
         from powervars.analysis.linear.root_locus import root_locus
 
+        self._compiled.flat.warn_of_unread({str(parameter): None})
         return root_locus(self._compiled, parameter, values)
 
     def frequency_response(
@@ -349,6 +350,7 @@ class Model:
         """
         from powervars.analysis.linear.studies import small_signal_response
 
+        self._compiled.flat.warn_of_unread({str(source): None})
         return small_signal_response(self._compiled.with_inputs([source]), source, output, omega)
 
     def loop_gain(
@@ -394,6 +396,7 @@ class Model:
         """
         from powervars.analysis.linear.step import step_metrics
 
+        self._compiled.flat.warn_of_unread(params, inputs, initial)
         return step_metrics(
             self._compiled.with_inputs([source]),
             output,
@@ -425,6 +428,7 @@ class Model:
         from powervars.analysis.linear.steady_state import steady_state
         from powervars.analysis.linear.symbolic_steady import SymbolicSteadyState
 
+        self._compiled.flat.warn_of_unread(params, inputs, initial)
         solve = SymbolicSteadyState if symbolic else steady_state
         return solve(self._compiled.for_operating_point, params, inputs, initial)
 
@@ -454,6 +458,8 @@ class Model:
         """
         from powervars.analysis.sweep.dc import dc_sweep
 
+        swept = dict.fromkeys(as_mapping(values, "values"))
+        self._compiled.flat.warn_of_unread(swept | as_mapping(params, "params"))
         return dc_sweep(self._compiled.for_operating_point, values, params)
 
     def measure(self, *names: str) -> dict[str, float]:
@@ -649,6 +655,7 @@ class Model:
         )
         compiled, inputs = self._compiled.driven_by(as_mapping(inputs, "inputs"))
         common = as_mapping(params, "params") | inputs
+        compiled.flat.warn_of_unread(dict.fromkeys(design.names) | common, initial)
         return sweep(compiled, design, options, common, as_mapping(initial, "initial"), outputs, executor)
 
     # Pictures

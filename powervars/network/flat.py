@@ -108,8 +108,8 @@ class Flat:
                 unread -= {*(re.findall(r"[\w.]+", value) if isinstance(value, str) else names_in(value))}
         if unread:
             warnings.warn(
-                f"Nothing in the model reads {listing(sorted(unread))}, so the value in params= has no "
-                "effect on the run. Use it in an element's value, or change the parameter that you mean.",
+                f"Nothing in the model reads {listing(sorted(unread))}, so changing it has no effect. "
+                "Use it in an element's value, or change the parameter that you mean.",
                 stacklevel=3,
             )
 

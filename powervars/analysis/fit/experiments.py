@@ -83,6 +83,8 @@ class Experiment(ABC):
     rows: Any
     x: Array
     measured: dict[str, Array]
+    # The signal that each column stands for, where `columns` pairs them.
+    paired: dict[str, str]
     driven: list[str]
     # The values that a simulator changed from this run to the next.
     stepped: list[str]

@@ -216,7 +216,9 @@ class Matching:
 
     def fields(self, rows: Any, measured: Mapping[str, Array], used: Collection[str]) -> dict[str, Any]:
         """What every kind of Experiment holds. `used` names the columns that play a part."""
-        for name in self.offsets.keys() - measured.keys():
+        paired = {c: name for c, name in self.columns.items() if name in measured and c not in measured}
+        offsets = {paired.get(name, name): value for name, value in self.offsets.items()}
+        for name in offsets.keys() - measured.keys():
             raise unknown("measured signal", name, measured, "offsets")
         for column in self.record.columns:
             if column in used and (overloads := self.record.overloads(column)):
@@ -232,8 +234,9 @@ class Matching:
             for key in ("compiled", "derivation", "scales", "params", "inputs", "initial")
         } | {
             "offsets": {
-                name: read_number(value, "", f"The offset of {name}") for name, value in self.offsets.items()
+                name: read_number(value, "", f"The offset of {name}") for name, value in offsets.items()
             },
+            "paired": paired,
             "axis": self.record.axis,
             "stepped": list(self.stepped or ()),
             "rows": rows,

@@ -8,7 +8,7 @@ from elements.core.errors import PowervarsError, listing
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.headings import Heading, Part, read_heading
 from powervars.analysis.fit.matching import Matching, is_signal
-from powervars.analysis.fit.phase_unit import phase_unit
+from powervars.analysis.fit.phase_unit import is_in_radians
 from powervars.analysis.fit.records import Record, is_complex
 from powervars.analysis.fit.responses import Response, name_of_response
 
@@ -179,7 +179,7 @@ def polar(
         column, heading = columns["phase"]
         phase = table.record.numbers(column) * heading.sign
         decibels = parts.get("magnitude", phase * np.nan)
-        unit = heading.unit or _unit_of_phase(table, response, column, phase, decibels, notes)
+        unit = heading.unit or _unit_of_phase(table.record.x, column, phase, decibels, notes)
         if unit not in ("deg", "rad"):
             raise PowervarsError(
                 f"The column {column!r} is a phase, in degrees or in radians. End its name with _deg or "
@@ -209,16 +209,13 @@ def _decibels(values: Array, column: str, heading: Heading, notes: list[str]) ->
     return np.where(values > 0, 20 * np.log10(values), np.nan)
 
 
-def _unit_of_phase(
-    table: Matching, response: Response, column: str, phase: Array, decibels: Array, notes: list[str]
-) -> str | None:
+def _unit_of_phase(f: Array, column: str, phase: Array, decibels: Array, notes: list[str]) -> str | None:
     """For a column that gives none."""
     widest, found = np.nanmax(np.abs(phase), initial=0), None
     if widest >= MOST_RADIANS or not widest:
         found = "deg", "its range"
-    elif widest <= 2 * np.pi:
-        values = table.params | table.inputs
-        found = phase_unit(table.record.x, phase, decibels, lambda f: response.at(f, values, table.initial))
+    elif widest <= 2 * np.pi and is_in_radians(f, phase, decibels):
+        found = "rad", "the magnitude's slope"
     if found:
         notes.append(f"The column {column!r} has no unit. From {found[1]}, it is taken to be in {found[0]}.")
     return found[0] if found else None

@@ -252,7 +252,8 @@ def _numbers(name: str, column: Any, kind: type = float) -> Array:
         )
     if np.isinf(values).any():
         raise PowervarsError(
-            f"The column {name!r} is infinite in row {np.isinf(values).argmax() + 1}. Use NaN for a gap."
+            f"The column {name!r} is infinite in row {np.isinf(values).argmax() + 1}. Use NaN for a gap. "
+            "If it marks an overload, pass data.replace([np.inf, -np.inf], np.nan)."
         )
     return values
 

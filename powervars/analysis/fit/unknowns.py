@@ -121,10 +121,11 @@ def _identify(experiments: Sequence[Experiment], name: str) -> Unknown:
     having = experiments if table is None else [experiments[table]]
     if match := _OFFSET.fullmatch(target):
         measured = [signal for experiment in having for signal in experiment.measured]
-        if match[1] not in measured:
+        signal, *others = {each.paired[match[1]] for each in having if match[1] in each.paired} or [match[1]]
+        if others or signal not in measured:
             raise unknown("measured signal", match[1], measured, name)
-        unit = experiments[0].scales[match[1]].unit
-        return Unknown(name, match[1], UnknownKind.OFFSET, table, unit, relative=True)
+        unit = experiments[0].scales[signal].unit
+        return Unknown(name, signal, UnknownKind.OFFSET, table, unit, relative=True)
     if target in parameters.tables:
         raise PowervarsError(
             f"{target} is a table. To fit its entries, give them names in it, and vary those."

@@ -157,15 +157,15 @@ def test_the_cure_for_two_magnitudes_drops_the_nameless_one():
 
 
 def test_a_small_phase_with_no_unit_is_read_rightly_or_refused():
-    for top, scale in (0.008, 180 / np.pi), (0.008, 1), (3, 1):
+    for top, scale in (0.008, 180 / np.pi), (0.002, 1), (3, 1):
         f = np.geomspace(top / 100, top, 20)
         h = 1 / (1 + 4j * np.pi * f)
-        for more in {}, {"magnitude": abs(h)}:
-            fit = charger(C=0.3).fit({"f": f, "phase": scale * np.angle(h)} | more, "C")
-            assert fit.params["C"] == pytest.approx(0.5)
+        data = {"f": f, "phase": scale * np.angle(h)}
+        for unclear in [data] if top > 1 else [data, data | {"magnitude": abs(h)}]:
+            with pytest.raises(pv.PowervarsError, match="degrees or in radians"):
+                charger(C=0.3).fit(unclear, "C")
+    assert charger(C=0.3).fit(data | {"magnitude": abs(h)}, "C").params["C"] == pytest.approx(0.5)
     data = {"f": f / 400, "phase": -np.degrees(np.arctan(np.pi * f / 100))}
-    with pytest.raises(pv.PowervarsError, match="degrees or in radians"):
-        charger(C=0.05).fit(data, "C")
     fit = charger(C=0.05).fit(data, "C", columns={"phase": "phase(out) [deg]"})
     assert fit.params["C"] == pytest.approx(0.5)
 

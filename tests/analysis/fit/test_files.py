@@ -246,10 +246,16 @@ def test_a_value_that_nothing_reads_does_not_pass_in_silence(saved, recwarn):
     assert result["v(b)"] == pytest.approx(2) and not recwarn
     with pytest.raises(pv.PowervarsError, match="temper"):
         model.simulate(2, params={"temp": 100})
-    with pytest.warns(UserWarning, match="Nothing in the model reads spare"):
-        model.simulate(2, params={"spare": 5})
-    with pytest.warns(UserWarning, match="Nothing in the model reads spare"):
-        model.compare({"t": [0, 2], "v(b)": [3, 3]}, params={"spare": 5})
+    for call in (
+        lambda: model.simulate(2, params={"spare": 5}),
+        lambda: model.compare({"t": [0, 2], "v(b)": [3, 3]}, params={"spare": 5}),
+        lambda: model.steady_state(params={"spare": 5}),
+        lambda: model.sweep({"spare": [4, 5]}, 2, outputs="v(b)"),
+        lambda: model.dc_sweep({"spare": [4, 5]}),
+        lambda: model.with_params({"spare": 5}),
+    ):
+        with pytest.warns(UserWarning, match="Nothing in the model reads spare"):
+            call()
     assert pv.load(saved(text.replace("2*r", "2+temp"), "rc.cir")).params["temp"] == 0
 
 
