@@ -167,17 +167,20 @@ def test_model_exchange_meets_a_narrow_bump_in_a_law(tmp_path):
 
 
 @needs_compiler
-def test_model_exchange_meets_a_bump_that_only_another_input_reaches(tmp_path):
+@pytest.mark.parametrize(
+    ("shape", "area"), [("exp(-{}**2)", np.sqrt(np.pi)), ("max(0, 1 - {}**2)", 4 / 3)], ids=["smooth", "cut"]
+)
+def test_model_exchange_meets_a_bump_that_only_another_input_reaches(shape, area, tmp_path):
     model = pv.Model().add(
         pv.CurrentSource("I", "ramp", "0", 0.2),
         pv.Capacitor("C1", "ramp", "0", 0.5),
         pv.Capacitor("C", "a", "0", 2e-3, initial=5),
-        pv.Law("G", "a", "0", "current = voltage*300*exp(-((v(ramp) - 1.2373)/4e-6)**2)"),
+        pv.Law("G", "a", "0", "current = voltage*300*" + shape.format("((v(ramp) - 1.2373)/4e-6)")),
     )
     path = exported(model.output("y", "v(a)"), tmp_path, ".fmu")
     for amps in 0.7, 3:
         found = run_fmu(path, "ModelExchange", stop_time=1, start_values={"I": amps})
-        assert found["y"].iloc[-1] == pytest.approx(5 * np.exp(-0.3 * np.sqrt(np.pi) / amps), rel=1e-4)
+        assert found["y"].iloc[-1] == pytest.approx(5 * np.exp(-0.3 * area / amps), rel=1e-4)
 
 
 @needs_compiler

@@ -189,27 +189,31 @@ static void bump_positions(Model *m, double *positions) {
     EACH(k, BUMPS) positions[k] = copysign(fmin(fabs(parts[2 * k + 1]), 36), parts[2 * k]);
 }
 
-/* An importer's solver can stride over a narrow bump in a law, wherever the inputs lead to one. So our stepper
-   repeats each step that moves far along a bump, and corrects the states, by an event, if it ends elsewhere. */
+/* An importer's solver can stride over a narrow bump in a law, or over a condition that holds only briefly. So our
+   stepper repeats each step. If it meets such a feature and ends elsewhere, an event corrects the states. */
 static const char *check_step(Instance *c) {
     Model *m = &c->model, *first = c->completed, *last = c->completed + 1;
-    double before[BUMPS + 1], after[BUMPS + 1], from = first->t;
+    double before[BUMPS + 1], after[BUMPS + 1], from = first->t, length = m->t - from;
     const char *reason = NULL;
     /* A bump that recurs may look the same at both ends. */
-    int doubtful = m->run.bump_cuts > 0, parts = c->inputs_vary_in_steps ? 32 : 1;
+    int met = m->run.bump_cuts > 0;
+    int parts = c->inputs_vary_in_steps && memcmp(first->v, m->v, INPUTS * sizeof(double)) ? 32 : 1;
     bump_positions(m, after);
     *last = *m, *m = *first;
     bump_positions(m, before);
-    EACH(k, BUMPS) doubtful |= fabs(after[k] - before[k]) > 0.25;
-    if (doubtful && last->t - from > 1e-12 * fabs(from)) {
+    EACH(k, BUMPS) met |= fabs(after[k] - before[k]) > 0.25;
+    if ((met || RELATIONS) && length > 1e-12 * fabs(from)) {
         for (int part = 1; part <= parts && !reason; part++) {
             if (parts > 1) EACH(i, INPUTS) m->v[i] = first->v[i] + (last->v[i] - first->v[i]) * (part - 0.5) / parts;
             m->fresh = 0;
-            if (!(reason = restart(m, c->start))) reason = advance(m, c->start, from + (last->t - from) * part / parts);
+            if ((reason = restart(m, c->start))) break;
+            int64_t events = m->run.events;
+            reason = advance(m, c->start, from + length * part / parts);
+            met |= m->run.events > events;
         }
         EACH(i, UNKNOWNS) {
             double ours = m->v[UNKNOWN_AT[i]], theirs = last->v[UNKNOWN_AT[i]];
-            c->corrected |= fabs(ours - theirs) > 1e-7 * fmax(fabs(ours), 1e-3 * c->nominals[i]);
+            c->corrected |= met && fabs(ours - theirs) > 1e-7 * fmax(fabs(ours), 0.1 * c->nominals[i]);
         }
     }
     if (reason) return reason;
@@ -226,7 +230,7 @@ API Status fmi2EnterEventMode(Instance *c) {
 API Status fmi2EnterContinuousTimeMode(Instance *c) {
     c->continuous = 1;
     memcpy(c->seen, c->inputs, sizeof c->seen);
-    if (BUMPS && !STEPS_ITSELF) catch_up(c), c->completed[0] = c->model;
+    if (CHECKS && !STEPS_ITSELF) catch_up(c), c->completed[0] = c->model;
     return OK;
 }
 
@@ -255,7 +259,7 @@ API Status fmi2CompletedIntegratorStep(Instance *c, int no_rollback, int *enter_
     double indicators[RELATIONS + 1];
     const char *reason = catch_up(c);
     if (STEPS_ITSELF) c->completed[1] = c->completed[0], c->completed[0] = c->model;
-    else if (BUMPS) reason = check_step(c);
+    else if (CHECKS) reason = check_step(c);
     /* Some importers set inputs only between steps. Each change is then a jump, at which their solver must restart. */
     int jumps = !c->inputs_vary_in_steps && memcmp(c->seen, c->inputs, sizeof c->seen);
     *enter_event_mode = !STEPS_ITSELF && (get_indicators(&c->model, indicators) || jumps || c->corrected), *terminate = 0;
