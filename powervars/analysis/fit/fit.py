@@ -10,6 +10,7 @@ import numpy as np
 from elements.core.errors import PowervarsError, listing, unknown
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
+from powervars.analysis.fit.agreement import disputed_value
 from powervars.analysis.fit.autocorrelation import has_structure
 from powervars.analysis.fit.combinations import Estimate, combinations
 from powervars.analysis.fit.compare import Comparison
@@ -18,6 +19,7 @@ from powervars.analysis.fit.multistart import FitOptions, Solution, minimise
 from powervars.analysis.fit.objective import Objective
 from powervars.analysis.fit.prediction import Prediction
 from powervars.analysis.fit.prediction_setup import PredictionSetup
+from powervars.analysis.fit.profile import intervals
 from powervars.analysis.fit.reading import read_experiments
 from powervars.analysis.fit.uncertainty import Uncertainty
 from powervars.analysis.fit.unknowns import UnknownKind, other_initial, read_unknowns
@@ -88,6 +90,7 @@ class Fit(Generic[M]):
     def __init__(self, solution: Solution, model: M, compiled: CompiledModel, setup: Setup) -> None:
         self._compiled, self._setup = compiled, setup
         self._objective, self._solution = solution.objective, solution
+        self._intervals: dict[float, Array] = {}
         unknowns = solution.objective.unknowns
         names, values = [each.name for each in unknowns], solution.point.values.tolist()
         self.model, self.converged, self.rank = model, solution.converged, solution.svd.rank
@@ -145,8 +148,7 @@ class Fit(Generic[M]):
     def structured(self) -> list[str]:
         """The signals whose residuals are more than white noise or rounding."""
         objective, residuals = self._objective, self._solution.residuals
-        rounding = 1e3 * objective.precision * objective.peak * self._solution.weights
-        residuals = np.where(np.abs(residuals) > rounding, residuals, 0)
+        residuals = np.where(np.abs(residuals) > self._solution.rounding, residuals, 0)
         return [
             name
             for name, rows in zip(objective.signals, objective.rows_of)
@@ -154,13 +156,16 @@ class Fit(Generic[M]):
             or (name in self._uncertainty.correlated and residuals[rows].any())
         ]
 
+    @cached_property
+    def disputed(self) -> str | None:
+        """If the tables disagree with each other, the value that they most want to differ in."""
+        return disputed_value(self._solution, self._uncertainty.timings)
+
     def intervals(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
-        """The confidence interval of each value, within its bounds."""
-        point, low, high = self._solution.point, self._objective.low, self._objective.high
-        lost = self._uncertainty.undetermined
-        reach = self._t_quantile(level) * np.where(lost, 0, self._uncertainty.errors)
-        ends = np.sort([point.shifted(-reach).values, point.shifted(reach).values], axis=0)
-        ends = np.where(lost, [low, high], np.clip(ends, low, high))
+        """The confidence interval of each value, within its bounds. A wide one follows the cost itself."""
+        if (quantile := self._t_quantile(level)) not in self._intervals:
+            self._intervals[quantile] = intervals(self._solution, self._uncertainty, quantile)
+        ends = self._intervals[quantile]
         return {name: (first, last) for name, (first, last) in zip(self.params, ends.T.tolist())}
 
     def band(self, level: float = 0.95) -> dict[str, Array]:
@@ -263,6 +268,13 @@ class Fit(Generic[M]):
             if each.misread
         ]
         lines += [self._undetermined()] if self.undetermined else []
+        lines += self._one_sided()
+        if self.disputed:
+            lines.append(
+                f"The tables disagree with each other, most of all on {self.disputed}, so the fit is a "
+                f"compromise whose intervals do not hold. Vary '{self.disputed}@1', '{self.disputed}@2' "
+                "and so on to see each table's own value."
+            )
         if self.at_bounds:
             lines.append(
                 f"Held back by a bound, so the standard error is only a guide: {listing(self.at_bounds)}."
@@ -281,6 +293,21 @@ class Fit(Generic[M]):
         ]
         if strong:
             lines.append(f"Strongly correlated: {listing(strong, 5)}.")
+        return lines
+
+    def _one_sided(self) -> list[str]:
+        lines = []
+        for each, (low, high) in zip(self._objective.unknowns, self.intervals().values()):
+            sides = [
+                side
+                for side, is_open in (("lower", low in (0, -np.inf)), ("upper", high == np.inf))
+                if is_open
+            ]
+            if sides and each.name not in (*self.undetermined, *self.at_bounds):
+                lines.append(
+                    f"The data sets no {' or '.join(sides)} limit on {each.name}, so go by its interval, and "
+                    "not by its value or standard error."
+                )
         return lines
 
     def _undetermined(self) -> str:

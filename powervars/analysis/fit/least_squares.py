@@ -45,7 +45,10 @@ class _Weighted:
     Gauss-Newton matrix, since scipy factorises all the rows at every step.
     """
 
-    def __init__(self, objective: Objective, weights: Array | float, central: bool, condensed: bool) -> None:
+    def __init__(
+        self, objective: Objective, weights: Array | float, central: bool, condensed: bool, held: Any
+    ) -> None:
+        self.held = held
         self.objective, self.weights, self.central, self.condensed = objective, weights, central, condensed
 
     def _of_data(self, point: ScaledPoint) -> Array:
@@ -60,6 +63,7 @@ class _Weighted:
     def jacobian(self, point: ScaledPoint) -> Array:
         found = self.objective.jacobian(point.values, point.sizes, self.central)
         matrix = (found.matrix.T * self.weights).T if np.any(self.weights != 1) else found.matrix
+        matrix = matrix if self.held is None else matrix * ~self.held
         squares, vectors = np.linalg.eigh(normal := matrix.T @ matrix)
         null = squares <= found.truncation**2 * squares[-1]
         further = vectors.T * np.where(null, np.sqrt(squares[-1]), 0.0)[:, None]
@@ -87,24 +91,26 @@ def local_fit(
     loss: Loss = LOSSES["linear"],
     accurate: bool = False,
     stop_short: bool = False,
+    held: Any = None,
 ) -> LocalFit:
     """An `accurate` fit takes central differences, and goes on to the minimum.
 
     A rough one takes forward differences. It ends when a step gains less than a tenth of one residual's
-    share of the cost. With `stop_short`, it also leaves a negligible last step to the caller.
+    share of the cost. With `stop_short`, it also leaves a negligible last step to the caller. `held`
+    marks values that must stay as they are.
     """
     from scipy.optimize import least_squares
 
     objective.residuals(start.values, start.sizes)  # Raises the model's own error, if it cannot be run.
     low, high, count = objective.low, objective.high, len(objective.data)
-    problem = _Weighted(objective, weights, accurate, not loss.robust)
+    problem = _Weighted(objective, weights, accurate, not loss.robust, held)
     if steps and not (accurate or loss.robust):
         start = _gauss_newton_step(problem, start)
     # scipy's first trust radius is the norm of the start, which this shift of the coordinates makes 1.
     origin = np.full(len(start.values), len(start.values) ** -0.5)
 
     def point(z: Array) -> ScaledPoint:
-        return start.shifted(z - origin, low, high)
+        return start.shifted(z - origin if held is None else (z - origin) * ~held, low, high)
 
     def stop_if_negligible(intermediate_result: Any) -> None:
         step, decrease = problem.gauss_newton(intermediate_result.fun)

@@ -76,6 +76,11 @@ class Solution:
     out_of_steps: bool = False
 
     @property
+    def rounding(self) -> Array:
+        """The size below which each weighted residual may be the solver's own error."""
+        return 1e3 * self.objective.precision * self.objective.peak * self.weights
+
+    @property
     def converged(self) -> bool:
         """At a kink the predicted decrease is too large, so a fit that stopped by itself gets more leeway."""
         return self.predicted_decrease < (0.01 if self.out_of_steps else max(1.0, 0.01 * len(self.residuals)))

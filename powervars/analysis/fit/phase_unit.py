@@ -4,7 +4,7 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 
-FEWEST_ROWS = 6
+FEWEST_ROWS = 10
 
 
 def is_in_radians(f: Array, phase: Array, decibels: Array) -> bool:

@@ -1,5 +1,7 @@
 """How well the data fixes a fit's values, from the Jacobian at the solution."""
 
+from typing import Any
+
 import numpy as np
 
 from elements.inputs.pieces import Array
@@ -10,6 +12,38 @@ from powervars.analysis.fit.multistart import Solution
 NULL_SHARE = 1e-3
 
 
+def noise_along(
+    solution: Solution, rows: Any, left: Array, residuals: Array
+) -> tuple[Array, Array, list[str]]:
+    """The covariance of left.T @ noise, the same for white noise, and the signals with correlated noise.
+
+    `left` and `residuals` hold only these `rows`.
+    """
+    objective, loss, correlated = solution.objective, solution.loss, []
+    covariance, white = np.zeros((2, left.shape[1], left.shape[1]))
+    for name, chosen in zip(objective.signals, objective.rows_of):
+        if not (chosen := chosen[rows]).any():
+            continue
+        own, joined = left[chosen], np.diff(objective.table_of[rows][chosen]) == 0
+        freedom, scatter = len(own) - (own**2).sum(), loss.scatter(residuals[chosen])
+        plain = own.T @ own / (freedom if freedom > 1e-6 else np.nan)
+        if (share := projected_covariance(loss.influence(residuals[chosen]), own, joined)) is not None:
+            correlated.append(name)
+        covariance += scatter * (plain if share is None else share)
+        white += scatter * plain
+    return covariance, white, correlated
+
+
+def timing_covariance(left: Array, changes: list[Array]) -> Array:
+    """From the change in the residuals for each extreme timing of the inputs' jumps.
+
+    The extremes come in opposite pairs. Each counts as a whole standard error, not as the end of a uniform
+    distribution, since a trigger or a shared clock puts jumps right at the samples.
+    """
+    shifts = np.reshape(changes, (len(changes), len(left))) @ left
+    return np.asarray(shifts.T @ shifts / 2)
+
+
 class Uncertainty:
     """`covariance` is that of the coordinates, and means something only along the determined directions.
 
@@ -18,34 +52,19 @@ class Uncertainty:
     """
 
     def __init__(self, solution: Solution) -> None:
-        objective, loss = solution.objective, solution.loss
+        objective = solution.objective
         left, singular_values, right, floor = solution.svd
         self.rank, seen = solution.svd.rank, int((singular_values > floor).sum())
         self.freedom = len(solution.residuals) - seen
         left, inverse = left[:, :seen], right[:seen].T / singular_values[:seen]
-        self._inner, white = np.zeros((2, seen, seen))
-        self.correlated: list[str] = []
-        for name, rows in zip(objective.signals, objective.rows_of):
-            own, residuals, joined = (
-                left[rows],
-                solution.residuals[rows],
-                np.diff(objective.table_of[rows]) == 0,
-            )
-            freedom, scatter = len(own) - (own**2).sum(), loss.scatter(residuals)
-            plain = own.T @ own / (freedom if freedom > 1e-6 else np.nan)
-            if (share := projected_covariance(loss.influence(residuals), own, joined)) is not None:
-                self.correlated.append(name)
-            self._inner += scatter * (plain if share is None else share)
-            white += scatter * plain
+        self._inner, white, self.correlated = noise_along(solution, slice(None), left, solution.residuals)
         timings = list(objective.timing_errors(solution.point.values))
         self.jumping = list(dict.fromkeys(name for name, _ in timings))
-        for _, change in timings:
-            # The extremes come in opposite pairs. Each counts as a whole standard error, not as the end of a
-            # uniform distribution, since a trigger or a shared clock puts jumps right at the samples.
-            shift = left.T @ (change * solution.weights)
-            self._inner += np.outer(shift, shift) / 2
+        self.timings = [change * solution.weights for _, change in timings]
+        self._inner += timing_covariance(left, self.timings)
         self._outer = left * (objective.by_row(objective.spreads) / solution.weights)[:, None]
         self._unseen = right[seen:]
+        self.unscaled = inverse @ inverse.T  # The covariance if the weighted noise were white, and of size 1.
         self.covariance = inverse @ self._inner @ inverse.T
         # Even with singular values as high as the floor, the null space would dominate these values' errors.
         null = (right[seen:] ** 2).sum(axis=0) > floor**2 * (inverse**2).sum(axis=1)

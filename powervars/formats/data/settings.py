@@ -108,8 +108,9 @@ def pairs_in(line: str, separator: str) -> list[tuple[str, str]]:
 def stated_time_units(lines: list[str], headings: list[Row]) -> dict[str, str]:
     """Each unit of time but the second that a line above the table names by itself, with that line."""
     found: dict[str, str] = {}
+    keys = [setting_key("".join(row)) for row in headings if sum(map(bool, row)) > 1]
     for line in (line[:1000].strip() for line in lines):
-        if any(sum(map(bool, row)) > 1 and all(cell in line for cell in row) for row in headings):
+        if any(key in setting_key(line) for key in keys):
             continue
         is_about_time = mentions_a_clock(line) or "unit" in line.lower()
         for match in _LONE_WORD.finditer(line):

@@ -369,3 +369,39 @@ def test_errors_are_widened_only_where_the_report_says_so():
         assert list(fit.white_stderr.values()) == pytest.approx(np.sqrt(np.diag(covariance)), rel=1e-3)
         assert bool(fit.structured) == (fit.stderr != pytest.approx(fit.white_stderr))
     assert fit.structured
+
+
+def test_a_leak_that_barely_shows_has_no_upper_limit():
+    model = charger().add(pv.Resistor("leak", "b", "0", 300))
+    share = 1 / (1 + 4 / 900)
+    wobble = 0.03 * (-1.0) ** np.arange(len(T))
+    data = {"t": T, "out": 3 * share * (1 - np.exp(-T / (2 * share))) + wobble}
+    fit = model.fit(data, ["leak", "C"])
+    low, high = fit.intervals()["leak"]
+    assert high == np.inf and "no upper limit on leak" in repr(fit)
+
+    def squares(leak):
+        def curve(t, C):
+            return 3 / (1 + 4 / leak) * (1 - np.exp(-t * (1 + 4 / leak) / (4 * C)))
+
+        return np.sum((curve(T, *curve_fit(curve, T, data["out"], [0.5])[0]) - data["out"]) ** 2)
+
+    # The F test at 95%, with 1 and 59 degrees of freedom.
+    assert 59 * (squares(low) / squares(fit.params["leak"]) - 1) == pytest.approx(4.0, rel=0.15)
+
+
+@pytest.mark.parametrize(("second", "disputed"), [(0.5, None), (0.52, "C"), (1.5, "C")])
+def test_tables_that_disagree_are_flagged(second, disputed):
+    tables = [
+        {"t": T, "out": 3 * (1 - np.exp(-T / (4 * C))) + noise(0.01, seed)}
+        for seed, C in enumerate([0.5, second])
+    ]
+    fit = charger().fit(tables, ["V", "C"])
+    assert fit.disputed == disputed and ("disagree" in repr(fit)) == bool(disputed)
+    assert charger().fit(tables, ["V", "C@1", "C@2"]).disputed is None
+
+
+def test_an_offset_may_be_named_by_its_column():
+    data, columns = {"t": T, "CH2": charging(T) + 0.04}, {"CH2": "out"}
+    assert charger().fit(data, ["C", "offset(CH2)"], columns=columns).offsets == {"out": pytest.approx(0.04)}
+    assert charger().compare(data, columns=columns, offsets={"CH2": 0.04}).worst["out"] < 1e-9
