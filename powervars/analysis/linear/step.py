@@ -337,7 +337,9 @@ def _limit(step: _StepRun, samples: Samples, held: Hold | None) -> OperatingPoin
         return OperatingPoint(held.flow.evaluator, t, held.rest.x, held.rest.relations)
     late = evaluator.with_inputs(evaluator.levels(t))
     try:
-        point = OperatingPoint(late, t, *steady_point(problem, late, t, samples.x[-1], [], any_point=True))
+        point = OperatingPoint(
+            late, t, *steady_point(problem, late, t, samples.x[-1], [], any_point=True, near=True)
+        )
         require_stable(problem, point)
     except NoSteadyState:
         return None

@@ -42,11 +42,13 @@ class Approach(NamedTuple):
     samples: Samples
 
 
-def run_towards_rest(flow: HeldDynamics, start: Iterate) -> Approach | None:
-    """There is none if the run fails."""
+def run_towards_rest(flow: HeldDynamics, start: Iterate, most_steps: int | None = None) -> Approach | None:
+    """There is none if the run fails, if values are held, or if nothing moves."""
+    if flow.held or not start.rates.any():
+        return None
     names = flow.evaluator.system.relations
     problem = replace(flow.problem, relations=dict(zip(names, start.relations)))
-    for samples in longer_runs(problem, flow.evaluator, start.x, flow.t, flow.t):
+    for samples in longer_runs(problem, flow.evaluator, start.x, flow.t, flow.t, most_steps=most_steps):
         if samples.failure:
             return None
         if at_rest(problem, samples, samples.x[:, : len(start.x)]).all():

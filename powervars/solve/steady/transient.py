@@ -111,6 +111,7 @@ def longer_runs(
     integrals: tuple[str, ...] = (),
     worth_more: Callable[[Samples], bool] = lambda _: False,
     quickest: float | None = None,
+    most_steps: int | None = None,
 ) -> Iterator[Samples]:
     """Runs from t0 to well beyond `after`, each four times as long, until one fails or is too long.
 
@@ -124,7 +125,7 @@ def longer_runs(
         1e-9 * t0,
         SHORTEST_RUN,
     )
-    most_steps = MOST_STEPS
+    most_steps = most_steps or MOST_STEPS
     for number in count(1):
         samples = closely(problem, evaluator, x0, (t0, t0 + span), integrals, most_steps=most_steps)
         if samples.failure and _only_too_long(samples):

@@ -112,3 +112,28 @@ def test_an_open_switch_holds_a_sample_that_only_a_given_resistor_drains():
     assert model.steady_state(inputs={"S": 0}, initial={"v(c)": 2})["v(c)"] == approx(2)
     assert model.steady_state(inputs={"S": 0})["v(c)"] == approx(0, abs=1e-9)
     assert model.add(pv.Resistor("B", "c", "0", 3e6)).steady_state()["v(c)"] < 5 * 3e6 / 1e9
+
+
+def both_rests(model, signal, params=None):
+    started = model.simulate(1e-3, start="steady", params=params)
+    return [model.steady_state(params=params)[signal], started[signal][0]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_charger_stops_at_the_edge_of_its_dead_zone(seed):
+    """No current flows from the voltage at which the battery's curve reaches the charger's."""
+    model = pv.Model().parameter("gain", 100).parameter("top", 4.15)
+    model.table("ocv", [0, 0.1, 0.9, 1], [3, 3.5, 4.05, 4.2]).add(
+        pv.Battery("B", "a", "0", "ocv", "2.5 Ah", 0.05, initial=0.2),
+        pv.CurrentSource("I", "a", "0", "clip(gain*(top - v(a)), 0, 1.25)"),
+    )
+    for exponent, top in np.random.default_rng(seed).uniform([1, 4.06], [4, 4.19], (3, 2)):
+        found = both_rests(model, "B.soc", {"gain": 10**exponent, "top": top})
+        assert found == approx([0.9 + (top - 4.05) / 1.5] * 2)
+
+
+def test_a_steady_start_takes_the_first_of_many_rests():
+    model = pv.Model().add(
+        pv.CurrentSource("I", "a", "0", "0.7*cos(90*v(a)) + 0.14"), pv.Capacitor("C", "a", "0", 0.3)
+    )
+    assert both_rests(model, "v(a)") == approx([np.arccos(-0.2) / 90] * 2)
