@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import brentq
 
 import powervars as pv
-from powervars.solve.steady import search
+from powervars.solve.steady import nonlinear
 from tests.formats.test_spice import load
 
 __all__ = ["load"]
@@ -15,9 +15,11 @@ THERMAL = 1.380649e-23 * 300.15 / 1.602176634e-19
 
 def test_an_oscillator_starts_at_the_balance_that_its_trigger_flees(load, monkeypatch):
     """An integrator and a Schmitt trigger. The other searches are made to fail, as on large ones."""
-    monkeypatch.setattr(search, "relax", lambda flow, point, *_, **__: (point, np.ones(len(point.x), bool)))
-    monkeypatch.setattr(search, "run_towards_rest", lambda *_: None)
-    monkeypatch.setattr(search, "balances", lambda *_: [])
+    monkeypatch.setattr(
+        nonlinear, "relax", lambda flow, point, *_, **__: (point, np.ones(len(point.x), bool))
+    )
+    monkeypatch.setattr(nonlinear, "run_towards_rest", lambda *_: None)
+    monkeypatch.setattr(nonlinear, "balances", lambda *_: [])
     model = load(
         ".subckt amp p n out\nG1 0 x p n 0.2\nR1 x 0 400k\nC1 x 0 3n\nD1 x hi d\nD2 lo x d\nV1 hi 0 7\n"
         "V2 lo 0 -5\nE1 out 0 x 0 1\n.ends\n.model d D\nV1 in 0 SIN(0.4 0.1 20)\nR1 in sum 8k\n"
