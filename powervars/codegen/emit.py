@@ -13,7 +13,7 @@ PARAMETERS = "(double %t, ptr %x, ptr %out, ptr %work)"
 _TO_DOUBLE = "\n%v{0} = select i1 %c{0}, double 1.0, double 0.0"
 # Each operation that is a call: its symbol, and how many arguments it takes.
 _LIBRARY = {name: (each.llvm or name, len(each.derivatives)) for name, each in PRIMITIVES.items()}
-_LIBRARY |= {"fabs": ("llvm.fabs.f64", 1), "pow": ("pow", 2)}
+_LIBRARY |= {"pow": ("pow", 2)}
 _OPERANDS = {1: "double {1}", 2: "double {1}, double {2}"}
 # A table's addresses count doubles.
 _ENTRY = (
@@ -52,6 +52,9 @@ _INSTRUCTIONS = {
     "entry": _ENTRY.format("%v{0}", "{1}"),
     "search": "%v{0} = call double @search(double {1}, double {2}, double {3})",
     "fneg": "%v{0} = fneg double {1}",
+    # LLVM's quick instruction selector lacks the intrinsic, and would call the slow one for each use of it.
+    "fabs": f"%b{{0}} = bitcast double {{1}} to i64\n%a{{0}} = and i64 %b{{0}}, {2**63 - 1}\n"
+    "%v{0} = bitcast i64 %a{0} to double",
     "above": "%c{0} = fcmp ogt double {1}, 0.0" + _TO_DOUBLE,
     "at_least": "%c{0} = fcmp oge double {1}, 0.0" + _TO_DOUBLE,
     "select": "%c{0} = fcmp une double {1}, 0.0\n%v{0} = select i1 %c{0}, double {2}, double {3}",

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
+from elements.core.collector import collector_paused
 from elements.core.expressions import all_names
 from elements.core.switching import Select
 from elements.core.triggers import Trigger
@@ -92,7 +93,7 @@ class MachineCode:
     def kernel(self, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
         """One of `KINDS`, the "statements" of the trigger at a place, or items' "values" or "tangents"."""
         if (kind, items) not in self._kernels:
-            with compiling:
+            with compiling, collector_paused():
                 if (kind, items) not in self._kernels:
                     self._kernels[kind, items] = self._compile(self.system, kind, items)
         return self._kernels[kind, items]

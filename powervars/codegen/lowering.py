@@ -40,14 +40,14 @@ class WorkLayout:
         self.triggers_at = self.addresses_at + len(KINDS) + len(loops)
         self.tables_at = self.triggers_at + len(system.triggers)
         self.switched = _switched(system) if loops else set()
-        self.contacts = system.contacts
+        self.contacts, self._parameters = system.contacts, system.parameters
         self.loops: dict[Loop, LoopLayout] = {}
 
     @cached_property
     def subroutines(self) -> "Subroutines":
         from powervars.codegen.subroutines import Subroutines
 
-        return Subroutines()
+        return Subroutines(self._parameters)
 
 
 def _switched(system: System) -> set[str]:

@@ -8,16 +8,24 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from elements.core.functions import PRIMITIVES
 from powervars.codegen.graph import Graph
 from powervars.codegen.vectors import FAMILIES
 
 _READ_ANYWHERE = {"constant", "time", "load"}
-# LLVM's time grows faster than the length of a function, so long ones are cut into parts.
-_PART_LENGTH = 200
+# LLVM's time grows faster than the length of a function, so long ones are cut into parts. Those with vectors
+# are optimised, and must be shorter.
+_PART_LENGTH, _PACKED_LENGTH = 1000, 200
+_TREE_SIZE = 50
 _FEWEST_REPEATS = 64
 _CALLS = {"call", "drive"}
 # So many functions of one family that do not depend on each other are quicker in one vector.
 FEWEST_PACKED = 4
+# Loops and vectors need LLVM's optimiser, which triples the time to compile the whole module. So they are
+# used only where they take over this share of the code, or of the time to run it.
+_WORTHWHILE = 1 / 3
+# A call of the library takes as long as this many other operations.
+_CALL_COST = 40
 
 # Nodes in the order of computing them.
 Nodes = list[int]
@@ -33,10 +41,20 @@ class _ExpressionTree(NamedTuple):
 
 def schedule(graph: Graph, effects: Iterable[int]) -> dict[int, list[list[Nodes]]]:
     """The parts of each stage, in order. A part is one run of nodes, or many alike for a loop to go over."""
-    stages = defaultdict(list)
-    for statement in _statements(graph, effects):
+    statements, stages = _statements(graph, effects), defaultdict(list)
+    for statement in statements:
         stages[graph.stages[statement.nodes[-1]]].append(statement)
-    return {stage: list(_parts(graph, statements)) for stage, statements in stages.items()}
+    alike = {stage: _alike(each) for stage, each in stages.items()}
+    looped = (tree for groups in alike.values() for trees in filter(_repeats, groups) for tree in trees)
+    has_loops = sum(map(len, looped)) > _WORTHWHILE * sum(len(each.nodes) for each in statements)
+    return {
+        stage: list(
+            _with_loops(graph, groups)
+            if has_loops and any(map(_repeats, groups))
+            else _cut(graph, (each.nodes for each in stages[stage]))
+        )
+        for stage, groups in alike.items()
+    }
 
 
 def _statements(graph: Graph, effects: Iterable[int]) -> list[_ExpressionTree]:
@@ -69,7 +87,7 @@ def _statements(graph: Graph, effects: Iterable[int]) -> list[_ExpressionTree]:
 
 
 def _is_open(graph: Graph, statement: _ExpressionTree) -> bool:
-    return len(statement.nodes) < _PART_LENGTH // 4 and graph.nodes[statement.nodes[-1]][0] not in _CALLS
+    return len(statement.nodes) < _TREE_SIZE and graph.nodes[statement.nodes[-1]][0] not in _CALLS
 
 
 def _source(graph: Graph, node: int) -> Hashable:
@@ -80,33 +98,44 @@ def _source(graph: Graph, node: int) -> Hashable:
     return node if operation in _READ_ANYWHERE else None
 
 
-def _parts(graph: Graph, statements: list[_ExpressionTree]) -> Iterator[list[Nodes]]:
+def _alike(statements: list[_ExpressionTree]) -> list[list[Nodes]]:
+    """The trees of each shape, level by level."""
     alike = defaultdict(list)
     for each in statements:
         alike[each.level, each.shape].append(each.nodes)
-    if all(len(trees) < _FEWEST_REPEATS for trees in alike.values()):
-        yield from _cut(graph, (each.nodes for each in statements))
-        return
-    in_order = [trees for _, trees in sorted(alike.items(), key=lambda pair: pair[0][0])]
-    for repeats, groups in groupby(in_order, lambda trees: len(trees) >= _FEWEST_REPEATS):
+    return [trees for _, trees in sorted(alike.items(), key=lambda pair: pair[0][0])]
+
+
+def _repeats(trees: list[Nodes]) -> bool:
+    return len(trees) >= _FEWEST_REPEATS
+
+
+def _with_loops(graph: Graph, alike: list[list[Nodes]]) -> Iterator[list[Nodes]]:
+    for repeats, groups in groupby(alike, _repeats):
         run = list(groups)
         yield from run if repeats else _cut(graph, (tree for trees in run for tree in trees))
 
 
-def _with_families_together(graph: Graph, nodes: Nodes) -> Nodes:
-    """In layers, each of which begins with those functions of the one before that can share vectors."""
+def _packed_families(graph: Graph, nodes: Nodes) -> list[str]:
     operations = [graph.nodes[node][0] for node in nodes]
     counts = Counter(FAMILIES[each] for each in operations if each in FAMILIES)
-    packed = [family for family, count in counts.items() if count >= FEWEST_PACKED]
-    if not packed or "call" in operations:
-        return nodes
+    calls = len(nodes) / _CALL_COST + sum(each in PRIMITIVES or each == "pow" for each in operations)
+    fewest = max(FEWEST_PACKED, _WORTHWHILE * calls)
+    return [] if "call" in operations else [family for family, count in counts.items() if count >= fewest]
+
+
+def _in_layers(graph: Graph, nodes: Nodes, packed: list[str]) -> Nodes:
+    """Each layer begins with those functions of the one before that can share vectors."""
     layers, places = dict[int, int](), dict[int, int]()
-    for node, family in zip(nodes, map(FAMILIES.get, operations)):
+    for node in nodes:
+        family = FAMILIES.get(graph.nodes[node][0], "")
         layers[node] = max((layers.get(k, 0) for k in graph.nodes[node][1]), default=0) + (family in packed)
         places[node] = packed.index(family) if family in packed else len(packed)
     return sorted(nodes, key=lambda node: (layers[node], places[node]))
 
 
 def _cut(graph: Graph, trees: Iterable[Nodes]) -> Iterator[list[Nodes]]:
-    nodes = _with_families_together(graph, [node for tree in trees for node in tree])
-    return ([nodes[k : k + _PART_LENGTH]] for k in range(0, len(nodes), _PART_LENGTH))
+    nodes, length = [node for tree in trees for node in tree], _PART_LENGTH
+    if packed := _packed_families(graph, nodes):
+        nodes, length = _in_layers(graph, nodes, packed), _PACKED_LENGTH
+    return ([nodes[k : k + length]] for k in range(0, len(nodes), length))

@@ -4,7 +4,7 @@ Its residuals, their slopes and their error bounds are most of a circuit's code.
 variable and no address, so alike loops share one too, as the junctions of alike transistors do.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from elements.core.expressions import all_names, lookups_in
@@ -28,7 +28,8 @@ class Subroutine(NamedTuple):
 
 
 class Subroutines:
-    def __init__(self) -> None:
+    def __init__(self, parameters: Iterable[str]) -> None:
+        self._parameters = set(parameters)
         self._by_loop: dict[Hashable, Subroutine] = {}
         self._by_graph: dict[Hashable, Subroutine] = {}
 
@@ -37,8 +38,9 @@ class Subroutines:
     ) -> tuple[int, int]:
         """The node that solves the loop, and the doubles that it uses from `frame` on."""
         graph, nodes = scope.graph, {name: scope.names[name] for name in _arguments(scope, loop)}
-        stages = {name: max(SETUP, graph.stages[node]) for name, node in nodes.items()}
-        if (key := (loop, *stages.items())) not in self._by_loop:
+        # A variable may be constant in one kernel alone, which should not need a subroutine of its own.
+        stages = {name: SETUP if name in self._parameters else CALL for name in nodes}
+        if (key := (loop, *nodes)) not in self._by_loop:
             self._by_loop[key] = self._compiled(scope, loop, shape, stages)
         code, size = self._by_loop[key]
         stores = [graph.store(frame.plus(k), node) for k, node in enumerate(nodes.values())]
