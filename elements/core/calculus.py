@@ -1,5 +1,7 @@
 """Derivatives of long formulas."""
 
+from functools import lru_cache
+
 import sympy as sp
 
 from elements.core.expressions import symbol_names
@@ -8,6 +10,7 @@ from elements.core.grouping import Grouped
 from elements.core.switching import Floor
 
 
+@lru_cache(maxsize=4096)
 def partial(expression: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     """A partial derivative. sympy's own tests each part for zero, which takes seconds on a long law."""
     if symbol.name not in symbol_names(expression):

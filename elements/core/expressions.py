@@ -43,10 +43,15 @@ def symbol_names(expression: sp.Expr) -> frozenset[str]:
 
 
 @lru_cache(maxsize=4096)
+def parts_of_kind(expression: sp.Expr, kinds: type | tuple[type, ...]) -> tuple[Any, ...]:
+    """From the innermost. sympy's `atoms` walks a shared subexpression once for each use of it."""
+    inner = (call for part in expression.args for call in parts_of_kind(part, kinds))
+    return tuple(dict.fromkeys([*inner, expression] if isinstance(expression, kinds) else inner))
+
+
 def lookups_in(expression: sp.Expr) -> tuple[Lookup, ...]:
     """The calls of tables in an expression, from the innermost."""
-    inner = (call for part in expression.args for call in lookups_in(part))
-    return tuple(dict.fromkeys([*inner, expression] if isinstance(expression, Lookup) else inner))
+    return parts_of_kind(expression, Lookup)
 
 
 def all_names(expressions: Iterable[sp.Expr]) -> set[str]:
@@ -83,6 +88,8 @@ def renamed(expression: sp.Expr, names: Mapping[str, str | sp.Expr]) -> sp.Expr:
 def _rebuilt(expression: sp.Expr, parts: tuple[sp.Expr, ...], distinct: bool) -> sp.Expr:
     if parts == expression.args:
         return expression
+    if not isinstance(expression, sp.Expr):
+        return expression.func(*parts)
     if distinct and (expression.is_Add or expression.is_Mul):
         first = int(parts[0].is_Number)
         return expression._from_args((*parts[:first], *sorted(parts[first:], key=_CANONICAL)), True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from elements.core.expressions import symbol_names
+from elements.core.expressions import parts_of_kind, symbol_names
 from elements.core.switching import Select
 
 _EXPONENTIAL_TAILS = sp.exp, sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.erf
@@ -30,9 +30,9 @@ def bumps(expression: sp.Expr, constants: set[str]) -> Iterator[tuple[sp.Expr, s
     def varies(part: sp.Expr) -> bool:
         return not symbol_names(part) <= constants
 
-    for call in expression.atoms(sp.Pow, *_EXPONENTIAL_TAILS):
+    for call in parts_of_kind(expression, (sp.Pow, *_EXPONENTIAL_TAILS)):
         if varies(argument := call.args[-1]):
-            bases = [each.base for each in argument.atoms(sp.Pow) if each.exp.is_positive]
+            bases = [each.base for each in parts_of_kind(argument, sp.Pow) if each.exp.is_positive]
             yield from ((centre, argument) for centre in [*filter(varies, bases)] or [argument])
 
 

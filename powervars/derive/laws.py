@@ -64,6 +64,10 @@ def _is_root(expression: sp.Expr) -> bool:
     return bool(expression.is_Pow and expression.exp.is_Number and not expression.exp.is_Integer)
 
 
+def _is_even(exponent: sp.Expr) -> bool:
+    return bool(exponent.is_Integer and exponent.p % 2 == 0)
+
+
 def _strict_root(root: sp.Expr) -> sp.Expr:
     """Compiled code takes the root of a negative number as zero, which in a statement would hide a fault."""
     return Select(AtLeast(root.base), root, sp.nan)
@@ -195,6 +199,13 @@ class _LawReader:
         return expression if tuple(parts) == expression.args else expression.func(*parts)
 
     def never_negative(self, expression: sp.Expr) -> bool:
+        """Parameters count as positive. sympy is slow on a long formula, so it gets only the calls."""
+        if expression.is_Symbol:
+            return self.is_constant(expression.name)
+        if expression.is_Pow:
+            return _is_root(expression) or _is_even(expression.exp) or self.never_negative(expression.base)
+        if isinstance(expression, sp.Add | sp.Mul | Grouped):
+            return all(map(self.never_negative, expression.args))
         typed = {
             s: sp.Dummy(real=True, positive=self.is_constant(s.name) or None) for s in expression.free_symbols
         }

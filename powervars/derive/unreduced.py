@@ -8,12 +8,14 @@ exponentials, and whatever keeps a large Jacobian sparse. Other loops are still 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import permutations
+from itertools import combinations, permutations
 
 import sympy as sp
 
+from elements.core.calculus import partial
+from elements.core.collector import collector_paused
 from elements.core.expressions import symbol_names
-from elements.core.grouping import dividing_exponentials, exponential, ungrouped
+from elements.core.grouping import contains, dividing_exponentials, exponential, ungrouped
 from elements.core.switching import Select
 from powervars.derive.rows import ONE, ZERO, add_multiple, as_row, linear_parts
 from powervars.derive.sparsity import Incidence, matched_rows
@@ -25,6 +27,7 @@ _DENSE = 12
 _WIDEST = 4
 
 
+@collector_paused()
 def unreduced(system: System, laws: Iterable[Row]) -> tuple[System, list[sp.Expr]] | None:
     """The unreduced system, with each algebraic unknown in the system's own variables, if it has any."""
     plain, entries = _Opening(system, laws, sparse=False).result(), _entries(system)
@@ -38,7 +41,7 @@ def unreduced(system: System, laws: Iterable[Row]) -> tuple[System, list[sp.Expr
 def has_junctions(system: System) -> bool:
     constants = set(system.parameters)
     rows = (row for block in system.blocks_for(system.rates) for row in block.rows)
-    return any(next(_exponentials(row.rest, system, constants), None) for row in rows if row.rest.has(sp.exp))
+    return any(next(_exponentials(row.rest, system, constants), None) for row in rows)
 
 
 def _entries(system: System) -> int:
@@ -47,7 +50,9 @@ def _entries(system: System) -> int:
 
 def _is_junction(call: sp.Expr, system: System, constants: Collection[str]) -> bool:
     """An exponential whose argument grows in proportion to some variable, and so without bound."""
-    if not isinstance(call, sp.exp) or call.has(Select) or symbol_names(call).intersection(system.relations):
+    if not isinstance(call, sp.exp) or contains(call, Select):
+        return False
+    if not symbol_names(call).isdisjoint(system.relations):
         return False
     names = symbol_names(call).difference(constants, system.inputs, ["t"])
     return any(linear_parts(call.args[0], [name]) is not None for name in names)
@@ -79,20 +84,28 @@ def _sum_is_bump(total: sp.Expr, constants: Collection[str]) -> bool:
 
     Parameters count as positive.
     """
-    signs: dict[tuple[frozenset[str], bool], set[bool]] = {}
-    for term in total.args:
-        for call in (factor for factor in sp.Mul.make_args(term) if isinstance(factor, sp.exp)):
-            if names := frozenset(symbol_names(call).difference(constants)):
-                slope = ungrouped(call.args[0]).diff(sp.Symbol(min(names)))
-                side = names, slope.could_extract_minus_sign()
-                signs.setdefault(side, set()).add(term.could_extract_minus_sign())
-    return any(len(each) > 1 for each in signs.values())
+    calls = [
+        (names, term.could_extract_minus_sign(), call)
+        for term in total.args
+        for call in sp.Mul.make_args(term)
+        if isinstance(call, sp.exp) and (names := symbol_names(call).difference(constants))
+    ]
+
+    def falls(call: sp.Expr, names: Collection[str]) -> bool:
+        return bool(partial(call.args[0], sp.Symbol(min(names))).could_extract_minus_sign())
+
+    return any(
+        names == others and sign != other_sign and falls(call, names) == falls(other, names)
+        for (names, sign, call), (others, other_sign, other) in combinations(calls, 2)
+    )
 
 
 def _exponentials(
     expression: sp.Expr, system: System, constants: Collection[str], scale: sp.Expr = ONE
 ) -> Iterator[tuple[sp.Expr, sp.Expr]]:
     """Each junction that an expression grows with, and the constant factors before it."""
+    if not contains(expression, sp.exp):
+        return
     if _is_junction(expression, system, constants):
         yield expression, scale
     elif _passes_growth(expression, system, constants) or isinstance(expression, Select):
@@ -161,6 +174,8 @@ class _Opening:
         """The row with an unknown for each junction. Unless `add`, only known junctions are replaced."""
 
         def walk(part: sp.Expr, guards: tuple[tuple[sp.Expr, bool], ...]) -> sp.Expr:
+            if not contains(part, sp.exp):
+                return part
             if _is_junction(part, self.system, self.constants):
                 argument = ungrouped(part.args[0])
                 # In a branch that is not taken, the exponential must not overflow.
@@ -177,10 +192,10 @@ class _Opening:
                     flag, walk(chosen, (*guards, (flag, True))), walk(otherwise, (*guards, (flag, False)))
                 )
             if _passes_growth(part, self.system, self.constants):
-                return part.func(*(walk(each, guards) if each.has(sp.exp) else each for each in part.args))
+                return part.func(*(walk(each, guards) for each in part.args))
             return part
 
-        if not row.rest.has(sp.exp):
+        if not contains(row.rest, sp.exp):
             return row
         result = Row(dict(row.terms), ZERO, row.origin)
         add_multiple(result, ONE, self._as_row(walk(row.rest, ()), row.origin))

@@ -11,7 +11,7 @@ import sympy as sp
 from elements.base import Element, Leak, Parameter, as_expression
 from elements.core.delays import delay
 from elements.core.errors import PowervarsError, UnknownName, listing, nearest, unknown
-from elements.core.expressions import FUNCTIONS, der, lookups_in, symbol_names, t
+from elements.core.expressions import FUNCTIONS, der, lookups_in, renamed, symbol_names, t
 from elements.core.lookup import Lookup
 from elements.core.lookup_table import LookupTable
 from elements.core.rounding import with_nudged_floors
@@ -134,8 +134,7 @@ class Parameters:
             self.given[name] = self._scoped(name, value, part.scope)
         for key, formula in element.derived.items():
             self.specs[part.parameters[key]] = Parameter(part.unit(element.units.get(key)))
-            names = {sp.Symbol(local): sp.Symbol(name) for local, name in part.parameters.items()}
-            self.given[part.parameters[key]] = as_expression(formula).xreplace(names)
+            self.given[part.parameters[key]] = renamed(as_expression(formula), part.parameters)
         self.sources.update(part.parameters[key] for key in element.inputs)
 
     def _give(self, name: str, value: Any, scope: Scope) -> None:

@@ -8,7 +8,7 @@ import sympy as sp
 
 from elements.base import Element, Formula, Port, as_expression
 from elements.core.errors import PowervarsError, listing
-from elements.core.expressions import all_names, node_across
+from elements.core.expressions import all_names, node_across, renamed, symbol_names
 from elements.domains import (
     ANY,
     MAGNETIC,
@@ -73,7 +73,8 @@ class Scope:
     def expression(self, local: sp.Expr) -> sp.Expr:
         if self.outer is None:
             return local
-        return local.xreplace(self.renaming(symbol.name for symbol in local.free_symbols))
+        pairs = self.renaming(symbol_names(local)).items()
+        return renamed(local, {old.name: new.name if new.is_Symbol else new for old, new in pairs})
 
     def nested(self) -> Iterator["Scope"]:
         """This scope and all inside it, the innermost first, so that outer values override inner ones."""

@@ -1,7 +1,7 @@
 """Transistors at an operating point as the textbook's small-signal models, with gm, rpi and their kin."""
 
-from collections.abc import Mapping
 from copy import copy
+from functools import cache
 
 import sympy as sp
 
@@ -49,16 +49,17 @@ def _slopes(device: _Transistor, values: Values, negligible: float) -> dict[str,
     voltages = all_names(as_expression(slope.voltage) for slope in device.slopes.values())
     formulas = {sp.Symbol(k): as_expression(v) for k, v in device.definitions.items() if k not in voltages}
 
-    def at(direction: Mapping[str, int]) -> Values:
-        found = values | {sp.Symbol(k): values[sp.Symbol(k)] + sign * _STEP for k, sign in direction.items()}
+    @cache
+    def at(*direction: tuple[str, int]) -> Values:
+        found = values | {sp.Symbol(k): values[sp.Symbol(k)] + sign * _STEP for k, sign in direction}
         for symbol, formula in formulas.items():
             found[symbol] = formula.xreplace(dict.fromkeys(formula.atoms(der), sp.S.Zero) | found)
         return found
 
-    base, slopes = at({}), {}
+    base, slopes = at(), {}
     for name, slope in device.slopes.items():
         if (current := sp.Symbol(slope.current)) in formulas:
-            moved, formula = at(slope.direction or {slope.voltage: 1}), formulas[current]
+            moved, formula = at(*(slope.direction or {slope.voltage: 1}).items()), formulas[current]
             if slope.unit == "F":
                 rates = {d: d.args[0].xreplace(moved) - d.args[0].xreplace(base) for d in formula.atoms(der)}
                 slopes[name] = float((formula.xreplace(rates | moved) - moved[current]) / _STEP)
