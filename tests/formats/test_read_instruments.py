@@ -287,3 +287,9 @@ def test_fluent_picoscope_and_ec_lab(read):
     assert list(table) == ["flow-time", "Time Step", "out"] and table["flow-time"][4] == 1
     table = read("Time,Cs/µF,Fs\n0,2.5,1\n0.5,∞,2\n1,-∞,3\n1.5,3,4\n")
     assert table["Cs"].tolist() == [2.5, np.inf, -np.inf, 3] and units(table) == ["µF", None]
+
+
+def test_a_second_time_that_is_not_read_is_left_out_with_a_warning(read):
+    with pytest.warns(UserWarning, match="'elapsed' is left out"):
+        table = read("time;elapsed;x\n" + rows(lambda i: f"{i / 2};0h 0m1{i}s;{i * i}"))
+    assert list(table) == ["time", "x"]

@@ -32,9 +32,13 @@ _ALIASES = {
     "°f": "degF",
     "°": "deg",
     "u/min": "rpm",
+    "sccm": "mL/min",
+    "slm": "L/min",
+    "slpm": "L/min",
     "cfm": "ft^3/min",
 }
 _BRACKET = re.compile(r"(\s?)[(\[]((?:[^()\[\]]|\([^()]*\))+)[)\]]")
+_RATE = re.compile(r"( )([^\W_]{1,3}/(?:s|min|h|day))$")
 # An index, the argument of x(t), or the mark of a plain number.
 _NO_UNIT = re.compile(r"[-\d\s,.:]*|t")
 _SPICE_SIGNAL = re.compile(r"(?i)-?[vi][a-z]?\([^()]*\)")
@@ -52,13 +56,22 @@ def settle_unit(column: str, unit: str | None, unread: str | None, si_unit: str 
     if unit:
         meant = [] if converts(unit, si_unit) else _meanings(unit, si_unit)
         return _read_as(column, unit, meant) if meant else ColumnUnit(unit)
-    brackets = [(" ", unread)] if unread else _BRACKET.findall(column[:200])
+    brackets = [(" ", unread)] if unread else _BRACKET.findall(column[:200]) or _RATE.findall(column[:200])
     brackets = [(space, text.strip()) for space, text in brackets if not _NO_UNIT.fullmatch(text)]
     # A shorter last word may be a subscript, as in x_in.
     last = re.findall(r"[\s_,]([^\s_,()\[\]]{3,})$", column[:200])
     for text in (*(text for _, text in brackets), *last):
         if meant := _meanings(text, si_unit):
             return _read_as(column, text, meant)
+    # A quantity over its unit, as in Q/mA.h.
+    if (
+        si_unit
+        and not _RATE.search(column)
+        and (divisor := column[:200].partition("/")[2].strip().replace(".", "*"))
+    ):
+        is_unit = len(divisor) > 1 and converts(divisor, si_unit)
+        if meant := _meanings(divisor, si_unit) or ([divisor] if is_unit else []):
+            return _read_as(column, divisor, meant)
     if not brackets or (not unread and _SPICE_SIGNAL.fullmatch(column)):
         return ColumnUnit(None)
     space, text = brackets[0]

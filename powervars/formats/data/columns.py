@@ -51,6 +51,8 @@ def read_columns(
             continue
         if cells.dtype.kind in "fM":
             columns.append(Column(label, cells))
+        elif _is_spare_clock(label, cells, columns):
+            _warn_of_digits(label.name, cells.dropna())
         elif column := _from_text(label, cells, layout.decimal, decimal_is_given, strays):
             # A complex array is saved with its axis as complex numbers too.
             if not columns and column.values.dtype == complex and not column.values.to_numpy().imag.any():
@@ -61,6 +63,12 @@ def read_columns(
     if strays:
         return [Column(c.label, c.values.drop([*strays], errors="ignore")) for c in columns]
     return columns
+
+
+def _is_spare_clock(label: ColumnLabel, cells: Any, earlier: list[Column]) -> bool:
+    """Whether it is a second time, in a form that is not read, such as "0h 3m 5s"."""
+    is_second = label.names_time and any(column.label.names_time for column in earlier)
+    return is_second and not any(is_value(cell.strip()) for cell in cells.dropna().iloc[:100])
 
 
 def _warn_of_digits(column: str | int, cells: Any) -> None:

@@ -45,6 +45,8 @@ _SELDOM_UNITS = re.compile(r"[abcdekprtu]|[BDEGLMPRU]|(?:da|[a-zA-Z])?(?:at|th)|
 
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 _TRAILING = re.compile(r"(.+?)(?:\s*/\s*|,\s*| in )(\S+)")
+# In "Flow smL/min", the unit is not the minute.
+_OTHER_RATE = re.compile(r" [^\W_]{1,3}/(?:s|min|h|day)$")
 _TIME_WORD = (
     r"(?:time(?:[ _]?stamp)?|date ?[_/&]? ?time|elapsed|zeit|temps|tiempo|tempo|tijd|tid|czas"
     r"|время|时间|時間)"
@@ -181,6 +183,8 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
         return heading, unit
     if (match := _TIME_AND_REST.fullmatch(heading)) and is_time_name(match[1]) and time_unit(match[2]):
         return match[1], time_unit(match[2])
+    if _OTHER_RATE.search(heading) and not mentions_a_clock(heading):
+        return heading, None
     if (match := _TRAILING.fullmatch(heading)) and match[2] in _TRAILERS and len(heading) > 2:
         return (heading, None) if heading in _COMMON else (match[1], spell_unit(match[2]))
     return heading, _unit_within(heading) or unit_suffix(heading.replace(", ", " "))

@@ -211,7 +211,11 @@ def _check_bare_times(column: Column) -> None:
         raise _needs_unit(column, "has a unit that is not known")
     if first > _UNIX_SECONDS[1]:
         dated = [unit for unit in ("ms", "us", "ns") if _within(first * SECONDS[unit], _UNIX_SECONDS)]
-        aside = f", but could be a date in {dated[0]}" if dated else ""
+        aside = (
+            f", but could be a date in {dated[0]}"
+            if dated
+            else ". If it is a frequency, name it 'f' in names="
+        )
         raise _needs_unit(column, f"starts at {first:.0f}, which is too much for seconds{aside}", *dated)
     if _MOST_UPTIME < first < _UNIX_SECONDS[0] and not (column.values.dropna() % 1).any():
         doubt = f"starts at {first:.0f}, which could be seconds, but looks like a count of ms or us"

@@ -35,7 +35,10 @@ def read_touchstone(text: str, words: list[str], skip_stray: bool) -> ColumnBloc
     width = len(next(iter(records.values()), []))
     ports = math.isqrt(width // 2)
     if not ports or width != 1 + 2 * ports**2:
-        raise PowervarsError("it is a Touchstone file without a whole row of parameters. Save it again.")
+        raise PowervarsError(
+            f"it is a Touchstone file without a whole row of parameters: its first has {width} numbers, "
+            "where one port takes 3, and two take 9. Save it again."
+        )
     check_shape(len(records), width)
     strays = [line for line, numbers in records.items() if len(numbers) != width]
     if strays and not skip_stray:
@@ -68,7 +71,7 @@ def _records(text: str) -> dict[int, list[float]]:
     records: dict[int, list[float]] = {}
     record: list[float] = []
     for number, line in enumerate(LINE_END.split(text), 1):
-        cells = re.split("[!#]", line, maxsplit=1)[0].split()
+        cells = re.split("[!#]", line, maxsplit=1)[0].replace(",", ".").split()
         if cells and cells[0].startswith("["):
             raise PowervarsError("it is a Touchstone file of version 2. Save it as version 1.")
         if len(cells) % 2:

@@ -79,3 +79,16 @@ def test_a_response_a_sweep_and_a_lookup_table_read_it_too(model, tmp_path):
     assert found.r2["x"] == pytest.approx(1) and found.experiments[0].axis.unit == "kN"
     (tmp_path / "pump").write_text("Q (GPM),p (PSI)\n0,30\n2,25\n4,10\n")
     assert read_curve(tmp_path / "pump", None)[2] == ["gpm", "psi"]
+
+
+def test_a_unit_after_a_slash_is_read_or_refused(tmp_path):
+    for heading, si_unit, unit in (
+        ("(Q-Qo)/mA.h", "C", "mA*h"),
+        ("P/psig", "Pa", "psi"),
+        ("a/g", "m/s^2", "g0"),
+    ):
+        assert settle_unit(heading, None, None, si_unit).unit == unit
+    assert settle_unit("dV/dt", None, None, "V/s").unit is None
+    assert table(tmp_path, "t;Flow smL/min", T).attrs["units"] == {"t": "s"}
+    with pytest.raises(pv.PowervarsError, match="'smL/min' is not known"):
+        settle_unit("Flow smL/min", None, None, "m^3/s")
