@@ -99,16 +99,16 @@ class MachineCode:
         return self._kernels[kind, items]
 
     def lane_kernel(self, kind: str, names: tuple[str, ...] = ()) -> "LaneKernel":
-        """The "rates", the "bumps" or some variables' "values", for many runs at once."""
+        """The "rates", the "bumps", the "gauges" or some variables' "values", for many runs at once."""
         from powervars.codegen.lanes import LaneKernel
 
         with compiling:
             if (kind, names) not in self._lane_kernels:
                 system, slot = self.system, self._slot(kind)
-                bumps = [part for bump in system.bumps for part in bump]
-                items: Any = system.rates if kind == "rates" else bumps if kind == "bumps" else names
+                paired = kind in ("bumps", "gauges")
+                items: Any = _pairs(system, kind) if paired else system.rates if kind == "rates" else names
                 lowering, nodes = self._lowered(system, items, slot)
-                self._lane_kernels[kind, names] = LaneKernel(lowering, slot, nodes, paired=kind == "bumps")
+                self._lane_kernels[kind, names] = LaneKernel(lowering, slot, nodes, paired)
             return self._lane_kernels[kind, names]
 
     def _slot(self, kind: str) -> int:
@@ -125,8 +125,8 @@ class MachineCode:
                 return self._jacobian(system, slot)
             case "guesses":
                 return self._guesses(system, slot)
-            case "bumps":
-                return self._values(system, [part for bump in system.bumps for part in bump], slot)
+            case "bumps" | "gauges":
+                return self._values(system, _pairs(system, kind), slot)
             case "due":
                 times = [Select(each.condition, each.due, sp.oo) for each in system.triggers]
                 return self._values(system, times, slot)
@@ -188,6 +188,10 @@ class MachineCode:
         rows = [slopes.of(names[name]) for name in system.rates]
         entries = (rows[row].get(column, ZERO) for row, column in zip(indices.tolist(), columns.tolist()))
         return Kernel(lowering, _outputs(lowering, entries))
+
+
+def _pairs(system: System, kind: str) -> list[sp.Expr]:
+    return [part for pair in (system.bumps if kind == "bumps" else system.gauges) for part in pair]
 
 
 def _coloured_jacobian(

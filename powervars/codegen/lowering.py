@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from powervars.codegen.subroutines import Subroutines
 
 CLOCK_AT, RELATIONS_AT = 0, 1
-KINDS = ("rates", "zero_crossings", "jacobian", "guesses", "due", "bumps", "delayed", "other")
+KINDS = ("rates", "zero_crossings", "jacobian", "guesses", "due", "bumps", "gauges", "delayed", "other")
 
 
 class WorkLayout:

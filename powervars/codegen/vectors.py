@@ -16,6 +16,8 @@ _SINE = (
     2.731428986122616e-15, -7.643969031052769e-13, 1.6058977272815506e-10, -2.5052107616384595e-08,
     2.755731921915843e-06, -0.00019841269841254955, 0.008333333333333316, -0.16666666666666666,
 )  # fmt: skip
+# The numerator of the Pade approximant of exp(r), of degree 6. Its denominator has the odd terms negated.
+_PADE = 1 / 665280, 1 / 15840, 1 / 792, 1 / 66, 5 / 44, 1 / 2, 1.0
 # Adding this rounds a number to a whole one, and leaves its parity in the lowest bit.
 _ROUNDER = 1.5 * 2.0**52
 # A whole number up to 2**20 times the first part of log 2 is exact.
@@ -109,37 +111,42 @@ class VectorBody:
         return self.add(f"{operation} {self.integers} {bits}, {self._repeated(f'i64 {number}')}")
 
     def _polynomial(self, x: str, coefficients: Sequence[float]) -> str:
-        """By Horner's rule, with the highest power first."""
-        total = self.constant(coefficients[0])
-        for coefficient in coefficients[1:]:
-            total = self.apply("fmuladd", total, x, self.constant(coefficient))
-        return total
+        """With the highest power first. Estrin's scheme has a shorter chain of products than Horner's."""
+        terms = [self.constant(each) for each in reversed(coefficients)]
+        while len(terms) > 1:
+            pairs = [self.apply("fmuladd", high, x, low) for low, high in zip(terms[::2], terms[1::2])]
+            terms, x = pairs + terms[2 * len(pairs) :], self.apply("fmul", x, x)
+        return terms[0]
 
-    def _exponential(self, x: str) -> tuple[str, str]:
-        """2**k and exp(r) - 1, where x = k log 2 + r and r is as small as can be."""
+    def _reduced(self, x: str) -> tuple[str, str]:
+        """2**k and r, where x = k log 2 + r and r is as small as can be."""
         apply, constant = self.apply, self.constant
         rounded = apply("fmuladd", x, constant(1 / math.log(2)), constant(_ROUNDER + 1023))
         halvings = apply("fsub", rounded, constant(_ROUNDER + 1023))
         for part in _LOG_2:
             x = apply("fmuladd", halvings, constant(-part), x)
-        series = self._polynomial(x, [1 / math.factorial(k) for k in range(13, 1, -1)])
-        scale = self._from_bits(self._on_bits("shl", self._bits(rounded), 52))
-        return scale, apply("fmuladd", apply("fmul", x, x), series, x)
+        return self._from_bits(self._on_bits("shl", self._bits(rounded), 52)), x
 
     def _exp(self, x: str) -> str:
-        scale, rise = self._exponential(x)
+        scale, r = self._reduced(x)
+        series = self._polynomial(r, [1 / math.factorial(k) for k in range(13, 1, -1)])
+        rise = self.apply("fmuladd", self.apply("fmul", r, r), series, r)
         value = self.apply("fmuladd", scale, rise, scale)
         value = self._select("olt", x, -_WIDEST_EXPONENT, self.constant(0.0), value)
         # A run that reaches so far goes alone.
         return self._select("ogt", x, _WIDEST_EXPONENT, self.constant(math.nan), value)
 
     def _tanh(self, x: str) -> str:
-        """From exp(2|x|) - 1, which keeps its digits near zero. It has rounded to 1 before |x| is 20."""
+        """From exp(2|x|) = 2**k (even + odd)/(even - odd). It has rounded to 1 before |x| is 20."""
         apply, constant, size = self.apply, self.constant, self.apply("fabs", x)
         size = self._select("ogt", size, 20.0, constant(20.0), size)
-        scale, rise = self._exponential(apply("fadd", size, size))
-        rise = apply("fmuladd", scale, rise, apply("fsub", scale, constant(1.0)))
-        return apply("copysign", apply("fdiv", rise, apply("fadd", rise, constant(2.0))), x)
+        scale, r = self._reduced(apply("fadd", size, size))
+        square = apply("fmul", r, r)
+        even, odd = (self._polynomial(square, _PADE[k::2]) for k in (0, 1))
+        ratio = apply("fmul", r, odd), even
+        less, more = (apply(sign, scale, constant(1.0)) for sign in ("fsub", "fadd"))
+        above, below = (apply("fmuladd", more, a, apply("fmul", less, b)) for a, b in (ratio, ratio[::-1]))
+        return apply("copysign", apply("fdiv", above, below), x)
 
     def _log(self, x: str) -> str:
         """k log 2 + 2 atanh((m - 1)/(m + 1)), where x = 2**k m. It is NaN unless x is normal or zero."""
@@ -165,7 +172,7 @@ class VectorBody:
         return self._select("olt", x, 0.0, self._select("oeq", parity, 0.0, size, odd), size)
 
     def sine(self, angle: str, shift: str | None) -> str:
-        """sin(angle + shift pi), within two ulps, or NaN beyond LARGEST_ANGLE.
+        """sin(angle + shift pi), within three ulps, or NaN beyond LARGEST_ANGLE.
 
         The angle is reduced by k half turns (Cody and Waite), which change the sign if k is odd.
         """

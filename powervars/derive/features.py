@@ -5,20 +5,52 @@ from collections.abc import Iterator
 import sympy as sp
 
 from elements.core.expressions import parts_of_kind, symbol_names
+from elements.core.grouping import Grouped
 from elements.core.switching import Select
 
 _EXPONENTIAL_TAILS = sp.exp, sp.sinh, sp.cosh, sp.tanh, sp.sech, sp.erf
+# The singularities of these lie off the real axis near zero, so each is smoother the further out it is.
+_SIGMOIDS = sp.tanh, sp.atan, sp.asinh
+
+# An argument, and the square of a distance over which the function of it is as smooth as a low power.
+Gauge = tuple[sp.Expr, sp.Expr]
 
 
 def is_broad(expression: sp.Expr, constants: set[str]) -> bool:
     """Whether it is built of sums, products, low powers, sines and switches, which events locate."""
     if not expression.args or symbol_names(expression) <= constants:
         return True
-    if expression.is_Pow:
-        low = expression.exp.is_Integer and 0 < expression.exp <= 8
-        return bool(low) and is_broad(expression.base, constants)
-    plain = isinstance(expression, sp.Add | sp.Mul | sp.sin | sp.cos | Select)
-    return plain and all(is_broad(part, constants) for part in expression.args)
+    return _is_plain(expression) and all(is_broad(part, constants) for part in expression.args)
+
+
+def _is_plain(call: sp.Expr) -> bool:
+    if call.is_Pow:
+        return bool(call.exp.is_Integer and 0 < call.exp <= 8)
+    return isinstance(call, sp.Add | sp.Mul | sp.sin | sp.cos | Select | Grouped)
+
+
+def gauges(expression: sp.Expr, constants: set[str]) -> Iterator[Gauge]:
+    """For each function that is not broad. The distance is 0 if none is known, as for a table.
+
+    It stops short of the nearest singularity, and an exponential or a power grows at most e-fold over it.
+    """
+    for call in parts_of_kind(expression, (sp.Pow, sp.Function)):
+        if _is_plain(call) or symbol_names(call) <= constants:
+            continue
+        square = Grouped(argument := call.args[0]) ** 2
+        if isinstance(call, _SIGMOIDS):
+            yield argument, (8 + square) / 16
+        elif isinstance(call, _EXPONENTIAL_TAILS):
+            yield argument, sp.S.One
+        elif isinstance(call, sp.log):
+            yield argument, square / 4
+        elif not call.is_Pow:
+            yield argument, sp.S.Zero
+        else:
+            if not symbol_names(argument) <= constants:
+                yield argument, square / (4 + 2 * call.exp**2)
+            if not symbol_names(call.exp) <= constants:
+                yield call.exp * sp.log(argument), sp.S.One
 
 
 def bumps(expression: sp.Expr, constants: set[str]) -> Iterator[tuple[sp.Expr, sp.Expr]]:

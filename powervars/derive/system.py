@@ -13,11 +13,11 @@ from typing import NamedTuple, TypeVar
 import sympy as sp
 
 from elements.core.errors import PowervarsError, listing
-from elements.core.expressions import all_names, symbol_names
+from elements.core.expressions import all_names, parts_of_kind, symbol_names
 from elements.core.switching import Above, AtLeast
 from elements.core.triggers import Trigger
 from elements.core.values import evaluate
-from powervars.derive.features import bumps, divisors, is_broad
+from powervars.derive.features import Gauge, bumps, divisors, gauges, is_broad
 from powervars.derive.variables import Role, Variable, rate
 
 Terms = dict[str, sp.Expr]
@@ -312,6 +312,22 @@ class System:
     def bumps(self) -> list[tuple[sp.Expr, sp.Expr]]:
         """The centre and the argument of each such feature that can be sought."""
         return self._in_rates(bumps)
+
+    @cached_property
+    def gauges(self) -> list[Gauge]:
+        """While each of these stays within its distance, the rates have no narrow feature. It may be empty.
+
+        A few samples must show how far each moves. So a sine's angle is gauged too, and none reads an input.
+        """
+        found, constants = self._in_rates(gauges), {*self.parameters, *self.relations}
+        names = all_names(arguments := [argument for argument, _ in found])
+        solved = any(isinstance(block, Loop) and not block.linear for block in self.blocks_for(self.rates))
+        driven = not self.reads(names).isdisjoint([*self.inputs, *self.input_rates])
+        if solved or driven or any(distance is sp.S.Zero for _, distance in found):
+            return []
+        arguments += [row.rest for block in self.blocks_for(names) for row in block.rows]
+        angles = {call.args[0] for each in arguments for call in parts_of_kind(each, (sp.sin, sp.cos))}
+        return found + [(a, sp.S.One) for a in sp.ordered(angles) if not symbol_names(a) <= constants]
 
     @cached_property
     def divisors(self) -> list[sp.Expr]:

@@ -2,11 +2,12 @@
 
 Where a law can hide a narrow feature, they are an even grid over the run, a point on each bump that the
 step has leapt over, and points ever closer to an event or a tick, where a feature may rise from zero.
+A step needs none if the laws' arguments move too little in it for any feature to be narrow.
 """
 
 import numpy as np
 
-from powervars.codegen.jit import inlined, internal, row
+from powervars.codegen.jit import Pointer, inlined, internal, row
 from powervars.solve.integrate.dense_output import interpolate
 from powervars.solve.integrate.workspace import Run, copy, evaluate
 
@@ -18,6 +19,26 @@ _FAR = 16.0
 _MOST_BISECTIONS = 50
 # The number of checks after an event, and the ratio of their delays. A feature shows over a wider range.
 _RUNGS, _RATIO = 5, 47.0
+
+
+@internal
+def start_gauges(run: Run, h: float) -> None:
+    """A step is taken as resolved until a gauge says not. A short one's few checks cost less than asking."""
+    run.resolved = run.gauge_count > 0 and h * CHECKS > run.t1 - run.t0
+    if run.resolved:
+        evaluate(run, run.gauges_function, run.t, run.x, run.gauges)
+
+
+@internal
+def read_gauges(run: Run, t: float, point: Pointer) -> None:
+    """Each must still be within its distance of where it began the step."""
+    count, within = run.gauge_count, 0
+    first, later = run.gauges, row(run.gauges, 1, 2 * count)
+    evaluate(run, run.gauges_function, t, point, later)
+    for k in range(count):
+        moved = later[2 * k] - first[2 * k]
+        within += moved * moved < first[2 * k + 1]
+    run.resolved = within == count
 
 
 @internal

@@ -7,7 +7,7 @@ import numpy as np
 
 from powervars.codegen.jit import Pointer, entry_point, finite, inlined, internal, row
 from powervars.solve.integrate.accuracy import measure_noise, set_weights, spread_noise, square_norm, tighten
-from powervars.solve.integrate.checks import find_bumps, next_check
+from powervars.solve.integrate.checks import find_bumps, next_check, read_gauges, start_gauges
 from powervars.solve.integrate.combination import combination
 from powervars.solve.integrate.dense_output import defect, fit_cubic, ready
 from powervars.solve.integrate.dop853_tableau import DENSE, ERRORS, TIMES, WEIGHTS
@@ -30,6 +30,8 @@ _stage = combination("dop853_stage", WEIGHTS)
 _estimates = combination("dop853_estimates", [ERRORS])
 _terms = combination("dop853_terms", [DENSE])
 _FIRST, _LAST, _EXTRA, _ALL = np.array([1, 12, 13, 16])
+# The late stages, and so the accurate ones, at 0.31, 0.6, 0.86 and 1 of the step.
+_GAUGED = np.isin(np.arange(_ALL), [7, 9, 10, _LAST])
 # The polynomial's last term is absurd beyond this multiple of the states' sizes.
 _WILD = 30.0
 # The dense output is of lower order than the step, so its defect may exceed the tolerance.
@@ -47,6 +49,8 @@ def _stages(run: Run, h: float, first: int, last: int) -> None:
         point = run.new if k == _LAST else run.trial
         _stage(k, point, x, h, rates, n)
         evaluate(run, run.rates_function, t + _TIMES[k] * h, point, row(run.stages, k, run.n))
+        if run.resolved and _GAUGED[k]:
+            read_gauges(run, t + _TIMES[k] * h, point)
 
 
 @internal
@@ -123,6 +127,8 @@ def _fit_polynomial(run: Run, h: float) -> None:
 @inlined
 def _error_within(run: Run, end: float) -> float:
     """The squared error of the dense output, from how far it misses the equations between the stages."""
+    if run.resolved:
+        return 0.0
     find_bumps(run, end)
     worst, t = 0.0, next_check(run, run.t)
     while t < end:
@@ -162,6 +168,7 @@ def _attempt(run: Run) -> None:
     tighten(run)
     end = step_end(run)
     h = end - run.t
+    start_gauges(run, h)
     _stages(run, h, _FIRST, _EXTRA)
     error = _error(run, h)
     if error <= 1:
@@ -193,7 +200,7 @@ def _attempt(run: Run) -> None:
         run.stiffness_count += 8 * (run.last_error <= 1 and crawling(run, h))
     elif not step_to_event(run):
         run.status = SWAP
-    run.last_error = error if error <= 1 else np.inf
+    run.last_error, run.resolved = error if error <= 1 else np.inf, False
 
 
 @entry_point

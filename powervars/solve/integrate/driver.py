@@ -294,6 +294,8 @@ def prepare(
         if instance.system.residuals:
             return _unreduced(job, keep_steps, flow_scales)
         job.run.tightens = rtol is None
+        if job.run.hides_features and not instance.system.followed:
+            job.attach_gauges()
         job.begin(256 * keep_steps)
         if switched and (pool := Pool(job.run, instance, switched)).enlarge():
             driver = Driver(job, exact.NAME, exact.advance)

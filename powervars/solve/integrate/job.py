@@ -96,6 +96,12 @@ class Job:
         relations = instance.work[instance.relations_at :][: run.relation_count]
         self._hosts, self._hosted = hosts, (self.vector("new")[: run.states], relations, self.values)
 
+    def attach_gauges(self) -> None:
+        """Without this, every step of the explicit method is checked for narrow features."""
+        if count := len(self.instance.system.gauges) * self.instance.lanes:
+            address = self.instance.address("gauges")
+            self._set({"gauge_count": count, "gauges_function": address, "gauges": np.zeros(4 * count)})
+
     def resume(self) -> None:
         """Do what a trigger has paused for, and go on firing."""
         run = self.run

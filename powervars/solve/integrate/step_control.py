@@ -168,8 +168,8 @@ def resize_step(run: Run, taken: float, factor: float) -> None:
 
 @internal
 def needs_polynomial(run: Run, end: float) -> bool:
-    wanted = run.conditions or run.keep_steps or run.delay_count or run.bump_count
-    return bool(wanted or sample_due(run, end) or next_check(run, run.t) < end)
+    checked = not run.resolved and (run.bump_count > 0 or next_check(run, run.t) < end)
+    return bool(checked or run.conditions or run.keep_steps or run.delay_count or sample_due(run, end))
 
 
 @internal

@@ -176,6 +176,10 @@ class Run(ctypes.Structure):
     bumps: Doubles  # Their centres and arguments, at both ends of the step and inside it.
     bump_times: Doubles
     bumps_found: bool  # Whether any of those times is in this step.
+    gauge_count: int
+    gauges_function: int
+    gauges: Doubles  # Their values and the squares of their distances, at the step's start and later in it.
+    resolved: bool  # Whether they show that this step can hide no feature.
     noise_time: float  # When round-off was last measured, with what step, and when it next will be.
     noise_step: float
     switched: bool  # Whether a relation has changed since the bands were measured.

@@ -6,6 +6,7 @@ from pytest import approx
 from scipy.special import ellipj, ellipk
 
 import powervars as pv
+from powervars.solve.integrate.checks import CHECKS
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -74,3 +75,23 @@ def test_each_of_a_row_of_narrow_bumps_is_felt(span):
     result = pv.Model().add(pv.Mass("m", "a", 2, initial=30), strips).simulate(t_eval=[0, span])
     passed, work = (result["m.position"][-1] + 7) // 14, 300 * 4e-4 * 14 / np.sqrt(np.pi)
     assert 900 - result["m.velocity"][-1] ** 2 == pytest.approx(passed * work, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "law", ["tanh(position)", "atan(position)", "position/sqrt(1 + position**2)", "exp(position) - 1"]
+)
+def test_a_law_that_is_smooth_over_each_step_needs_no_checks(law):
+    model = pv.Model().add(pv.Mass("m", "a", 2, initial=0.1), pv.Law("k", "a", "0", f"force = 3*({law})"))
+    result = model.simulate(t_eval=[0, 5])
+    assert result.stats.evaluations < CHECKS
+
+
+@pytest.mark.parametrize(
+    ("law", "area"),
+    [("1/(1 + u**2)**2", np.pi / 2), ("1 - tanh(u)**2", 2), ("atan(u + 1) - atan(u - 1)", 2 * np.pi)],
+)
+def test_a_narrow_patch_of_drag_is_felt_after_a_smooth_stretch(law, area):
+    """The tails that lie beyond the run take less than a part in 10,000 of the work."""
+    drag = pv.Law("patch", "a", "0", "force = 300*(" + law.replace("u", "((position - 611)/0.01)") + ")")
+    model = pv.Model().add(pv.Mass("m", "a", 2, initial=30), drag)
+    assert 900 - model.simulate(t_eval=[0, 40])["m.velocity"][-1] ** 2 == approx(3 * area, rel=1e-3)
