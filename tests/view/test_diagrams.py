@@ -4,7 +4,7 @@ import os
 import random
 import subprocess
 import sys
-from itertools import pairwise
+from itertools import pairwise, permutations
 from xml.etree import ElementTree
 
 import matplotlib
@@ -158,7 +158,9 @@ def signal_lines(diagram):
     anchors = [*diagram.sketch.anchors.items(), *diagram.sketch.inlets.items()]
 
     def met(point):
-        return next(name for name, box in anchors if np.allclose(np.clip(point, *box), point))
+        gap, name = min((np.abs(np.clip(point, *box) - point).max(), name) for name, box in anchors)
+        assert gap < 0.06
+        return name
 
     lines = [stroke.points for stroke in diagram.sketch.strokes if stroke.colour == controllers.COLOUR]
     return {(met(points[0]), met(points[-1])) for points in lines}
@@ -244,6 +246,22 @@ def test_a_signal_leaves_an_edge_and_points_into_its_sources_circle(seed):
             assert np.hypot(*(centres - ahead).T).min() < 0.07
             entered.append(min(sketch.inlets, key=lambda name: np.abs(sketch.inlets[name] - ahead).sum()))
     assert sorted(entered) == ["u0", "u1"] and not collisions(diagram)
+
+
+@pytest.mark.parametrize("kind", ["linear", "bond", "schematic"])
+@pytest.mark.parametrize("seed", range(6, 8))
+def test_signal_lines_never_merge_or_pass_through_a_part(kind, seed):
+    diagram = with_controllers(random_network(seed), seed).draw(kind=kind, tree=False)
+    assert {("c0", "u0"), ("c1", "u1")} < signal_lines(diagram) and not collisions(diagram)
+    lines = [evenly(s.points, 0.02) for s in diagram.sketch.strokes if s.colour == controllers.COLOUR]
+    for first, second in permutations(lines, 2):
+        near = np.hypot(*(first[:, None] - second).T).min(axis=0) < 0.03
+        # Two that read one part may start from one point.
+        assert not near[-1] and np.convolve(near, np.ones(6)).max() < 6
+    for name, (low, high) in diagram.sketch.anchors.items() if kind != "linear" else ():
+        for points in lines:
+            inside = ((low <= points) & (points <= high)).all(axis=1)
+            assert inside[[0, 1, -2, -1]].any() or not inside.any(), name
 
 
 @pytest.mark.parametrize("g", [9.7, -9.7])

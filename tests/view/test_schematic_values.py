@@ -5,7 +5,7 @@ import pytest
 
 import powervars as pv
 from powervars.view.diagrams import controllers
-from powervars.view.diagrams.captions import wrapped
+from powervars.view.diagrams.captions import pretty_formula, wrapped
 from powervars.view.diagrams.geometry import evenly
 from powervars.view.diagrams.schematic.art import RIGHT, UP
 from powervars.view.diagrams.schematic.symbols import electrical, fluid
@@ -134,3 +134,16 @@ def test_a_dot_marks_the_rotor_where_the_housing_turns(housing):
             dot = item.symbol.art[-1].points.mean()
             gaps = [abs(pin.root - dot) for pin in item.symbol.pins]
             assert item.terminals[np.argmin(gaps)].node == "rotor"
+
+
+def test_a_long_formula_keeps_its_names_and_numbers_whole():
+    text = pretty_formula("u = 2*pi/2000*floor(rotor.angle/(2*pi/2000)+11.558907448867272*rig.theta_dot)")
+    lines = wrapped([text])
+    assert len(lines) > 1 and "".join(lines).replace(" ", "") == text.replace(" ", "")
+    assert all(any(word in line for line in lines) for word in ("rotor.angle", "11.559", "rig.theta_dot"))
+
+
+def test_a_typed_ratio_says_what_it_is():
+    graph = pv.BondGraph().Se("T", 4, domain="rotational").TF("G", 0.2).R("b", 3, domain="rotational")
+    sketch = pv.Model.from_bond_graph(graph.bond("T", "G", "b")).draw(kind="schematic").sketch
+    assert "TF = 0.2" in [label.text for label in sketch.labels]

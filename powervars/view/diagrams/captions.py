@@ -2,7 +2,6 @@
 
 import math
 import re
-import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -142,12 +141,25 @@ def wrapped(caption: Iterable[str]) -> list[str]:
         rows = re.split("[\n;]", entry) if len(entry) > WIDEST else entry.splitlines()
         # Spaces that do not break keep a comparison on one line.
         rows = [re.sub(r" ([<>]=?|[=!]=) ", "\xa0\\1\xa0", row.strip()) for row in rows]
-        lines = [line.replace("\xa0", " ") for row in rows for line in textwrap.wrap(row, WIDEST)]
+        lines = [line.replace("\xa0", " ") for row in rows for line in _lines_of(row)]
         found += lines if len(lines) <= MOST_LINES else [*lines[: MOST_LINES - 1], "…"]
     return found
 
 
+def _lines_of(row: str) -> list[str]:
+    """A line ends at a space, or after an operator in a long term. Names and numbers stay whole."""
+    lines = list[str]()
+    for term in re.findall(r"[^ ]+ *", row):
+        for piece in re.split(r"(?<=[·/(,+])(?=[^\d ])", term) if len(term) > WIDEST else [term]:
+            if lines and len((lines[-1] + piece).rstrip()) <= WIDEST:
+                lines[-1] += piece
+            else:
+                lines.append(piece)
+    return [line.rstrip() for line in lines]
+
+
 def pretty_formula(text: str) -> str:
+    text = re.sub(r"(?<![\w.])\d+\.\d{7,}(e[-+]?\d+)?", lambda number: f"{float(number[0]):.5g}", text)
     return text.replace("**", "^").replace("*", "·").replace("-", "−")
 
 

@@ -15,10 +15,11 @@ from powervars.view.diagrams.sketch import GREY, INK, Annotation, Key, Sketch, S
 
 COLOUR, WIDTH = "#555555", 1.0
 # The grid's pitch, and the room round the boxes, in inches.
-PITCH, GAP, LINE = 0.1, 0.8, 0.17
-TURN, CROSSING = 4, 10
+PITCH, GAP, LINE, SMALL = 0.1, 0.8, 0.17, 0.7
+TURN, CROSSING, OFF_CENTRE = 4, 10, 20
 # The cost of a cell beside a line, by its distance in cells, and of one next to a line's end.
 BESIDE, AT_END = {1: 3.0, 2: 1.0}, 6
+_DOT = 0.035 * np.array([[np.cos(turn), np.sin(turn)] for turn in np.linspace(0, 2 * np.pi, 16)])
 
 
 def draw_controllers(sketch: Sketch, captions: Mapping[str, list[str]], signals: list[Signal]) -> None:
@@ -35,7 +36,10 @@ def draw_controllers(sketch: Sketch, captions: Mapping[str, list[str]], signals:
     nearest_first = sorted(words, key=lambda ends: np.abs(anchors[ends[0]] - anchors[ends[1]]).sum())
     inlets = anchors | sketch.inlets
     lines = {ends: page.route(anchors[ends[0]], inlets[ends[1]]) for ends in nearest_first}
-    for points in lines.values():
+    for (origin, _), points in lines.items():
+        if np.ptp(anchors[origin], axis=0).min() <= PITCH:
+            # On a line, a dot tells a reading from a crossing.
+            sketch.shapes.append(Stroke(points[0] + _DOT, COLOUR))
         way = unit(points[-1] - points[-2])
         sketch.strokes.append(Stroke(points, COLOUR, WIDTH, dashed=True))
         sketch.shapes.append(Stroke(arrowhead(points[-1] - 0.07 * way, 0.75 * way), COLOUR))
@@ -82,6 +86,8 @@ class _RoutingCosts:
         low, high = sketch.bounds()
         self.origin = np.floor(low / PITCH - 6) * PITCH
         self.costs = np.ones(self._cells(high) + 7)
+        # By axis, the cells that signal lines run along. Another may cross there, but never join in.
+        self.used = np.zeros((2, *self.costs.shape))
         outlines = [stroke.points for stroke in sketch.strokes]
         self.outlines = outlines + [corners(label.box, closed=True) for label in sketch.labels]
         for stroke in sketch.strokes:
@@ -120,34 +126,38 @@ class _RoutingCosts:
             places = np.arange(side.start, side.stop)
             off_centre = np.abs(places * PITCH + self.origin[1 - axis] - box[:, 1 - axis].mean())
             width = np.ptp(box[:, 1 - axis])
-            inside = (off_centre < width / 2) & (width > PITCH)
-            costs = np.where(inside, 20 * off_centre, FAR)
+            inside = (off_centre < np.clip(PITCH, width / 2 - 0.08, width / 2)) & (width > PITCH)
+            # Near a small symbol's corner a line would only graze it, or meet one of its leads.
+            slope = OFF_CENTRE * (3 if np.ptp(box, axis=0).max() < SMALL else 1)
+            costs = np.where(inside, slope * off_centre, FAR)
             for door, porch in (ends.start - 2, ends.start - 1), (ends.stop + 1, ends.stop):
                 np.moveaxis(doors[axis], axis, 0)[door, side] = (
                     costs + np.moveaxis(self.costs, axis, 0)[porch, side]
                 )
-        return np.asarray(doors + self.costs)
+        return np.asarray(doors + self.costs + self.used.max(0))
 
     def route(self, origin: Array, target: Array) -> Array:
         costs = self.costs.copy()
         costs[self._within(origin, 1)] = costs[self._within(target, 1)] = BLOCKED
-        routes = Routes(np.array([costs, costs]), TURN * costs, self._doors(origin), legs=5)
+        routes = Routes(costs + self.used, TURN * costs + self.used.max(0), self._doors(origin), legs=5)
         totals = routes.costs + self._doors(target)
         axis, x, y = map(int, np.unravel_index(totals.argmin(), totals.shape))
         points = np.array(routes.path((x, y), axis)) * PITCH + self.origin
         points = np.vstack([self._met(points[0], origin), points, self._met(points[-1], target)])
         self._avoid(points)
+        for leg in map(np.array, pairwise(points)):
+            self.used[int(np.ptp(leg, axis=0).argmax())][self._within(np.sort(leg, axis=0))] = BLOCKED
         return points
 
     def _met(self, door: Array, box: Array) -> Array:
-        """Where a line from a door meets ink in a box. Symbols seldom fill their boxes."""
+        """Where a line from a door meets ink, which may lie deep in a box or overhang it."""
         edge = np.clip(door, *box)
         way = unit(edge - door)
         near = [each for each in self.outlines if ((each.max(0) >= box[0]) & (each.min(0) <= box[1])).all()]
         ink = np.vstack([np.empty((0, 2)), *(evenly(each, 0.02) for each in near)]) - edge
         depths = ink[np.abs(ink @ left_of(way)) < 0.02] @ way
-        depths = depths[(depths > -0.01) & (depths < np.ptp(box @ way))]
-        return np.asarray(edge + way * max(min(depths, default=0), 0))
+        depths = depths[(depths > -PITCH / 2) & (depths < np.ptp(box @ way))]
+        return np.asarray(edge + way * min(depths, default=0))
 
 
 def _beside(points: Array, text: str) -> Iterator[Annotation]:

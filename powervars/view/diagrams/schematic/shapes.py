@@ -226,8 +226,9 @@ def turned(item: Item, turn: Rotation, side: complex, axis: complex = RIGHT, rea
         side = side.real + UP
         beside = side.real * 0.7 + 0.6j
     caption = shape.add_caption(item, beside, side)
-    if side == UP and len(pins) == 2:
-        shape.anchors[item.name] = Box.round([*body, *caption])
+    if side in (UP, DOWN) and len(pins) == 2:
+        # A signal may end at the caption, but not on the leads that it overhangs.
+        shape.anchors[item.name] = Box.round([*body, *(complex(body.middle.real, at.imag) for at in caption)])
     for at, (terminal, pin) in zip(places, pins):
         if len(pins) <= 2 and pin.way != side:
             at += pin.way * max(math.ceil(caption.reach(pin.way) + 0.7) - (at / pin.way).real, 0)
