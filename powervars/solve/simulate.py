@@ -94,6 +94,10 @@ class Simulation:
             samples,
             notes,
         )
+        if samples.failure and problem.is_netlist and len(x0):
+            from powervars.solve.steady.netlist import runaway_advice
+
+            samples.failure += runaway_advice(problem, evaluator, options.t0, x0, options.t1 - options.t0)
         if samples.failure and not (fixed and options.allow_unstable and len(samples.t) > 1):
             raise _failure(samples.failure, result, samples.cause)
         if samples.failure:

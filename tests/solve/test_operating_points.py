@@ -71,3 +71,15 @@ def test_a_diode_across_a_supply_is_named(load):
         load(
             "V1 a 0 15\nD1 a b d\nC1 b 0 2n\nD2 b c d\nV2 c 0 -15\nR1 b 0 90\n.model d D\n.tran 1m 2m"
         ).simulate()
+
+
+def test_a_mode_that_spice_steps_over_is_named_with_its_cure(load):
+    """The coil's voltage is g L v(a)', of which the share R1/R2 comes back: a time constant of 3e-11 s."""
+    text = (
+        "V1 in 0 SIN(0 0.2 50)\nR1 in a 300\nD1 0 a d\nE1 c 0 b 0 1\nR2 c a 100Meg\nG1 0 b a 0 20u\n"
+        "L1 b 0 0.5\n.model d D\n{}.tran 1u 5m"
+    )
+    with pytest.raises(pv.SimulationError, match=r"L1.current grows with a time constant of 3e-11 s.*100Meg"):
+        load(text.format("")).simulate()
+    result = load(text.format("R3 b 0 100Meg\n")).simulate(t_eval=[0, 2e-3])
+    assert result["v(b)"][-1] == pytest.approx(1e-5 * 0.2 * 100 * np.pi * np.cos(0.2 * np.pi), rel=1e-4)

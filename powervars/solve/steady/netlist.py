@@ -28,6 +28,8 @@ from powervars.solve.steady.stability import growing_modes
 
 # The share by which the states of an oscillator are disturbed. It is well above the solver's tolerance.
 NOISE = 1e-4
+# SPICE steps over a mode that has this many time constants in the run.
+_HIDDEN = 1e5
 
 
 class _Bias(NamedTuple):
@@ -81,6 +83,22 @@ def _disturbed(evaluator: Evaluator, t: float, x: Array) -> Array:
     shares = np.divide(shape, x, out=np.zeros_like(shape), where=x != 0)
     largest = shares[np.abs(shares).argmax()]
     return x + NOISE * (shape / largest).real if largest else x
+
+
+def runaway_advice(problem: Problem, evaluator: Evaluator, t: float, x: Array, span: float) -> str:
+    """For a run that failed. SPICE's long steps damp a mode that grows in picoseconds, and so hide it."""
+    jacobian = evaluator.jacobian(t, x, evaluator.event_iteration(t, x))
+    (rates, right), (same, left) = growing_modes(jacobian), growing_modes(jacobian.T)
+    if not (rates.size and same.size) or rates.real.max() * span < _HIDDEN:
+        return ""
+    # Participation factors do not depend on the states' units.
+    shares = np.abs(right[:, rates.real.argmax()] * left[:, same.real.argmax()])
+    name = problem.system.states[shares.argmax()]
+    return (
+        f" The circuit is unstable at the start: {name} grows with a time constant of "
+        f"{1 / rates.real.max():.2g} s, which SPICE's longer steps can hide. If that is an artefact, as in "
+        "some makers' op-amps, put a resistor of about 100Meg across each inductor that a G line feeds."
+    )
 
 
 def operating_point(
