@@ -19,7 +19,7 @@ from powervars.solve.options import Options
 # Beyond this many states and terms of inputs, a single run's products fill the vectors as well.
 MOST_ENTRIES = 16
 # A batch's samples should stay in the processor's cache.
-_NUMBERS_A_BATCH = 200_000
+_NUMBERS_A_BATCH = 400_000
 
 
 class ExactLanes:
@@ -44,9 +44,7 @@ class ExactLanes:
 
         def known_part(row: Row) -> Any:
             terms = ((factor, found[name]) for name, factor in row.terms.items() if name in found)
-            products = [
-                (float(a) if a.is_Rational else sample(a, lanes, bound.numbers)) * b for a, b in terms
-            ]
+            products = [(float(a) if a.is_Number else sample(a, lanes, bound.numbers)) * b for a, b in terms]
             return sum(products[1:], products[0]) if products else 0 * units[0]
 
         for block in self._system.blocks:

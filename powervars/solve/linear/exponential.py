@@ -36,9 +36,19 @@ def _product_in_lanes(first: Array, second: Array, out: Array | None = None) -> 
     return out
 
 
+def _rate_of_lanes(M: Array) -> float:
+    """Roots of the norms of two powers bound the series' tail too, and unlike units inflate them far less.
+
+    See Al-Mohy and Higham, SIAM J. Matrix Anal. Appl. 31, 2009, theorem 4.2.
+    """
+    largest = abs(M).max(axis=2)
+    fourth = np.linalg.matrix_power(largest, 4)
+    return max(math.pow(norm(fourth), 1 / 4), math.pow(norm(fourth @ largest), 1 / 5))
+
+
 def halvings(M: Array, step: float) -> int:
     """How often a step has to be halved for the Taylor series to reach round-off."""
-    return max(0, math.frexp(norm(M) * step / SMALL_NORM)[1])
+    return max(0, math.frexp((norm(M) if M.ndim == 2 else _rate_of_lanes(M)) * step / SMALL_NORM)[1])
 
 
 def increments(M: Array, step: float, squarings: int) -> Iterator[Array]:

@@ -39,7 +39,7 @@ class Sampling(ctypes.Structure):
 
 @intrinsic
 def _dot_in_lanes(builder: Any, z: Pointer, column: Pointer, out: Pointer, size: int, lanes: int) -> None:
-    """One entry of z M, for a vector of lanes. The sum stays in a register."""
+    """One entry of z M, for a vector of lanes. The sum stays in a register, and is zero if negligible."""
     from llvmlite import ir
 
     kind, integer = ir.VectorType(ir.DoubleType(), VECTOR), ir.IntType(64)
@@ -52,11 +52,6 @@ def _dot_in_lanes(builder: Any, z: Pointer, column: Pointer, out: Pointer, size:
     builder.position_at_end(body)
     offset, before = builder.phi(integer), builder.phi(kind)
     weight = builder.load(at(z, offset), align=8)
-    below, above = (
-        builder.fcmp_ordered(test, weight, kind([bound] * VECTOR))
-        for test, bound in (("<", NEGLIGIBLE), (">", -NEGLIGIBLE))
-    )
-    weight = builder.select(builder.and_(below, above), kind(None), weight)
     term = builder.fmul(weight, builder.load(at(column, builder.mul(offset, size)), align=8), flags=_FUSED)
     following, total = builder.add(offset, lanes), builder.fadd(before, term, flags=_FUSED)
     for value, first, then in (offset, integer(0), following), (before, kind(None), total):
@@ -64,16 +59,19 @@ def _dot_in_lanes(builder: Any, z: Pointer, column: Pointer, out: Pointer, size:
         value.add_incoming(then, body)
     builder.cbranch(builder.icmp_signed("<", following, builder.mul(size, lanes)), body, done)
     builder.position_at_end(done)
-    builder.store(total, at(out, integer(0)), align=8)
+    below, above = (
+        builder.fcmp_ordered(test, total, kind([bound] * VECTOR))
+        for test, bound in (("<", NEGLIGIBLE), (">", -NEGLIGIBLE))
+    )
+    builder.store(builder.select(builder.and_(below, above), kind(None), total), at(out, integer(0)), align=8)
 
 
 @internal
 def _times_matrix(z: Pointer, M: Pointer, out: Pointer, size: int, lanes: int) -> None:
     if lanes > 1:
-        for j in range(size):
-            column, entry = row(M, j, lanes), row(out, j, lanes)
-            for k in range(0, lanes, VECTOR):
-                _dot_in_lanes(pointer(z, k), pointer(column, k), pointer(entry, k), size, lanes)
+        for k in range(0, lanes, VECTOR):
+            for j in range(k, size * lanes, lanes):
+                _dot_in_lanes(pointer(z, k), pointer(M, j), pointer(out, j), size, lanes)
         return
     for j in range(size):
         out[j] = 0.0
@@ -86,8 +84,12 @@ def _times_matrix(z: Pointer, M: Pointer, out: Pointer, size: int, lanes: int) -
 
 @entry_point
 def multiply_in_lanes(first: Doubles, second: Doubles, out: Doubles, size: int, lanes: int) -> None:
-    for i in range(size):
-        _times_matrix(row(first, i, size * lanes), second, row(out, i, size * lanes), size, lanes)
+    """A vector of lanes at a time, whose matrices stay in the processor's first cache."""
+    width = size * lanes
+    for k in range(0, lanes, VECTOR):
+        for i in range(k, size * width, width):
+            for j in range(0, width, lanes):
+                _dot_in_lanes(pointer(first, i), pointer(second, k + j), pointer(out, i + j), size, lanes)
 
 
 @entry_point
