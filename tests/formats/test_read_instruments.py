@@ -282,6 +282,11 @@ def test_a_cycler_whose_time_starts_again_at_each_step(read):
     assert read(text, time="Total Time").iloc[-1, 0] == 5 and len(read(text, read_runs, time="Time")) == 2
 
 
+def test_a_row_of_units_is_surer_than_a_suffix(read):
+    table = read("t,T_hr,T_fs\ns,degC,\n" + rows(lambda i: f"{i / 2},{i * i},2"))
+    assert units(table) == ["degC", None]
+
+
 def test_fluent_picoscope_and_ec_lab(read):
     table = read('"a-rfile"\n("Time Step" "out" "flow-time")\n' + rows(lambda i: f"{i} {i * i} {i / 4}"))
     assert list(table) == ["flow-time", "Time Step", "out"] and table["flow-time"][4] == 1

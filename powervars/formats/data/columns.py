@@ -68,7 +68,7 @@ def read_columns(
 def _is_spare_clock(label: ColumnLabel, cells: Any, earlier: list[Column]) -> bool:
     """Whether it is a second time, in a form that is not read, such as "0h 3m 5s"."""
     is_second = label.names_time and any(column.label.names_time for column in earlier)
-    return is_second and not any(is_value(cell.strip()) for cell in cells.dropna().iloc[:100])
+    return is_second and all(re.match(r"\s*+\d++ ?[dhm] ?\d", cell) for cell in cells.dropna().iloc[:100])
 
 
 def _warn_of_digits(column: str | int, cells: Any) -> None:

@@ -38,7 +38,7 @@ _COMMON |= {"rad", "deg", "rad/s", "rpm", "K", "degC", "degF", "Pa", "kPa", "bar
 _COMMON |= {"MHz", "ohm", "Ohm", "Ω"}
 _TRAILERS = _COMMON | {"°", "°C", "°F", "psi"}
 _TRAILERS |= {prefix + unit for prefix in "pnuµμm" for unit in "FHAV"} - {"pH"}
-# Alone, these are a force, a pressure, a speed or a voltage with the subscript s, and no units of time.
+# These are mostly subscripted symbols, such as a spring's force, or subscripts themselves.
 _SUBSCRIPTED = {"fs", "Fs", "FS", "ps", "Ps", "Ns", "Us"}
 # pint knows these as tonne, year, barn and so on, but in x(t) or "sensor (b)" they are not.
 _SELDOM_UNITS = re.compile(r"[abcdekprtu]|[BDEGLMPRU]|(?:da|[a-zA-Z])?(?:at|th)|pin|dt|ch|pos|nominal")
@@ -141,7 +141,9 @@ def read_label(heading: str, below: str = "") -> ColumnLabel:
     name, unit = _name_and_unit(" ".join(heading.split()))
     below = below[1:-1] if below[:1] + below[-1:] in ("()", "[]") else below
     unread = ""
-    if unit is None and below.strip("-") and not _COUNT.fullmatch(below):
+    if unit and name == heading and below:  # the row of units is surer than a suffix
+        unit = spell_unit(below[:MAX_HEADING], name) or unit
+    elif unit is None and below.strip("-") and not _COUNT.fullmatch(below):
         below = below[:MAX_HEADING]
         unit = spell_unit(below, name) or (_name_and_unit(below)[1] if below[-1] in ")]" else None)
         if unit is None and is_time_name(name):
@@ -195,7 +197,9 @@ def _unit_within(heading: str) -> str | None:
     if brackets := re.findall(r"\s[(\[]([^()\[\]]+)[)\]](?=[\s,;:_])", heading):
         return next(filter(None, (spell_unit(text, heading) for text in brackets)), None)
     last = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading)[-1]
-    if len(last) < 2 or (last.lower() == "min" and last != heading) or heading in _SUBSCRIPTED:
+    if len(last) < 2 or (last.lower() == "min" and last != heading):
+        return None
+    if last in _SUBSCRIPTED and "time" not in heading.lower():
         return None
     return time_unit(last) if last == heading or re.search("(?i)^t_|time|elapsed", heading) else None
 
