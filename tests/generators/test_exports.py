@@ -56,11 +56,10 @@ def pulse(seed):
     with patch.object(pv.Model, "simulate", autospec=True, side_effect=InterruptedError) as simulate:
         pytest.raises(InterruptedError, test_pulses.check, seed)
     span = test_pulses.decades(np.random.default_rng(seed), -3, 3)
-    return (
-        simulate.call_args.args[0],
-        span,
-        {("k.position", "C.voltage", "C.voltage", "m.velocity")[seed % 4]: 0},
+    signal = (
+        "C.voltage" if seed % 5 == 2 else ("k.position", "C.voltage", "C.voltage", "m.velocity")[seed % 4]
     )
+    return simulate.call_args.args[0], span, {signal: 0}
 
 
 def drawn_model(number):
