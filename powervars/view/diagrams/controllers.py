@@ -37,7 +37,7 @@ def draw_controllers(sketch: Sketch, captions: Mapping[str, list[str]], signals:
     inlets = anchors | sketch.inlets
     lines = {ends: page.route(anchors[ends[0]], inlets[ends[1]]) for ends in nearest_first}
     for (origin, _), points in lines.items():
-        if np.ptp(anchors[origin], axis=0).min() <= PITCH:
+        if not np.ptp(anchors[origin], axis=0).all():
             # On a line, a dot tells a reading from a crossing.
             sketch.shapes.append(Stroke(points[0] + _DOT, COLOUR))
         way = unit(points[-1] - points[-2])
@@ -119,14 +119,14 @@ class _RoutingCosts:
     def _doors(self, box: Array) -> Array:
         """The cost of meeting a box from two cells away, along each axis. Its middle is cheapest.
 
-        A thin box holds a line, and is not met from its ends.
+        A flat box holds a line, and is not met from its ends.
         """
         doors, (xs, ys) = np.full((2, *self.costs.shape), FAR), self._within(box)
         for axis, (ends, side) in enumerate([(xs, ys), (ys, xs)]):
             places = np.arange(side.start, side.stop)
             off_centre = np.abs(places * PITCH + self.origin[1 - axis] - box[:, 1 - axis].mean())
             width = np.ptp(box[:, 1 - axis])
-            inside = (off_centre < np.clip(PITCH, width / 2 - 0.08, width / 2)) & (width > PITCH)
+            inside = off_centre < np.clip(PITCH, width / 2 - 0.08, width / 2)
             # Near a small symbol's corner a line would only graze it, or meet one of its leads.
             slope = OFF_CENTRE * (3 if np.ptp(box, axis=0).max() < SMALL else 1)
             costs = np.where(inside, slope * off_centre, FAR)
@@ -156,7 +156,7 @@ class _RoutingCosts:
         near = [each for each in self.outlines if ((each.max(0) >= box[0]) & (each.min(0) <= box[1])).all()]
         ink = np.vstack([np.empty((0, 2)), *(evenly(each, 0.02) for each in near)]) - edge
         depths = ink[np.abs(ink @ left_of(way)) < 0.02] @ way
-        depths = depths[(depths > -PITCH / 2) & (depths < np.ptp(box @ way))]
+        depths = depths[(depths > -PITCH / 2) & (depths < max(np.ptp(box @ way), PITCH / 2))]
         return np.asarray(edge + way * min(depths, default=0))
 
 

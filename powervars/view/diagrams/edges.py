@@ -80,11 +80,13 @@ class DrawnEdge:
 
     @property
     def tap(self) -> Array:
-        """A thin box round a nearly straight stretch, which is above the name of an edge that hangs."""
-        reach = [np.inf, 0.1] if self.hangs else [0.42, 0.09]
+        """A flat box along a nearly straight stretch, which is above the name of an edge that hangs."""
+        reach = [np.inf, 0.1] if self.hangs else [0.42, 0.06]
         centre = self.at(0.6)[0] if self.hangs else self.middle[0]
         near = self.points[(np.abs(self.points - centre) <= reach).all(axis=1)]
-        return np.array([near.min(axis=0), near.max(axis=0)])
+        box, axis = np.array([near.min(axis=0), near.max(axis=0)]), int(not self.hangs)
+        box[:, axis] = box[:, axis].mean()
+        return box
 
     def run_along(self, points: Array, start: str) -> None:
         self.points = evenly(points if start == self.nodes[0] else points[::-1])
