@@ -9,6 +9,9 @@ from elements.inputs.pieces import Array
 from powervars.plot.figures import name_curves, panels
 from powervars.plot.labels import literal
 
+# In decibels: a spike that reaches this far beyond the rest of a curve is unbounded, and this much is shown.
+UNBOUNDED, SHOWN = 120, 30
+
 
 def plot_bode(
     omega: Array, magnitude: Array, phase: Array, name: str, ax: Any = None, label: str | None = None
@@ -23,6 +26,7 @@ def plot_bode(
     shown = shown[omega[shown].argsort()]
     upper.semilogx(omega[shown], 20 * np.log10(magnitude[shown]), label=literal(label or name))
     lower.semilogx(omega[shown], np.degrees(phase[shown]))
+    _cut_off_spikes(upper)
     upper.set_ylabel("magnitude [dB]")
     lower.set(ylabel="phase [deg]", xlabel="frequency [rad/s]")
     if (span := np.ptp(lower.get_ylim())) >= 90:
@@ -31,6 +35,18 @@ def plot_bode(
         panel.grid(which="minor", axis="x", alpha=0.12)
     name_curves(upper)
     return [upper, lower]
+
+
+def _cut_off_spikes(panel: Any) -> None:
+    """A pole or a zero on the imaginary axis runs off the panel, so that it does not flatten the rest."""
+    curves = [xy for line in panel.lines if len(xy := line.get_xydata()) > 2 and xy[:, 0].min() > 0]
+    if not curves:
+        return
+    levels = np.concatenate([curve[:, 1] for curve in curves])
+    evenly = [np.interp(np.geomspace(w[0], w[-1], 200), w, level) for w, level in map(np.transpose, curves)]
+    low, high = np.quantile(evenly, [0.005, 0.995], axis=1, method="nearest")
+    if levels.min() < low.min() - UNBOUNDED or levels.max() > high.max() + UNBOUNDED:
+        panel.set_ylim(low.min() - SHOWN, high.max() + SHOWN, auto=None)
 
 
 def mark_margin(panel: Any, omega: float, level: float, reached: float, label: str) -> None:

@@ -249,6 +249,17 @@ def test_a_free_chain_has_no_poles_of_round_off():
     assert swimmer.frequency_response("muscle1.drive", "theta1").omega[0] >= 0.01
 
 
+def test_an_undamped_notch_runs_off_a_bode_plot():
+    model = pv.Model().add(
+        pv.ForceSource("F", "x", "0", 5), pv.Mass("m", "x", 2), pv.Spring("k", "x", "0", 200)
+    )
+    model.add(pv.Damper("b", "x", "0", 3), pv.Spring("k2", "x", "y", 50), pv.Mass("m2", "y", 0.5))
+    upper, _ = model.frequency_response("F", "m.position").plot()
+    # Far above the modes the gain is 1/(m w**2).
+    floor = -20 * np.log10(2 * upper.lines[0].get_xdata()[-1] ** 2)
+    assert floor - 40 < upper.get_ylim()[0] < floor
+
+
 def test_overlaid_bode_plots_are_told_apart():
     model = pv.Model().add(pv.CurrentSource("I", "a", "0", 2), pv.Capacitor("C", "a", "0", 0.2))
     response = model.frequency_response("I", "C.voltage")

@@ -47,7 +47,7 @@ RESERVOIR: Art = [line(0, 0.9), line(0.2 + 0.85j, 0.9 + 0.85j, 0.9 - 0.85j, 0.2 
 THROTTLE = inline(line(-1.2, 1.2), arc(2.25j, 2, 238, 302), arc(-2.25j, 2, 58, 122))
 ORIFICE = inline(line(-1, 1), *(line(-0.6 + 0.8j * way, 0.22j * way, 0.6 + 0.8j * way) for way in (1, -1)))
 PIPE = inline(rectangle(-2 - 0.35j, 2 + 0.35j, "tinted"))
-CHECK_VALVE = inline(line(0.2 + 0.8j, -0.7, 0.2 - 0.8j), arc(0.12, 0.52), half=0.66)
+CHECK_VALVE = inline(line(0.2 + 0.8j, -0.7, 0.2 - 0.8j), arc(0.14, 0.52), half=0.66)
 SPRUNG_CHECK_VALVE = inline(*CHECK_VALVE.art, zigzag(0.64, 1.9, 5, 0.45, "thin"))
 FLOW_SOURCE = inline(arc(0, 1.3), _energy(-1.3))
 PRESSURE_SOURCE = inline(arc(0, 1.2), Glyph(0.2, "p", 11), Glyph(-0.7, "+", 8))
