@@ -121,6 +121,11 @@ class Interpolant(sp.Dummy):  # type: ignore[misc]
     def _sympystr(self, printer: Any) -> str:
         return str(self.name)
 
+    def unbounded(self) -> "Interpolant":
+        """The same table, but extended if it may not be left."""
+        name, axes, values, smooth, outside = self._arguments
+        return Interpolant(name, axes, values, smooth, "extend") if outside == "error" else self
+
     def at(self, m: float, n: float, *signals: Any) -> Any:
         """As `Lookup`, for numbers or arrays. The range is not checked."""
         points = np.broadcast_arrays(*signals)

@@ -35,6 +35,7 @@ from powervars.solve.linear.factors import MatrixLayout
 
 if TYPE_CHECKING:
     from powervars.codegen.kernels import MachineCode
+    from powervars.solve.periodic.structure import PeriodicStructure
 
 Key = TypeVar("Key", bound=Hashable)
 Kept = TypeVar("Kept")
@@ -86,6 +87,12 @@ class CompiledSystem:
         """What the stiff method solves, if that is not the system itself, with its algebraic unknowns."""
         found = unreduced(self.system, self._laws)
         return found and (CompiledSystem(found[0]), found[1])
+
+    @cached_property
+    def periodic(self) -> "PeriodicStructure":
+        from powervars.solve.periodic.structure import PeriodicStructure
+
+        return PeriodicStructure(self.system)
 
     def watching_tables(self, cells: bool) -> "CompiledSystem":
         """What a stepper takes: the system with its tables' ranges, and if `cells`, their kinks as events."""

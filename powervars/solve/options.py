@@ -50,6 +50,8 @@ class Options:
     keep_all: bool = False
     # The attempts at a step after which an integration stops where it is.
     most_steps: int | None = None
+    # Whether an integration keeps its workspace, for `Samples.again`.
+    repeats: bool = False
 
 
 def read_options(

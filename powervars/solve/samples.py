@@ -1,6 +1,6 @@
 """What a run finds, and the times at which it is asked to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -69,6 +69,8 @@ class Samples:
     whole_log: bool = True
     # The most that the motion quickened after a lull, between two events.
     magnification: float = 0.0
+    # The same run from other states and relations, at far less cost. It overwrites these samples.
+    again: Callable[[Array, Mapping[str, float]], "Samples"] | None = None
 
     @property
     def x(self) -> Array:
@@ -79,7 +81,7 @@ class Samples:
         return (self.unreduced or self.evaluator).signals(expressions, self.t, self.y, self.relations)
 
     def last_relations(self) -> dict[str, float]:
-        return dict(zip(self.evaluator.system.relations, self.relations[-1]))
+        return dict(zip(self.evaluator.system.relations, self.relations[-1].tolist()))
 
     def keep_only(self, times: Array) -> None:
         """Drop the samples between these times. A run that was stopped keeps its last."""

@@ -273,3 +273,31 @@ def test_a_noted_time_gains_a_period(clock, elapsed):
     current, voltage = fsolve(drift, [1.1, 5.7], xtol=1e-10)
     assert result["L.current"] == pytest.approx(current, rel=1e-5)
     assert result["C.voltage"] == pytest.approx(voltage, rel=1e-5)
+
+
+def test_only_the_inrush_leaves_a_table():
+    model = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", pv.Sine(325, 50)),
+        pv.Resistor("R", "in", "a", 2),
+        pv.Winding("W", ("a", "0"), ("m", "0"), 600),
+        pv.Core("c", "m", "0", "bh", 0.3, 1.3e-3),
+    )
+    model.table("bh", [0, 100, 300, 2000, 1e5], [0, 1.1, 1.45, 1.7, 1.83])
+    flux_density = 325 / (100 * np.pi * 600 * 1.3e-3)
+    assert model.simulate(0.02, start="periodic")["c.B"].max() == pytest.approx(flux_density, rel=1e-3)
+
+
+@pytest.mark.parametrize("reader", ["law", "statement"])
+def test_only_the_cycle_must_keep_within_a_table(reader):
+    """The table is a line, so the cycle is that of a lag with half the resistance. Rest lies outside."""
+    model = lag(pv.Sine(3, 2, offset=20))
+    model.table("drain", [8, 12], [4e-3, 6e-3])
+    if reader == "law":
+        model.add(pv.CurrentSource("I", "0", "out", "drain(v(out))"))
+    else:
+        model.add(pv.Resistor("S", "out", "0", 2000), pv.Sampled("c", 0.1, "y = drain(v(out))"))
+    expected = 10 + (1.5 / (1 + 2j * np.pi)).imag
+    assert model.simulate(0.5, start="periodic")["v(out)"][0] == pytest.approx(expected, rel=1e-6)
+    # This cycle is inside at the start, and leaves the table after the end of the run.
+    with pytest.raises(pv.SimulationError, match="outside a table.* table drain"):
+        model.simulate(1e-3, start="periodic", inputs={"V": pv.Sine(8, 2, offset=23.5)})

@@ -66,8 +66,18 @@ class Driver:
         # What slows the run, from a point and the mean step so far.
         self.diagnose: Callable[[Point, float], str | None] = lambda *_: None
         self.pool: Pool | None = None
+        self._as_made = method, self.slack
         if systems:
             self._make_matrices()
+
+    def restart(self, start: Point) -> bool:
+        """Begin the job again, unless its last run has left more behind than the workspace holds."""
+        if not self.job.repeats or (self.method, self.slack) != self._as_made or self.project or self.refusal:
+            return False
+        self.job.restart(start)
+        if self.pool:
+            self.pool.rewind()
+        return True
 
     def _make_matrices(self) -> None:
         from powervars.solve.integrate.jacobian import attach_matrices
@@ -258,6 +268,8 @@ def prepare(
     closes: bool = True,
     history: History | None = None,
     switched: SwitchedLinear | None = None,
+    unpaced: bool = False,
+    repeats: bool = False,
 ) -> Driver:
     """A run from t0 to t1. If it fails, `finish` returns what it has, with `failure` set.
 
@@ -267,7 +279,8 @@ def prepare(
     it is 0, bounds the steps. `flow_scales` has the coefficient of each junction's exponential. `kinds` has,
     for each state, the place of the first with its unit; integrals come after them, and are of one kind.
     Triggers fire if there are `actions`, and at t1 only if that `closes` the run. Delayed signals go into
-    `history`. A model that is `switched` is stepped exactly, for as long as that pays.
+    `history`. A model that is `switched` is stepped exactly, for as long as that pays. An `unpaced` run does
+    not measure how its motion quickens. One that `repeats`, by the adaptive method, can be restarted.
     """
     if method not in (None, *METHODS):
         raise unknown("method", method, METHODS)
@@ -277,6 +290,7 @@ def prepare(
         job = Job(instance, start, t1, times, breakpoints, stops, rtol, atol)
         kind = job.vector("kind")
         kind[: len(kinds)], kind[len(kinds) :] = kinds, len(kinds)
+        job.run.unpaced = unpaced
         if method not in FIXED:
             job.run.longest = longest
             job.run.hides_features = instance.system.hides_features or bool(instance.system.followed)
@@ -291,6 +305,7 @@ def prepare(
         return _fixed(new_job(t_eval, RTOL, None), method, dt, keep_steps)
     if method is None or method == ADAPTIVE or not len(x0):
         job = new_job(t_eval, max(rtol or RTOL, 10 * EPS), atol)
+        job.repeats = repeats
         if instance.system.residuals:
             return _unreduced(job, keep_steps, flow_scales)
         job.run.tightens = rtol is None

@@ -20,6 +20,8 @@ from powervars.solve.integrate.workspace import ROWS, RUNNING, STOPPED, Run
 _STARTS = np.cumsum([(0, 0), *ROWS.values()], axis=0)
 _SPANS = dict(zip(ROWS, pairwise(_STARTS.tolist())))
 _BYTES = 8 * _STARTS[:-1]
+# The fields that lay out the exact stepper's pool, whose propagators hold for any start.
+_POOLED = slice(cast(Any, Run).size.offset, cast(Any, Run).products.offset)
 
 
 def _doubled(table: Array, used: int) -> Array:
@@ -82,6 +84,8 @@ class Job:
         # If the output may be thinned, the relations whose crossings must stay in the log.
         self.watched: range | None = None
         self.thinned, self.unlogged = False, 0
+        # Whether `begin` keeps a copy of the workspace for `restart`.
+        self.repeats = False
 
     def attach_triggers(self, hosts: Mapping[int, Host], closes: bool) -> None:
         """Without this, no trigger fires. `hosts` has what Python does for the trigger at each place."""
@@ -144,7 +148,18 @@ class Job:
         self.crossings = np.empty((logged, 3 + run.n + run.relation_count))
         run.keep_steps = kept_steps > 0
         self._attach_output()
+        if self.repeats:
+            self._blank = bytearray(run), self._memory.copy(), self.samples, self.crossings
         begin(run)
+
+    def restart(self, start: Point) -> None:
+        """Begin again from other unknowns and relations. Only the propagators are kept of the last run."""
+        fields, self._memory[:], self.samples, self.crossings = self._blank
+        view = memoryview(self.run).cast("B")
+        fields[_POOLED] = view[_POOLED]
+        view[:], self.thinned, self.unlogged = fields, False, 0
+        self.vector("new")[:], self.vector("held")[:] = start.x, start.relations
+        begin(self.run)
 
     def enlarge_output(self) -> None:
         run = self.run

@@ -37,9 +37,12 @@ class Pool:
         run.pattern_places = address_of(self._places)
         run.held_places = run.pattern_places + 8 * run.pattern_count
         run.channels = run.held_places + 8 * run.held_count
-        # No round-off has been measured yet.
-        run.switched = True
-        self._run, self._tables = run, _FIRST_TABLES
+        self._run, self._tables, self._first_places = run, _FIRST_TABLES, self._places.copy()
+        self.rewind()
+
+    def rewind(self) -> None:
+        """At a start, each input is at its first piece, and no round-off has been measured."""
+        self._places[:], self._run.switched = self._first_places, True
 
     def enlarge(self) -> bool:
         """Start again with more room, unless that would be too much."""

@@ -67,7 +67,7 @@ class Integration:
             self._history = history.History(evaluator, problem.delay_times())
             evaluator = self._history.reading(evaluator)
         self._problem = problem
-        self._options, self._evaluator, self._states = options, evaluator, len(x0)
+        self._options, self._evaluator, self._states, self._x0 = options, evaluator, len(x0), x0
         self._method, self._kinds = options.method or ADAPTIVE, problem.variant.kinds
         t0, t1, chosen = options.t0, options.t1, chosen_times(options, len(x0))
         self._keep_steps = chosen is None or options.keep_steps
@@ -89,13 +89,27 @@ class Integration:
             compiled, self._switched = evaluator.compiled.switched
             if waves := [_sinusoid(*each, evaluator.numbers) for each in self._switched.sinusoids]:
                 self._stepped = Evaluator(compiled, evaluator.numbers, [*evaluator.inputs, *waves])
-        relations = np.array([problem.relations.get(name, 0.0) for name in evaluator.system.relations])
+        self._first = self._leg(self._start(x0, problem.relations))
+
+    def _start(self, x0: Array, held: Mapping[str, float]) -> Point:
+        """The point after any impulse at the start."""
+        evaluator, t0 = self._evaluator, self._options.t0
+        relations = np.array([held.get(name, 0.0) for name in evaluator.system.relations])
         self._first_jumps = []
         if any(pieces.impulse_at(t0) for pieces in evaluator.inputs):
-            held = evaluator.event_iteration(t0, x0, relations)
-            self._first_jumps.append(Jump(t0, x0, across_first_impulses(evaluator, t0, x0, held), held, held))
+            at = evaluator.event_iteration(t0, x0, relations)
+            self._first_jumps.append(Jump(t0, x0, across_first_impulses(evaluator, t0, x0, at), at, at))
             x0 = self._first_jumps[0].after
-        self._first = self._leg(Point(t0, x0, relations))
+        return Point(t0, x0, relations)
+
+    def _again(self, x0: Array, relations: Mapping[str, float]) -> Samples:
+        """Any integrals that follow these states start as they did before."""
+        if not self._has_junctions:
+            self._unreduced = None
+        start = self._start(np.concatenate([x0, self._x0[len(x0) :]]), relations)
+        if not self._first.restart(self._with_guesses(*start) if self._unreduced else start):
+            self._first = self._leg(start)
+        return self.finish()
 
     def _open_equations(self) -> None:
         evaluator = self._evaluator
@@ -151,8 +165,9 @@ class Integration:
             closes=jump is None,
             history=self._history,
             switched=None if self._unreduced else self._switched,
+            unpaced=self._unpaced,
+            repeats=options.repeats,
         )
-        driver.job.run.unpaced = self._unpaced
         if self._actions and not (options.keep_all or self._method in FIXED):
             # The check of stores that a switch moves reads every crossing.
             first, every = self._first_event, self._evaluator.system.switched_stores
@@ -235,4 +250,7 @@ class Integration:
             samples.thinned = any(leg.thinned for leg in legs)
             samples.whole_log = not any(leg.unlogged for leg in legs)
             samples.jumps += map(Jump._make, self._actions.jumps)
+        # A history, and what Python does for a trigger, serve one run only.
+        if self._options.repeats and not (self._history or self._actions and self._actions.hosts):
+            samples.again = self._again
         return samples

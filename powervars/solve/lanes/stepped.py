@@ -69,9 +69,9 @@ class SteppedLanes:
             atol=options.atol,
             longest=self._longest,
             kinds=np.add.outer(self._kinds * lanes, np.arange(lanes)).ravel(),
+            unpaced=not self._stepwise or bool(options.rtol or options.atol),
         ).job
         run = job.run
-        run.unpaced = not self._stepwise or bool(options.rtol or options.atol)
         with Watch(run, 1 + 400_000 // run.n) as watch:
             while run.status == RUNNING and not watch.hopeless():
                 run.budget = watch.next_budget()

@@ -9,29 +9,28 @@ import sympy as sp
 
 from elements.core.errors import PowervarsError, listing
 from elements.core.expressions import symbol_names, t
-from elements.core.switching import Floor, lowered
-from elements.core.triggers import CLOCK
+from elements.core.switching import lowered
 from elements.core.values import evaluate
 from elements.inputs.pieces import Array, Pieces
 from elements.inputs.sources import Input
 from powervars.solve.evaluator import Evaluator
+from powervars.solve.periodic.structure import TURNS
 from powervars.solve.problem import Problem
 
 # The most cycles of the longest period that a common one may hold.
 MOST_CYCLES = 100
-_TURNS = {sp.sin: math.tau, sp.cos: math.tau, sp.tan: math.pi, Floor: 1.0}
 # Shares of a period that are spread evenly, and fall on no edge.
 _PROBES = np.arange(1, 201) * (math.sqrt(5) - 1) / 2 % 1
 
 
 def periods_in(
-    formulas: Iterable[sp.Expr], numbers: Mapping[str, float], functions: Collection[type] = _TURNS
+    formulas: Iterable[sp.Expr], numbers: Mapping[str, float], functions: Collection[type] = TURNS
 ) -> Iterator[float]:
     """Those of the functions whose arguments rise steadily with t."""
     for call in (call for each in formulas if each.has(t) for call in each.atoms(*functions)):
         slope = call.args[0].diff(t)
         if symbol_names(slope) <= numbers.keys() and (rate := abs(evaluate(slope, numbers))):
-            yield _TURNS[call.func] / rate
+            yield TURNS[call.func] / rate
 
 
 def source_periods(source: Input, numbers: Mapping[str, float]) -> list[float]:
@@ -49,32 +48,15 @@ def source_periods(source: Input, numbers: Mapping[str, float]) -> list[float]:
         return []
 
 
-def _formulas(problem: Problem) -> list[tuple[str, sp.Expr]]:
-    """Those of the laws and the statements, each with its element. Clocks are left out."""
-    system = problem.system
-    formulas = [(row.origin, row.rest) for row in system.rows()]
-    formulas += [(each.origin, each.zero_crossing) for each in system.conditions]
-    formulas += [(each.origin, each.update) for each in system.modes]
-    for each in system.triggers:
-        clock = {f"{each.origin}.{word}" for word in CLOCK}
-        values = [value for target, value in each.statements if str(target) not in clock]
-        formulas += [(each.origin, value) for value in (each.condition, *each.arguments, *values)]
-    return [(origin, formula) for origin, formula in formulas if not formula.is_Number]
-
-
-def timed_formulas(problem: Problem) -> list[tuple[str, sp.Expr]]:
-    return [(origin, formula) for origin, formula in _formulas(problem) if formula.has(t)]
-
-
 def state_turns(problem: Problem, evaluator: Evaluator, t0: float, x: Array) -> dict[int, float]:
     """By their places, the states that sines read, with the least turn that brings all of those round."""
-    calls = list({call for _, formula in _formulas(problem) for call in formula.atoms(*_TURNS)})
+    calls = problem.variant.own.periodic.turning
     if not calls or not len(x):
         return {}
     slopes = evaluator.gradient([call.args[0] for call in calls], t0, x, evaluator.event_iteration(t0, x))
     turns = {}
     for place, column in enumerate(np.abs(slopes[:, : len(x)].T)):
-        own = [_TURNS[call.func] / slope for call, slope in zip(calls, column) if 1e-12 < slope < np.inf]
+        own = [TURNS[call.func] / slope for call, slope in zip(calls, column) if 1e-12 < slope < np.inf]
         if own and (turn := _common_multiple(own)):
             turns[place] = turn
     return turns
@@ -106,7 +88,7 @@ def common_period(problem: Problem, clocks: Mapping[str, float], given: float | 
     found = {period: name for name, period in clocks.items()}
     for name in problem.system.sources:
         found |= dict.fromkeys(source_periods(problem.inputs[name], numbers), name)
-    for origin, formula in timed_formulas(problem):
+    for origin, formula in problem.variant.own.periodic.timed:
         found |= dict.fromkeys(periods_in([formula], numbers), origin)
     if not found:
         raise PowervarsError(
@@ -123,18 +105,25 @@ def common_period(problem: Problem, clocks: Mapping[str, float], given: float | 
     return common
 
 
+def _repeats(pieces: Pieces, t0: float, period: float) -> bool:
+    """Whether the second period is like the first, at even times and between all the breakpoints."""
+    edges = np.concatenate([[t0], pieces.breakpoints(t0, t0 + 2 * period), [t0 + 2 * period]])
+    widths = edges[1:] - edges[:-1]
+    middles = (edges[:-1] + widths / 2)[widths > 1e-9 * period]
+    probes = t0 + np.concatenate([period * _PROBES, (middles - t0) % period])
+    first, second = pieces.at(times := probes + [[0.0], [period]])
+    if pieces.impulses:
+        [areas] = np.diff(pieces.at(times, -1), axis=0)
+        if np.ptp(areas) > 1e-7 * abs(areas[0]):
+            return False
+    return bool(abs(first - second).max() <= 1e-7 * abs(first).max())
+
+
 def repeating_inputs(problem: Problem, t0: float, period: float) -> list[Pieces]:
     """The sources over two periods. One that settles, such as a later step, is held at its level at t0."""
-    inputs, times = problem.pieces(t0, t0 + 2 * period), t0 + period * _PROBES
+    inputs = problem.pieces(t0, t0 + 2 * period)
     for k, (name, pieces) in enumerate(zip(problem.system.sources, inputs)):
-        edges = np.array([t0, *pieces.breakpoints(t0, t0 + 2 * period), t0 + 2 * period])
-        middles = ((edges[1:] + edges[:-1]) / 2)[np.diff(edges) > 1e-9 * period]
-        probes = np.append(times, t0 + (middles - t0) % period)
-        first, second = pieces.at(probes), pieces.at(probes + period)
-        areas = pieces.at(probes + period, -1) - pieces.at(probes, -1)
-        if np.abs(first - second).max() <= 1e-7 * np.abs(first).max() and np.ptp(areas) <= 1e-7 * abs(
-            areas[0]
-        ):
+        if pieces.is_constant(t0) and not pieces.impulses or _repeats(pieces, t0, period):
             continue
         inputs[k] = Pieces.constant(float(pieces.at(t0)))
         if problem.inputs[name].final(problem.numbers) is None:

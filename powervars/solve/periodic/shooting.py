@@ -11,7 +11,6 @@ from elements.inputs.pieces import Array
 from powervars.solve.initial.states import initial_state
 from powervars.solve.options import Options
 from powervars.solve.periodic.period_map import Cycle, NoPeriodicState, PeriodMap
-from powervars.solve.periodic.periods import timed_formulas
 from powervars.solve.problem import Problem
 
 MOST_UNKNOWNS = 1000
@@ -45,7 +44,7 @@ def periodic_state(problem: Problem, options: Options) -> Array:
             "Run the model until it repeats, and go on with start=result."
         )
     cycle = _search(shoot)
-    timed = [origin for origin, _ in timed_formulas(problem)]
+    timed = [origin for origin, _ in shoot.structure.timed]
     if timed or shoot.turns:
         twice = shoot(cycle.start, cycle.relations, periods=2)
         # A block's variable may be a difference of larger ones, as an error is, and so be only their noise.
@@ -76,10 +75,13 @@ def _search(shoot: PeriodMap) -> Cycle:
             except NoPeriodicState as fault:
                 faults.append(fault)
             else:
-                return _settled(shoot, cycle)
+                cycle = _settled(shoot, cycle)
+                if not cycle.outside:
+                    return cycle
+                faults.append(_Unfit(f"There is one outside a table. {cycle.outside}"))
     except NoPeriodicState as fault:
         faults.append(fault)
-    reason = next((each for each in faults if isinstance(each, _Unstable)), faults[-1])
+    reason = next((each for each in faults if isinstance(each, _Unfit)), faults[-1])
     error = NoPeriodicState(
         f"No stable state was found that repeats after {shoot.period:g} s. {reason} Check the signs and "
         "gains, give a multiple as period=, or simulate from rest to see what the model does."
@@ -104,8 +106,8 @@ def _settled(shoot: PeriodMap, cycle: Cycle) -> Cycle:
     raise NoPeriodicState(f"{moved[-1]} does not return to where it began.")
 
 
-class _Unstable(NoPeriodicState):
-    """There is a cycle, but the model leaves it."""
+class _Unfit(NoPeriodicState):
+    """There is a cycle, but the model leaves it, or it leaves a table."""
 
 
 def _newton(shoot: PeriodMap, cycle: Cycle) -> Cycle:
@@ -122,6 +124,8 @@ def _newton(shoot: PeriodMap, cycle: Cycle) -> Cycle:
             try:
                 trial = shoot(start, cycle.relations)
             except NoPeriodicState:
+                continue
+            if trial.outside and not cycle.outside:
                 continue
             residual = (trial.end - trial.start) / scales
             following = inverse @ residual
@@ -145,27 +149,29 @@ def _monodromy(shoot: PeriodMap, cycle: Cycle, scales: Array, share: float) -> A
 
 def _group_inverse(matrix: Array, least: float) -> Array:
     """Its steps lie in the matrix's range, so a conserved charge or momentum keeps its first value."""
-    left, singular, _ = np.linalg.svd(matrix)
-    basis = left[:, singular > least]
-    inverse: Array = basis @ np.linalg.pinv(basis.T @ matrix @ basis, 1e-14) @ basis.T
-    return inverse
+    left, singular, right = np.linalg.svd(matrix)
+    if (kept := singular > least).all():
+        return np.asarray(right.T / singular @ left.T)
+    basis = left[:, kept]
+    return np.asarray(basis @ np.linalg.pinv(basis.T @ matrix @ basis, 1e-14) @ basis.T)
 
 
 def _checked(shoot: PeriodMap, cycle: Cycle, monodromy: Array, drift: Array, scales: Array) -> Cycle:
     """`drift` is the part of the residual that no step can remove."""
     # A very slow state barely moves in a period, but nearly all that it does move is drift.
-    noise = np.minimum(NOISE * cycle.scales, 1e-4 * cycle.swings + 1e-14 * cycle.scales)
+    sizes, states = cycle.scales, len(shoot.problem.system.states)
+    noise = np.minimum(NOISE * sizes, 1e-4 * np.ptp(cycle.path, axis=0) + 1e-14 * sizes)
     # A block's variable has no swing once it repeats, so only its size can measure it.
-    noise = np.where(np.isin(shoot.names, shoot.held), NOISE * cycle.scales, noise)
+    noise[states:] = NOISE * sizes[states:]
     if ((drift := np.abs(drift * scales) / noise) > 1).any():
         raise NoPeriodicState(
             f"{shoot.names[drift.argmax()]} drifts further in each period. If it would settle after more "
             "than a hundred million of them, make its store smaller."
         )
-    multipliers, shapes = np.linalg.eig(monodromy)
-    if (np.abs(multipliers) > 1 + UNSTABLE).any():
+    if (np.abs(np.linalg.eigvals(monodromy)) > 1 + UNSTABLE).any():
+        multipliers, shapes = np.linalg.eig(monodromy)
         worst = np.abs(multipliers).argmax()
-        raise _Unstable(
+        raise _Unfit(
             f"There is an unstable one, which {shoot.names[np.abs(shapes[:, worst]).argmax()]} leaves by a "
             f"factor of {abs(multipliers[worst]):.6g} in each period."
         )

@@ -8,7 +8,7 @@ from elements.core.errors import listing
 from elements.inputs.pieces import Array
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.linear.fractions import is_small
-from powervars.solve.periodic.periods import periods_in, state_turns, timed_formulas
+from powervars.solve.periodic.periods import periods_in, state_turns
 from powervars.solve.problem import Problem
 from powervars.solve.speed_scale import steady_scales
 from powervars.solve.steady.affine import is_stiff, rest_in_fractions, settle_linear
@@ -133,7 +133,7 @@ def _rest(
 def _periodic_advice(flow: HeldDynamics, x: Array) -> str:
     """A periodic start needs a period, from the laws or from an angle that they read."""
     problem = flow.problem
-    if any(periods_in((formula for _, formula in timed_formulas(problem)), problem.numbers)):
+    if any(periods_in((formula for _, formula in problem.variant.own.periodic.timed), problem.numbers)):
         return " If it settles into a cycle, simulate it with start='periodic'."
     if state_turns(problem, flow.evaluator, flow.t, x):
         return " If it is turned at a set speed, simulate it with start='periodic' and the period of a turn."
