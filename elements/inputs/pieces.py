@@ -13,6 +13,8 @@ Indices = NDArray[np.intp]
 
 MAX_PIECES = 4_000_000
 EPSILON = 2.0**-52
+# The powers of ten that bring 13 digits of a time before the point, and the times at which they change.
+_SCALES, _DECADES = 10.0 ** np.arange(22, -1, -1), 10.0 ** np.arange(-9, 13)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,16 +50,16 @@ class Pieces:
     def through(cls, times: ArrayLike, values: ArrayLike, hold: bool = False) -> "Pieces":
         """Straight lines through points, or steps if `hold`. The ends are held; a repeated time is a jump."""
         x, y = np.asarray(times, float), np.asarray(values, float)
-        x, y = np.concatenate([[x[0] - max(1, abs(x[0]))], x]), np.concatenate([y[:1], y])
-        widths = np.append(x[1:] - x[:-1], np.inf)
-        kept = widths > 0
-        slopes = np.append(y[1:] - y[:-1], 0)[kept] / widths[kept]
-        sloping = not hold and slopes.any()
-        rows = np.column_stack([y[kept], slopes] if sloping else [y[kept]])
-        breaks = np.append(False, rows[1:, 0] != rows[:-1, 0])
-        if sloping:
-            breaks[1:] |= (slopes[1:] != 0) | (slopes[:-1] != 0)
-        return cls.polynomials(x[kept], rows, breaks)
+        x = np.concatenate([[x.item(0) - max(1, abs(x.item(0)))], x, [np.inf]])
+        y = np.concatenate([y[:1], y, y[-1:]])
+        [kept] = (x[1:] > x[:-1]).nonzero()
+        starts, levels, breaks = x[kept], y[kept], np.zeros(len(kept), bool)
+        breaks[1:] = levels[1:] != levels[:-1]
+        if hold or not np.count_nonzero(rises := y[1:][kept] - levels):
+            return cls.polynomials(starts, levels[:, None], breaks)
+        slopes = rises / (x[1:][kept] - starts)
+        breaks[1:] |= (slopes[1:] != 0) | (slopes[:-1] != 0)
+        return cls.polynomials(starts, np.column_stack([levels, slopes]), breaks)
 
     @classmethod
     def staircase(cls, times: ArrayLike, steps: ArrayLike) -> "Pieces":
@@ -123,7 +125,9 @@ class Pieces:
 
     def after(self, t: float) -> "Pieces":
         """The same input, without the impulses that it has had by the time t."""
-        times, areas = self.jumps(t, math.inf, -1)
+        if not self.impulses:
+            return self
+        times, areas = self.impulses.jumps(t, math.inf)
         return replace(self, impulses=Pieces.staircase(times, areas) if len(times) else None)
 
     def _value(self, piece: Indices, tau: Array, order: int) -> Array:
@@ -172,6 +176,7 @@ def check_count(count: float) -> None:
 def as_typed(times: ArrayLike) -> Array:
     """Move times that round-off has pushed off a short decimal back on to it, so that 3 * 0.1 is 0.3."""
     times = np.asarray(times, float)
-    scale = 10.0 ** np.clip(12 - np.floor(np.log10(abs(times) + 1e-300)), 0, 22)
+    sizes = abs(times)
+    scale = _SCALES[_DECADES.searchsorted(sizes, "right")]
     rounded = np.rint(times * scale) / scale
-    return np.where(abs(rounded - times) <= 2 * EPSILON * abs(times), rounded, times)
+    return np.where(abs(rounded - times) <= 2 * EPSILON * sizes, rounded, times)

@@ -1,6 +1,5 @@
 """What all waveforms share: fields that may be numbers, quantities or expressions of parameters."""
 
-import copy
 import dataclasses
 import math
 from abc import ABC, abstractmethod
@@ -80,8 +79,8 @@ class Waveform(ABC):
         }
 
     def _with(self, changes: dict[str, Any]) -> Self:
-        twin = copy.copy(self)
-        vars(twin).update(changes)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), **changes)
         return twin
 
     def unit_of(self, name: str, si_unit: str | None) -> str | None:

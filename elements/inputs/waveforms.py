@@ -225,26 +225,23 @@ class Pulse(Waveform):
         return [0, self.rise, top, top + self.fall], [0, 1, 1, 0]
 
     def _pieces(self, t0: float, t1: float) -> Pieces:
-        times, shape = (np.array(column, float) for column in self._outline())
-        if self.period is not None:
-            times, shape = self._train(times, shape, t0 - self.at, t1 - self.at)
+        outline = self._outline()
+        times, shape = np.array(outline, float) if self.period is None else self._train(*outline, t0, t1)
         times = np.maximum.accumulate(as_typed(self.at + times))
         return Pieces.through(times, self.offset + self.height * shape)
 
-    def _train(self, times: Any, shape: Any, begin: float, end: float) -> tuple[Any, Any]:
-        """The breakpoints of all the pulses from `begin` to `end`, which count from the first pulse."""
-        first, last = max(begin // self.period - 1, 0), max(end // self.period + 1, 0)
+    def _train(self, times: list[float], shape: list[float], t0: float, t1: float) -> tuple[Any, Any]:
+        """The breakpoints of all the pulses from t0 to t1. Their times count from the first pulse."""
+        first, last = max((t0 - self.at) // self.period - 1, 0), max((t1 - self.at) // self.period + 1, 0)
         check_count((last - first) * len(set(times)))
-        phases = times / self.period
-        phases[abs(phases - 1) < 1e-15] = 1
+        phases = [1.0 if abs(time / self.period - 1) < 1e-15 else time / self.period for time in times]
         if phases[-1] > 1:
-            reached = phases <= 1
-            phases, shape = (
-                np.append(phases[reached], 1),
-                np.append(shape[reached], np.interp(1, phases, shape)),
-            )
-        cycles = np.arange(first, last + 1)
-        return np.add.outer(cycles, phases).ravel() * self.period, np.tile(shape, len(cycles))
+            reached = sum(phase <= 1 for phase in phases)
+            phases, shape = [*phases[:reached], 1.0], [*shape[:reached], float(np.interp(1, phases, shape))]
+        cycles = np.arange(first, last + 1)[:, None]
+        return (cycles + phases).ravel() * self.period, np.array([shape], float).repeat(
+            len(cycles), 0
+        ).ravel()
 
     def _expression(self) -> sp.Expr:
         tau = t - self.at

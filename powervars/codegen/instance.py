@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from elements.core.expressions import all_names
 from elements.core.lookup import Interpolant
@@ -23,9 +23,9 @@ _P, _N = ctypes.c_void_p, ctypes.c_int64
 Repeat = ctypes.CFUNCTYPE(None, _P, _P, _N, _P, _P, _N, _P, _N, _P, _N)
 
 
-def address_of(array: NDArray[Any]) -> int:
+def address_of(array: Any) -> int:
     """Several times quicker than `array.ctypes.data`, but only for a writable array."""
-    return ctypes.addressof(ctypes.c_char.from_buffer(array.data)) if array.size else 0
+    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if array.size else 0
 
 
 def _shaped(values: ArrayLike, *shape: int) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 from elements.core.errors import SimulationError
 from elements.inputs.pieces import Array
 from powervars.solve import checks
+from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.histories import check_delays, consistent_start
 from powervars.solve.integrate import FIXED
 from powervars.solve.magnification import tightened
@@ -43,8 +44,11 @@ class Simulation:
             after, options = options.earlier, replace(options, earlier=None)
             after.bequeath(problem)
         if after or options.start == PERIODIC:
-            x0 = after.hand_over(problem, t0) if after else _periodic(problem, options)
-            evaluator = problem.evaluator(t0, options.t1)
+            if after:
+                x0 = after.hand_over(problem, t0)
+                evaluator = problem.evaluator(t0, options.t1)
+            else:
+                evaluator, x0 = _periodic(problem, options)
             evaluator.inputs = [pieces.after(t0) for pieces in evaluator.inputs]
             options = replace(options, start=UNDER_WAY)
         else:
@@ -105,13 +109,13 @@ class Simulation:
         return result
 
 
-def _periodic(problem: Problem, options: Options) -> Array:
+def _periodic(problem: Problem, options: Options) -> tuple[Evaluator, Array]:
     """If there is no periodic state, the error carries the first periods from rest."""
     from powervars.solve.periodic.period_map import NoPeriodicState
-    from powervars.solve.periodic.shooting import periodic_state
+    from powervars.solve.periodic.shooting import periodic_start
 
     try:
-        return periodic_state(problem, options)
+        return periodic_start(problem, options)
     except NoPeriodicState as fault:
         reason, span = str(fault), fault.span
     try:

@@ -149,15 +149,15 @@ class Job:
         run.keep_steps = kept_steps > 0
         self._attach_output()
         if self.repeats:
+            self._bytes = memoryview(run).cast("B")
             self._blank = bytearray(run), self._memory.copy(), self.samples, self.crossings
         begin(run)
 
     def restart(self, start: Point) -> None:
         """Begin again from other unknowns and relations. Only the propagators are kept of the last run."""
         fields, self._memory[:], self.samples, self.crossings = self._blank
-        view = memoryview(self.run).cast("B")
-        fields[_POOLED] = view[_POOLED]
-        view[:], self.thinned, self.unlogged = fields, False, 0
+        fields[_POOLED] = self._bytes[_POOLED]
+        self._bytes[:], self.thinned, self.unlogged = fields, False, 0
         self.vector("new")[:], self.vector("held")[:] = start.x, start.relations
         begin(self.run)
 

@@ -18,7 +18,7 @@ from powervars.solve.actions import Actions
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.jumps import across_first_impulses, across_input_jump, jump_times
 from powervars.solve.integrate import ADAPTIVE, FIXED, SCIPY
-from powervars.solve.integrate.trajectory import Crossings, Point, Trajectory
+from powervars.solve.integrate.trajectory import Crossings, Point, Trajectory, joined
 from powervars.solve.options import Options
 from powervars.solve.problem import Problem
 from powervars.solve.projection import ConstraintProjection
@@ -207,7 +207,8 @@ class Integration:
             legs.append(following.finish())
         if self._options.events and not (leg.stopped or leg.failure):
             self._add_last_events(leg)
-        return check_limits(self._joined(legs, self._first_jumps + jumps))
+        whole = joined(legs, None if self._has_junctions else self._states) if legs[1:] else leg
+        return check_limits(self._samples(whole, self._first_jumps + jumps))
 
     def _add_last_events(self, leg: Trajectory) -> None:
         """A stepper sees an event once it is past it, but `t >= 10` also happens in a run that ends at 10."""
@@ -219,36 +220,23 @@ class Integration:
                 leg.crossings = Crossings(*(np.concatenate([log, [row]]) for log, row in rows))
                 leg.stopped |= event.stop
 
-    def _joined(self, legs: list[Trajectory], jumps: list[Jump]) -> Samples:
-        width, last = None if self._has_junctions else self._states, legs[-1]
-        tables = [(leg.t, leg.x[:, :width], leg.relations) for leg in legs]
-        logs = [leg.crossings._replace(x=leg.crossings.x[:, :width]) for leg in legs]
-        t, y, relations = map(np.concatenate, zip(*tables)) if legs[1:] else tables[0]
-        crossings = Crossings(*map(np.concatenate, zip(*logs))) if legs[1:] else logs[0]
-        instants = len(crossings.time) and 1 + int(
-            np.count_nonzero(crossings.time[1:] != crossings.time[:-1])
-        )
-        stats = Stats(
-            " and ".join(dict.fromkeys(name for leg in legs for name in leg.method.split(" and "))),
-            sum(leg.steps for leg in legs),
-            None if self._method in SCIPY else sum(leg.rejections for leg in legs),
-            sum(leg.evaluations for leg in legs),
-            instants + sum(leg.unlogged for leg in legs),
-        )
+    def _samples(self, whole: Trajectory, jumps: list[Jump]) -> Samples:
+        crossings, rejections = whole.crossings, None if self._method in SCIPY else whole.rejections
+        instants = len(times := crossings.time) and 1 + int(np.count_nonzero(times[1:] != times[:-1]))
+        stats = Stats(whole.method, whole.steps, rejections, whole.evaluations, instants + whole.unlogged)
         samples = Samples(
-            self._evaluator, t, y, relations, self._method, stats, crossings, jumps, last.stopped,
-            last.failure, last.chatter, self._unreduced if self._has_junctions else None,
+            self._evaluator, whole.t, whole.x, whole.relations, self._method, stats, crossings, jumps,
+            whole.stopped, whole.failure, whole.chatter, self._unreduced if self._has_junctions else None,
         )  # fmt: skip
-        samples.magnification = max(leg.magnification for leg in legs)
+        samples.magnification = whole.magnification
         if self._history:
             samples.evaluator = self._history.completed(samples.evaluator)
             samples.unreduced = samples.unreduced and self._history.completed(samples.unreduced)
         if self._actions:
             fired = crossings.relation < 0
             samples.crossings, samples.firings = crossings.rows(~fired), crossings.rows(fired)
-            samples.recordings, samples.cause = self._actions.recordings, last.cause
-            samples.thinned = any(leg.thinned for leg in legs)
-            samples.whole_log = not any(leg.unlogged for leg in legs)
+            samples.recordings, samples.cause = self._actions.recordings, whole.cause
+            samples.thinned, samples.whole_log = whole.thinned, not whole.unlogged
             samples.jumps += map(Jump._make, self._actions.jumps)
         # A history, and what Python does for a trigger, serve one run only.
         if self._options.repeats and not (self._history or self._actions and self._actions.hosts):

@@ -1,6 +1,6 @@
 """What a stepper hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,3 +60,24 @@ class Trajectory:
     unlogged: int = 0
     # The most that the motion quickened after a lull, between two events.
     magnification: float = 0.0
+
+
+def joined(legs: list[Trajectory], width: int | None) -> Trajectory:
+    """The legs of a run, end to end. Each keeps so many of its unknowns."""
+    tables = [(leg.t, leg.x[:, :width], leg.relations) for leg in legs]
+    logs = [leg.crossings._replace(x=leg.crossings.x[:, :width]) for leg in legs]
+    t, x, relations = map(np.concatenate, zip(*tables))
+    return replace(
+        legs[-1],
+        t=t,
+        x=x,
+        relations=relations,
+        crossings=Crossings(*map(np.concatenate, zip(*logs))),
+        steps=sum(leg.steps for leg in legs),
+        rejections=sum(leg.rejections for leg in legs),
+        evaluations=sum(leg.evaluations for leg in legs),
+        method=" and ".join(dict.fromkeys(name for leg in legs for name in leg.method.split(" and "))),
+        thinned=any(leg.thinned for leg in legs),
+        unlogged=sum(leg.unlogged for leg in legs),
+        magnification=max(leg.magnification for leg in legs),
+    )

@@ -51,7 +51,7 @@ class Cycle(NamedTuple):
         return np.maximum(sizes, 1e-6 * max(sizes.tolist(), default=0.0) or 1.0)
 
 
-class _Runs:
+class _Shots:
     """Of one problem over one span, from many starts."""
 
     def __init__(self, problem: Problem, options: Options, evaluator: Evaluator) -> None:
@@ -59,22 +59,24 @@ class _Runs:
         self._last: Samples | None = None
 
     @cached_property
-    def _unbounded(self) -> "_Runs | None":
+    def _unbounded(self) -> "_Shots | None":
         """The same runs, with the tables extended."""
         numbers = self._problem.numbers
         tables = {name: each.unbounded() for name, each in numbers.items() if isinstance(each, Interpolant)}
         if (extended := numbers | tables) == numbers:
             return None
         evaluator = Evaluator(self._evaluator.compiled, extended, self._evaluator.inputs)
-        return _Runs(replace(self._problem, numbers=extended), self._options, evaluator)
+        return _Shots(replace(self._problem, numbers=extended), self._options, evaluator)
+
+    def _from(self, relations: dict[str, float]) -> tuple[Problem, Options, Evaluator]:
+        return replace(self._problem, relations=dict(relations)), self._options, self._evaluator
 
     def _attempt(self, x: Array, relations: dict[str, float]) -> Samples:
-        def setting() -> tuple[Problem, Options, Evaluator, Array]:
-            return replace(self._problem, relations=dict(relations)), self._options, self._evaluator, x
-
         again = self._last and self._last.again
-        self._last = samples = again(x, relations) if again else run(*setting())
-        return samples if samples.chatter is None else through_chatter(*setting(), (), samples)[2]
+        self._last = samples = again(x, relations) if again else run(*self._from(relations), x)
+        if samples.chatter is None:
+            return samples
+        return through_chatter(*self._from(relations), x, (), samples)[2]
 
     def __call__(self, x: Array, relations: dict[str, float]) -> tuple[Samples, str | None]:
         """With the complaint if it leaves a table. An inrush may do that, although the cycle does not."""
@@ -99,25 +101,25 @@ class PeriodMap:
         self.structure = structure = problem.variant.own.periodic
         if problem.system.triggers:
             instant = Options(t0, t0, np.array([t0]), rtol=RTOL)
-            first = _Runs(problem, instant, evaluator)(x, problem.relations)[0]
+            first = _Shots(problem, instant, evaluator)(x, problem.relations)[0]
             x, self.ticked = first.x[-1, : len(x)], first.last_relations()
         self.clocks = {name: self.ticked[name] for name in structure.clocks}
         periods = {origin: 1 / self.clocks[f"{origin}._rate"] for origin in structure.clocked}
         self.period = common_period(problem, periods, options.period)
         inputs = repeating_inputs(problem, t0, self.period)
         self.evaluator = Evaluator(evaluator.compiled, evaluator.numbers, inputs)
-        self._runs: dict[int, _Runs] = {}
+        self._runs: dict[int, _Shots] = {}
         self.held, self.flags, self.records = structure.held, structure.flags, structure.records
         self.unread = {name: self.ticked[name] for name in structure.unread}
         self.names = [*(store.shown for store in problem.derivation.states), *self.held]
         self.first = np.concatenate([x, [self.ticked[name] for name in self.held]])
         self.turns: dict[int, float] = {}
 
-    def _over(self, periods: int) -> _Runs:
+    def _over(self, periods: int) -> _Shots:
         if periods not in self._runs:
             end = float(as_typed(self.t0 + periods * self.period))
             options = Options(self.t0, end, grid.even(self.t0, end, 8), rtol=RTOL, repeats=True)
-            self._runs[periods] = _Runs(self.problem, options, self.evaluator)
+            self._runs[periods] = _Shots(self.problem, options, self.evaluator)
         return self._runs[periods]
 
     def find_turns(self) -> None:

@@ -67,7 +67,8 @@ def is_multiple(span: float, period: float) -> bool:
 
 
 def _common_multiple(periods: Collection[float]) -> float | None:
-    longest = max(periods)
+    if (longest := max(periods)) == min(periods):
+        return longest
     cycles = math.lcm(
         *(Fraction(longest / each).limit_denominator(MOST_CYCLES).denominator for each in periods)
     )

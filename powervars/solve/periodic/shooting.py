@@ -8,6 +8,7 @@ import numpy as np
 
 from elements.core.errors import PowervarsError, listing
 from elements.inputs.pieces import Array
+from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.states import initial_state
 from powervars.solve.options import Options
 from powervars.solve.periodic.period_map import Cycle, NoPeriodicState, PeriodMap
@@ -25,8 +26,8 @@ RUNS_ON = (0, 4, 16, 64, 256)
 RUNAWAY = 1e9
 
 
-def periodic_state(problem: Problem, options: Options) -> Array:
-    """The states at the start of a stable cycle. Its relations are put in the problem."""
+def periodic_start(problem: Problem, options: Options) -> tuple[Evaluator, Array]:
+    """The run's evaluator, and the states at the start of a stable cycle. Its relations go in the problem."""
     for delay in problem.system.delays:
         raise PowervarsError(
             f"start='periodic' cannot find what is on its way through the delay in {delay.origin}. Run the "
@@ -36,7 +37,7 @@ def periodic_state(problem: Problem, options: Options) -> Array:
     problem.inputs = problem.inputs | {
         name: problem.inputs[name].under_way(options.t0, problem.numbers) for name in problem.system.sources
     }
-    evaluator = problem.evaluator(options.t0, options.t0)
+    evaluator = problem.evaluator(options.t0, options.t1)
     shoot = PeriodMap(problem, options, initial_state(problem, evaluator, options.t0, None), evaluator)
     if len(shoot.names) > MOST_UNKNOWNS:
         raise PowervarsError(
@@ -56,7 +57,7 @@ def periodic_state(problem: Problem, options: Options) -> Array:
                 f"{shoot.period:g} s. Give its period as period=, or put what varies in a source."
             )
     x, problem.relations = shoot.point(cycle.start, cycle.relations)
-    return x
+    return Evaluator(evaluator.compiled, problem.numbers, evaluator.inputs, problem.relations), x
 
 
 def _search(shoot: PeriodMap) -> Cycle:
@@ -118,7 +119,7 @@ def _newton(shoot: PeriodMap, cycle: Cycle) -> Cycle:
         monodromy = _monodromy(shoot, cycle, scales, 1.0 if affine else DIFFERENCE)
         inverse = _group_inverse(np.eye(len(scales)) - monodromy, 1e-13 if affine else CONSERVED)
         step = inverse @ ((cycle.end - cycle.start) / scales)
-        for share in 0.5 ** np.arange(MOST_HALVINGS):
+        for share in (0.5**k for k in range(MOST_HALVINGS)):
             if shoot.leaps(cycle, start := cycle.start + share * step * scales):
                 continue
             try:
@@ -131,7 +132,7 @@ def _newton(shoot: PeriodMap, cycle: Cycle) -> Cycle:
             following = inverse @ residual
             if (np.abs(following * scales) <= CONVERGED * trial.scales).all():
                 return _checked(shoot, trial, monodromy, residual - following + monodromy @ following, scales)
-            if np.linalg.norm(following) < (1 - share / 4) * np.linalg.norm(step):
+            if following @ following < (1 - share / 4) ** 2 * (step @ step):
                 break
         else:
             break

@@ -92,7 +92,7 @@ def _counters(system: System) -> set[str]:
 
 
 def _time_stamps(system: System) -> set[str]:
-    """The discrete variables that are given a time, as by `begun = t`, and so gain a period in each period."""
+    """The discrete variables that are given a time, as by `begun = t`, and so gain a period in each."""
     lines = [(target.name, value) for each in system.triggers for target, value in each.statements]
 
     def gain(value: sp.Expr, stamps: set[str]) -> float:
