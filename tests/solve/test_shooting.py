@@ -7,6 +7,9 @@ from scipy.optimize import fsolve
 
 import powervars as pv
 from benchmarks.groups.converters import buck
+from powervars.solve.options import Options
+from powervars.solve.problem import bind
+from powervars.solve.run import run
 
 
 def lag(source):
@@ -230,15 +233,38 @@ def test_the_search_does_not_leap_over_a_current_limit():
 
 def test_a_delayed_integrator_holds_a_converter_at_its_setpoint():
     buck = pv.Model().add(
-        pv.Sampled("c", "40 us", "e = 7.5 - v(o); I += 12*period*e; d = I + 0.002*e", delay=1),
+        pv.Sampled("c", "40 us", "e = 7.5 - v(o); I += ki*period*e; d = I + 0.002*e", delay=1),
         pv.PWM("gate", "c.d", "25 kHz"),
         pv.VoltageSource("V", "x", "0", "19*gate.output"),
         pv.Inductor("L", "x", "o", 3e-4),
         pv.Capacitor("C", "o", "0", 2.2e-5),
         pv.Resistor("R", "o", "0", 3.3),
     )
-    # The integrator leaves no error at its ticks.
-    assert buck.simulate(t_eval=[0, 4e-5], start="periodic")["v(o)"] == pytest.approx([7.5, 7.5], rel=1e-7)
+    # The integrator leaves no error at its ticks, however slow it is.
+    rng = np.random.default_rng(5)
+    for load, gain in zip(rng.uniform(2, 30, 12), np.geomspace(0.005, 12, 12)):
+        result = buck.simulate(t_eval=[0, 4e-5], start="periodic", params={"R": load, "ki": gain})
+        assert result["v(o)"] == pytest.approx([7.5, 7.5], rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("model", "span"),
+    [
+        (buck(100).model(), 5e-5),
+        (sampled(0.4, delay=2), 0.1),
+        (lag("4*sin(9*t) - v(out)**3"), 0.7),
+        (lag(pv.Table([0, 0.2, 0.5], [0, 9, -4])).add(pv.IdealDiode("D", "out", "0", Ron=900)), 0.7),
+        (lag("-1e-2*der(floor(t/0.2)) - v(out)**3"), 0.7),
+    ],
+)
+def test_a_restarted_run_is_the_same_as_a_new_one(model, span):
+    problem, options = bind(model._compiled), Options(0, span, repeats=True)
+    starts = np.random.default_rng(2).uniform(-3, 3, (4, len(problem.system.states)))
+    again = run(problem, options, problem.evaluator(0, span), starts[0]).again
+    for x in starts[1:]:
+        restarted, new = again(x, problem.relations), run(problem, options, problem.evaluator(0, span), x)
+        assert restarted.t == pytest.approx(new.t, rel=1e-12)
+        assert restarted.x == pytest.approx(new.x, rel=1e-12)
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from elements.inputs.pieces import Array
 from powervars.codegen.instance import Instance, address_of
 from powervars.codegen.routines import COUNT_AT, TERMS_AT, WAVES_AT
 from powervars.derive.switched import SwitchedLinear
 from powervars.solve.integrate.augmented import COLUMNS, LEVEL_AT
 from powervars.solve.integrate.exact import ROWS
+from powervars.solve.integrate.patterns import HIGHEST, NEXT
 from powervars.solve.integrate.propagators import TERMS, scratch_needed
 from powervars.solve.integrate.workspace import Run
 
@@ -38,11 +40,18 @@ class Pool:
         run.held_places = run.pattern_places + 8 * run.pattern_count
         run.channels = run.held_places + 8 * run.held_count
         self._run, self._tables, self._first_places = run, _FIRST_TABLES, self._places.copy()
+        self._memory: Array
         self.rewind()
 
     def rewind(self) -> None:
-        """At a start, each input is at its first piece, and no round-off has been measured."""
+        """At a start, each input is at its first piece, and no round-off has been measured.
+
+        The patterns forget what steps they took, so that a run does not depend on those before it.
+        """
         self._places[:], self._run.switched = self._first_places, True
+        place = self._run.last_pattern
+        while place:
+            self._memory[place + HIGHEST], place = 0.0, int(self._memory.item(place + NEXT))
 
     def enlarge(self) -> bool:
         """Start again with more room, unless that would be too much."""

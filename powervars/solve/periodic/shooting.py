@@ -19,6 +19,8 @@ MOST_UNKNOWNS = 1000
 DIFFERENCE, CONVERGED, NOISE = 1e-6, 1e-8, 1e-10
 # A multiplier this near to 1 belongs to a conserved quantity, and one this far above 1 is unstable.
 CONSERVED, UNSTABLE = 1e-8, 1e-5
+# Entries of the monodromy matrix up to this size need no balancing.
+UNBALANCED = 10.0
 MOST_STEPS, MOST_HALVINGS = 30, 12
 # Where Newton's method fails, the model runs on for so many periods, and it is tried again from there.
 RUNS_ON = (0, 4, 16, 64, 256)
@@ -148,13 +150,34 @@ def _monodromy(shoot: PeriodMap, cycle: Cycle, scales: Array, share: float) -> A
     return (np.reshape(ends, (len(scales), len(scales))) - base).T / (share * scales[:, None])
 
 
+def _balancing(matrix: Array) -> Array:
+    """Factors on the scales that shrink each large row, by Osborne's iteration. No eigenvalue changes.
+
+    An error that an integrator removes has next to no size, although it is a difference of large values.
+    Measured by that size, it would make a slow mode seem conserved.
+    """
+    factors, coupling = np.ones(len(matrix)), abs(matrix)
+    np.fill_diagonal(coupling, 0.0)
+    while coupling.max(initial=0) > UNBALANCED:
+        rows, columns = coupling.max(axis=1), coupling.max(axis=0)
+        gains = np.minimum(rows, np.sqrt(rows / np.maximum(columns, 1e-30)))
+        if not (gain := gains[k := gains.argmax()]) > 2:
+            break
+        coupling[k] /= gain
+        coupling[:, k] *= gain
+        factors[k] *= gain
+    return factors
+
+
 def _group_inverse(matrix: Array, least: float) -> Array:
     """Its steps lie in the matrix's range, so a conserved charge or momentum keeps its first value."""
-    left, singular, right = np.linalg.svd(matrix)
+    factors = _balancing(matrix)
+    ratios = factors / factors[:, None]
+    left, singular, right = np.linalg.svd(balanced := matrix * ratios)
     if (kept := singular > least).all():
-        return np.asarray(right.T / singular @ left.T)
+        return np.asarray(right.T / singular @ left.T / ratios)
     basis = left[:, kept]
-    return np.asarray(basis @ np.linalg.pinv(basis.T @ matrix @ basis, 1e-14) @ basis.T)
+    return np.asarray(basis @ np.linalg.pinv(basis.T @ balanced @ basis, 1e-14) @ basis.T / ratios)
 
 
 def _checked(shoot: PeriodMap, cycle: Cycle, monodromy: Array, drift: Array, scales: Array) -> Cycle:
