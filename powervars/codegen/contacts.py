@@ -40,16 +40,18 @@ def _add_inertia(memory: Pointer, plan: Pointer) -> None:
 def _release(memory: Pointer, plan: Pointer) -> None:
     """Stuck contacts can contradict a prescribed motion. The fewest possible bear nothing, and accelerate."""
     places, matrix = _vector(memory, plan, FORCES), _vector(memory, plan, newton.VECTORS)
+    accelerations = _vector(memory, plan, ACCELERATIONS)
     for k in range(plan[lu.SIZE]):
         if places[k] >= 0 and matrix[int(places[k])] == 0:
-            matrix[int(places[k])] = _RELEASED
+            # The trace of force goes with the acceleration, so that both free a contact in one direction.
+            matrix[int(places[k])] = -_RELEASED if matrix[int(accelerations[k])] > 0 else _RELEASED
     for k in range(plan[lu.SIZE]):
-        if places[k] >= 0 and matrix[int(places[k])] == _RELEASED:
-            matrix[int(places[k])] = 0.0
+        if places[k] >= 0 and abs(matrix[int(places[k])]) == _RELEASED:
+            released, matrix[int(places[k])] = matrix[int(places[k])], 0.0
             # Pivots are chosen afresh, so that round-off gives the same verdict when the matrix comes again.
             plan[lu.REUSABLE] = 0
             if not _solved(memory, plan):
-                matrix[int(places[k])], plan[lu.REUSABLE] = _RELEASED, 0
+                matrix[int(places[k])], plan[lu.REUSABLE] = released, 0
 
 
 @inlined

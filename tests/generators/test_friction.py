@@ -222,7 +222,7 @@ def check(seed, pace=1):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(2 * ALIKE), 28, 522, 524, 525, 564, 566, 600, 1027, 1308, 1368, 1417]
+    "seed", [*range(2 * ALIKE), 28, 522, 524, 525, 564, 566, 600, 1027, 1308, 1368, 1417, 102908]
 )
 def test_a_random_stack_moves_as_the_reference_does(seed):
     assert check(seed) == "right"
