@@ -5,6 +5,7 @@ import numpy as np
 from powervars.codegen.jit import brief_entry_point, finite, inlined, internal, pointer
 from powervars.codegen.structures import call_entry
 from powervars.solve.integrate.accuracy import (
+    DUST,
     FIRST_STEP,
     measure_bands,
     measure_noise,
@@ -181,6 +182,8 @@ def _measure_both_sides(run: Run) -> None:
         run.relations[run.culprit] = 1 - run.held[run.culprit]
         measure_bands(run)
         run.relations[run.culprit], run.switched = run.held[run.culprit], True
+        # The drop across a valve that has just opened may round to exactly zero, which shows no roughness.
+        run.band[run.culprit] += DUST
 
 
 @inlined
@@ -243,7 +246,7 @@ def accept_until(run: Run, end: float, reached: float, crossed: bool) -> None:
         reached, crossed = run.recorded, crossed and run.recorded == reached
     sample_step_in_parts(run, min(reached, run.before_tick))
     if crossed:
-        if run.states == run.n and 0 < reached - run.origin < _COARSE * abs(reached):
+        if 0 < reached - run.origin < _COARSE * abs(reached):
             stretch_to(run, reached)
         if run.keep_steps:
             sample_at(run, reached)
