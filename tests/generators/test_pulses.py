@@ -281,7 +281,7 @@ def check_switched(seed):
     agree(result.energy().elements[account][element], energy, error=10 * error)
 
 
-@pytest.mark.parametrize("seed", [0, 5, 6, 15, 39, 52, 224])
+@pytest.mark.parametrize("seed", [0, 5, 6, 15, 39, 52, 224, 397])
 def test_a_brief_pulse_in_a_long_run_of_a_switched_model(seed):
     check_switched(seed)
 

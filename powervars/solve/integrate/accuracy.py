@@ -208,8 +208,10 @@ def _roughness(
         near = min(run.noise_step, run.t - max(run.last_event, run.segment_start))
     # The inputs keep this segment's polynomials, which mean nothing far beyond it.
     near = 1e-3 * min(near, run.segment_end - run.segment_start)
-    gap = max(min(2e-9 * (run.t1 - run.t0), near), 4 * EPS * abs(run.t))
-    # A tiny state that is added to a large one is rounded in stairs, which show only if it moves that far.
+    gap = (run.t + max(min(2e-9 * (run.t1 - run.t0), near), 4 * EPS * abs(run.t))) - run.t
+    # The stages' times are rounded, so the last point of each difference is late by as much.
+    late = 0.0 if blur else EPS * abs(run.t)
+    # A tiny unknown that is added to a large one is rounded in stairs, which show only if it moves that far.
     stair = ROUNDING * run.largest if lanes == 1 and 4 * run.rejections > run.steps > _STEPS_AT_RTOL else 0.0
     for i in range(count, 3 * count):
         out[i] = 0.0
@@ -220,13 +222,13 @@ def _roughness(
             if blur and k >= 5:
                 # Just after an event the point may lie on a jump, so the second difference stands aside.
                 jitter += 64 + (state + 3) ** 3 % 1013
-            climb = k % 5 * (1 + k // 5 / 3) if state * lanes < run.states else 0.0
+            climb = k % 5 * (1 + k // 5 / 3) if state * lanes < run.first_junction else 0.0
             alike = pointer(run.peers, int(run.kind[state * lanes]))
             for lane in range(lanes):
                 i = state * lanes + lane
                 stray = blur + round_off[i] if blur else min(h * stirred[i], 4 * EPS * alike[lane])
                 trial[i] = x[i] + jitter * (EPS * x[i] + stray) + climb * min(stair, _FURTHEST * abs(x[i]))
-        evaluate(run, function, run.t + k * gap, trial, out)
+        evaluate(run, function, run.t + k * gap + k % 5 // 4 * late, trial, out)
         _add_multiple(row(out, 1 + k // 5, count), (1.0, -4.0, 6.0, -4.0, 1.0)[k % 5], out, count)
     for i in range(count):
         first, second = abs(out[count + i]), abs(out[2 * count + i])

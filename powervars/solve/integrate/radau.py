@@ -171,6 +171,15 @@ def _residuals_are_small(run: Run, h: float) -> bool:
     return small
 
 
+@internal
+def _weigh(run: Run, h: float, share: float) -> None:
+    """Set the weights, with this share of the round-off that the states gather."""
+    noise, measured, gathered = run.trial, run.noise, run.gathered
+    for i in range(run.states):
+        noise[i] = share * measured[i] * gathered[i]
+    set_weights(run, h, run.x, run.new, noise)
+
+
 @inlined
 def _iterate(run: Run, h: float) -> float:
     """Take one simplified Newton step, and return its size."""
@@ -195,10 +204,7 @@ def _iterate(run: Run, h: float) -> float:
         for i in range(states, n):
             point[i] += change[i]
     copy(row(run.stage_points, COUNT - 1, n), run.new, n)
-    noise, measured, gathered = run.trial, run.noise, run.gathered
-    for i in range(states):
-        noise[i] = measured[i] * gathered[i]
-    set_weights(run, h, x, run.new, noise)
+    _weigh(run, h, 1.0)
     total = 0.0
     for k in range(COUNT):
         total += square_norm(run, row(run.stage_corrections, k, n))
@@ -243,6 +249,8 @@ def _join_algebraic(run: Run, h: float) -> None:
 def _error(run: Run, h: float) -> float:
     """The defect, turned into an error by the real factors."""
     slopes, rate, n, states, total = run.stage_slopes, run.stage_rates, run.n, run.states, 0.0
+    # The lenience is for the estimate's low order. Round-off needs little of it.
+    _weigh(run, h, 2 / _LENIENCE)
     _join_algebraic(run, h)
     for k in range(len(_PROBED)):
         _value_at(k, run.trial, run.base, h, slopes, n)
@@ -382,7 +390,7 @@ def _attempt(run: Run) -> None:
         run.last_error, run.untested = error, 0
         if run.steps % 8 == 0 and run.states == run.n:
             _detect_stiffness(run, run.h)
-        accept_step(run, end, run.states == run.n)
+        accept_step(run, end, True)
         return
     shortest = run.h <= 16 * shortest_step(run)
     if (shortest or crawling(run, h)) and _step_over_jump(run, end, shortest):
