@@ -125,11 +125,20 @@ class Lanes(Instance):
 
     def __init__(self, code: MachineCode, inputs: Sequence[Pieces]) -> None:
         super().__init__(code, dict.fromkeys(code.system.parameters, 0.0), inputs)
+        self._rows: dict[LaneKernel, Array] = {}
 
     def fill(self, values: Mapping[str, Any], lanes: int) -> None:
-        """Each value is a number, or has one for each lane."""
+        """Each value is a number, or has one for each lane. A job's addresses hold while `lanes` does."""
+        if lanes != self.lanes:
+            self._rows = {}
         self.lanes, self._each = lanes, [values[name] for name in self.system.parameters]
-        self._rows: dict[LaneKernel, Array] = {}
+        for kernel in self._rows:
+            self._set_up(kernel)
+
+    def _set_up(self, kernel: LaneKernel) -> None:
+        for row, place in zip(self._rows[kernel], kernel.parameters):
+            row[:] = self._each[place]
+        kernel.setup(0.0, None, None, self._work_address)
 
     def address(self, name: str, *items: Any) -> int:
         """Only one set of values can be asked for, since they share a slot."""
@@ -140,9 +149,7 @@ class Lanes(Instance):
             memory[:1].view(np.int64)[0] = self.lanes
             self._rows[kernel] = memory[_HEAD:].reshape(kernel.rows, self.lanes)
             self._point(kernel.slot, memory)
-            for row, place in zip(self._rows[kernel], kernel.parameters):
-                row[:] = self._each[place]
-            kernel.setup(0.0, None, None, self._work_address)
+            self._set_up(kernel)
         return kernel.address
 
     def variables(self, names: Sequence[str], times: Array, x: Array) -> Array:

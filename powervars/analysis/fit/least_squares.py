@@ -15,17 +15,17 @@ LONGEST_FIRST_STEP = 100.0
 NEGLIGIBLE_DECREASE = 0.02**2
 # A last Gauss-Newton step this short needs no new run: it leaves the Jacobian as it is.
 LAST_STEP = 1e-4
-# Nor does one within a loose tolerance, if it and the share of the cost that it gains are below this.
-_LOOSEST = 0.01
+# Nor does one within this many loose tolerances, if it and the share of the cost that it gains are slight.
+_TOLERANCES, _SLIGHT = 5.0, 0.03
 
 
 def is_last_step(objective: Objective, step: Array, decrease: float) -> bool:
     """`decrease` is in variances of one measurement.
 
-    A run's error changes with its steps, and hides what a step shorter than its tolerance gains.
+    A run's error changes with its steps, and hides what a step of about its tolerance gains.
     """
-    length, slight = abs(step).max(), decrease < _LOOSEST * len(objective.data)
-    hidden = slight and length < min(objective.looseness, _LOOSEST)
+    length, slight = abs(step).max(), decrease < _SLIGHT * len(objective.data)
+    hidden = slight and length < min(_TOLERANCES * objective.looseness, _SLIGHT)
     return bool(hidden or (length < LAST_STEP and decrease < NEGLIGIBLE_DECREASE))
 
 

@@ -112,6 +112,7 @@ def minimise(objective: Objective, sigma: Array | None, options: FitOptions) -> 
         left, singular_values, right, _ = solution.svd
         solution.point = solution.point.shifted(solution.step, objective.low, objective.high)
         solution.residuals += left @ (singular_values * (right @ solution.step))
+        solution.predicted_decrease = 0.0
     return solution
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from threading import get_ident
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from powervars.solve.evaluator import Evaluator
 from powervars.solve.integrate import dop853
 from powervars.solve.integrate.driver import RTOL, prepare
 from powervars.solve.integrate.job import Job
+from powervars.solve.integrate.trajectory import Point
 from powervars.solve.integrate.watchdog import Watch
 from powervars.solve.integrate.workspace import FINISHED, RUNNING
 from powervars.solve.lanes.binding import Bound
@@ -49,17 +51,17 @@ class SteppedLanes:
         self._longest = grid.longest_step(inputs) if system.hides_features else 0.0
         # The same on every processor, so that the same runs share their steps.
         self.batch = 8 * max(min(_ENTRIES, _MOST_SAMPLED // len(times)) // (8 * len(system.states)), 1)
-        # An instance holds a copy of each input's table, so a thread leaves its own for the next batch.
-        self._idle: list[Lanes] = []
+        # Each thread's last job, and with it the instance and its copy of the inputs, serves its next batch.
+        self._last: dict[int, Job] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_idle": []}
+        return vars(self) | {"_last": {}}
 
-    def _job(self, instance: Lanes, x0: Array, rtol: float | None) -> Job | None:
+    def _new_job(self, instance: Lanes, x0: Array, rtol: float | None) -> Job:
         options, lanes = self._options, instance.lanes
-        job = prepare(
+        return prepare(
             instance,
-            x0.ravel(),
+            x0,
             np.zeros(0),
             options.t0,
             options.t1,
@@ -70,36 +72,37 @@ class SteppedLanes:
             longest=self._longest,
             kinds=np.add.outer(self._kinds * lanes, np.arange(lanes)).ravel(),
             unpaced=not self._stepwise or bool(options.rtol or options.atol),
+            repeats=True,
         ).job
-        run = job.run
-        with Watch(run, 1 + 400_000 // run.n) as watch:
-            while run.status == RUNNING and not watch.hopeless():
-                run.budget = watch.next_budget()
-                dop853.advance(run)
-        return job if run.status == FINISHED else None
 
-    def _tightened(self, instance: Lanes, x0: Array) -> Job | None:
+    def _tightened(self, job: Job, instance: Lanes, x0: Array) -> Job | None:
         """As for a single run, one that magnifies its errors is repeated. Only alone can it be in doubt."""
-        job = self._job(instance, x0, self._options.rtol)
-        if job and job.run.magnification >= HARMLESS:
+        if not _finished(job):
+            return None
+        if job.run.magnification >= HARMLESS:
             rtol, steps = RTOL, job.run.steps
-            while job and (needed := needed_rtol(job.run.magnification, steps)) < rtol:
-                job = self._job(instance, x0, rtol := needed / 3) if needed / 3 > TIGHTEST else None
+            while (needed := needed_rtol(job.run.magnification, steps)) < rtol:
+                if (rtol := needed / 3) <= TIGHTEST or not _finished(
+                    job := self._new_job(instance, x0, rtol)
+                ):
+                    return None
         return job
 
     def variables(self, names: Sequence[str], bound: Bound) -> dict[str, Array] | None:
-        """By time and lane, or None if any run turns stiff or fails."""
-        try:
-            instance = self._idle.pop()
-        except IndexError:
-            instance = Lanes(self._compiled.code, self._inputs)
-        instance.fill(bound.numbers, len(bound.usual))
-        found = self._variables(names, instance, bound.x0)
-        self._idle.append(instance)
-        return found
+        """By time and lane, or None if any run turns stiff or fails.
 
-    def _variables(self, names: Sequence[str], instance: Lanes, x0: Array) -> dict[str, Array] | None:
-        if (job := self._tightened(instance, x0)) is None:
+        They last until the thread's next call.
+        """
+        job, x0 = self._last.pop(get_ident(), None), bound.x0.ravel()
+        instance = cast(Lanes, job.instance) if job else Lanes(self._compiled.code, self._inputs)
+        instance.fill(bound.numbers, len(bound.usual))
+        if job and job.run.n == len(x0):
+            job.restart(Point(self._options.t0, x0, np.zeros(0)))
+        else:
+            job = self._new_job(instance, x0, self._options.rtol)
+        if job.samples[1].size <= 2 * _MOST_SAMPLED:
+            self._last[get_ident()] = job
+        if (job := self._tightened(job, instance, x0)) is None:
             return None
         times, x = (table[: job.run.samples] for table in job.samples[:2])
         places, states = instance.system.state_places, x.reshape(len(x), -1, instance.lanes)
@@ -107,3 +110,13 @@ class SteppedLanes:
         if others := [name for name in names if name not in places]:
             found.update(zip(others, instance.variables(others, times, x).transpose(1, 0, 2)))
         return found
+
+
+def _finished(job: Job) -> bool:
+    """Step it, and say whether it reached its end."""
+    run = job.run
+    with Watch(run, 1 + 400_000 // run.n) as watch:
+        while run.status == RUNNING and not watch.hopeless():
+            run.budget = watch.next_budget()
+            dop853.advance(run)
+    return bool(run.status == FINISHED)

@@ -5,6 +5,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import powervars as pv
+from benchmarks.groups.large_fits import ROTORS
+from powervars.analysis.fit.shared_steps import SharedSteps
 
 TIMES, TRUTH = np.linspace(0, 12, 121), np.array([0.3, 2.6, 0.4, 0.05])
 
@@ -37,6 +39,18 @@ def test_values_and_errors_hold_at_a_loose_tolerance(law, drag):
     assert fit.converged
     assert list(fit.params.values()) == pytest.approx(TRUTH, abs=1e-3)
     assert list(fit.stderr.values()) == pytest.approx(errors, rel=0.01)
+
+
+def test_a_loose_tolerance_takes_no_more_runs(monkeypatch):
+    """The runs' own error is no reason to go on."""
+    run, runs, counts = SharedSteps.run, [], []
+    monkeypatch.setattr(SharedSteps, "run", lambda *arguments: runs.append(1) or run(*arguments))
+    truth = np.random.default_rng(0).uniform(0.85, 1.15, 20)
+    for rtol in (None, 1e-2, 3e-3, 3e-4):
+        runs.clear()
+        assert ROTORS.by_powervars(rtol) == pytest.approx(truth, rel=0.1)
+        counts.append(len(runs))
+    assert max(counts) <= counts[0] + 1
 
 
 def test_steps_that_span_several_rows_see_a_brief_input():
