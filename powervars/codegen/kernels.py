@@ -105,10 +105,9 @@ class MachineCode:
         with compiling:
             if (kind, names) not in self._lane_kernels:
                 system, slot = self.system, self._slot(kind)
-                paired = kind in ("bumps", "gauges")
-                items: Any = _pairs(system, kind) if paired else system.rates if kind == "rates" else names
+                items = names if kind == "values" else _items(system, kind)
                 lowering, nodes = self._lowered(system, items, slot)
-                self._lane_kernels[kind, names] = LaneKernel(lowering, slot, nodes, paired)
+                self._lane_kernels[kind, names] = LaneKernel(lowering, slot, nodes, paired=kind == "bumps")
             return self._lane_kernels[kind, names]
 
     def _slot(self, kind: str) -> int:
@@ -126,7 +125,7 @@ class MachineCode:
             case "guesses":
                 return self._guesses(system, slot)
             case "bumps" | "gauges":
-                return self._values(system, _pairs(system, kind), slot)
+                return self._values(system, _items(system, kind), slot)
             case "due":
                 times = [Select(each.condition, each.due, sp.oo) for each in system.triggers]
                 return self._values(system, times, slot)
@@ -190,8 +189,11 @@ class MachineCode:
         return Kernel(lowering, _outputs(lowering, entries))
 
 
-def _pairs(system: System, kind: str) -> list[sp.Expr]:
-    return [part for pair in (system.bumps if kind == "bumps" else system.gauges) for part in pair]
+def _items(system: System, kind: str) -> Sequence[str | sp.Expr]:
+    """The "rates", the "bumps" in pairs, or the arguments of the "gauges" before their distances."""
+    if kind == "rates":
+        return system.rates
+    return [part for parts in (system.bumps if kind == "bumps" else zip(*system.gauges)) for part in parts]
 
 
 def _coloured_jacobian(

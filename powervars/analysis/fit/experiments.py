@@ -104,10 +104,10 @@ class Experiment(ABC):
             run.values[name] = self.as_measured(name, values)
         return run
 
-    def as_measured(self, name: str, values: Array) -> Array:
+    def as_measured(self, name: str, values: Array, out: Array | None = None) -> Array:
         """A signal as a result gives it, in the data's unit and with the sensor's offset."""
         scale = self.scales[name]
-        scaled = values * scale.gain
+        scaled: Array = np.multiply(values, scale.gain, out=out)
         scaled += scale.shift + self.offsets.get(name, 0.0)
         return scaled
 

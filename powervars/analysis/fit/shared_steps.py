@@ -55,4 +55,5 @@ class SharedSteps:
         self._failures += -1 if signals else 1 if lanes else 2
         if not signals:
             return None
-        return {name: varied.as_measured(name, each.T).T for name, each in zip(varied.measured, signals)}
+        by_row = zip(varied.measured, (each.T for each in signals))
+        return {name: varied.as_measured(name, each, out=each).T for name, each in by_row}

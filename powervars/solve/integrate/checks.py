@@ -36,8 +36,8 @@ def read_gauges(run: Run, t: float, point: Pointer) -> None:
     first, later = run.gauges, row(run.gauges, 1, 2 * count)
     evaluate(run, run.gauges_function, t, point, later)
     for k in range(count):
-        moved = later[2 * k] - first[2 * k]
-        within += moved * moved < first[2 * k + 1]
+        moved = later[k] - first[k]
+        within += moved * moved < first[count + k]
     run.resolved = within == count
 
 
