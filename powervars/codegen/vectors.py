@@ -16,6 +16,12 @@ _SINE = (
     2.731428986122616e-15, -7.643969031052769e-13, 1.6058977272815506e-10, -2.5052107616384595e-08,
     2.755731921915843e-06, -0.00019841269841254955, 0.008333333333333316, -0.16666666666666666,
 )  # fmt: skip
+# Likewise (atan(r)/r - 1)/r**2, up to r = tan(pi/8).
+_ARCTANGENT = (
+    -0.01917688711906226, 0.03923165829558719, -0.0508544973794026, 0.0585814891280221, -0.06664511447381948,
+    0.07692183190826087, -0.09090904578123903, 0.11111111015256361, -0.14285714284666542, 0.1999999999999552,
+    -0.3333333333333333,
+)  # fmt: skip
 # The numerator of the Pade approximant of exp(r), of degree 6. Its denominator has the odd terms negated.
 _PADE = 1 / 665280, 1 / 15840, 1 / 792, 1 / 66, 5 / 44, 1 / 2, 1.0
 # Adding this rounds a number to a whole one, and leaves its parity in the lowest bit.
@@ -89,7 +95,7 @@ class VectorBody:
             return self._select("une", arguments[0], 0.0, *arguments[1:])
         if operation in ("sin", "cos"):
             return self.sine(arguments[0], self.constant(0.5) if operation == "cos" else None)
-        if operation in ("exp", "tanh", "log", "pow"):
+        if operation in ("exp", "tanh", "atan", "log", "pow"):
             return str(getattr(self, f"_{operation}")(*arguments))
         return self.one_by_one(operation, *arguments)
 
@@ -147,6 +153,21 @@ class VectorBody:
         less, more = (apply(sign, scale, constant(1.0)) for sign in ("fsub", "fadd"))
         above, below = (apply("fmuladd", more, a, apply("fmul", less, b)) for a, b in (ratio, ratio[::-1]))
         return apply("copysign", apply("fdiv", above, below), x)
+
+    def _atan(self, x: str) -> str:
+        """The nearest multiple of pi/4, and the small angle r that is left over."""
+        apply, constant, size = self.apply, self.constant, self.apply("fabs", x)
+        one = constant(1.0)
+
+        def by_sector(low: str, middle: str, high: str) -> str:
+            lower = self._select("ogt", size, math.tan(math.pi / 8), middle, low)
+            return self._select("ogt", size, math.tan(3 * math.pi / 8), high, lower)
+
+        above = by_sector(size, apply("fsub", size, one), constant(-1.0))
+        r = apply("fdiv", above, by_sector(one, apply("fadd", size, one), size))
+        square, nearest = apply("fmul", r, r), by_sector(*(constant(k * math.pi / 4) for k in range(3)))
+        rest = apply("fmuladd", apply("fmul", r, square), self._polynomial(square, _ARCTANGENT), r)
+        return apply("copysign", apply("fadd", nearest, rest), x)
 
     def _log(self, x: str) -> str:
         """k log 2 + 2 atanh((m - 1)/(m + 1)), where x = 2**k m. It is NaN unless x is normal or zero."""
