@@ -40,7 +40,7 @@ def applied(operation, *arguments):
     [
         ("exp", [*MODEST, -np.inf, -800, np.nan, 0]),
         ("tanh", [*MODEST, -np.inf, 1e300, np.nan, 0]),
-        ("atan", [*MODEST, *SIZES, -np.inf, np.nan, 0]),
+        ("atan", [*MODEST, *SIZES, -np.inf, -0.4, np.nan, 0]),
         ("log", [*SIZES, *np.exp(MODEST / 100), np.inf, -2, np.nan, 0]),
         ("sin", MODEST),
         ("cos", MODEST),
