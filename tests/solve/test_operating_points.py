@@ -38,10 +38,13 @@ def test_uic_shares_charge_with_a_junction_that_the_supply_would_overwhelm(load)
     assert model.simulate(t_eval=[0, 1e-12])["v(b)"][0] == pytest.approx(volts, rel=1e-4)
 
 
-def test_a_dc_sweep_follows_a_transistor_into_saturation(load):
+def test_a_dc_sweep_follows_a_transistor_into_saturation(load, monkeypatch):
+    """Newton's steps must be halved there. If relaxation takes that for a drift, the slow searches run."""
+    for search in ("run_towards_rest", "by_limited_newton"):
+        monkeypatch.setattr(nonlinear, search, lambda *_: pytest.fail("Relaxation stalled."))
     model = load(
         "V1 s 0 6\nV2 in 0 0\nR1 in b 12k\nR2 s c 1.5k\nQ1 c b 0 q\n"
-        ".model q NPN(is=3f bf=60 br=2 rb=80 rc=30 cje=0.8p cjc=1.4p tf=0.2n tr=12n)\n.dc V2 0 4 0.02"
+        ".model q NPN(is=3f bf=60 br=2 rb=80 rc=30 cje=0.8p cjc=1.4p tf=0.2n tr=12n cjs=2p)\n.dc V2 0 4 0.05"
     )
     sweep = model.dc_sweep()
     base, collector = (sweep.values["V2"] - sweep["v(b)"]) / 12e3, (6 - sweep["v(c)"]) / 1.5e3
