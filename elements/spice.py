@@ -16,6 +16,15 @@ class CurrentSink(Element):
     source = True
 
 
+class SubstrateLeak(Element):
+    """SPICE's conductance from a bipolar transistor to its substrate. It stores no energy."""
+
+    monotone = True
+    ports = (ELECTRICAL,)
+    parameters = {"GMIN": Parameter("S", 1e-12, minimum=0, meaning="The conductance")}
+    law = "current = GMIN*voltage"
+
+
 class RelaySwitch(Element):
     """SPICE's switch: it closes when `control` rises above Vt + Vh, and opens when it falls below Vt - Vh.
 

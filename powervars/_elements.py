@@ -82,6 +82,7 @@ from elements.semiconductors.field_effect import (
     PMOS as PMOS,
     PVDMOS as PVDMOS,
 )
+from elements.semiconductors.vbic import NVBIC as NVBIC, PVBIC as PVBIC
 from elements.spice import (
     CurrentSink as CurrentSink,
     RelaySwitch as RelaySwitch,

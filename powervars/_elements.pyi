@@ -3,7 +3,7 @@
 # fmt: off
 from typing import Any, overload
 
-import elements.any_domain, elements.blocks, elements.contact, elements.control, elements.discrete, elements.drives, elements.electrical, elements.fluid, elements.friction, elements.gears, elements.hydraulics, elements.lines, elements.liquid, elements.magnetic, elements.mechanisms.lagrangian, elements.mechanisms.rod_chain, elements.rotational, elements.semiconductors.bipolar, elements.semiconductors.diodes, elements.semiconductors.field_effect, elements.spice, elements.thermal, elements.translational, elements.two_ports
+import elements.any_domain, elements.blocks, elements.contact, elements.control, elements.discrete, elements.drives, elements.electrical, elements.fluid, elements.friction, elements.gears, elements.hydraulics, elements.lines, elements.liquid, elements.magnetic, elements.mechanisms.lagrangian, elements.mechanisms.rod_chain, elements.rotational, elements.semiconductors.bipolar, elements.semiconductors.diodes, elements.semiconductors.field_effect, elements.semiconductors.vbic, elements.spice, elements.thermal, elements.translational, elements.two_ports
 
 _Node = str | int
 _Port = tuple[_Node, _Node] | list[_Node]
@@ -1114,6 +1114,7 @@ class NPN(elements.semiconductors.bipolar.NPN):
         XTF: The growth of TF with bias. Default 0.
         VTF: The collector voltage over which that growth falls, in V. Default 0.
         ITF: The current at which that growth sets in, in A. Default 0.
+        PTF: The excess phase at an angular frequency of 1/TF, in degrees. Default 0.
         TR: The reverse transit time, in s. Default 0.
         GMIN: The conductance across each junction, in S. Default 1e-12.
         TEMP: The temperature, which may be a signal, in K. Default 300.15.
@@ -1129,11 +1130,12 @@ class NPN(elements.semiconductors.bipolar.NPN):
         Cmu: The small-signal capacitance on vbc, in F.
         Cx: The small-signal capacitance on vbc, in F.
         Cbx: The small-signal capacitance on vbx, in F.
+        td: A pure delay of the forward current, in place of PTF's lag, in s.
         value: Another name for IS.
         initial: The starting value of its state, if it has one, or a dict of them by signal.
         heat: A thermal node that takes its loss.
     """
-    def __init__(self, name: str, collector: _Node, base: _Node, emitter: _Node, IS: Any = 1e-16, BF: Any = 100, BR: Any = 1, NF: Any = 1, NR: Any = 1, VAF: Any = 0, VAR: Any = 0, IKF: Any = 0, IKR: Any = 0, NK: Any = 0.5, ISE: Any = 0, NE: Any = 1.5, ISC: Any = 0, NC: Any = 2, RB: Any = 0, RBM: Any = None, IRB: Any = 0, RE: Any = 0, RC: Any = 0, CJE: Any = 0, VJE: Any = 0.75, MJE: Any = 0.33, CJC: Any = 0, VJC: Any = 0.75, MJC: Any = 0.33, XCJC: Any = 1, FC: Any = 0.5, TF: Any = 0, XTF: Any = 0, VTF: Any = 0, ITF: Any = 0, TR: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, XTB: Any = 0, gm: Any = None, rpi: Any = None, ro: Any = None, rmu: Any = None, Cpi: Any = None, Cmu: Any = None, Cx: Any = None, Cbx: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+    def __init__(self, name: str, collector: _Node, base: _Node, emitter: _Node, IS: Any = 1e-16, BF: Any = 100, BR: Any = 1, NF: Any = 1, NR: Any = 1, VAF: Any = 0, VAR: Any = 0, IKF: Any = 0, IKR: Any = 0, NK: Any = 0.5, ISE: Any = 0, NE: Any = 1.5, ISC: Any = 0, NC: Any = 2, RB: Any = 0, RBM: Any = None, IRB: Any = 0, RE: Any = 0, RC: Any = 0, CJE: Any = 0, VJE: Any = 0.75, MJE: Any = 0.33, CJC: Any = 0, VJC: Any = 0.75, MJC: Any = 0.33, XCJC: Any = 1, FC: Any = 0.5, TF: Any = 0, XTF: Any = 0, VTF: Any = 0, ITF: Any = 0, PTF: Any = 0, TR: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, XTB: Any = 0, gm: Any = None, rpi: Any = None, ro: Any = None, rmu: Any = None, Cpi: Any = None, Cmu: Any = None, Cx: Any = None, Cbx: Any = None, td: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
 
 class PNP(elements.semiconductors.bipolar.PNP):
     """The mirror image of an NPN. While it amplifies, `ic` and `ib` are negative and `vbe` is positive.
@@ -1174,6 +1176,7 @@ class PNP(elements.semiconductors.bipolar.PNP):
         XTF: The growth of TF with bias. Default 0.
         VTF: The collector voltage over which that growth falls, in V. Default 0.
         ITF: The current at which that growth sets in, in A. Default 0.
+        PTF: The excess phase at an angular frequency of 1/TF, in degrees. Default 0.
         TR: The reverse transit time, in s. Default 0.
         GMIN: The conductance across each junction, in S. Default 1e-12.
         TEMP: The temperature, which may be a signal, in K. Default 300.15.
@@ -1189,11 +1192,12 @@ class PNP(elements.semiconductors.bipolar.PNP):
         Cmu: The small-signal capacitance on vbc, in F.
         Cx: The small-signal capacitance on vbc, in F.
         Cbx: The small-signal capacitance on vbx, in F.
+        td: A pure delay of the forward current, in place of PTF's lag, in s.
         value: Another name for IS.
         initial: The starting value of its state, if it has one, or a dict of them by signal.
         heat: A thermal node that takes its loss.
     """
-    def __init__(self, name: str, collector: _Node, base: _Node, emitter: _Node, IS: Any = 1e-16, BF: Any = 100, BR: Any = 1, NF: Any = 1, NR: Any = 1, VAF: Any = 0, VAR: Any = 0, IKF: Any = 0, IKR: Any = 0, NK: Any = 0.5, ISE: Any = 0, NE: Any = 1.5, ISC: Any = 0, NC: Any = 2, RB: Any = 0, RBM: Any = None, IRB: Any = 0, RE: Any = 0, RC: Any = 0, CJE: Any = 0, VJE: Any = 0.75, MJE: Any = 0.33, CJC: Any = 0, VJC: Any = 0.75, MJC: Any = 0.33, XCJC: Any = 1, FC: Any = 0.5, TF: Any = 0, XTF: Any = 0, VTF: Any = 0, ITF: Any = 0, TR: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, XTB: Any = 0, gm: Any = None, rpi: Any = None, ro: Any = None, rmu: Any = None, Cpi: Any = None, Cmu: Any = None, Cx: Any = None, Cbx: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+    def __init__(self, name: str, collector: _Node, base: _Node, emitter: _Node, IS: Any = 1e-16, BF: Any = 100, BR: Any = 1, NF: Any = 1, NR: Any = 1, VAF: Any = 0, VAR: Any = 0, IKF: Any = 0, IKR: Any = 0, NK: Any = 0.5, ISE: Any = 0, NE: Any = 1.5, ISC: Any = 0, NC: Any = 2, RB: Any = 0, RBM: Any = None, IRB: Any = 0, RE: Any = 0, RC: Any = 0, CJE: Any = 0, VJE: Any = 0.75, MJE: Any = 0.33, CJC: Any = 0, VJC: Any = 0.75, MJC: Any = 0.33, XCJC: Any = 1, FC: Any = 0.5, TF: Any = 0, XTF: Any = 0, VTF: Any = 0, ITF: Any = 0, PTF: Any = 0, TR: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, XTB: Any = 0, gm: Any = None, rpi: Any = None, ro: Any = None, rmu: Any = None, Cpi: Any = None, Cmu: Any = None, Cx: Any = None, Cbx: Any = None, td: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
 
 class IdealDiode(elements.semiconductors.diodes.IdealDiode):
     """Two straight lines that meet at the knee: current = (voltage - Vf)/Ron above it, voltage/Roff below.
@@ -1634,6 +1638,228 @@ class PVDMOS(elements.semiconductors.field_effect.PVDMOS):
         heat: A thermal node that takes its loss.
     """
     def __init__(self, name: str, drain: _Node, gate: _Node, source: _Node, VTO: Any = 0, KP: Any = 1, LAMBDA: Any = 0, RD: Any = 0, RS: Any = 0, RG: Any = 0, RDS: Any = 0, RQ: Any = 0, VQ: Any = 0, THETA: Any = 0, MTRIODE: Any = 1, KSUBTHRES: Any = 0.1, SUBSHIFT: Any = 0, CGS: Any = 0, CGDMIN: Any = 0, CGDMAX: Any = 0, A: Any = 1, RB: Any = 0, IS: Any = 1e-14, N: Any = 1, CJO: Any = 0, M: Any = 0.5, FC: Any = 0.5, TT: Any = 0, BV: Any = 0, NBV: Any = 1, VJ: Any = 0.8, IBV: Any = 1e-10, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, BEX: Any = -1.5, gm: Any = None, ro: Any = None, Cgs: Any = None, Cgd: Any = None, rj: Any = None, Cj: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+
+class NVBIC(elements.semiconductors.vbic.NVBIC):
+    """An NPN by the VBIC model, with quasi-saturation, weak avalanche and a parasitic PNP to the substrate.
+
+    The parameters are VBIC's, with ngspice's defaults, and a term is left out if its parameter is. `ic` and
+    `ib` flow into the collector and the base, and `vbei` and `vbci` are the inner junctions' voltages.
+    It stores the energy of its depletion charges.
+
+    Args:
+        name: Its name in the model.
+        collector: The node of its collector.
+        base: The node of its base.
+        emitter: The node of its emitter.
+        substrate: The node of its substrate.
+        IS: The saturation current of transport, in A. Default 1e-16.
+        NF: The emission coefficient of transport. Default 1.
+        EA: The activation energy of transport, in V. Default 1.12.
+        ISP: The saturation current of the parasitic transistor's transport, in A. Default 0.
+        NFP: The emission coefficient of the parasitic transistor's transport. Default 1.
+        EAP: The activation energy of the parasitic transistor's transport, in V. Default 1.12.
+        IBEI: The saturation current of the emitter junction, in A. Default 1e-18.
+        NEI: The emission coefficient of the emitter junction. Default 1.
+        EAIE: The activation energy of the emitter junction, in V. Default 1.12.
+        IBEN: The saturation current of the emitter junction's leak, in A. Default 0.
+        NEN: The emission coefficient of the emitter junction's leak. Default 2.
+        EANE: The activation energy of the emitter junction's leak, in V. Default 1.12.
+        IBCI: The saturation current of the collector junction, in A. Default 1e-16.
+        NCI: The emission coefficient of the collector junction. Default 1.
+        EAIC: The activation energy of the collector junction, in V. Default 1.12.
+        IBCN: The saturation current of the collector junction's leak, in A. Default 0.
+        NCN: The emission coefficient of the collector junction's leak. Default 2.
+        EANC: The activation energy of the collector junction's leak, in V. Default 1.12.
+        IBCIP: The saturation current of the substrate junction, in A. Default 0.
+        NCIP: The emission coefficient of the substrate junction. Default 1.
+        EAIS: The activation energy of the substrate junction, in V. Default 1.12.
+        IBCNP: The saturation current of the substrate junction's leak, in A. Default 0.
+        NCNP: The emission coefficient of the substrate junction's leak. Default 2.
+        EANS: The activation energy of the substrate junction's leak, in V. Default 1.12.
+        IBEIP: The saturation current of the outer collector junction, in A. Default 0.
+        IBENP: The saturation current of the outer collector junction's leak, in A. Default 0.
+        CJE: The capacitance of the emitter junction at zero bias, in F. Default 0.
+        PE: The potential of the emitter junction, in V. Default 0.75.
+        ME: The grading coefficient of the emitter junction. Default 0.33.
+        CJC: The capacitance of the collector junction at zero bias, in F. Default 0.
+        PC: The potential of the collector junction, in V. Default 0.75.
+        MC: The grading coefficient of the collector junction. Default 0.33.
+        CJCP: The capacitance of the substrate junction at zero bias, in F. Default 0.
+        PS: The potential of the substrate junction, in V. Default 0.75.
+        MS: The grading coefficient of the substrate junction. Default 0.33.
+        CJEP: The capacitance of the outer collector junction at zero bias, in F. Default 0.
+        RCX: The resistance of the outer collector, in ohm. Default 0.
+        RCI: The resistance of the epitaxial layer, in ohm. Default 0.1.
+        RBX: The resistance of the outer base, in ohm. Default 0.
+        RBI: The resistance of the inner base, in ohm. Default 0.1.
+        RE: The resistance of the emitter, in ohm. Default 0.
+        RS: The resistance of the substrate, in ohm. Default 0.
+        RBP: The resistance of the parasitic transistor's base, in ohm. Default 0.1.
+        XRCX: RCX's exponent of temperature. Default 0.
+        XRCI: RCI's exponent of temperature. Default 0.
+        XRBX: RBX's exponent of temperature. Default 0.
+        XRBI: RBI's exponent of temperature. Default 0.
+        XRE: RE's exponent of temperature. Default 0.
+        XRS: RS's exponent of temperature. Default 0.
+        XRBP: RBP's exponent of temperature. Default 0.
+        XIKF: IKF's exponent of temperature. Default 0.
+        XVO: VO's exponent of temperature. Default 0.
+        ISRR: The reverse transport's saturation current, over IS. Default 1.
+        NR: The emission coefficient of reverse transport. Default 1.
+        VEF: The forward Early voltage, in V. Default 0.
+        VER: The reverse Early voltage, in V. Default 0.
+        IKF: The knee current of forward high injection, in A. Default 0.
+        IKR: The knee current of reverse high injection, in A. Default 0.
+        IKP: The parasitic transistor's knee current, in A. Default 0.
+        NKF: The exponent of high injection. Default 0.5.
+        QBM: 1 for the base charge of SPICE's Gummel-Poon model. Default 0.
+        WBE: The share of the emitter junction that lies behind RBI. Default 1.
+        WSP: The share of the parasitic transport that the outer junction drives. Default 1.
+        GAMM: The epitaxial layer's doping factor. Default 0.
+        VO: The voltage at which drift saturates in that layer, in V. Default 0.
+        HRCF: The factor of that saturation at high current. Default 1.
+        QCO: That layer's charge, in C. Default 0.
+        AVC1: The factor of the collector's weak avalanche, in 1/V. Default 0.
+        AVC2: The exponent of that avalanche, for voltages in volts. Default 0.
+        VBBE: The emitter's breakdown voltage, in V. Default 0.
+        IBBE: The current at that breakdown, in A. Default 1e-06.
+        NBBE: The emission coefficient of that breakdown. Default 1.
+        CCSO: The substrate junction's fixed capacitance, in F. Default 0.
+        FC: The forward-bias coefficient. Default 0.9.
+        TF: The forward transit time, in s. Default 0.
+        QTF: The growth of TF with the base's width. Default 0.
+        XTF: The growth of TF with bias. Default 0.
+        VTF: The collector voltage over which that growth falls, in V. Default 0.
+        ITF: The current at which that growth sets in, in A. Default 0.
+        TR: The reverse transit time, in s. Default 0.
+        TD: The delay of the forward transport, in s. Default 0.
+        GMIN: The conductance across each junction, in S. Default 1e-12.
+        TEMP: The temperature, which may be a signal, in K. Default 300.15.
+        TNOM: The temperature at which the other values were measured, in K. Default 300.15.
+        XIS: The exponent of temperature of IS, ISP and GAMM. Default 3.
+        XII: The junctions' exponent of temperature. Default 3.
+        XIN: Their leaks' exponent of temperature. Default 3.
+        XISR: ISRR's exponent of temperature. Default 0.
+        DEAR: ISRR's activation energy, in V. Default 0.
+        TNF: The temperature coefficient of NF and NR, in 1/K. Default 0.
+        TAVC: The temperature coefficient of AVC2, in 1/K. Default 0.
+        TNBBE: The temperature coefficient of NBBE, in 1/K. Default 0.
+        TVBBE1: The temperature coefficient of VBBE, in 1/K. Default 0.
+        TVBBE2: The quadratic temperature coefficient of VBBE, in 1/K**2. Default 0.
+        value: Another name for IS.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+        heat: A thermal node that takes its loss.
+    """
+    def __init__(self, name: str, collector: _Node, base: _Node, emitter: _Node, substrate: _Node, IS: Any = 1e-16, NF: Any = 1, EA: Any = 1.12, ISP: Any = 0, NFP: Any = 1, EAP: Any = 1.12, IBEI: Any = 1e-18, NEI: Any = 1, EAIE: Any = 1.12, IBEN: Any = 0, NEN: Any = 2, EANE: Any = 1.12, IBCI: Any = 1e-16, NCI: Any = 1, EAIC: Any = 1.12, IBCN: Any = 0, NCN: Any = 2, EANC: Any = 1.12, IBCIP: Any = 0, NCIP: Any = 1, EAIS: Any = 1.12, IBCNP: Any = 0, NCNP: Any = 2, EANS: Any = 1.12, IBEIP: Any = 0, IBENP: Any = 0, CJE: Any = 0, PE: Any = 0.75, ME: Any = 0.33, CJC: Any = 0, PC: Any = 0.75, MC: Any = 0.33, CJCP: Any = 0, PS: Any = 0.75, MS: Any = 0.33, CJEP: Any = 0, RCX: Any = 0, RCI: Any = 0.1, RBX: Any = 0, RBI: Any = 0.1, RE: Any = 0, RS: Any = 0, RBP: Any = 0.1, XRCX: Any = 0, XRCI: Any = 0, XRBX: Any = 0, XRBI: Any = 0, XRE: Any = 0, XRS: Any = 0, XRBP: Any = 0, XIKF: Any = 0, XVO: Any = 0, ISRR: Any = 1, NR: Any = 1, VEF: Any = 0, VER: Any = 0, IKF: Any = 0, IKR: Any = 0, IKP: Any = 0, NKF: Any = 0.5, QBM: Any = 0, WBE: Any = 1, WSP: Any = 1, GAMM: Any = 0, VO: Any = 0, HRCF: Any = 1, QCO: Any = 0, AVC1: Any = 0, AVC2: Any = 0, VBBE: Any = 0, IBBE: Any = 1e-06, NBBE: Any = 1, CCSO: Any = 0, FC: Any = 0.9, TF: Any = 0, QTF: Any = 0, XTF: Any = 0, VTF: Any = 0, ITF: Any = 0, TR: Any = 0, TD: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, XIS: Any = 3, XII: Any = 3, XIN: Any = 3, XISR: Any = 0, DEAR: Any = 0, TNF: Any = 0, TAVC: Any = 0, TNBBE: Any = 0, TVBBE1: Any = 0, TVBBE2: Any = 0, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+
+class PVBIC(elements.semiconductors.vbic.PVBIC):
+    """The mirror image of an NVBIC. While it amplifies, `ic` and `ib` are negative and `vbei` is positive.
+
+    Args:
+        name: Its name in the model.
+        collector: The node of its collector.
+        base: The node of its base.
+        emitter: The node of its emitter.
+        substrate: The node of its substrate.
+        IS: The saturation current of transport, in A. Default 1e-16.
+        NF: The emission coefficient of transport. Default 1.
+        EA: The activation energy of transport, in V. Default 1.12.
+        ISP: The saturation current of the parasitic transistor's transport, in A. Default 0.
+        NFP: The emission coefficient of the parasitic transistor's transport. Default 1.
+        EAP: The activation energy of the parasitic transistor's transport, in V. Default 1.12.
+        IBEI: The saturation current of the emitter junction, in A. Default 1e-18.
+        NEI: The emission coefficient of the emitter junction. Default 1.
+        EAIE: The activation energy of the emitter junction, in V. Default 1.12.
+        IBEN: The saturation current of the emitter junction's leak, in A. Default 0.
+        NEN: The emission coefficient of the emitter junction's leak. Default 2.
+        EANE: The activation energy of the emitter junction's leak, in V. Default 1.12.
+        IBCI: The saturation current of the collector junction, in A. Default 1e-16.
+        NCI: The emission coefficient of the collector junction. Default 1.
+        EAIC: The activation energy of the collector junction, in V. Default 1.12.
+        IBCN: The saturation current of the collector junction's leak, in A. Default 0.
+        NCN: The emission coefficient of the collector junction's leak. Default 2.
+        EANC: The activation energy of the collector junction's leak, in V. Default 1.12.
+        IBCIP: The saturation current of the substrate junction, in A. Default 0.
+        NCIP: The emission coefficient of the substrate junction. Default 1.
+        EAIS: The activation energy of the substrate junction, in V. Default 1.12.
+        IBCNP: The saturation current of the substrate junction's leak, in A. Default 0.
+        NCNP: The emission coefficient of the substrate junction's leak. Default 2.
+        EANS: The activation energy of the substrate junction's leak, in V. Default 1.12.
+        IBEIP: The saturation current of the outer collector junction, in A. Default 0.
+        IBENP: The saturation current of the outer collector junction's leak, in A. Default 0.
+        CJE: The capacitance of the emitter junction at zero bias, in F. Default 0.
+        PE: The potential of the emitter junction, in V. Default 0.75.
+        ME: The grading coefficient of the emitter junction. Default 0.33.
+        CJC: The capacitance of the collector junction at zero bias, in F. Default 0.
+        PC: The potential of the collector junction, in V. Default 0.75.
+        MC: The grading coefficient of the collector junction. Default 0.33.
+        CJCP: The capacitance of the substrate junction at zero bias, in F. Default 0.
+        PS: The potential of the substrate junction, in V. Default 0.75.
+        MS: The grading coefficient of the substrate junction. Default 0.33.
+        CJEP: The capacitance of the outer collector junction at zero bias, in F. Default 0.
+        RCX: The resistance of the outer collector, in ohm. Default 0.
+        RCI: The resistance of the epitaxial layer, in ohm. Default 0.1.
+        RBX: The resistance of the outer base, in ohm. Default 0.
+        RBI: The resistance of the inner base, in ohm. Default 0.1.
+        RE: The resistance of the emitter, in ohm. Default 0.
+        RS: The resistance of the substrate, in ohm. Default 0.
+        RBP: The resistance of the parasitic transistor's base, in ohm. Default 0.1.
+        XRCX: RCX's exponent of temperature. Default 0.
+        XRCI: RCI's exponent of temperature. Default 0.
+        XRBX: RBX's exponent of temperature. Default 0.
+        XRBI: RBI's exponent of temperature. Default 0.
+        XRE: RE's exponent of temperature. Default 0.
+        XRS: RS's exponent of temperature. Default 0.
+        XRBP: RBP's exponent of temperature. Default 0.
+        XIKF: IKF's exponent of temperature. Default 0.
+        XVO: VO's exponent of temperature. Default 0.
+        ISRR: The reverse transport's saturation current, over IS. Default 1.
+        NR: The emission coefficient of reverse transport. Default 1.
+        VEF: The forward Early voltage, in V. Default 0.
+        VER: The reverse Early voltage, in V. Default 0.
+        IKF: The knee current of forward high injection, in A. Default 0.
+        IKR: The knee current of reverse high injection, in A. Default 0.
+        IKP: The parasitic transistor's knee current, in A. Default 0.
+        NKF: The exponent of high injection. Default 0.5.
+        QBM: 1 for the base charge of SPICE's Gummel-Poon model. Default 0.
+        WBE: The share of the emitter junction that lies behind RBI. Default 1.
+        WSP: The share of the parasitic transport that the outer junction drives. Default 1.
+        GAMM: The epitaxial layer's doping factor. Default 0.
+        VO: The voltage at which drift saturates in that layer, in V. Default 0.
+        HRCF: The factor of that saturation at high current. Default 1.
+        QCO: That layer's charge, in C. Default 0.
+        AVC1: The factor of the collector's weak avalanche, in 1/V. Default 0.
+        AVC2: The exponent of that avalanche, for voltages in volts. Default 0.
+        VBBE: The emitter's breakdown voltage, in V. Default 0.
+        IBBE: The current at that breakdown, in A. Default 1e-06.
+        NBBE: The emission coefficient of that breakdown. Default 1.
+        CCSO: The substrate junction's fixed capacitance, in F. Default 0.
+        FC: The forward-bias coefficient. Default 0.9.
+        TF: The forward transit time, in s. Default 0.
+        QTF: The growth of TF with the base's width. Default 0.
+        XTF: The growth of TF with bias. Default 0.
+        VTF: The collector voltage over which that growth falls, in V. Default 0.
+        ITF: The current at which that growth sets in, in A. Default 0.
+        TR: The reverse transit time, in s. Default 0.
+        TD: The delay of the forward transport, in s. Default 0.
+        GMIN: The conductance across each junction, in S. Default 1e-12.
+        TEMP: The temperature, which may be a signal, in K. Default 300.15.
+        TNOM: The temperature at which the other values were measured, in K. Default 300.15.
+        XIS: The exponent of temperature of IS, ISP and GAMM. Default 3.
+        XII: The junctions' exponent of temperature. Default 3.
+        XIN: Their leaks' exponent of temperature. Default 3.
+        XISR: ISRR's exponent of temperature. Default 0.
+        DEAR: ISRR's activation energy, in V. Default 0.
+        TNF: The temperature coefficient of NF and NR, in 1/K. Default 0.
+        TAVC: The temperature coefficient of AVC2, in 1/K. Default 0.
+        TNBBE: The temperature coefficient of NBBE, in 1/K. Default 0.
+        TVBBE1: The temperature coefficient of VBBE, in 1/K. Default 0.
+        TVBBE2: The quadratic temperature coefficient of VBBE, in 1/K**2. Default 0.
+        value: Another name for IS.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+        heat: A thermal node that takes its loss.
+    """
+    def __init__(self, name: str, collector: _Node, base: _Node, emitter: _Node, substrate: _Node, IS: Any = 1e-16, NF: Any = 1, EA: Any = 1.12, ISP: Any = 0, NFP: Any = 1, EAP: Any = 1.12, IBEI: Any = 1e-18, NEI: Any = 1, EAIE: Any = 1.12, IBEN: Any = 0, NEN: Any = 2, EANE: Any = 1.12, IBCI: Any = 1e-16, NCI: Any = 1, EAIC: Any = 1.12, IBCN: Any = 0, NCN: Any = 2, EANC: Any = 1.12, IBCIP: Any = 0, NCIP: Any = 1, EAIS: Any = 1.12, IBCNP: Any = 0, NCNP: Any = 2, EANS: Any = 1.12, IBEIP: Any = 0, IBENP: Any = 0, CJE: Any = 0, PE: Any = 0.75, ME: Any = 0.33, CJC: Any = 0, PC: Any = 0.75, MC: Any = 0.33, CJCP: Any = 0, PS: Any = 0.75, MS: Any = 0.33, CJEP: Any = 0, RCX: Any = 0, RCI: Any = 0.1, RBX: Any = 0, RBI: Any = 0.1, RE: Any = 0, RS: Any = 0, RBP: Any = 0.1, XRCX: Any = 0, XRCI: Any = 0, XRBX: Any = 0, XRBI: Any = 0, XRE: Any = 0, XRS: Any = 0, XRBP: Any = 0, XIKF: Any = 0, XVO: Any = 0, ISRR: Any = 1, NR: Any = 1, VEF: Any = 0, VER: Any = 0, IKF: Any = 0, IKR: Any = 0, IKP: Any = 0, NKF: Any = 0.5, QBM: Any = 0, WBE: Any = 1, WSP: Any = 1, GAMM: Any = 0, VO: Any = 0, HRCF: Any = 1, QCO: Any = 0, AVC1: Any = 0, AVC2: Any = 0, VBBE: Any = 0, IBBE: Any = 1e-06, NBBE: Any = 1, CCSO: Any = 0, FC: Any = 0.9, TF: Any = 0, QTF: Any = 0, XTF: Any = 0, VTF: Any = 0, ITF: Any = 0, TR: Any = 0, TD: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, XIS: Any = 3, XII: Any = 3, XIN: Any = 3, XISR: Any = 0, DEAR: Any = 0, TNF: Any = 0, TAVC: Any = 0, TNBBE: Any = 0, TVBBE1: Any = 0, TVBBE2: Any = 0, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
 
 class CurrentSink(elements.spice.CurrentSink):
     """Draws the current `value` out of its first node, as SPICE's current sources do. It stores no energy.

@@ -29,7 +29,7 @@ class _Bipolar(_Transistor):
         "Cx": Slope("F", "ibe", "vbc"),
         "Cbx": Slope("F", "ibx", "vbx"),
     }
-    optional = tuple(slopes)
+    optional = (*slopes, "td")
     ports = (ELECTRICAL, ELECTRICAL)
     parameters = {
         "IS": amount("A", 1e-16, "The saturation current"),
@@ -63,11 +63,13 @@ class _Bipolar(_Transistor):
         "XTF": amount("", 0, "The growth of TF with bias"),
         "VTF": amount("V", 0, "The collector voltage over which that growth falls"),
         "ITF": amount("A", 0, "The current at which that growth sets in"),
+        "PTF": amount("", 0, "The excess phase at an angular frequency of 1/TF, in degrees"),
         "TR": amount("s", 0, "The reverse transit time"),
         **SHARED,
         **SATURATION,
         "XTB": Parameter("", 0, meaning="The current gains' exponent of temperature"),
         **slope_parameters(slopes),
+        "td": amount("s", None, "A pure delay of the forward current, in place of PTF's lag"),
     }
     signals = {"ic": "current1", "ib": "current2"}
     units = {"ic": "A", "ib": "A"}
@@ -85,7 +87,7 @@ class _Bipolar(_Transistor):
         resistance = self._base_resistance(physics, used, f"{emitter} + {collector}", transport)
         split = {"RB", "CJC"} <= used and self.values["XCJC"] != 1
         inner = "(XCJC*CJC)" if split else "CJC"
-        diffusion = f"{_transit_time(used)}*forward*{transport}"
+        diffusion = f"{formulas.transit_time(used, 'vbc')}*forward*{transport}"
         emitter += _charging(physics, used, "vbe", ("CJE", "VJE", "MJE"), {"TF": diffusion})
         collector += _charging(physics, used, "vbc", (inner, "VJC", "MJC"), {"TR": "TR*reverse"})
         # Beside a capacitor, the later charge gives up its state. The emitter's must, since it could not give
@@ -102,9 +104,10 @@ class _Bipolar(_Transistor):
             layer = "((1 - XCJC)*CJC)", "VJC", "MJC"
             physics.define(outer := "ibx", "A", "0" + _charging(physics, used, "vbx", layer, {}))
         physics.define("transfer", "A", f"(forward - reverse)*{transport}")
+        excess = _excess_phase(physics, used, f"forward*{transport}")
         physics.law += [
             f"{ib} = ibe + ibc + {outer}",
-            f"{ic} = transfer + ibe - {ib}",
+            f"{ic} = transfer + {excess} + ibe - {ib}",
             f"{vbe} = vbe + {drop} + RE*({ic} + {ib})",
             f"{vbe} - {vce} = vbc + {drop} - RC*{ic}",
         ]
@@ -144,10 +147,21 @@ def _transport(physics: Physics, used: set[str]) -> str:
     return "transport"
 
 
-def _transit_time(used: set[str]) -> str:
-    factors = {"VTF": "exp(vbc/(1.44*VTF))", "ITF": "(forward/(forward + ITF))**2"}
-    growth = "*".join(["XTF", *(factor for key, factor in factors.items() if key in used)])
-    return f"TF*(1 + {growth})" if "XTF" in used else "TF"
+def _excess_phase(physics: Physics, used: set[str], forward: str) -> str:
+    """What the delay of the forward current adds to it."""
+    if "gm" in used:
+        forward = "(gm + 1/ro)*vbe" if "ro" in used else "gm*vbe"
+    if "td" in used:
+        return f"delay({forward}, td) - {forward}"
+    physics.constants["tau"] = "s", "PTF*TF*pi/180"
+    return f"{lagged(physics, forward, 'tau')} - {forward}" if {"PTF", "TF"} <= used else "0"
+
+
+def lagged(physics: Physics, current: str, time: str) -> str:
+    """A current, delayed by a Bessel filter (Weil and McNamee, Int. J. Circuit Theory Appl. 6, 1978)."""
+    physics.variables |= {"sooner": "A", "later": "A"}
+    physics.law += [f"{time}*der(sooner) = {current} - later", f"{time}/3*der(later) = sooner - later"]
+    return "later"
 
 
 def _charging(

@@ -129,7 +129,7 @@ class _Transistor(_Device):
     slopes: ClassVar[Mapping[str, Slope]] = {}
     _meanings = {
         word: f"The node of its {word}."
-        for word in ["collector", "base", "emitter", "drain", "gate", "source", "bulk"]
+        for word in ["collector", "base", "emitter", "drain", "gate", "source", "bulk", "substrate"]
     }
 
     @classmethod

@@ -30,6 +30,13 @@ def shockley(saturation: str, voltage: str, emission: str = "1") -> str:
     return f"{saturation}*(exp({voltage}/({emission}*Vt)) - 1)"
 
 
+def transit_time(used: set[str], collector: str) -> str:
+    """A bipolar transistor's TF, which grows with `forward` and with the collector junction's voltage."""
+    factors = {"VTF": f"exp({collector}/(1.44*VTF))", "ITF": "(forward/(forward + ITF))**2"}
+    growth = "*".join(["XTF", *(factor for key, factor in factors.items() if key in used)])
+    return f"TF*(1 + {growth})" if "XTF" in used else "TF"
+
+
 def _past(voltage: str, potential: str) -> str:
     """How far a junction is past the share FC of its potential. There its capacitance follows its tangent."""
     return f"(({voltage}/{potential} - FC)*(1 + tanh(1000*({voltage}/{potential} - FC)))/2)"
@@ -66,9 +73,9 @@ def band_gap(temperature: str) -> str:
     return f"(1.16 - 7.02e-4*{temperature}**2/({temperature} + 1108))"
 
 
-def saturation_growth(emission: str = "1") -> str:
+def saturation_growth(emission: str = "1", gap: str = "EG", exponent: str = "XTI") -> str:
     """The factor by which a saturation current grows from TNOM to TEMP."""
-    return f"exp(((TEMP/TNOM - 1)*EG/Vt + XTI*log(TEMP/TNOM))/{emission})"
+    return f"exp(((TEMP/TNOM - 1)*{gap}/Vt + {exponent}*log(TEMP/TNOM))/{emission})"
 
 
 def potential_at(potential: str, temperature: str = "TEMP") -> str:

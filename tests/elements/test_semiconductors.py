@@ -114,3 +114,31 @@ def test_the_amplifier_example():
     current = brentq(lambda i: 12 * share - i * (base + 151 * 470) / 150 - VT * math.log(i / 1e-14), 1e-6, 1)
     gain = amplifier.build().linearize().frequency_response("Vin", "v(out)", [1e4]).response
     assert abs(gain[0]) == pytest.approx(3300 / (VT / current + 470 * 151 / 150), 1e-4)
+
+
+def biased(device, base):
+    sources = pv.VoltageSource("Vc", "c", "0", 4), pv.VoltageSource("Vb", "b", "0", base)
+    return pv.Model().add(*sources, device)
+
+
+def test_a_vbic_follows_its_temperature():
+    device = pv.NVBIC("Q", "c", "b", "0", "0", IS=3e-16, NF=1.1, XIS=2, EA=1.05, RBI=0, TEMP=360)
+    ratio = 360 / 300.15
+    saturation = 3e-16 * (ratio**2 * math.exp(1.05 * (ratio - 1) / (VT * ratio))) ** (1 / 1.1)
+    expected = saturation * math.exp(0.7 / (1.1 * VT * ratio))
+    assert biased(device, 0.7).steady_state()["Q.ic"] == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_vbic_delays_its_current_by_a_bessel_filter():
+    linear = biased(pv.NVBIC("Q", "c", "b", "0", "0", IS=3e-16, RBI=0, TD=2e-9), 0.7).linearize()
+    omega = np.array([1e6, 4e8, 2e9])
+    s, gm = 2e-9j * omega, 3e-16 * math.exp(0.7 / VT) / VT
+    response = linear.frequency_response("Vb", "Q.ic", omega=omega).response
+    np.testing.assert_allclose(response, gm / (1 + s + s**2 / 3), rtol=1e-4)
+
+
+def test_a_vbic_keeps_what_charges_its_junctions():
+    device = pv.NVBIC("Q", "o", "g", "0", "0", CJE=4e-11, CJC=2e-11, CJCP=3e-11, RBI=30, RCI=20)
+    run = stage(device, pv.Sine(0.2, 1e6, offset=0.6)).simulate(8e-7, start="steady")
+    stored = run["Q.energy"][-1] - run["Q.energy"][0]
+    assert np.trapezoid(run["Q.power"] - run["Q.heat_flow"], run.t) == pytest.approx(stored, rel=1e-3, abs=0)

@@ -166,3 +166,22 @@ def test_an_astable_says_that_it_has_no_operating_point(load):
     model = load("V1 a 0 6\nR1 a o 2k\nC1 o 0 1u\nS1 o 0 o 0 s\n.model s SW(vt=3 vh=1 ron=20)\n.tran 1u 2m")
     with pytest.warns(UserWarning, match="no operating point"):
         model.simulate()
+
+
+def test_modulated_sources(load):
+    run = load(
+        "V1 a 0 AM(0.5 2 1.5 200 3k 2m 20 50)\nV2 b 0 SFFM(0.3 2 4k 3 200)\n"
+        "V3 c 0 SFFM(0.3 2 4k 3 200 2m 20 50)\nR1 a b 2k\nR2 c 0 2k"
+    ).simulate(t_eval=np.linspace(0, 0.007, 60))
+    turn, late = 2 * np.pi * (run.t - 2e-3), run.t > 2e-3
+    signal = np.sin(200 * turn + np.radians(20))
+    carriers = np.sin(3e3 * turn + np.radians(50)), np.sin(4e3 * turn + np.radians(50) + 3 * signal)
+    assert run["v(a)"] == pytest.approx(late * (0.5 + (2 + 1.5 * signal) * carriers[0]), abs=1e-5)
+    assert run["v(c)"] == pytest.approx(late * (0.3 + 2 * carriers[1]), abs=1e-5)
+    plain = 0.3 + 2 * np.sin(8e3 * np.pi * run.t + 3 * np.sin(400 * np.pi * run.t))
+    assert run["v(b)"] == pytest.approx(plain, abs=1e-5)
+
+
+def test_a_vbic_heats_its_fifth_node(load):
+    point = load("V1 c 0 4\nI1 0 b 20u\nQ1 c b 0 0 h q area=2\n.model q NPN(level=4 rth=900)").steady_state()
+    assert point["v(h)"] == pytest.approx(450 * (-4 * point["i(V1)"] + 20e-6 * point["v(b)"]), rel=1e-6)

@@ -12,6 +12,13 @@ BIPOLAR = (
     "rb=90 rbm=20 re=0.6 rc=3 cje=22p vje=0.7 mje=0.37 cjc=7p vjc=0.6 mjc=0.34 tf=0.4n xtf=3 vtf=1.7 "
     "itf=0.06 tr=40n"
 )
+# It has no QCO, TD or other temperature, which ngspice 39 gets wrong.
+VBIC = (
+    "level=4 is=2e-16 nf=1.01 nr=1.02 isrr=1.3 ibei=2e-18 iben=5f nen=1.8 ibci=2e-17 ibcn=5f isp=2f wsp=0.8 "
+    "ibeip=3e-18 ibenp=2f ibcip=4e-17 ibcnp=3f wbe=0.7 rcx=10 rci=60 rbx=12 rbi=40 re=2 rs=20 rbp=45 vef=20 "
+    "ver=5 ikf=4m ikr=0.3m ikp=0.2m nkf=0.6 vo=2 gamm=20p hrcf=2 avc1=2 avc2=15 cje=5p cjc=2p cjep=3p "
+    "cjcp=4p ccso=2p pe=0.8 me=0.4 tf=0.3n qtf=0.2 xtf=20 vtf=3 itf=80m tr=9n vbbe=0.5 nbbe=3"
+)
 MOS = "kp=60u gamma=0.4 phi=0.7 lambda=0.03 tox=30n ld=0.2u "
 MOS += "cgso=0.3n cgdo=0.4n cgbo=0.2n cj=0.3m cjsw=0.4n mjsw=0.3"
 SIZES = "l=3u ad=90p as=70p pd=50u ps=40u"
@@ -31,6 +38,8 @@ CIRCUITS = {
     "Ebers and Moll": stage(9, 0.9, 1, "9k", "2k", "Q1 o g 0 q\n.model q NPN(bf=80 br=3)"),
     "NPN": stage(9, 0.9, 1, "3k", 600, f"Q1 o g 0 q\n.model q NPN({BIPOLAR})"),
     "PNP": stage(-9, -0.9, 1, "3k", 600, f"Q1 o g 0 q m=2\n.model q PNP({BIPOLAR} irb=0.1m xcjc=0.6)"),
+    "excess phase": stage(9, 0.9, 1, "3k", 600, "Q1 o g 0 q\n.model q NPN(cjc=5p tf=9n vaf=50 ptf=50)"),
+    "VBIC": stage(-9, -0.9, 2, "3k", "2k", f"Q1 o g 0 0 q m=2\n.model q PNP({VBIC})"),
     "substrate": stage(9, 0.8, 1, "3k", "2k", "Q1 o g 0 q\n"
                        ".model q NPN(rc=90 cjs=9p mjs=0.4 cje=3p cjc=2p tf=1n)"),
     "follower": stage(9, 3, 2, "3k", 600, "Q1 p g o q\nR3 o 0 300\n.model q NPN(cje=9p cjc=5p tf=1n vaf=50)"),
@@ -63,11 +72,16 @@ def test_a_stage(tmp_path, name):
     check_transient(tmp_path, body, ["v(o)", "v(g)"], 1e-6, tolerance=1e-3)
 
 
-@pytest.mark.parametrize("name", ["follower", "CMOS"])
+@pytest.mark.parametrize("name", ["follower", "CMOS", "excess phase"])
 def test_small_signals(tmp_path, name):
     _, real, imaginary = ngspice(tmp_path, CIRCUITS[name], "ac dec 1 1k 1g", ["v(o)"])
     response = load(tmp_path, f"{CIRCUITS[name]}\n.ac dec 1 1k 1g").frequency_response(output="v(o)")
     np.testing.assert_allclose(response.response, real + 1j * imaginary, rtol=1e-3)
+
+
+def test_an_open_collector_leaks_to_its_base_and_its_substrate(tmp_path):
+    body = "V1 b 0 -3\nV2 s 0 -8\nQ1 c b 0 s q\nC1 c 0 2p\n.model q NPN"
+    check_operating_point(tmp_path, body, ["v(c)"], tolerance=1e-4)
 
 
 def test_a_bridge_starts_with_one_line_at_zero(tmp_path):

@@ -377,7 +377,7 @@ def test_no_terminal_is_left_out():
         "RodChain": pv.RodChain("X", 2, 3, 4),
     }
     for name, kind in built_in_elements().items():
-        if name in special or kind.ports and name not in ("Mass", "Inertia"):
+        if name in special or kind.ports and name not in ("Mass", "Inertia", "SubstrateLeak"):
             element = special.get(name) or stock(name)
             for pose in poses(element):
                 assert pose.ends.keys() >= {node for port in element.nodes for node in port} - {"0"}, name

@@ -20,21 +20,25 @@ _STEP = sp.Float("1e-20", _DIGITS)
 Values = dict[sp.Symbol, sp.Expr]
 
 
-def with_named_slopes(linear: Network, derivation: Derivation, negligible: float = NEGLIGIBLE) -> Network:
-    """A transistor whose law reads a signal, as its temperature may be, keeps its plain tangent."""
+def with_named_slopes(linear: Network, derivation: Derivation, as_spice: bool = False) -> Network:
+    """A transistor whose law reads a signal, as its temperature may be, keeps its plain tangent.
+
+    SPICE neglects no slope, and takes the excess phase as a pure delay.
+    """
     point, numbers = linear.operating_point or {}, derivation.parameters.nominal.numbers
     devices: dict[str, Element] = {}
     dropped: set[str] = set()
     for name, part in derivation.parts.items():
         device = part.element
-        if not isinstance(device, _Transistor) or "gm" in device.specs or device.heating:
+        if not (isinstance(device, _Transistor) and device.slopes) or "gm" in device.specs or device.heating:
             continue
         values = {key: numbers.get(whole) for key, whole in part.parameters.items()}
         values |= {key: point.get(f"{name}.{key}", 0.0) for key in device.variables}  # type: ignore[misc]
         if all(isinstance(value, float | int) for value in values.values()):
-            slopes = _slopes(
-                device, {sp.Symbol(k): sp.Float(v, _DIGITS) for k, v in values.items()}, negligible
-            )
+            precise = {sp.Symbol(k): sp.Float(v, _DIGITS) for k, v in values.items()}
+            slopes = _slopes(device, precise, 0 if as_spice else NEGLIGIBLE)
+            if as_spice and "tau" in values:
+                slopes["td"] = numbers[part.parameters["tau"]]
             devices[name] = type(device)(device.name, *device.node_arguments(), **device.given, **slopes)
             dropped |= _parameters_left_out(part, devices[name])
     return _replaced(linear, "", devices, dropped) if devices else linear

@@ -49,6 +49,7 @@ class Circuit:
         self.dc: dict[str, str] = {}
         self.ac: dict[str, list[str]] = {}
         self.small: dict[str, str] = {}
+        self._leaks: dict[str, tuple[str, str]] = {}
         self.connected = {"0", *definition.pins}
         self.size = len(definition.parameters) + len(definition.elements) + len(definition.commands) + 1
         for name, text, card in definition.parameters.values():
@@ -69,8 +70,11 @@ class Circuit:
                     self._branch(card, elements)
         for name, text in self.names.exported.items():
             self.network.declare(name, text, None)
+        leaks = semiconductors.substrate_leaks(self._leaks, elements.values(), self.context.gmin)
         devices.couple(couplings, self.names, elements)
-        self.network.add([*elements.values(), *(subsystem for subsystem, _ in self.instances.values())])
+        self.network.add(
+            [*elements.values(), *leaks, *(subsystem for subsystem, _ in self.instances.values())]
+        )
         for node, card in self.names.nodes_read.items():
             if node not in self.connected and node.lower() not in self.context.global_nodes:
                 raise card.error(unknown("node", node, sorted(self.connected)))
@@ -104,6 +108,8 @@ class Circuit:
                 raise PowervarsError(f"two elements would be named {element.name}. Rename one.")
         if branch.dc is not None:
             self.dc[element_name(card)] = branch.dc
+        if branch.leak:
+            self._leaks[f"{element_name(card)}_leak"] = branch.leak
         if branch.small is not None:
             self.small[element_name(card)] = branch.small
         if branch.ac and folded(branch.ac[0]):

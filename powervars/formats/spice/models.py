@@ -8,6 +8,7 @@ from elements.core.errors import PowervarsError, listing, unknown
 from elements.semiconductors.bipolar import NPN
 from elements.semiconductors.diodes import JunctionDiode
 from elements.semiconductors.field_effect import NJFET, NMESFET, NMOS, NVDMOS
+from elements.semiconductors.vbic import NVBIC
 from powervars.formats.spice.cards import Card, fields, options
 from powervars.formats.spice.formulas import folded, read_number, translate
 from powervars.formats.spice.names import Namespace
@@ -58,9 +59,17 @@ _BIPOLAR = Kind(
         ps="VJS", ms="MJS", pt="XTI", tre="TRE1", trb="TRB1", trc="TRC1",
     ),
     fields("vceo icrating vbe_max vbc_max vce_max ic_max ib_max pd_max te_max rth0"),
-    _zeros("ptf iss rco c2 c4"),
+    _zeros("iss rco c2 c4"),
     fields("tbf1 tbf2 tbr1 tbr2 tlev tlevc"),
 )  # fmt: skip
+_VBIC = Kind(
+    _keys([*NVBIC.parameters, *fields("CBEO CBCO RTH CTH AJE AJC AJS")]),
+    fields(
+        "level vers vref kfn afn bfn art ebbe vbe_max vbc_max vce_max vsub_max bvbe bvbc bvce bvsub vbefwd "
+        "vbcfwd vsubfwd"
+    ),
+    dict.fromkeys(fields("vrt dtemp xrb xrc"), 0.0) | {"selft": 1.0},
+)
 _MOS = Kind(
     _keys([*NMOS.parameters.keys() - {"ISD", "ISS", "CBDSW", "CBSSW"}, *_LINES], vt0="VTO", uo="U0"),
     neutral=_zeros("rg rb wd"),
@@ -102,6 +111,8 @@ KINDS = {
     **dict.fromkeys(["SW", "CSW"], Kind(_SWITCH)),
     **dict.fromkeys(["VSWITCH", "ISWITCH"], Kind(_SWITCH | _SMOOTH)),
 }  # fmt: skip
+# The models above level 1.
+_HIGHER = {(kind, level): _VBIC for kind in ("NPN", "PNP") for level in (4.0, 9.0)}
 
 
 class DeviceModel(NamedTuple):
@@ -111,6 +122,7 @@ class DeviceModel(NamedTuple):
     card: Card
     # The temperature coefficients that it gives, and that are not honoured.
     thermal: list[str]
+    level: float
 
 
 def require_honoured(named: Iterable[str], allowed: Collection[str]) -> None:
@@ -138,16 +150,15 @@ def read_model(names: Namespace, name: str, *kinds: str) -> DeviceModel:
         raise card.error("write .model name type(parameter=value ...).")
     if (found := match[1].upper()) not in kinds:
         raise PowervarsError(f"{name} is a model of type {found}. Name one of type {' or '.join(kinds)}.")
-    kind, home = KINDS[found], names.home_of_model(name)
+    home = names.home_of_model(name)
     with card.locating_errors():
         if fields(stray):
             raise PowervarsError("write .model name type(parameter=value ...).")
-        if "level" in stated and (level := folded(translate(stated["level"], card, home))) != 1:
-            raise PowervarsError(
-                f"level {level:g} of {found} is not supported. Use a model of level 1."
-                if isinstance(level, float)
-                else "write the level as a plain number."
-            )
+        level = folded(translate(stated["level"], card, home)) if "level" in stated else 1.0
+        if not isinstance(level, float):
+            raise PowervarsError("write the level as a plain number.")
+        if not (kind := KINDS[found] if level == 1 else _HIGHER.get((found, level))):
+            raise PowervarsError(f"level {level:g} of {found} is not supported. Use a model of level 1.")
         lists = {kind.keys[key]: _numbers(stated.pop(key), card) for key in kind.matrices if key in stated}
         read = [key for key in stated if key not in kind.ratings and key not in NOTES]
         # Where lines were joined by hand, the mark of a continuation is often left behind.
@@ -159,6 +170,5 @@ def read_model(names: Namespace, name: str, *kinds: str) -> DeviceModel:
             for key, text in values.items()
             if key in kind.keys
         }
-    return DeviceModel(
-        found, own | lists, card, [key for key in active if key in kind.thermal and folded(values[key])]
-    )
+    thermal = [key for key in active if key in kind.thermal and folded(values[key])]
+    return DeviceModel(found, own | lists, card, thermal, level)

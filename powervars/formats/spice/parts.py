@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping
+from itertools import accumulate
 from typing import Any
 
 from elements.any_domain import Law
@@ -42,6 +43,8 @@ class Branch:
         self.ac: list[str] = []
         # A resistor's value for small signals, if it has one of its own.
         self.small: str | None = None
+        # The ends of a transistor's leak to its substrate.
+        self.leak: tuple[str, str] | None = None
 
     def add(self, kind: Callable[..., Element], *values: Any, **named: Any) -> None:
         self.elements.append(kind(element_name(self.card), self.first, self.second, *values, **named))
@@ -112,7 +115,9 @@ def _value(branch: Branch, text: str, named: dict[str, str]) -> str:
     if (words and letter in named) or not (words or letter in named or factors):
         raise PowervarsError("give one value after the nodes, as in R1 a b 4.7k.")
     if words or letter in named:
-        factors.insert(0, branch.varying(named.get(letter, " ".join(words))))
+        factors.insert(0, branch.varying(stated := named.get(letter, " ".join(words))))
+        if not branch.card.ltspice and _has_bare_space(stated):
+            raise PowervarsError("ngspice reads this value only as far as its first space. Put it in braces.")
     given = dict(zip(("tc1", "tc2"), fields(named.get("tc", "")))) | named
     first, second = (
         branch.constant(given[key]) if key in given else model.get(key.upper(), "0") for key in ("tc1", "tc2")
@@ -124,6 +129,13 @@ def _value(branch: Branch, text: str, named: dict[str, str]) -> str:
         elif (first, second) != ("0", "0"):
             factors.append(drift(rise, first, second))
     return "*".join(factors)
+
+
+def _has_bare_space(text: str) -> bool:
+    """Outside all brackets and quotes."""
+    plain = re.sub(r"'[^']*'", "", text)
+    depths = accumulate((letter in "({") - (letter in ")}") for letter in plain)
+    return any(letter.isspace() and not depth for letter, depth in zip(plain, depths))
 
 
 def _sheet(branch: Branch, model: Mapping[str, str], named: Mapping[str, str]) -> str:

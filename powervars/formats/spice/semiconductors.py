@@ -1,23 +1,26 @@
 """The D, Q, J, Z and M lines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from elements.base import Element, as_parameters
 from elements.core.errors import PowervarsError, listing
-from elements.electrical import Capacitor, Resistor
+from elements.electrical import Capacitor, Inductor, Resistor, VoltageSource
 from elements.semiconductors.bipolar import NPN, PNP
 from elements.semiconductors.diodes import IdealDiode, JunctionDiode
 from elements.semiconductors.field_effect import NJFET, NMESFET, NMOS, NVDMOS, PJFET, PMESFET, PMOS, PVDMOS
 from elements.semiconductors.formulas import BOLTZMANN_OVER_CHARGE, band_gap
-from elements.spice import CurrentSink
+from elements.semiconductors.vbic import NVBIC, PVBIC
+from elements.spice import CurrentSink, SubstrateLeak
 from powervars.formats.spice.cards import fields, options
 from powervars.formats.spice.formulas import folded
 from powervars.formats.spice.models import DRIFTS, DeviceModel, read_model, require_honoured
 from powervars.formats.spice.names import NOMINAL_TEMPERATURE, element_name
 from powervars.formats.spice.parts import Branch, drift
+from powervars.network.wiring import Groups
 
 # Each with its power of length.
 _SIZES = {"l": 1, "w": 1, "ad": 2, "as": 2, "pd": 1, "ps": 1, "nrd": 0, "nrs": 0}
+_STRAIGHT = {"Vf", "Ron", "Roff"}
 _OXIDE = "(3.9*8.854214871e-12/{TOX})"
 
 
@@ -93,11 +96,13 @@ def diode(branch: Branch) -> None:
     line.require_nodes("anode and cathode (with thermal, its thermal node too)", 2 + line.heats)
     values = line.values
     resistance, capacity = values.pop("RTH0", "0"), values.pop("CTH0", "1e-5")
-    if values.keys() & {"Vf", "Ron", "Roff"} and not line.heats:
+    if values.keys() & _STRAIGHT and not line.heats:
         _idealised(line)
         return
     if line.heats:
-        _self_heating(line, resistance, capacity)
+        if not folded(resistance) or line.nodes[2] == "0" or line.factors or values.keys() & _STRAIGHT:
+            raise PowervarsError("thermal needs a junction with RTH0, a node other than 0, and no area or m.")
+        _self_heating(line, "{0}.voltage*{0}.current", {"RTH0": resistance, "CTH0": capacity})
     line.follow_temperature()
     _breakdown_defaults(line.model)
     if "FC" in values:
@@ -108,18 +113,14 @@ def diode(branch: Branch) -> None:
     line.add(JunctionDiode, line.nodes, values)
 
 
-def _self_heating(line: _Line, resistance: str, capacity: str) -> None:
+def _self_heating(line: _Line, power: str, values: Mapping[str, str]) -> None:
     """The thermal node's voltage is the rise in kelvins, and the current into it is the power in watts."""
     node, name = line.nodes.pop(), element_name(line.branch.card)
-    if not folded(resistance) or node == "0" or line.factors or line.values.keys() & {"Vf", "Ron", "Roff"}:
-        raise PowervarsError("thermal needs a junction with RTH0, a node other than 0, and no area or m.")
     line.temperatures = line.temperatures or dict.fromkeys(["TEMP", "TNOM"], NOMINAL_TEMPERATURE)
     line.temperatures["TEMP"] += f" + v({node})"
-    line.branch.elements += [
-        CurrentSink(f"{name}_heat", "0", node, f"{name}.voltage*{name}.current"),
-        Resistor(f"{name}_RTH0", node, "0", folded(resistance)),
-        Capacitor(f"{name}_CTH0", node, "0", folded(capacity)),
-    ]
+    line.branch.elements.append(CurrentSink(f"{name}_heat", "0", node, power.format(name)))
+    for kind, (key, value) in zip((Resistor, Capacitor), values.items()):
+        line.branch.elements.append(kind(f"{name}_{key}", node, "0", folded(value)))
 
 
 def _breakdown_defaults(model: DeviceModel) -> None:
@@ -131,7 +132,7 @@ def _breakdown_defaults(model: DeviceModel) -> None:
 
 def _idealised(line: _Line) -> None:
     """LTspice's diode of straight lines."""
-    if others := sorted(line.values.keys() - {"Vf", "Ron", "Roff"}):
+    if others := sorted(line.values.keys() - _STRAIGHT):
         raise line.model.card.error(f"{listing(others)} cannot go with Vfwd, Ron or Roff. Remove one kind.")
     for key, default in ("Ron", 1), ("Roff", 1 / (line.branch.names.context.gmin or 1e-12)):
         line.values.setdefault(key, repr(default))
@@ -140,24 +141,32 @@ def _idealised(line: _Line) -> None:
 
 
 def bipolar(branch: Branch) -> None:
-    line = _Line(branch, ("NPN", "PNP"), 4)
+    line = _Line(branch, ("NPN", "PNP"), 5)
+    if line.model.level != 1:
+        _vbic(line)
+        return
     line.require_nodes("collector, base and emitter", 3, 4)
     line.follow_temperature()
     line.scale(NPN, "IS ISE ISC IKF IKR IRB ITF CJE CJC CJS", "RB RBM RE RC")
     values, is_npn = line.values, line.model.kind == "NPN"
     layer = {"CJO": values.pop("CJS", "0"), "VJ": values.pop("VJS", "0.75"), "M": values.pop("MJS", "0")}
     vertical = folded(values.pop("SUBS", "1" if is_npn or branch.card.ltspice else "-1")) == 1
-    nodes = line.nodes[:3]
+    # The substrate meets the collector, or a lateral transistor's base, behind its resistance.
+    nodes, substrate, (place, key) = (
+        line.nodes[:3],
+        [*line.nodes, "0"][3],
+        (0, "RC") if vertical else (1, "RB"),
+    )
+    if nodes[place] != substrate and not (folded(layer["CJO"]) and folded(layer["M"])):
+        branch.leak = nodes[place], substrate
     if folded(layer["CJO"]):
-        # The substrate meets the collector, or a lateral transistor's base, behind its resistance.
-        place, key = (0, "RC") if vertical else (1, "RB")
         if resistance := folded(values.pop(key, "0")):
             if not vertical and values.keys() & {"RBM", "XCJC"}:
                 raise line.model.card.error("CJS on the base cannot go with RBM or XCJC. Remove one.")
             name = element_name(branch.card)
             branch.elements.append(Resistor(f"{name}_{key}", nodes[place], f"{name}#inner", resistance))
             nodes[place] = f"{name}#inner"
-        ends = [[*line.nodes, "0"][3], nodes[place]]
+        ends = [substrate, nodes[place]]
         if ends[0] != ends[1] and not folded(layer["M"]):
             branch.elements.append(
                 Capacitor(f"{element_name(branch.card)}_substrate", *ends, folded(layer["CJO"]))
@@ -166,6 +175,43 @@ def bipolar(branch: Branch) -> None:
             ends = ends if is_npn == vertical else ends[::-1]
             line.add(JunctionDiode, ends, layer | {"IS": "0", "FC": "0"}, "_substrate")
     line.add(NPN if is_npn else PNP, nodes, values)
+
+
+def substrate_leaks(
+    leaks: Mapping[str, tuple[str, str]], elements: Iterable[Element], gmin: float | None
+) -> list[Element]:
+    """Those that can set a voltage, since no resistors, coils and voltage sources join their ends."""
+    groups = Groups()
+    for element in elements if leaks else ():
+        if isinstance(element, Resistor | Inductor | VoltageSource):
+            groups.join(*element.nodes[0])
+    given = [] if gmin is None else [gmin]
+    return [
+        SubstrateLeak(name, *ends, *given)
+        for name, ends in leaks.items()
+        if len(set(map(groups.find, ends))) > 1
+    ]
+
+
+def _vbic(line: _Line) -> None:
+    line.require_nodes("collector, base and emitter, and any substrate and thermal node", 3, 4, 5)
+    values, name = line.values, element_name(line.branch.card)
+    for key in ("AJE", "AJC", "AJS"):
+        if folded(f"{values.pop(key, 0)} > 0"):
+            raise line.model.card.error(f"{key} above 0 cannot be honoured. Remove it.")
+    values["CTH"] = f"max({values.get('CTH', 0)}, 1e-12)"  # as ngspice limits it
+    sized = (key for key, spec in NVBIC.parameters.items() if spec.unit in ("A", "F", "C"))
+    line.scale(NVBIC, " ".join([*sized, "CBEO CBCO CTH"]), "RCX RCI RBX RBI RE RS RBP RTH")
+    thermal = {key: values.pop(key, "0") for key in ("RTH", "CTH")}
+    if line.nodes[4:] not in ([], ["0"]):
+        if not folded(thermal["RTH"]):
+            raise PowervarsError("a thermal node needs a model with RTH. Remove the node, or give RTH.")
+        _self_heating(line, "{0}.heat_flow", thermal)
+    collector, base, emitter, substrate = [*line.nodes, "0"][:4]
+    for key, end in ("CBEO", emitter), ("CBCO", collector):
+        if (overlap := folded(values.pop(key, "0"))) and end != base:
+            line.branch.elements.append(Capacitor(f"{name}_{key}", base, end, overlap))
+    line.add(NVBIC if line.model.kind == "NPN" else PVBIC, [collector, base, emitter, substrate], values)
 
 
 def junction_fet(branch: Branch) -> None:

@@ -19,7 +19,7 @@ from powervars.formats.spice.parts import PARASITICS, Branch
 MAX_PULSES = 10_000
 FOR_EVER = 1e12
 _IGNORED = ("distof1", "distof2")
-_UNSUPPORTED = ("sffm", "am", "trnoise", "repeat", "file", "wavefile", "load", "trigger")
+_UNSUPPORTED = ("trnoise", "repeat", "file", "wavefile", "load", "trigger")
 
 # A source's value during a run, and at time 0.
 Shape = tuple[Waveform | Value, str]
@@ -174,6 +174,36 @@ def _exponential(given: list[str], tran: Transient) -> Shape:
     return formula, _at_zero(formula) if _may_be_negative(start) else low
 
 
+def _swing(frequency: str, degrees: str, delay: str) -> str:
+    return f"sin(2*pi*{frequency}*(t - {delay}) + {degrees}*pi/180)"
+
+
+def _amplitude_modulated(given: list[str], tran: Transient) -> Shape:
+    if len(given) != 8:
+        raise PowervarsError(
+            "the values of a short AM changed their order in ngspice 43. Give all eight: "
+            "AM(offset amplitude depth signal_hz carrier_hz delay signal_phase carrier_phase)."
+        )
+    offset, amplitude, depth, signal, carrier, delay, signal_phase, carrier_phase = given
+    envelope = f"{amplitude} + {depth}*{_swing(signal, signal_phase, delay)}"
+    formula = f"({offset} + ({envelope})*{_swing(carrier, carrier_phase, delay)} if t > {delay} else 0)"
+    return formula, _at_zero(formula)
+
+
+def _frequency_modulated(given: list[str], tran: Transient) -> Shape:
+    form = "SFFM(offset amplitude carrier_hz index signal_hz), or that with delay signal_phase carrier_phase"
+    if len(given) not in (5, 8):
+        raise PowervarsError(f"write {form}.")
+    offset, amplitude, carrier, index, signal, delay, signal_phase, carrier_phase = _padded(given, 8, form)
+    # ngspice 43 to 45 swap the two frequencies, and from 43 on it limits the index.
+    if folded(f"{signal} <= 0 or {index} < 0 or {signal}*max({index}, 1) > {carrier}") == 1:
+        raise PowervarsError(f"the carrier must be above the signal, and above its swing. Write {form}.")
+    phase = f"{carrier_phase}*pi/180 + {index}*{_swing(signal, signal_phase, delay)}"
+    formula = f"{offset} + {amplitude}*sin(2*pi*{carrier}*(t - {delay}) + {phase})"
+    formula = f"({formula} if t > {delay} else 0)" if given[5:] else formula
+    return formula, _at_zero(formula)
+
+
 def _times(words: list[str], times: list[str], delay: list[str]) -> list[str]:
     """In LTspice, a time that starts with "+" counts from the one before."""
     for place in range(1, len(times)):
@@ -210,6 +240,8 @@ _WAVEFORMS = {
     "sine": _sine,
     "pulse": _pulse,
     "exp": _exponential,
+    "am": _amplitude_modulated,
+    "sffm": _frequency_modulated,
     "pwl": _piecewise_linear,
     "trrandom": _random,
 }

@@ -12,6 +12,7 @@ from elements.core.expressions import all_names
 from elements.inputs.shapes import Waveform
 from elements.liquid import Fluid
 from elements.mechanisms.lagrangian import Lagrangian
+from elements.spice import SubstrateLeak
 from powervars.network.flat import output_formula
 from powervars.network.parameters import Parameters, names_in
 from powervars.network.parts import Part, Scope
@@ -31,7 +32,7 @@ def is_controller(part: Part) -> bool:
 
 def has_symbol(part: Part) -> bool:
     """In a schematic. A mechanism needs no port for that."""
-    return bool(part.nodes) or isinstance(part.element, Lagrangian)
+    return not isinstance(part.element, SubstrateLeak) if part.nodes else isinstance(part.element, Lagrangian)
 
 
 def given_values(top: Scope, parts: Iterable[Part]) -> dict[str, Any]:

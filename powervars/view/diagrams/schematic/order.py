@@ -11,7 +11,7 @@ from powervars.view.diagrams.schematic.groups import DIODES, Group
 from powervars.view.diagrams.schematic.items import BODIES
 from powervars.view.diagrams.schematic.symbols import MECHANICAL
 
-TRANSISTORS = ("NPN", "PNP", "NMOS", "PMOS", "NJFET", "PJFET", "NMESFET", "PMESFET", "NVDMOS", "PVDMOS")
+TRANSISTORS = ("NPN", "PNP", *(p + kind for p in "NP" for kind in ("MOS", "JFET", "MESFET", "VDMOS", "VBIC")))
 FORCES = ("ForceSource", "Gravity")
 MOTIONS = ("VelocitySource", "PositionSource", "SpeedSource", "AngleSource")
 

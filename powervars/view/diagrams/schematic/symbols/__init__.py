@@ -44,6 +44,8 @@ _TABLE = {
     "CurrentSource CurrentSink HeatSource _Heating": e.THROUGH_SOURCE,
     "NPN": e.NPN,
     "PNP": e.PNP,
+    "NVBIC": e.with_substrate(e.NPN),
+    "PVBIC": e.with_substrate(e.PNP),
     "NJFET NMESFET": e.NJFET,
     "PJFET PMESFET": e.PJFET,
     "OpAmp": e.OPAMP,

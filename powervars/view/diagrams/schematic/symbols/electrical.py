@@ -75,6 +75,12 @@ def _transistor(name: str, *terminals: str, turn: Rotation = SAME) -> Symbol:
     return Symbol(moved(_traced(element), shift, turn, SCALE), pins, turns)
 
 
+def with_substrate(bipolar: Symbol) -> Symbol:
+    """A plate beside the transistor stands for the substrate."""
+    art = [*bipolar.art, line(0.2 - 0.5j, 0.2 + 0.5j), line(0.2, 0.6)]
+    return Symbol(art, (*bipolar.pins, Pin(0.6, RIGHT)), bipolar.turns, (RIGHT + UP,))
+
+
 def mosfet(is_n: bool, is_depletion: bool, has_bulk: bool) -> Symbol:
     """After IEC 60617. A solid channel conducts with no bias, and the arrow points in at an n channel.
 
