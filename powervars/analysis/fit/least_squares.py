@@ -1,4 +1,4 @@
-"""Local least squares from one start, by scipy's trust-region reflective method."""
+"""Local least squares from one start, by Gauss-Newton steps or scipy's trust-region reflective method."""
 
 import math
 from typing import Any, NamedTuple
@@ -99,13 +99,16 @@ def local_fit(
     share of the cost. With `stop_short`, it also leaves a negligible last step to the caller. `held`
     marks values that must stay as they are.
     """
-    from scipy.optimize import least_squares
-
     objective.residuals(start.values, start.sizes)  # Raises the model's own error, if it cannot be run.
     low, high, count = objective.low, objective.high, len(objective.data)
     problem = _Weighted(objective, weights, accurate, not loss.robust, held)
+    taken = 0
     if steps and not (accurate or loss.robust):
-        start = _gauss_newton_step(problem, start)
+        (start, cost, taken), arrived = _gauss_newton(problem, start, steps if stop_short else 0)
+        if arrived:
+            return LocalFit(start, cost, taken)
+    from scipy.optimize import least_squares
+
     # scipy's first trust radius is the norm of the start, which this shift of the coordinates makes 1.
     origin = np.full(len(start.values), len(start.values) ** -0.5)
 
@@ -125,26 +128,35 @@ def local_fit(
         x_scale=1.0,
         loss=loss.name,
         f_scale=loss.threshold,
-        max_nfev=steps + 1,
+        max_nfev=steps - taken + 1,
         ftol=1e-8 if accurate else 0.1 / count,
         xtol=objective.precision**0.7,
         gtol=1e-14,
         callback=stop_if_negligible if stop_short else None,
     )
-    return LocalFit(point(found.x), found.cost, found.nfev - 1)
+    return LocalFit(point(found.x), found.cost, taken + found.nfev - 1)
 
 
-def _gauss_newton_step(problem: _Weighted, start: ScaledPoint) -> ScaledPoint:
-    """One long step in the values themselves, kept if it gives 90% of the decrease that it predicts.
+def _gauss_newton(problem: _Weighted, point: ScaledPoint, steps: int) -> tuple[LocalFit, bool]:
+    """Whole steps, while each gives most of the decrease that it predicts, and whether only the last is left.
 
-    A friction that is a tenth of the truth gets there at once, where steps in its logarithm would creep.
+    They are within the first trust radius, but for one long step beforehand in the values themselves. A
+    friction that is a tenth of the truth gets there at once, where steps in its logarithm would creep.
     """
-    problem.jacobian(start)
-    step, decrease = problem.gauss_newton(residuals := problem.residuals(start))
-    if not 1 < abs(step).max() < LONGEST_FIRST_STEP:
-        return start
-    there = start.shifted(np.where(start.logarithmic, np.copysign(np.log1p(abs(step)), step), step))
-    if not ((problem.objective.low < there.values) & (there.values < problem.objective.high)).all():
-        return start
-    left = problem.residuals(there)
-    return there if residuals @ residuals - left @ left > 0.9 * decrease else start
+    objective, residuals, taken, first = problem.objective, problem.residuals(point), 0, True
+    while True:
+        problem.jacobian(point)
+        (step, decrease), total = problem.gauss_newton(residuals), float(residuals @ residuals)
+        here = LocalFit(point, total / 2, taken)
+        if taken and is_last_step(objective, step, decrease * len(objective.data) / (total or 1.0)):
+            return here, True
+        if long := first and 1 < abs(step).max() < LONGEST_FIRST_STEP:
+            step = np.where(point.logarithmic, np.copysign(np.log1p(abs(step)), step), step)
+        elif taken == steps or not objective.precision**0.7 < np.linalg.norm(step) <= 1:
+            return here, False
+        point = point.shifted(step)
+        if not ((objective.low < point.values) & (point.values < objective.high)).all():
+            return here, False
+        residuals, taken, first = problem.residuals(point), taken + (not long), False
+        if not total - residuals @ residuals > (0.9 if long else 0.25) * decrease:
+            return here, False
