@@ -100,7 +100,9 @@ def _read_table(text: str, options: Reading, wants_runs: bool) -> list[ColumnBlo
                 + (", or skip_stray=True if it is a stray line." if is_table else ".")
             ) from None
         raise
-    block = ColumnBlock(columns, layout.settings, skipped=list(strays), time_units=layout.time_units)
+    block = ColumnBlock(
+        columns, layout.settings, skipped=[*layout.skipped, *strays], time_units=layout.time_units
+    )
     return list(map(_with_step, block.cut(titles)))
 
 

@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import (
@@ -16,6 +17,7 @@ from powervars.formats.data.cells import (
     split,
 )
 from powervars.formats.data.labels import (
+    count_units,
     is_units_row,
     read_label,
 )
@@ -26,14 +28,22 @@ _LISTED = re.compile(r'^\((".*")\)\s*$')
 _GRACE = re.compile(r'@\s*+([xy])axis\s++label\s++"(.*)"|@\s*+s(\d{1,4})\s++legend\s++"(.*)"')
 
 
+class Headings(NamedTuple):
+    """Any of these may be empty."""
+
+    names: Row
+    units: Row
+    further: tuple[Row, ...] = ()
+
+
 def mentions_time(row: Row) -> bool:
     return any(read_label(cell).names_time for cell in row)
 
 
-def find_headings(lines: list[str], separator: str, core: list[int], width: int) -> tuple[Row, Row]:
-    """The row of names and the row of units, either of which may be empty. A comment may serve as one."""
+def find_headings(lines: list[str], separator: str, core: list[int], width: int) -> Headings:
+    """The rows of headings above the table. A comment may serve as one."""
     if labelled := _grace_headings(lines, width):
-        return labelled
+        return Headings(*labelled)
     plain: list[Row] = []
     commented: list[Row] = []
     for number, line in enumerate(lines, 1):
@@ -46,10 +56,10 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
             comment
             and plain
             and len(whole) == len(plain[-1]) > 1
-            and whole.count("#")
+            and whole[0] in ("#", "%")
             and is_units_row(whole)
         ):
-            plain.append(whole)  # this # is the unit of a count
+            plain.append(whole)  # this # or % is a unit
         elif _could_head(row, core) and (separator != " " or len(row) == width):
             (commented if comment else plain).append(row)
         elif len(core) == 2 and not comment and is_words(row):
@@ -62,20 +72,38 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
             )
     only_comments_name_time = any(map(mentions_time, commented)) and not any(map(mentions_time, plain))
     rows = commented if only_comments_name_time or not plain else plain
-    for names, units in list(pairwise(rows[-3:]))[::-1]:
+    rows = rows[-4:]
+    if not rows:
+        return Headings([], [])
+    top, lower, (names, units) = _names_and_units(rows, core)
+    # The headings begin with the names, or with a row above them that speaks of time. All are kept.
+    first = next((i for i, row in enumerate(rows[:top]) if len(row) == width > 2 and mentions_time(row)), top)
+    further = [row for i, row in enumerate(rows) if i >= first and i not in (top, lower)]
+    return Headings(names, units, tuple(further))
+
+
+def _names_and_units(rows: list[Row], core: list[int]) -> tuple[int, int | None, tuple[Row, Row]]:
+    """The positions of the row of names and of any row of units, and their cells."""
+    for top, (names, units) in list(enumerate(pairwise(rows)))[::-1][:3]:
+        # Of two rows below the names, the one with more units holds the units.
+        is_headed = top and not mentions_time(names) and any(map(mentions_time, rows[:top]))
+        if is_headed and (count_units(names) > count_units(units) or is_units_row(names)):
+            continue
         # Graphtec writes "Time" for the unit of "Date&Time".
         below = [
             "" if cell == "Time" and mentions_time(names[i : i + 1]) else cell for i, cell in enumerate(units)
         ]
         if is_units_row([cell for cell in below if not is_number(cell)]):
-            return _with_subheadings(names, below)
+            return top, top + 1, _with_subheadings(names, below)
+        if mentions_time(names) and not mentions_time(units) and count_units(units):
+            return top, top + 1, _with_subheadings(names, below)
         if mentions_time(names) and not units[core[0]] and not mentions_time(units):
-            return _with_subheadings(names, [""] * len(units), units)
+            return top, None, _with_subheadings(names, [""] * len(units), units)
         if mentions_time(units) or len(set(units) - {""}) == len(units):
             break  # only a row such as a logger's "Avg, Avg, Max" stands below the units
-    return next(
-        (row for row in rows[::-1][:3] if len(core) > 1 and mentions_time(row)), rows[-1] if rows else []
-    ), []
+    timed = (i for i in range(len(rows))[::-1][:3] if len(core) > 1 and mentions_time(rows[i]))
+    top = next(timed, len(rows) - 1)
+    return top, None, (rows[top], [])
 
 
 def _grace_headings(lines: list[str], width: int) -> tuple[Row, Row] | None:
@@ -127,7 +155,7 @@ def _split_headings(line: str, separator: str, width: int) -> Row:
 
 def _could_head(row: Row, core: list[int]) -> bool:
     cells = [cell_at(row, column) for column in core]
-    if len(row) <= core[-1] or not any(re.search(r"[^\W\d]|[°%]", cell) for cell in cells):
+    if len(row) <= core[-1] or not any(re.search(r"[^\W\d]|[°%#]", cell) for cell in cells):
         return False
     if cells[0].endswith((":", "=")) or any(cell[:1] == "=" for cell in cells) or any(map(is_clock, cells)):
         return False

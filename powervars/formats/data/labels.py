@@ -31,6 +31,8 @@ _SPELLINGS = [
     (r"(?i)^rad(ians?)?\.?$", "rad"),
     (r"(?i)/sec$", "/s"),
     (r"(?<=m)([23])$", r"^\1"),
+    (r"^([Oo]hm|Ω|s|min|cm)-1$", r"1/\1"),
+    (r"(?<=\w)[ .·*]([A-Za-z]{1,3})-([1-4])\b", lambda match: f"/{match[1]}^{match[2]}".removesuffix("^1")),
 ]
 # These need no look-up, which spares most files the loading of pint.
 _COMMON = {*SECONDS, "V", "mV", "kV", "A", "mA", "uA", "m", "mm", "cm", "m/s", "N", "N*m", "W", "J", "Hz"}
@@ -38,10 +40,14 @@ _COMMON |= {"rad", "deg", "rad/s", "rpm", "K", "degC", "degF", "Pa", "kPa", "bar
 _COMMON |= {"MHz", "ohm", "Ohm", "Ω"}
 _TRAILERS = _COMMON | {"°", "°C", "°F", "psi"}
 _TRAILERS |= {prefix + unit for prefix in "pnuµμm" for unit in "FHAV"} - {"pH"}
+_INVERSES = {"Ohm-1", "ohm-1", "Ω-1", "s-1", "min-1", "cm-1"}
 # These are mostly subscripted symbols, such as a spring's force, or subscripts themselves.
 _SUBSCRIPTED = {"fs", "Fs", "FS", "ps", "Ps", "Ns", "Us"}
 # pint knows these as tonne, year, barn and so on, but in x(t) or "sensor (b)" they are not.
-_SELDOM_UNITS = re.compile(r"[abcdekprtu]|[BDEGLMPRU]|(?:da|[a-zA-Z])?(?:at|th)|pin|dt|ch|pos|nominal")
+# Nor is RH a ronnahenry, or TC a teracoulomb.
+_SELDOM_UNITS = re.compile(
+    r"[abcdekprtu]|[BDEGLMPRU]|(?:da|[a-zA-Z])?(?:at|th)|pin|dt|ch|pos|nominal|[QRYZEPqryz][A-Z]|T[ACHS]"
+)
 
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
 _TRAILING = re.compile(r"(.+?)(?:\s*/\s*|,\s*| in )(\S+)")
@@ -71,6 +77,7 @@ class ColumnLabel(NamedTuple):
     unit: str | None = None
     names_index: bool = False  # the heading calls the column an index
     unread: str = ""  # its cell in the row of units, if that is no known unit
+    further: tuple[str, ...] = ()  # its cells in the rows of headings that gave neither name nor unit
 
     @property
     def names_time(self) -> bool:
@@ -130,33 +137,62 @@ def is_units_row(cells: list[str]) -> bool:
     words = [cell for cell in cells if cell.strip("-")]
     if not words or (read_label(words[0]).names_time and not time_unit(words[0])):
         return False
-    if all(word[0] in "([" for word in words) or any(time_unit(word) for word in words if word != "d"):
+    bare = [*map(_unbracketed, words)]
+    if all(word[0] in "([{<" for word in words) or any(time_unit(word) for word in bare if word != "d"):
         return not any(map(is_time_name, words))
-    return 2 * sum(bool(_COUNT.fullmatch(word) or spell_unit(word)) for word in words) > len(words)
+    return 2 * sum(bool(_COUNT.fullmatch(word) or spell_unit(word)) for word in bare) > len(words)
+
+
+def count_units(cells: list[str]) -> int:
+    """The number of cells that are surely units. Min may be a minimum."""
+    return sum(bool(spell_unit(cell)) for cell in map(_unbracketed, cells) if cell != "Min")
 
 
 def read_label(heading: str, below: str = "") -> ColumnLabel:
     """The label of a column, from its heading and its cell in the row of units."""
     heading = heading[:MAX_HEADING].translate(str.maketrans("（）［］", "()[]"))
     name, unit = _name_and_unit(" ".join(heading.split()))
-    below = below[1:-1] if below[:1] + below[-1:] in ("()", "[]") else below
-    unread = ""
-    if unit and name == heading and below:  # the row of units is surer than a suffix
-        unit = spell_unit(below[:MAX_HEADING], name) or unit
-    elif unit is None and below.strip("-") and not _COUNT.fullmatch(below):
-        below = below[:MAX_HEADING]
-        unit = spell_unit(below, name) or (_name_and_unit(below)[1] if below[-1] in ")]" else None)
-        if unit is None and is_time_name(name):
-            name = f"{name} ({below})"
-        elif unit is None:
-            unread = below
-    names_index = any(_COUNT.fullmatch(word) for word in (name, below, *re.findall(r"\((.*)\)", name)))
-    return ColumnLabel(name, unit, names_index, unread)
+    below = _unbracketed(below[:MAX_HEADING])
+    is_count = any(_COUNT.fullmatch(word) for word in (name, *re.findall(r"\((.*)\)", name)))
+    label = ColumnLabel(name, unit, is_count)
+    if not below.strip("-"):
+        return label
+    # N is a count only under a heading that says so, and else the newton.
+    if _COUNT.fullmatch(below) and (is_count or below.lower() != "n"):
+        return label._replace(names_index=True, further=(below,))
+    if lower := spell_unit(below, name) or (_name_and_unit(below)[1] if below[-1] in ")]" else None):
+        # The row of units is surer than the heading, which stays whole if it says otherwise.
+        return label._replace(name=name if unit in (None, lower) else heading, unit=lower)
+    if unit:
+        return label._replace(further=(below,))
+    return label._replace(unread=below)
+
+
+def with_further(label: ColumnLabel, cells: list[str]) -> ColumnLabel:
+    """Keep the cells from the other rows of headings. One of them may hold the unit that is missing."""
+    cells = [cell for cell in cells if cell and cell != label.name]
+    units = [cell for cell in cells if count_units([cell]) and (label.names_time or cell != "A")]
+    if len(units) == 1 and not label.unit:
+        cells = [cell for cell in (label.unread, *cells) if cell and cell not in units]
+        label = label._replace(unit=read_label(label.name, units[0]).unit, unread="")
+    return label._replace(further=(*label.further, *cells))
+
+
+def _unbracketed(cell: str) -> str:
+    return cell[1:-1].strip() if cell[:1] + cell[-1:] in ("()", "[]", "{}", "<>", "（）") else cell
 
 
 def read_labels(names: list[str], units: list[str]) -> list[ColumnLabel]:
     """The labels of a row of headings. Beside T_H, the C of T_C is a subscript too."""
     labels = [read_label(name, unit) for name, unit in zip(names, units)]
+    if any(re.search(r"(?i)(?:^|[(\[])(?:max|avg|mean)[)\]]?$", cell) for cell in (*names, *units)):
+        # Beside Max, Min is a minimum.
+        labels = [
+            ColumnLabel(name, further=(unit,) if unit else ())
+            if label.unit == "min" and re.search(r"M(?:in|IN)\b", unit or name) and not mentions_a_clock(name)
+            else label
+            for name, unit, label in zip(names, units, labels)
+        ]
     # Beside x [2], the 1 of x [1] is an index, and not the unit of a plain number.
     indexed = {found[1] for name in names if (found := re.fullmatch(r"(.+) [(\[][02][)\]]", name))}
     labels = [
@@ -181,13 +217,15 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
         # A note may follow the unit, as in "Temp, °F (sensor 2)".
         bare, unit = _name_and_unit(name) if not is_time_name(name) and " (" in heading else (name, None)
         return (bare if unit and "," in name and bare != name else heading), unit
+    if heading.startswith("in ") and heading[3:] in _TRAILERS:
+        return "", spell_unit(heading[3:])
     if unit := rate_suffix(heading):
         return heading, unit
     if (match := _TIME_AND_REST.fullmatch(heading)) and is_time_name(match[1]) and time_unit(match[2]):
         return match[1], time_unit(match[2])
     if _OTHER_RATE.search(heading) and not mentions_a_clock(heading):
         return heading, None
-    if (match := _TRAILING.fullmatch(heading)) and match[2] in _TRAILERS and len(heading) > 2:
+    if (match := _TRAILING.fullmatch(heading)) and match[2] in _TRAILERS | _INVERSES and len(heading) > 2:
         return (heading, None) if heading in _COMMON else (match[1], spell_unit(match[2]))
     return heading, _unit_within(heading) or unit_suffix(heading.replace(", ", " "))
 

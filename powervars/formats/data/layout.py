@@ -23,6 +23,7 @@ from powervars.formats.data.cells import (
     split,
 )
 from powervars.formats.data.header import (
+    Headings,
     find_headings,
     mentions_time,
 )
@@ -33,6 +34,7 @@ from powervars.formats.data.labels import (
     read_labels,
     setting_key,
     spell_unit,
+    with_further,
 )
 from powervars.formats.data.settings import (
     channel_headings,
@@ -62,6 +64,7 @@ class TableLayout:
     text_columns: set[int]  # the columns that hold something other than plain numbers
     iso_columns: set[int] = field(default_factory=set)  # those of them that hold ISO dates with times
     settings: dict[str, str] = field(default_factory=dict)  # by `setting_key`
+    skipped: list[int] = field(default_factory=list)  # the lines above the first row that look like rows
     headings: frozenset[str] = frozenset()  # the lines above the first row that hold only words
     later_headings: int | None = None  # the line of other headings among the rows
     time_units: dict[str, str] = field(default_factory=dict)  # as `stated_time_units` gives them
@@ -77,9 +80,11 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     traces = trace_header(rows)
     start = traces[0] if traces else _below_settings(lines, rows, mark, core)
     _check_one_table(lines, rows, start, skip)
+    start, passed = (start, []) if traces else _account_for_numbers(rows, start, core)
     body = [row for row in rows[start:] if any(row)]
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
-    names, units = traces[1:] if traces else find_headings(lines[:start], mark, core, usual_width)
+    found = Headings(*traces[1:]) if traces else find_headings(lines[:start], mark, core, usual_width)
+    names, units = found.names, found.units
     if mark == "," and not (names or separator) and start:
         _check_commas_separate(rows[start - 1], body)
     columns = [[cell_at(row, column) for row in body] for column in range(max(map(len, body)))]
@@ -97,6 +102,9 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     headings = frozenset(line.strip() for line, row in zip(lines[:start], rows) if is_words(row))
     later = _later_headings(lines, rows, start, headings)
     labels = read_labels(*([cell_at(row, i) for i in range(len(columns))] for row in (names, units)))
+    labels = [
+        with_further(label, [cell_at(row, i) for row in found.further]) for i, label in enumerate(labels)
+    ]
     settings = {setting_key(key): value for key, value in pairs if value}
     for column, unit in channel_units(lines[:start], mark, labels).items():
         if not holds_counts(columns[column], settings):
@@ -113,6 +121,7 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
         text_columns={i for i, cells in enumerate(columns) if not all(map(is_number, set(cells) - GAPS))},
         iso_columns={i for i, cells in enumerate(columns) if all(map(_ISO_TIMESTAMP.fullmatch, cells))},
         settings=settings,
+        skipped=[skip + i + 1 for i in passed if rows[i] not in (names, units)],
         headings=headings,
         later_headings=None if later is None else skip + later + 1,
         time_units=stated_time_units(
@@ -131,6 +140,26 @@ def _check_one_table(lines: list[str], rows: list[Row], start: int, skip: int) -
             f"it holds one table from line {skip + above[0] + 1} and another from line {skip + found + 1}. "
             f"Pass skip={skip + found} to read the second, or save each in a file of its own."
         )
+
+
+def _account_for_numbers(rows: list[Row], start: int, core: list[int]) -> tuple[int, list[int]]:
+    """The first row, and the lines above it that are passed over though they hold numbers as rows do.
+
+    Such a line has values in most of the table's columns. If it begins as the rows do, and no words part it
+    from them, it is a row, so that its flaws are reported.
+    """
+    words = max((i for i in range(start) if is_words(rows[i])), default=-1)
+    passed: list[int] = []
+    for i, row in enumerate(rows[:start]):
+        values = [is_value(cell_at(row, column)) for column in core]
+        if 2 * sum(values) <= max(len(core), 2):
+            continue
+        is_alike = values[0] and is_clock(row[core[0]]) == is_clock(cell_at(rows[start], core[0]))
+        if is_alike and i > words:
+            return i, passed
+        if is_alike or (i > words >= 0 and len(rows[words]) > core[-1]):
+            passed.append(i)
+    return start, passed
 
 
 def _typical(cells: Row) -> str:
@@ -204,9 +233,9 @@ def _below_settings(lines: list[str], rows: list[Row], mark: str, core: list[int
     if not 0 < len(above) < 5 or any(len(row) == width for row in above):
         return start
     below = rows.index(above[-1], start) + 1
-    if not any(map(is_words, rows[below:full])) or find_headings(lines[:start], mark, core, width)[0]:
+    if not any(map(is_words, rows[below:full])) or find_headings(lines[:start], mark, core, width).names:
         return start
-    return full if find_headings(lines[below:full], mark, core, width)[0] else start
+    return full if find_headings(lines[below:full], mark, core, width).names else start
 
 
 def _first_row(rows: list[Row], core: list[int]) -> int:

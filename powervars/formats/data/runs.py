@@ -123,4 +123,4 @@ def _without_run(column: Column) -> Column:
     if not _RUN.search(name):
         return column
     label = read_label(_RUN.sub("", name) or name)
-    return Column(label._replace(unit=unit or label.unit, unread=column.label.unread), column.values)
+    return Column(column.label._replace(name=label.name, unit=unit or label.unit), column.values)

@@ -9,7 +9,7 @@ from collections import Counter
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.block import check_shape
-from powervars.formats.data.cells import LINE_END, Row, find_separator, is_value, split
+from powervars.formats.data.cells import LINE_END, UNIT_SUFFIX, Row, find_separator, is_value, split
 from powervars.formats.data.header import mentions_time
 from powervars.formats.data.labels import spell_unit
 from powervars.formats.data.layout import head_lines
@@ -21,7 +21,7 @@ _MARKED = re.compile(
     rf"\[(?:[A-Z][a-z]{{2}} [A-Z][a-z]{{2}} +\d\d? )?({_CLOCK})(?: \d{{4}})?\]:?|({_CLOCK}) ?(?:->|>|: )"
     r"|[IWEDV] \((?P<ms>\d++)\) [\w.-]++:"  # ESP-IDF: a level, the milliseconds since the start, and a tag
 )
-_BARE = re.compile(rf"({_CLOCK})[ \t](?=-?[\d.]++,[^\t;]*+$)")
+_BARE = re.compile(rf"({_CLOCK})[ \t](?=-?[\d.]++(?: ?{UNIT_SUFFIX})?,[^\t;]*+$)")
 _AMOUNT = r"\s*+([-+]?\d++(?:\.\d*+)?(?:[eE][-+]?\d++)?|nan\b)"
 _READING = re.compile(
     rf"[\s,;|]*+([^\W\d][^:=,;|\t]{{0,40}}+)[:=]{_AMOUNT}"

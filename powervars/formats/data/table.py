@@ -18,8 +18,12 @@ from powervars.formats.data.axis import (
     to_hertz,
 )
 from powervars.formats.data.block import Column, ColumnBlock
-from powervars.formats.data.labels import ColumnLabel, is_time_name, spell_unit, time_unit
+from powervars.formats.data.labels import ColumnLabel, is_time_name, read_label, spell_unit, time_unit
 from powervars.formats.data.options import Reading
+from powervars.formats.data.rivals import finest_time
+
+# These head the row of names, as in "Source,CH1", and not the column below them.
+_ROW_TITLES = ("source", "channel", "name", "signal", "trace", "label")
 
 
 def make_table(block: ColumnBlock, options: Reading) -> Any:
@@ -53,7 +57,7 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
     else:
         timebase.check_seconds(base, block)
         unit, values = "s", timebase.to_seconds(base, options.dayfirst)
-    first = Column(ColumnLabel(base.label.name, unit), values)
+    first = Column(base.label._replace(unit=unit), values)
     return _assemble(kind, [first, *signals], block, options)
 
 
@@ -73,11 +77,19 @@ def _column(argument: str, choice: str | int, columns: list[Column], names: Sequ
                 f"{argument}={choice} is not a column's position. They run from 0 to {len(columns) - 1}."
             )
         return columns[choice]
-    known = {column.label.name: column for column in reversed(columns) if column.label.name}
+    known: dict[str, Column] = {}
+    for column in columns:
+        if column.label.name:
+            known[_unused(column.label.name, {*known})] = column
     known |= dict(zip(names or (), columns))
-    if choice not in known:
-        raise unknown("column", choice, known)
-    return known[choice]
+    if choice in known:
+        return known[choice]
+    # The heading as it is written, with its unit.
+    label = read_label(choice)
+    for column in columns:
+        if label.unit and (column.label.name, column.label.unit) == (label.name, label.unit):
+            return column
+    raise unknown("column", choice, known)
 
 
 def _choose_axis(columns: list[Column], block: ColumnBlock, options: Reading) -> Column | None:
@@ -124,7 +136,7 @@ def _choose_time(
     if base is None and timebase.is_unheaded_time(columns, step and step[1]):
         return columns[0], None
     if base and not timebase.is_index(base):
-        return base, None
+        return finest_time(base, columns, options.dayfirst) if choice is None else base, None
     if step:
         return base, step
     if base is None:
@@ -164,7 +176,10 @@ def _name_columns(
     defaults = (f"y{number}" for number in count(1))
     taken: set[str] = set()
     for column, name in zip(columns, names or [column.label.name for column in columns]):
-        if column is base and not names and (not name or (is_time and timebase.is_index(column))):
+        is_misnamed = (
+            is_time and column is base and (timebase.is_index(column) or name.lower() in _ROW_TITLES)
+        )
+        if column is base and not names and (not name or is_misnamed):
             name = "t" if is_time else "x"
         name = _unused(name or next(defaults), taken)
         taken.add(name)
@@ -231,6 +246,11 @@ def _assemble(kind: str, columns: list[Column], block: ColumnBlock, options: Rea
     table.attrs = {"axis": kind, "units": units}
     if unread := {c.label.name: c.label.unread for c in columns if c.label.unread and not c.label.unit}:
         table.attrs["unread_units"] = unread
+    others = {c.label.name: [*c.label.further] for c in columns}
+    for label in (c.label for c in columns if c.label.unread and c.label.unit):
+        others[label.name].insert(0, label.unread)
+    if others := {name: cells for name, cells in others.items() if cells}:
+        table.attrs["other_headings"] = others
     if block.title:
         table.attrs["run"] = block.title
     table.attrs |= block.step

@@ -207,7 +207,7 @@ def check_seconds(column: Column, block: ColumnBlock) -> None:
 
 def _check_bare_times(column: Column) -> None:
     first, last = map(float, column.values.dropna().iloc[[0, -1]])
-    if column.label.names_time and column.label.name.endswith((")", "]")):
+    if column.label.unread or (column.label.names_time and column.label.name.endswith((")", "]"))):
         raise _needs_unit(column, "has a unit that is not known")
     if first > _UNIX_SECONDS[1]:
         dated = [unit for unit in ("ms", "us", "ns") if _within(first * SECONDS[unit], _UNIX_SECONDS)]

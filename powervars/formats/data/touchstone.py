@@ -41,10 +41,10 @@ def read_touchstone(text: str, words: list[str], skip_stray: bool) -> ColumnBloc
         )
     check_shape(len(records), width)
     strays = [line for line, numbers in records.items() if len(numbers) != width]
-    if strays and not skip_stray:
+    if strays and not (skip_stray or (ports == 2 and _is_noise(records, strays))):
         raise PowervarsError(
             f"line {strays[0]} has {len(records[strays[0]])} numbers where the first row has {width}. "
-            "Pass skip_stray=True to leave out such lines, which may hold noise parameters."
+            "Pass skip_stray=True to leave out such lines."
         )
     rows = np.array([numbers for numbers in records.values() if len(numbers) == width])
     first, second = rows[:, 1::2], rows[:, 2::2]
@@ -64,6 +64,13 @@ def read_touchstone(text: str, words: list[str], skip_stray: bool) -> ColumnBloc
             label = ColumnLabel(name, {1: "ohm", -1: "S"}.get(power))
             columns.append(Column.of_array(label, array * np.float64(resistance) ** power))
     return ColumnBlock(columns, is_swept=True, skipped=strays)
+
+
+def _is_noise(records: dict[int, list[float]], lines: list[int]) -> bool:
+    """A two-port's noise parameters come last, five to a line, and their frequencies begin again."""
+    last = records[[*records][-len(lines) - 1]]
+    is_last = lines == [*records][-len(lines) :]
+    return is_last and all(len(records[line]) == 5 for line in lines) and records[lines[0]][0] <= last[0]
 
 
 def _records(text: str) -> dict[int, list[float]]:

@@ -1,0 +1,113 @@
+"""Where several columns could be time, the chosen one is held against the others."""
+
+from typing import Any
+
+import numpy as np
+
+from elements.core.errors import PowervarsError
+from powervars.formats.data.block import Column
+from powervars.formats.data.clocks import DAY, clock_seconds
+from powervars.formats.data.labels import SECONDS, mentions_a_clock
+
+_TICKS = (DAY, 3600.0, 60.0, *10.0 ** -np.arange(7))
+_DRIFT = 0.01  # between two clocks, as a share of the record's length
+
+
+def finest_time(chosen: Column, columns: list[Column], dayfirst: bool | None) -> Column:
+    """The finest column that tells the same time as the chosen one.
+
+    It is an error if a column with as good a claim tells another time, or if the result stands still where a
+    column that can't replace it goes on.
+    """
+    others = [c for c in columns if c is not chosen and (c.is_clock or c.label.is_in_time or _is_named(c))]
+    own = _elapsed(chosen, dayfirst) if others else None
+    if own is None or not own.is_monotonic_increasing:
+        return chosen
+    rivals = {}
+    for column in others:
+        times = _elapsed(column, dayfirst)
+        if times is not None and times.index.equals(own.index) and _runs(times, column.is_clock):
+            rivals[column] = times
+    best, finest = chosen, own
+    for column, times in rivals.items():
+        is_better = _stalls(finest, times) or (_is_whole(best, finest) and _tick(times) < 1)
+        if is_better and times.is_monotonic_increasing and _agree(own, times):
+            best, finest = column, times
+    for column, times in rivals.items():
+        scales = [1.0] if column.label.unit or column.is_clock else SECONDS.values()
+        if _stalls(finest, times):
+            fault = "stands still where {} goes on"
+        elif _has_claim(column, chosen) and times.is_monotonic_increasing:
+            if any(_agree(own, times * scale) for scale in scales):
+                continue
+            fault = f"spans {own.iloc[-1]:g} s, and disagrees with {{}}"
+        else:
+            continue
+        mine, other = (_argument(c, columns) for c in (best, column))
+        bare = any(not (c.label.unit or c.is_clock) for c in (best, column))
+        units = ", and give its unit in units= if that is not seconds" if bare else ""
+        raise PowervarsError(
+            f"the time in the column {mine!r} {fault.format(f'the column {other!r}')}. Choose with "
+            f"time={mine!r} or time={other!r}{units}."
+        )
+    return best
+
+
+def _is_named(column: Column) -> bool:
+    return column.label.unit is None and mentions_a_clock(column.label.name)
+
+
+def _has_claim(rival: Column, chosen: Column) -> bool:
+    """Beside "Time", a "CPU time" may go at its own pace. A clock or a second "Time" may not."""
+    if rival.is_clock or rival.label.names_time:
+        return True
+    return not chosen.label.names_time and rival.label.is_in_time and mentions_a_clock(rival.label.name)
+
+
+def _argument(column: Column, columns: list[Column]) -> str | int:
+    name = column.label.name
+    return name if name and [c.label.name for c in columns].count(name) == 1 else columns.index(column)
+
+
+def _elapsed(column: Column, dayfirst: bool | None) -> Any:
+    """Seconds from the first row, without the gaps, or None if the column can't be read so."""
+    values, unit = column.values, column.label.unit or "s"
+    if column.is_clock:
+        try:
+            values = clock_seconds(values, column.label.unit, dayfirst)
+        except PowervarsError:
+            return None  # reported when the table is put together
+    elif values.dtype == float and unit in SECONDS:
+        values = values.where(values.abs() < 1e100) * SECONDS[unit]
+    else:
+        return None
+    values = values.dropna()
+    return values - values.iloc[0] if len(values) > 2 else None
+
+
+def _runs(times: Any, is_clock: bool) -> bool:
+    """Whether it goes on as time does, but for a restart now and then. A delay or a period does not."""
+    steps = np.diff(times)
+    return bool((steps < 0).mean() < 0.1 and (steps > 0).mean() > (0 if is_clock else 0.5))
+
+
+def _tick(times: Any) -> float:
+    """The resolution with which the times are written."""
+    fits = (tick for tick in _TICKS if np.allclose(times / tick, np.round(times / tick), rtol=0, atol=1e-3))
+    return next((tick for tick in fits if tick <= times.max() or not times.any()), 0.0)
+
+
+def _is_whole(column: Column, times: Any) -> bool:
+    """Whether it is a clock that drops the fractions of a second."""
+    return (column.is_clock or column.values.min() > 1e8) and _tick(times) >= 1
+
+
+def _agree(first: Any, second: Any) -> bool:
+    slack = 2 * max(_tick(first), _tick(second)) + _DRIFT * first.iloc[-1]
+    return bool(np.ptp(first - second) <= slack)
+
+
+def _stalls(times: Any, rival: Any) -> bool:
+    """Whether it repeats a value in over a tenth of the rows, and the rival does not."""
+    stands = (times.diff() == 0) & (rival.diff() > 0)
+    return bool(stands.mean() > 0.1)
