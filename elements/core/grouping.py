@@ -70,7 +70,7 @@ def dividing_exponentials(product: sp.Expr) -> Iterator[tuple[sp.Expr, sp.Expr]]
 
 def divided_through(product: sp.Expr) -> sp.Expr:
     """exp(x)/(1 + exp(x)) as 1/(exp(-x) + 1), which is not infinity over infinity for large x."""
-    for divisor, below in dividing_exponentials(product):
+    for divisor, below in dividing_exponentials(product) if contains(product, sp.exp) else ():
         # A root is divided out whole, and a higher power once.
         total, order = divisor.base, sp.Min(-divisor.exp, 1)
         for above in (factor for factor in product.args if isinstance(factor, sp.exp)):

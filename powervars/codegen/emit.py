@@ -1,11 +1,12 @@
 """A graph compiled as an LLVM module, with a function `stageN` for each stage that has work to do."""
 
 from collections.abc import Iterable
+from functools import cache
 from itertools import groupby
 
 from elements.core.functions import PRIMITIVES
 from powervars.codegen.engine import Code, object_file
-from powervars.codegen.graph import Graph, Place
+from powervars.codegen.graph import CALL, SETUP, TANGENT, Graph, Place
 from powervars.codegen.schedule import FEWEST_PACKED, Nodes, schedule
 from powervars.codegen.vectors import FAMILIES, VectorBody, family_function, literal, vector_width
 
@@ -237,11 +238,19 @@ def _part_text(graph: Graph, shared: dict[int, Place], name: str, trees: list[No
     return [_function(name, part.lines, optimised=packed)]
 
 
+@cache
+def _idle() -> Code:
+    """What has nothing to compute, as the rates of a model with no states, need not be compiled anew."""
+    return Code("\n".join(_function(f"stage{stage}", []) for stage in (SETUP, CALL, TANGENT)))
+
+
 def assemble(
     graph: Graph, effects: Iterable[int], entries: Iterable[int], scratch: Place
 ) -> tuple[Code, int]:
     """The code, and how many doubles it uses from `scratch` on. Stages in `entries` exist even if empty."""
-    stages: dict[int, list[list[Nodes]]] = {stage: [] for stage in entries} | schedule(graph, effects)
+    if not (work := schedule(graph, effects)):
+        return _idle(), 0
+    stages: dict[int, list[list[Nodes]]] = {stage: [] for stage in entries} | work
     shared = _shared(graph, [part for parts in stages.values() for part in parts], scratch)
     text = list(DECLARATIONS)
     if any(operation == "search" for operation, _, _ in graph.nodes):
