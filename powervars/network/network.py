@@ -25,6 +25,15 @@ class Output(NamedTuple):
     unit: str | None = None
 
 
+class NetlistLine(NamedTuple):
+    """An element's line in a netlist: its nodes, the text after them, and the elements that it became."""
+
+    name: str
+    nodes: tuple[str, ...]
+    text: str
+    elements: tuple[Element, ...]
+
+
 class Declared(NamedTuple):
     """A parameter of the model's own."""
 
@@ -60,6 +69,8 @@ class Network:
     loose_ends: bool = False
     # The bond graph that the elements were made from, if any.
     bonds: Any = None
+    # The lines of the netlist that they were made from, by name.
+    lines: dict[str, NetlistLine] = field(default_factory=dict, repr=False)
     # The files that it was read from.
     files: tuple[Path, ...] = field(default=(), repr=False)
     # If set, the model is the tangent at these values of its variables, and signals are deviations.

@@ -20,7 +20,7 @@ def heading(name: str, unit: str | None) -> str:
 def pretty_unit(unit: str | None) -> str | None:
     if not unit:
         return unit
-    unit = re.sub(r"\*\*(-?\d+)(?![\d.])", lambda power: raised(power[1]), unit)
+    unit = re.sub(r"(?:\*\*|\^)(-?\d+)(?![\d.])", lambda power: raised(power[1]), unit)
     for pattern, sign in _SPELLING.items():
         unit = re.sub(pattern, sign, unit)
     return unit

@@ -72,6 +72,9 @@ class Circuit:
             self.network.declare(name, text, None)
         leaks = semiconductors.substrate_leaks(self._leaks, elements.values(), self.context.gmin)
         devices.couple(couplings, self.names, elements)
+        for name, line in self.network.lines.items():
+            # A coupled inductor has given way to its lead.
+            self.network.lines[name] = line._replace(elements=tuple(elements[x.name] for x in line.elements))
         self.network.add(
             [*elements.values(), *leaks, *(subsystem for subsystem, _ in self.instances.values())]
         )
@@ -106,6 +109,7 @@ class Circuit:
         for element in branch.elements:
             if elements.setdefault(element.name, element) is not element:
                 raise PowervarsError(f"two elements would be named {element.name}. Rename one.")
+        self.network.lines[element_name(card)] = branch.line()
         if branch.dc is not None:
             self.dc[element_name(card)] = branch.dc
         if branch.leak:

@@ -23,7 +23,7 @@ _RC_DEFAULTS = {"K": "1.5", "FMAX": "1e9", "RPERL": "1000", "CPERL": "1e-12"}
 
 def _ports(branch: Branch, far_end: list[str]) -> list[Port]:
     far, name = list(map(branch.names.node, far_end)), element_name(branch.card)
-    branch.nodes.update(far)
+    branch.nodes += far
     ports = [(branch.first, branch.second), (far[0], far[1])]
     for k, (first, second) in enumerate(ports):
         if first == second:
@@ -103,7 +103,7 @@ def resistive(branch: Branch) -> None:
     rising = k ** np.arange(int(count))
     series, shunt = np.r_[rising, rising[::-1]], np.r_[rising, rising[-2::-1]]
     name, common = element_name(branch.card), branch.names.node(words[0])
-    branch.nodes.add(common)
+    branch.nodes.append(common)
     nodes = [branch.first, *(f"{name}#{j}" for j in range(1, len(series))), branch.second]
     for j, (ends, share) in enumerate(zip(pairwise(nodes), series / series.sum()), 1):
         branch.elements.append(Resistor(f"{name}_R{j}", *ends, float(share * resistance)))
@@ -119,7 +119,7 @@ def coupled(branch: Branch) -> None:
     head, named = branch.split(branch.rest, ("len", "length"))
     *words, model = fields(head) or [""]
     nodes, name = [branch.first, branch.second, *map(branch.names.node, words)], element_name(branch.card)
-    branch.nodes.update(nodes)
+    branch.nodes = nodes
     count, odd = divmod(len(nodes) - 2, 2)
     if odd or not 1 <= count <= MAX_CONDUCTORS:
         raise PowervarsError(f"give 1 to {MAX_CONDUCTORS} nodes and then 0 for each end, and then its model.")

@@ -15,6 +15,7 @@ from powervars.formats.spice.cards import Card, fields, options
 from powervars.formats.spice.formulas import Value, folded, translate
 from powervars.formats.spice.models import NOTES, read_model, require_honoured
 from powervars.formats.spice.names import NOMINAL_TEMPERATURE, Namespace, element_name
+from powervars.network.network import NetlistLine
 
 _NODES = re.compile(r"[\s(]*+([^\s(),=]++)[\s,]++([^\s(),=]++)\)?+(.*)")
 _FORMULA = re.compile(r"(?:value|vol|cur)\s*+(?:=|(?=[{']))(.*)", re.I)
@@ -37,7 +38,7 @@ class Branch:
             raise PowervarsError("an element needs two nodes after its name, as in R1 a b 4.7k.")
         self.card, self.names = card, names
         self.first, self.second = names.node(match[1]), names.node(match[2])
-        self.rest, self.nodes = match[3].strip(" ,"), {self.first, self.second}
+        self.rest, self.nodes = match[3].strip(" ,"), [self.first, self.second]
         self.elements: list[Element] = []
         self.dc: str | None = None
         self.ac: list[str] = []
@@ -48,6 +49,13 @@ class Branch:
 
     def add(self, kind: Callable[..., Element], *values: Any, **named: Any) -> None:
         self.elements.append(kind(element_name(self.card), self.first, self.second, *values, **named))
+
+    def line(self) -> NetlistLine:
+        """What a schematic shows of the card."""
+        text = re.sub(rf"^(?:[\s(,]*+[^\s(),=]++){{{len(self.nodes)}}}[\s),]*+", "", self.card.rest)
+        return NetlistLine(
+            element_name(self.card), tuple(self.nodes), " ".join(text.split()), tuple(self.elements)
+        )
 
     def constant(self, text: str) -> str:
         return translate(text, self.card, self.names)

@@ -49,7 +49,7 @@ class _Line:
         if len(words) > place + 2 or place > most_nodes - 2 + self.heats:
             raise PowervarsError("write its nodes, its model, and then an area if you like.")
         self.nodes = [branch.first, branch.second, *map(names.node, words[:place])]
-        branch.nodes.update(self.nodes)
+        branch.nodes = list(self.nodes)
         self.named = {key: branch.constant(value) for key, value in named.items()}
         self.factors = [*map(branch.constant, words[place + 1 :])]
         self.factors += [self.named[key] for key in ("area", "m") if key in named]

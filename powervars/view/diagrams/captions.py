@@ -25,6 +25,8 @@ LONGEST, MOST_VALUES, FIRST_FEW = 22, 6, 3
 WIDEST, MOST_LINES = 32, 6
 # The keys under which a controller holds what it acts on.
 _OPERANDS = ("error", "input", "setpoint", "measured")
+# The signals and parameters in a formula.
+_NAMES = re.compile(r"(?<![\w.])(?:[vi]\([^()]*\)|[^\W\d][\w.]*+(?!\())")
 _PREFIXES = dict(zip(range(-15, 12, 3), ["f", "p", "n", "µ", "m", "", "k", "M", "G"]))
 _PREFIXED = ("V", "A", "ohm", "F", "H", "W", "Pa", "N", "Hz", "s", "Wb", "N/m", "J/K")
 # For the units of elements of any domain, such as through/across/s.
@@ -85,7 +87,12 @@ def caption_of(part: Part, given: Mapping[str, Any], unsigned: str = "") -> list
         name = element.letter.kind if isinstance(element, LetterElement) and len(part.nodes) > 1 else key
         if key == unsigned:
             value, name = -given[part.parameters[key]], f"|{name}|"
-        text = _value_text(value, element.values[key], element.given.get(key), unit) or "…"
+        typed = element.given.get(key)
+        is_typed = isinstance(typed, str) and key != unsigned and is_as_given(part, key, given)
+        if isinstance(value, sp.Expr) and is_typed:
+            text = pretty_formula(_NAMES.sub(lambda name: part.scope.name(name[0]), str(typed).strip()))
+        else:
+            text = _value_text(value, element.values[key], typed, unit) or "…"
         is_plain = bool(unit and isinstance(value, float)) or key in ("value", "control")
         is_main = [name] in (required, list(element.specs)) and (is_plain or len(element.specs) == 1 and unit)
         # A ratio has no unit to say what it is.
@@ -108,6 +115,13 @@ def caption_of(part: Part, given: Mapping[str, Any], unsigned: str = "") -> list
     return [*action_of(part, given), *reading, *pairs]
 
 
+def is_as_given(part: Part, key: str, given: Mapping[str, Any]) -> bool:
+    """Whether a value is still the one that the element was made with."""
+    first = part.element.values[key]
+    first = part.scope.expression(first) if isinstance(first, sp.Expr) else first
+    return bool(given.get(part.parameters[key]) == first)
+
+
 def _is_chosen(element: Element, key: str, value: Any) -> bool:
     """Whether it was given, or changed later. A formula for a liquid's property reads the model's Fluid."""
     first = element.values[key]
@@ -122,8 +136,7 @@ def action_of(part: Part, given: Mapping[str, Any]) -> list[str]:
         values = {each: given.get(part.parameters[each]) for each in _OPERANDS if each in element.specs}
         shown = {each: _value_text(value, None, None, None) for each, value in values.items()}
         if isinstance(typed := element.given[key], str) and all(
-            value == (part.scope.expression(first) if isinstance(first, sp.Expr) else first)
-            for value, first in zip(values.values(), map(element.values.get, values))
+            is_as_given(part, each, given) for each in values
         ):
             texts.append(typed)
         else:

@@ -19,6 +19,8 @@ PITCH, GAP, LINE, SMALL = 0.1, 0.8, 0.17, 0.7
 TURN, CROSSING, OFF_CENTRE = 4, 10, 20
 # The cost of a cell beside a line, by its distance in cells, and of one next to a line's end.
 BESIDE, AT_END = {1: 3.0, 2: 1.0}, 6
+# A line stops this far short of a label.
+PADDING = np.array([[-0.03], [0.03]])
 _DOT = 0.035 * np.array([[np.cos(turn), np.sin(turn)] for turn in np.linspace(0, 2 * np.pi, 16)])
 
 
@@ -89,9 +91,11 @@ class _RoutingCosts:
         # By axis, the cells that signal lines run along. Another may cross there, but never join in.
         self.used = np.zeros((2, *self.costs.shape))
         outlines = [stroke.points for stroke in sketch.strokes]
-        self.outlines = outlines + [corners(label.box, closed=True) for label in sketch.labels]
+        self.outlines = outlines + [corners(label.box + PADDING, closed=True) for label in sketch.labels]
         for stroke in sketch.strokes:
             self._avoid(stroke.points)
+        for label in sketch.labels:
+            self.costs[self._within(label.box, 1)] += BESIDE[1]
         filled = [np.array([shape.points.min(0), shape.points.max(0)]) for shape in sketch.shapes]
         for box in [*(label.box for label in sketch.labels), *sketch.anchors.values(), *filled]:
             self.costs[self._within(box)] = BLOCKED
@@ -156,7 +160,7 @@ class _RoutingCosts:
         near = [each for each in self.outlines if ((each.max(0) >= box[0]) & (each.min(0) <= box[1])).all()]
         ink = np.vstack([np.empty((0, 2)), *(evenly(each, 0.02) for each in near)]) - edge
         depths = ink[np.abs(ink @ left_of(way)) < 0.02] @ way
-        depths = depths[(depths > -PITCH / 2) & (depths < max(np.ptp(box @ way), PITCH / 2))]
+        depths = depths[(depths > -PITCH) & (depths < max(np.ptp(box @ way), PITCH / 2))]
         return np.asarray(edge + way * min(depths, default=0))
 
 

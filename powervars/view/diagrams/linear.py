@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -147,6 +147,7 @@ def _lay_out(ports: list[list[DrawnEdge]], signalled: set[str]) -> dict[str, flo
     coupled = [(a.ends[0], b.ends[0]) for group in ports for a, b in pairwise(group)]
     order = node_order(nodes, [edge.nodes for edge in arches], coupled)
     rank = {node: index for index, node in enumerate(order)}
+    parallel = Counter(frozenset(edge.nodes) for edge in arches)
     hanging, room = defaultdict(list), dict.fromkeys(order, GAP)
     for edge in edges:
         if edge.hangs:
@@ -156,7 +157,9 @@ def _lay_out(ports: list[list[DrawnEdge]], signalled: set[str]) -> dict[str, flo
             names = max(text_width(shortened(node), 10) for node in edge.nodes)
             # A signal line needs room to pass the name.
             width = 2 * edge.width + 0.5 if edge.part.name in signalled else edge.width
-            room[later] = max(room[later], width + max(0.6, names + 0.2))
+            # Arches in parallel need flat tops, with a name on each.
+            shoulders = 2 * SHOULDER if parallel[frozenset(edge.nodes)] > 2 else 0.6
+            room[later] = max(room[later], width + max(shoulders, names + 0.2))
     places: dict[str, float] = {}
     x = free = 0.0
     for node in order:
@@ -281,8 +284,12 @@ def _draw_names(
 
 def _edge_labels(edge: DrawnEdge) -> Iterator[Annotation]:
     gap = 0.12 + (SOURCE_RADIUS - 0.05) * bool(edge.drive)
-    for share in (0.45, 0.35, 0.55, 0.25) if edge.hangs else (0.5, 0.4, 0.6, 0.3, 0.7):
+    if edge.hangs:
+        places = list(product((0.45, 0.35, 0.55, 0.25), (1, -1)))
+    else:
+        # Above its arch if it can be, since a name below would seem to be that of the next.
+        places = [(share, side) for side in (1, -1) for share in (0.5, 0.4, 0.6, 0.3, 0.7)]
+    for share, side in places:
         label = Annotation(edge.at(share)[0], edge.text, edge.colour)
-        for side in 1, -1:
-            way = side * np.array([1.0, 0.0] if edge.hangs else [0.0, 1.0])
-            yield label._replace(at=label.at + way * (gap + np.abs(way) @ label.reach))
+        way = side * np.array([1.0, 0.0] if edge.hangs else [0.0, 1.0])
+        yield label._replace(at=label.at + way * (gap + np.abs(way) @ label.reach))

@@ -96,6 +96,24 @@ def signals_of(top: Scope, parts: list[Part], given: dict[str, Any]) -> list[Sig
     ]
 
 
+def currents_read(parts: Iterable[Part], given: dict[str, Any]) -> dict[str, int]:
+    """The parts whose current another's value follows: 1 if that counts from the first node to the second.
+
+    A source's `current` is what it delivers, and so counts the other way from `i(name)`.
+    """
+    named, found = {part.name: part for part in parts}, dict[str, int]()
+    for part in named.values():
+        names = [*map(part.scope.name, part.foreign_names()), *part.parameters.values()]
+        for owner, word in map(_split, _signals_behind(names, given)):
+            if owner == part.name or owner not in named:
+                continue
+            if word == "i":
+                found[owner] = 1
+            elif word in ("current", "through"):
+                found.setdefault(owner, -1 if named[owner].element.source else 1)
+    return found
+
+
 def _signals_behind(names: list[str], formulas: dict[str, Any]) -> Iterator[str]:
     """Parameters and outputs are followed to the signals that they read."""
     queue = list(dict.fromkeys(names))

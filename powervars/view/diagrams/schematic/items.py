@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from elements.base import Element
-from elements.domains import ANY, THROUGH, Domain
+from elements.domains import ANY, ELECTRICAL, THROUGH, Domain
 from elements.mechanisms.lagrangian import Lagrangian
 from powervars.network.bonds.kinds import drive
 from powervars.network.bonds.letters import JunctionElement, LetterElement
@@ -24,7 +24,7 @@ from powervars.view.diagrams.schematic.symbols import (
     stock_name,
     symbol_of,
 )
-from powervars.view.diagrams.schematic.symbols.electrical import BLOCK
+from powervars.view.diagrams.schematic.symbols.electrical import BLOCK, with_arrow
 from powervars.view.diagrams.schematic.symbols.mechanisms import port_words, skeleton
 from powervars.view.diagrams.signals import reads_signals
 
@@ -48,6 +48,8 @@ class Item:
     is_source: bool = False
     # A source's value if it is a constant, or the sign of gravity.
     level: float | None = None
+    # What stands over the caption, if not its name.
+    title: str = ""
 
     @property
     def nodes(self) -> list[str]:
@@ -90,6 +92,8 @@ def part_item(part: Part, given: Mapping[str, Any], known: Mapping[str, Any], pa
     key = symbol.shows_sign if symbol else ""
     key = "value" if key and isinstance(element, LetterElement) else key
     caption = caption_of(part, given, key if key and sign_of(values[key]) < 0 else "")
+    if element.heating:
+        caption.append(f"heat to {part.scope.node(element.heating.nodes[0][0])}")
     if symbol and len(backward_ports(part)) % 2:
         caption.append("sense reversed")
     if symbol and rotor_pin(drawn) is not None:
@@ -110,7 +114,17 @@ def part_item(part: Part, given: Mapping[str, Any], known: Mapping[str, Any], pa
     shown = list(terminals.values())[: len(symbol.pins) if symbol else 1]
     main = float(sign_of(values["g"])) if kind == "Gravity" else typed.get("value")
     level = main if isinstance(main, float) else None
-    return Item(part.name, kind, shown, symbol, caption, _is_source(part), level)
+    item = Item(part.name, kind, shown, symbol, caption, _is_source(part), level)
+    if kind == "_Heating":
+        item.title, item.caption = f"loss of {part.name.removesuffix('.heating')}", []
+    return item
+
+
+def with_current(item: Item, sign: int) -> Item:
+    """With a reference arrow for its current, if it is a branch of a circuit."""
+    if item.symbol and item.ends and item.domain is ELECTRICAL:
+        return replace(item, symbol=with_arrow(item.symbol, sign))
+    return item
 
 
 def _is_source(part: Part) -> bool:

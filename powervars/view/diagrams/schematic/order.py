@@ -23,6 +23,8 @@ class Visit(NamedTuple):
     entry: str | None = None
     hangs: bool = False
     closes: bool = False
+    # The summing junction that it brings an input to. It then lies level, before that node.
+    feeds: str | None = None
 
 
 def rails_of(groups: list[Group]) -> dict[str, complex]:
@@ -111,6 +113,7 @@ class Traversal:
         short = sorted(filter(None, branches.values()), key=len)
         if short and not onward and len(short[-1]) > 1 and (len(short) == 1 or len(short[-2]) == 1):
             onward.append(short.pop()[0].group)
+        self._level_inputs(node, short)
         for branch in short:
             # What holds a mass back gives way to what it drives, and is fitted in at the end.
             if branch[0].group.first.domain not in MECHANICAL or len(branch) > 1:
@@ -126,6 +129,18 @@ class Traversal:
                     for lower in self._at(other) if node in self.rails and other != node else ():
                         if lower.nodes == [other]:
                             self._take(Visit(lower, other, hangs=True))
+
+    def _level_inputs(self, node: str, branches: list[list[Visit]]) -> None:
+        """At an amplifier's input, the branches from sources lie level, as does the one that led here."""
+        amplifiers = [group.first for group in self.on[node] if group.first.kind == "OpAmp"]
+        if all(end.node != node for item in amplifiers for end in item.terminals[:2]):
+            return
+        for branch in branches:
+            if len(branch) > 1 and branch[-1].group.first.is_source:
+                branch[0] = branch[0]._replace(feeds=node)
+                first = next(k for k, step in enumerate(self.steps) if node in step.group.nodes)
+                if len(self.steps[first].group.ends - {"0"}) == 2:
+                    self.steps[first] = self.steps[first]._replace(feeds=node)
 
     def _close_loops(self, node: str) -> None:
         for group in self._at(node):

@@ -97,7 +97,9 @@ def _drift(ahead: Points, step: Visit) -> Array:
     A bridge stands level and clear of it.
     """
     costs: Array = 0.004 * np.abs(ahead - 3) - 0.002 * ahead.imag
-    if any(item.behind == "0" for item in step.group.members):
+    if step.feeds and step.hangs:
+        costs += BACKWARD * np.clip(ahead.imag, 0, 10)
+    elif any(item.behind == "0" for item in step.group.members):
         costs += BEYOND * np.clip(ahead.real, 0, 10)
     elif not step.closes and step.group.first.kind not in FORCES:
         costs += BACKWARD * np.clip(-ahead.real, 0, 10)

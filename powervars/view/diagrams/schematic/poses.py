@@ -13,7 +13,7 @@ from powervars.view.diagrams.schematic.shapes import Shape, disc, free_sides, ma
 from powervars.view.diagrams.schematic.symbols import MECHANICAL
 
 # Costs, in steps of wire.
-OFF_RAIL, ASKEW, OTHER_SIDE = 8, 5, 1.5
+OFF_RAIL, ASKEW, OTHER_SIDE, NOT_FEEDING = 8, 5, 1.5, 60
 # A force's arrow counts for less, so that it gives way to a line of springs and masses.
 ARROW_WEIGHT = 0.3
 
@@ -92,7 +92,9 @@ def _unconventional(shape: Shape, step: Visit, rails: Mapping[str, complex], axi
     on_rail = any(node in rails for node in group.ends) and group.first.domain not in MECHANICAL
     for end in [*shape.ends, *shape.grounds]:
         node, domain = end.terminal
-        if node in rails and domain not in MECHANICAL:
+        if step.feeds:
+            cost += NOT_FEEDING * (node == step.feeds and end.way != axis)
+        elif node in rails and domain not in MECHANICAL:
             if group.ends or end.way == -rails[node]:
                 cost += OFF_RAIL * abs(end.way - rails[node])
         elif on_rail:

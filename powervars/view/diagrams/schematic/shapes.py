@@ -30,6 +30,8 @@ from powervars.view.diagrams.sketch import GREY, INK, colour_of, shortened, text
 
 # How far a pin is from its symbol's middle, at least. A line of text is this high.
 REACH, LINE = 3, 0.82
+# The room at each end of a lever.
+CLEAR = 2
 NAME_SIZE, VALUE_SIZE = 9.5, 8
 # Costs, in steps of wire: of starting one from the side of a mass, and of a lead that rises to an earth.
 FROM_SIDE, BENT_OVER = 2, 16
@@ -120,7 +122,7 @@ class Shape:
         self.inlets |= {name: box.shifted(at) for name, box in other.inlets.items()}
 
     def add_art(self, item: Item, art: Art) -> Box:
-        box = self.anchors[item.name] = Box.round(points_of(art))
+        box = self.anchors[item.name] = Box.round([*points_of(art), *_word_ends(art)])
         self.art.append((art, colour_of(item.domain)))
         self.solids.append(box)
         return box
@@ -133,7 +135,10 @@ class Shape:
             flush = side.real * (text_width(text, points) / STEP - size.real) / 2
             at = middle + complex(flush, LINE * ((len(rows) - 1) / 2 - number))
             self.art.append(([Glyph(at, text, points)], GREY if number else INK))
-        self.solids.append(Box(middle - size / 2, middle + size / 2))
+        # With room beyond it, so that two captions side by side do not read as one.
+        self.solids.append(
+            Box.round([middle - size / 2, middle + size / 2, middle + side.real * (size.real / 2 + 0.5)])
+        )
         return self.solids[-1]
 
     def add_faces(self, end: LeadEnd) -> None:
@@ -154,6 +159,12 @@ class Shape:
         self.solids.append(ground_box(end))
 
 
+def _word_ends(art: Art) -> list[complex]:
+    """A word, such as a coil's name, takes room. A single letter or sign fits between the lines."""
+    words = [each for each in art if isinstance(each, Glyph) and len(each.text) > 1]
+    return [at + side * text_width(text, size) / STEP / 2 for at, text, size in words for side in (-1, 1)]
+
+
 def ground_box(end: LeadEnd) -> Box:
     """With room below it, so that it does not seem to touch a wire."""
     art = ground_art(end._replace(at=0j))
@@ -170,7 +181,7 @@ def ground_art(end: LeadEnd) -> Art:
 
 def _caption_rows(item: Item) -> list[tuple[str, float]]:
     return [
-        (shortened(item.name), NAME_SIZE),
+        (shortened(item.title or item.name), NAME_SIZE),
         *((shortened(text), VALUE_SIZE) for text in wrapped(item.caption)),
     ]
 
@@ -197,6 +208,11 @@ def turned(item: Item, turn: Rotation, side: complex, axis: complex = RIGHT, rea
     for each in item.symbol.art:
         art += moved([each], turn=Rotation(axis) if isinstance(each, Path) and each.fixed else turn)
     body = shape.add_art(item, art)
+    if item.kind == "Lever":
+        # Two beams end to end would read as one.
+        shape.solids[0] = Box.round(
+            [*body, *(at + turn.of(way) * CLEAR for at in body for way in (UP, DOWN))]
+        )
     if item.symbol.inlet:
         shape.inlets[item.name] = Box.round(map(turn.of, item.symbol.inlet))
     reaches = [
@@ -282,7 +298,10 @@ def disc(item: Item, way: complex) -> Shape:
     box = shape.add_art(item, [rectangle(-0.7 - 2j, 0.7 + 2j, "tinted")])
     shape.solids = [box.within(UP, -1), box.within(DOWN, -1)]
     shape.masses.append(box)
-    reach = max(2, math.ceil(shape.add_caption(item, 2j, UP).reach(RIGHT) - 0.3))
+    caption = shape.add_caption(item, 2j, UP)
+    # A signal may end at the caption, and so need not squeeze past it.
+    shape.anchors[item.name] = Box.round([*box, caption.reach(UP) * UP])
+    reach = max(2, math.ceil(caption.reach(RIGHT) - 0.3))
     shape.leads += [(terminal.domain, 0.7 * side, reach * side) for side in (LEFT, RIGHT)]
     shape.bars.append((terminal.node, Box(reach * LEFT, reach * RIGHT)))
     shape.add_faces(LeadEnd(terminal, way * reach, way))

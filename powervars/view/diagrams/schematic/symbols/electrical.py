@@ -1,6 +1,6 @@
 """Circuit symbols, from schemdraw. Thermal and magnetic networks borrow them, as textbooks do."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from powervars.view.diagrams.schematic.art import (
     DOWN,
     FLIPPED,
     LEFT,
+    LEVEL,
     MIRRORED,
     REVERSED,
     RIGHT,
     SAME,
+    STEP,
     UP,
     Art,
     Glyph,
@@ -33,6 +35,7 @@ from powervars.view.diagrams.schematic.art import (
     rectangle,
     swapped,
 )
+from powervars.view.diagrams.sketch import shortened, text_width
 
 # Steps of our grid in one of schemdraw's units.
 SCALE = 2.4
@@ -129,11 +132,43 @@ def many_coils(count: int) -> Symbol:
     return Symbol(art, pins, sides=(UP, DOWN))
 
 
+def with_coil_names(symbol: Symbol, names: Sequence[str]) -> Symbol:
+    """In the place of L1, L2 and so on. A longer name grows away from the core."""
+    renamed = {f"L{number}": shortened(name) for number, name in enumerate(names, 1)}
+    art: Art = []
+    for each in symbol.art:
+        if isinstance(each, Glyph) and (name := renamed.get(each.text)):
+            growth = (text_width(name, each.size) - text_width(each.text, each.size)) / STEP
+            each = Glyph(each.at + np.sign(each.at.real) * growth / 2, name, each.size)
+        art.append(each)
+    return symbol._replace(art=art)
+
+
+def with_arrow(symbol: Symbol, sign: int) -> Symbol:
+    """A one-port with an arrowhead on its second lead, which points outward if `sign` is 1."""
+    first, second = symbol.pins
+    at = second.root + 0.7
+    marks: Art = [line(second.root, at + 0.35), head(at + 0.3 * sign, sign, 0.6), Glyph(at - 0.65j, "i", 9)]
+    return symbol._replace(art=[*symbol.art, *marks], pins=(first, Pin(at + 0.35, RIGHT)))
+
+
+def with_thermal_pin(device: Symbol) -> Symbol:
+    """Below a diode, or below a transistor's base."""
+    is_diode = len(device.pins) == 2
+    root = -1.5j if is_diode else -2 - 1.8j
+    art = [*device.art, line(root + 1j, root, style="dashed"), Glyph(root - 0.5 + 0.2j, "T", 7)]
+    turns, sides = (LEVEL, (UP,)) if is_diode else (device.turns, device.sides)
+    return Symbol(art, (*device.pins, Pin(root, DOWN)), turns, sides)
+
+
 RESISTOR, CAPACITOR = _one_port("Resistor"), _one_port("Capacitor")
 INDUCTOR, DIODE, SWITCH = _one_port("Inductor"), _one_port("Diode"), _one_port("Switch")
 THYRISTOR = DIODE._replace(art=[*DIODE.art, line(0.42, 1 - 0.6j, 1 - 1j)])
 CLOSED_SWITCH = inline(arc(-0.9, 0.29), arc(0.9, 0.29), line(-0.7 + 0.2j, 1.1 + 0.35j))
-ZENER = _one_port("Zener")
+_CATHODE = DIODE.pins[1].root
+_WINGS = [line(_CATHODE + 0.6 * way, _CATHODE + (0.85 + 0.3j) * way) for way in (UP, DOWN)]
+ZENER = DIODE._replace(art=[*DIODE.art, *_WINGS])
+RC_LINE = Symbol([*RESISTOR.art, line(-1.2 - 1j, 1.2 - 1j)], (*RESISTOR.pins, Pin(-1j, DOWN)), sides=(UP,))
 BATTERY = _one_port("Battery")
 ACROSS_SOURCE = inline(arc(0, 1.2), Glyph(-0.55, "+", 11), Glyph(0.55, "−", 11))
 THROUGH_SOURCE = _one_port("SourceI", REVERSED)
