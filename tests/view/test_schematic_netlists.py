@@ -55,6 +55,12 @@ def test_coils_have_the_names_of_their_own_lines(tmp_path):
     assert x["V1"] < x["L1"] < x["L2"] < x["RL"]
 
 
+def test_a_linear_graph_has_one_edge_for_each_coil(tmp_path):
+    diagram = loaded(tmp_path, "R1 a p 2\nL1 p 0 10\nL2 b 0 25m\nK1 L2 L1 0.99").draw(kind="linear")
+    names = [label.text for label in diagram.sketch.labels]
+    assert sorted(names) == ["0", "L1", "L2", "R1", "RL", "V1", "a", "b", "p"]
+
+
 def test_a_line_is_not_quoted_once_its_values_have_changed(tmp_path):
     diagram = loaded(tmp_path, "L1 a b 3m Rser=2").with_params({"L1_Rser": 7}).draw(kind="schematic")
     assert {"L1_Rser", "7 Ω", "3 mH"} <= set(texts(diagram))

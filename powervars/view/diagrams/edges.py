@@ -10,6 +10,7 @@ from elements.inputs.pieces import Array
 from powervars.network.bonds.kinds import drive
 from powervars.network.bonds.letters import LetterElement
 from powervars.network.parts import Part
+from powervars.view.diagrams.coils import coil_name
 from powervars.view.diagrams.geometry import evenly, unit
 from powervars.view.diagrams.sketch import colour_of, shortened, text_width
 
@@ -60,6 +61,8 @@ class DrawnEdge:
 
     @property
     def text(self) -> str:
+        if coil := coil_name(self.part, self.port):
+            return shortened(coil)
         name = shortened(self.part.name)
         return f"{name}.{self.port + 1}" if len(self.part.nodes) > 1 else name
 

@@ -17,6 +17,7 @@ from powervars.network.bonds.letters import JunctionElement
 from powervars.network.parts import Part, Scope
 from powervars.network.wiring import attachments, settle_domains
 from powervars.solve.model import CompiledModel
+from powervars.view.diagrams.coils import without_leads
 from powervars.view.diagrams.couplings import draw_couplings
 from powervars.view.diagrams.edges import HEIGHT, SOURCE_RADIUS, DrawnEdge
 from powervars.view.diagrams.geometry import arrowhead, inked
@@ -48,6 +49,7 @@ def sketch_linear_graph(
     """`signalled` are the parts that a signal line meets."""
     sketch = Sketch(f"{compiled.network.name}: linear graph")
     parts, links = _parts_and_links(compiled, sketch) if tree else (_parts(compiled), set())
+    parts = without_leads(parts, signalled)
     rows = _rows(parts, signalled)
     counts = Counter(node for row in rows for node in _nodes(_ports(row)))
     repeated = {node for node, count in counts.items() if count > 1}

@@ -96,7 +96,7 @@ def signals_of(top: Scope, parts: list[Part], given: dict[str, Any]) -> list[Sig
     ]
 
 
-def currents_read(parts: Iterable[Part], given: dict[str, Any]) -> dict[str, int]:
+def currents_read(parts: Iterable[Part], given: Mapping[str, Any]) -> dict[str, int]:
     """The parts whose current another's value follows: 1 if that counts from the first node to the second.
 
     A source's `current` is what it delivers, and so counts the other way from `i(name)`.
@@ -114,7 +114,7 @@ def currents_read(parts: Iterable[Part], given: dict[str, Any]) -> dict[str, int
     return found
 
 
-def _signals_behind(names: list[str], formulas: dict[str, Any]) -> Iterator[str]:
+def _signals_behind(names: list[str], formulas: Mapping[str, Any]) -> Iterator[str]:
     """Parameters and outputs are followed to the signals that they read."""
     queue = list(dict.fromkeys(names))
     for name in queue:

@@ -8,11 +8,11 @@ from typing import Any
 
 from elements.domains import ELECTRICAL
 from elements.electrical import CoupledInductors
-from elements.spice import WindingLead
 from powervars.network.network import NetlistLine
 from powervars.network.parts import Part
 from powervars.network.wiring import attachments
 from powervars.view.diagrams.captions import caption_of, is_as_given, pretty_formula
+from powervars.view.diagrams.coils import cores_of
 from powervars.view.diagrams.schematic.items import Item, Terminal, part_item
 from powervars.view.diagrams.schematic.symbols import SYMBOLS, box, electrical as e
 
@@ -28,12 +28,10 @@ def items_as_written(
     """Each item, with the names of the parts that it stands for."""
     lines = dict(_intact_lines(parts, given))
     pieces = {part.scope.prefix + each.name: part for part, line in lines.items() for each in line.elements}
-    leads = {part.nodes[0][1]: part for part in parts if isinstance(part.element, WindingLead)}
     cores = {
-        part: [leads[first] for first, _ in part.nodes]
-        for part in parts
-        if isinstance(part.element, CoupledInductors) and all(first in leads for first, _ in part.nodes)
-        if all(is_as_given(part, f"L{coil}", given) for coil in part.element.coils)
+        part: leads
+        for part, leads in cores_of(parts).items()
+        if all(is_as_given(part, f"L{k}", given) for k in range(1, len(leads) + 1))
     }
     wound = set(chain(*cores.values()))
     for part in parts:
