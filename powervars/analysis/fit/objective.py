@@ -16,6 +16,8 @@ from powervars.analysis.fit.unknowns import Unknown, UnknownKind, applied, clear
 HUGE = 1e200
 # The relative step between runs that share their steps, whose differences have only round-off for noise.
 _SHARED_STEP = 2e-7
+# The most by which a difference's change in the residuals may exceed its relative step.
+_MOST_GAIN = 100
 
 
 class Jacobian(NamedTuple):
@@ -189,8 +191,19 @@ class Objective:
         share = 0.1 * self.precision ** (1 / 3)
         matrix = np.empty((len(here), len(values)), order="F")
         for place, (size, step) in enumerate(zip(sizes.tolist(), self._steps(values, sizes, share).tolist())):
+            step = self._resolving(values, here, place, step, share)
             matrix[:, place] = self._difference(values, here, place, step, central) * (size / step)
         return Jacobian(matrix, 3000 * share**2 if central else 3 * share, self.precision / share)
+
+    def _resolving(self, values: Array, here: Array, place: int, step: float, share: float) -> float:
+        """The step, shortened where the response would bend within it, as at a sharp resonance."""
+        for _ in range(3):
+            ahead = self.perturbed(values, place, step)
+            if ahead is None or (gain := float(np.abs(ahead - here).max()) / share) < _MOST_GAIN:
+                break
+            value = float(values[place])
+            step = (value + step * _MOST_GAIN / (4 * gain)) - value or step
+        return step
 
     def _difference(self, values: Array, here: Array, place: int, step: float, central: bool) -> Array:
         ahead = self.perturbed(values, place, step)

@@ -180,3 +180,24 @@ def test_a_supply_rail_is_left_out(rail):
     assert fit.params["C"] == pytest.approx(0.5) and "v(r) is zero" in str(fit)
     with pytest.raises(pv.PowervarsError, match="zero at every frequency"):
         model.compare({"f": F} | rail)
+
+
+def test_a_sharp_resonance_has_the_errors_of_the_analytic_jacobian():
+    """A quartz crystal with a Q of 80,000, and synthetic noise of 1%."""
+    names, true = ["C0", "R", "L", "C"], np.array([4.6e-12, 11, 0.0141, 1.7968e-14])
+    f = np.linspace(9.99e6, 10.03e6, 801)
+    s = 2j * np.pi * f
+    arm = [true[1] + 0 * s, s * true[2], 1 / (s * true[3])]
+    z = 1 / (s * true[0] + 1 / sum(arm))
+    slopes = np.transpose([-z * s * true[0], *(z / sum(arm) ** 2 * k * x for k, x in zip((1, 1, -1), arm))])
+    errors = 0.01 * true * np.linalg.norm(np.linalg.pinv(np.vstack([slopes.real, slopes.imag])), axis=1)
+    model = pv.Model().add(
+        pv.VoltageSource("V", "a", "0", 0),
+        pv.Capacitor("C0", "a", "0", true[0]),
+        pv.Resistor("R", "a", "b", true[1]),
+        pv.Inductor("L", "b", "c", true[2]),
+        pv.Capacitor("C", "c", "0", true[3]),
+    )
+    noise = np.random.default_rng(2).normal(0, 0.01, (801, 2)) @ [1, 1j]
+    fit = model.fit({"f": f, "Z": z * (1 + noise)}, names)
+    assert [fit.stderr[name] for name in names] / errors == pytest.approx(1, rel=0.15)
