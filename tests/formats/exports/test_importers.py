@@ -57,3 +57,17 @@ def test_inputs_of_any_size_that_are_set_between_steps(tmp_path):
             assert run(path, 8, input=table, output_interval=0.1)["y"] == pytest.approx(
                 right, abs=1e-5 * size
             )
+
+
+def test_an_interpolated_constant_is_no_change_to_a_unit_that_steps_itself(tmp_path):
+    model = pv.Model().add(
+        pv.Sampled("ctl", "10 ms", "u = -0.4*J.speed"),
+        pv.TorqueSource("T", "s", "0", "ctl.u"),
+        pv.TorqueSource("load", "s", "0", 0),
+        pv.Inertia("J", "s", 0.2),
+    )
+    table = np.array([(0, -1.7), (2, -1.7)], [("time", float), ("load", float)])
+    found = run(
+        exported(model.output("y", "J.speed"), tmp_path, ".fmu"), 2, input=table, output_interval=0.01
+    )
+    assert found["y"][-1] == pytest.approx(-1.7 / 0.4 * (1 - 0.98**200))

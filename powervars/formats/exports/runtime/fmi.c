@@ -72,7 +72,11 @@ static const char *catch_up(Instance *c) {
         if ((reason = advance(m, c->start, early))) return reason;
         c->before_ticks = *m;
     }
-    if ((reason = advance(m, c->start, c->time)) || !memcmp(m->v, c->inputs, INPUTS * sizeof(double))) return reason;
+    if ((reason = advance(m, c->start, c->time))) return reason;
+    /* An importer that interpolates a constant input changes its last digit. */
+    int changed = 0;
+    EACH(i, INPUTS) changed |= !(fabs(c->inputs[i] - m->v[i]) <= 8 * DBL_EPSILON * fabs(m->v[i]));
+    if (!changed) return NULL;
     if (c->continuous)
         return "This unit steps itself, so an input may change only at an event. Use Co-Simulation to vary it.";
     if (TRIGGERS) *m = c->before_ticks;
