@@ -29,6 +29,11 @@ def _is_plain(call: sp.Expr) -> bool:
     return isinstance(call, sp.Add | sp.Mul | sp.sin | sp.cos | Select | Grouped)
 
 
+def _squared(argument: sp.Expr, factor: sp.Expr) -> sp.Expr:
+    """Left as it is written, which is quicker and lets the code reuse the argument."""
+    return sp.Mul(factor, sp.Pow(argument, 2, evaluate=False), evaluate=False)
+
+
 def gauges(expression: sp.Expr, constants: set[str]) -> Iterator[Gauge]:
     """For each function that is not broad. The distance is 0 if none is known, as for a table.
 
@@ -37,18 +42,18 @@ def gauges(expression: sp.Expr, constants: set[str]) -> Iterator[Gauge]:
     for call in parts_of_kind(expression, (sp.Pow, sp.Function)):
         if _is_plain(call) or symbol_names(call) <= constants:
             continue
-        square = Grouped(argument := call.args[0]) ** 2
+        argument = call.args[0]
         if isinstance(call, _SIGMOIDS):
-            yield argument, (8 + square) / 16
+            yield argument, sp.Add(sp.S.Half, _squared(argument, sp.Rational(1, 16)), evaluate=False)
         elif isinstance(call, _EXPONENTIAL_TAILS):
             yield argument, sp.S.One
         elif isinstance(call, sp.log):
-            yield argument, square / 4
+            yield argument, _squared(argument, sp.Rational(1, 4))
         elif not call.is_Pow:
             yield argument, sp.S.Zero
         else:
             if not symbol_names(argument) <= constants:
-                yield argument, square / (4 + 2 * call.exp**2)
+                yield argument, _squared(argument, 1 / (4 + 2 * call.exp**2))
             if not symbol_names(call.exp) <= constants:
                 yield call.exp * sp.log(argument), sp.S.One
 
