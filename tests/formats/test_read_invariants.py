@@ -131,3 +131,36 @@ def test_noise_parameters_are_counted_and_left_out(read):
     assert (table["S21"].tolist(), table.attrs["skipped"]) == ([3, 3], [4])
     with pytest.raises(PowervarsError, match="line 4 has 5 numbers"):
         read(network + "300 2 0 3 0")
+
+
+@pytest.mark.parametrize(
+    ("headings", "mark"),
+    [
+        ("min,kN,mm\nTime,F,x", ","),
+        ("# Column 1: Time (min)\n# Column 2: F (kN)\n# Column 3: x (mm)", ","),
+        (";Headers,Time (min),F (kN),x (mm)", ","),
+        ("  Time     F     x     n\n [min]  [kN]  [mm]", "   "),
+    ],
+)
+def test_headings_in_other_places(read, headings, mark):
+    width = 3 if mark == "," else 4
+    table = read(headings, [[mark.join(map(str, [t, 2.5, 3.5, 7][:width]))] for t in (0.5, 1.5, 2.5)])
+    assert table.attrs["units"] == {"Time": "s", "F": "kN", "x": "mm"}
+    assert table["Time"].tolist() == [30, 90, 150]
+
+
+def test_headings_that_do_not_fit_are_counted(read):
+    assert read("T (C),p (kPa)", [(t / 2, 2.5, 3.5) for t in range(5)]).attrs["skipped"] == [1]
+
+
+def test_two_time_bases_in_one_table_need_a_choice(read):
+    with pytest.raises(PowervarsError, match="disagrees with the column 'Time-Accel'"):
+        read("Time-Accel (Gs),Accel (Gs),Time (s),h (m)", [(t / 400, 2.5, t / 20, 3.5) for t in range(30)])
+
+
+def test_unheaded_whole_numbers_with_jitter_may_be_milliseconds(read):
+    rows = [(700 + 100 * i + i % 4 % 3, 2.5) for i in range(40)]
+    with pytest.raises(PowervarsError, match="milliseconds"):
+        read("", rows)
+    assert read("", rows, units={"t": "ms"})["t"][0] == 0.7
+    assert read("", rows, time=0)["t"][0] == 700

@@ -20,6 +20,7 @@ from powervars.formats.data.labels import (
     count_units,
     is_units_row,
     read_label,
+    time_unit,
 )
 
 _HEADINGS_LABEL = re.compile(r"(?i)^\s*(?:data|columns|fields|variables):\s+(?=\S)|^Definition=")
@@ -52,6 +53,10 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
         row, whole = _split_headings(bare, separator, width), split(line, separator)
         if separator != " " and whole[:1] == ["#"] and len(whole) == width:
             row = whole  # this # heads a count of the rows
+        elif len(row) == width + 1 and row[-1] and re.fullmatch(r"[;!*]\w+|\w+:", row[0]):
+            row = row[1:]  # the line's own label
+        elif separator == " " and plain and len(row) != width:
+            row = _aligned(line[:1000], lines[number - 2][:1000], width) or row
         if (
             comment
             and plain
@@ -76,10 +81,34 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
     if not rows:
         return Headings([], [])
     top, lower, (names, units) = _names_and_units(rows, core)
-    # The headings begin with the names, or with a row above them that speaks of time. All are kept.
-    first = next((i for i, row in enumerate(rows[:top]) if len(row) == width > 2 and mentions_time(row)), top)
+    if top and not units and _is_units_above(rows[top - 1], names):
+        lower, units = top - 1, rows[top - 1]
+    # Above the names of a narrow table, a row that does not speak of time is more likely a setting.
+    full = (i for i, row in enumerate(rows[:top]) if len(row) == width > (2 if mentions_time(row) else 4))
+    first = next(full, top)
     further = [row for i, row in enumerate(rows) if i >= first and i not in (top, lower)]
     return Headings(names, units, tuple(further))
+
+
+def _is_units_above(row: Row, names: Row) -> bool:
+    """Some programs, such as FDS, write the units first. A setting's line would start with its key."""
+    is_full = len(row) == len(names) and (not mentions_time(names[:1]) or bool(time_unit(row[0])))
+    return (
+        is_full and count_units(row[:1]) == 1 and is_units_row(row) and count_units(row) > count_units(names)
+    )
+
+
+def _aligned(line: str, above: str, width: int) -> Row | None:
+    """Between spaces, a column without a unit has no cell, so each unit goes to the heading nearest to it."""
+    cells, names = list(re.finditer(r"\[[^\]]*\]|\([^()]*\)|\S+", line)), list(re.finditer(r"\S+", above))
+    if not len(cells) < len(names) == width or not is_units_row([cell[0] for cell in cells]):
+        return None
+    places = {
+        min(range(width), key=lambda i: abs(sum(names[i].span()) - sum(cell.span()))): cell[0]
+        for cell in cells
+    }
+    is_laid_out = len(places) == len(cells) and "  " in above and "\t" not in above + line
+    return [places.get(i, "") for i in range(width)] if is_laid_out else None
 
 
 def _names_and_units(rows: list[Row], core: list[int]) -> tuple[int, int | None, tuple[Row, Row]]:

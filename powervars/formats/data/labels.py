@@ -106,6 +106,10 @@ def mentions_a_clock(text: str) -> bool:
     return bool(re.search(rf"(?i){_TIME_WORD}|(?<![^\W_])t(?![^\W_])", text))
 
 
+def starts_with_time(name: str) -> bool:
+    return bool(re.match(rf"(?i){_TIME_WORD}(?![^\W\d_])", name))
+
+
 def time_unit(text: str) -> str | None:
     """The key of SECONDS that the text spells, if any."""
     word = text.lower().strip("()[]. ")
@@ -120,7 +124,7 @@ def spell_unit(text: str, name: str = "") -> str | None:
         return unit
     if text in ("C", "F") and re.match(r"T(?![a-z]{4})|(?i:.*temp)|\d+$", name) and "charge" not in name:
         return "deg" + text
-    if text == "g" and re.match(r"(?i)a[xyz]?$|.*acc", name):
+    if text in ("g", "gs", "Gs", "g's", "G's") and re.match(r"(?i)a[xyz]?$|.*acc", name):
         return "standard_gravity"
     for pattern, replacement in _SPELLINGS:
         text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]

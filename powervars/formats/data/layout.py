@@ -40,6 +40,7 @@ from powervars.formats.data.settings import (
     channel_headings,
     channel_units,
     holds_counts,
+    numbered_headings,
     pairs_in,
     settings_columns,
     stated_time_units,
@@ -64,7 +65,7 @@ class TableLayout:
     text_columns: set[int]  # the columns that hold something other than plain numbers
     iso_columns: set[int] = field(default_factory=set)  # those of them that hold ISO dates with times
     settings: dict[str, str] = field(default_factory=dict)  # by `setting_key`
-    skipped: list[int] = field(default_factory=list)  # the lines above the first row that look like rows
+    skipped: list[int] = field(default_factory=list)  # lines above the table that look like part of it
     headings: frozenset[str] = frozenset()  # the lines above the first row that hold only words
     later_headings: int | None = None  # the line of other headings among the rows
     time_units: dict[str, str] = field(default_factory=dict)  # as `stated_time_units` gives them
@@ -84,7 +85,9 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     body = [row for row in rows[start:] if any(row)]
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
     found = Headings(*traces[1:]) if traces else find_headings(lines[:start], mark, core, usual_width)
-    names, units = found.names, found.units
+    names, units = found.names or numbered_headings(lines[:start], usual_width), found.units
+    if not names and mark != " " and start and is_words(rows[start - 1]) and all(rows[start - 1][1:] or [""]):
+        passed.append(start - 1)  # headings that do not fit the columns
     if mark == "," and not (names or separator) and start:
         _check_commas_separate(rows[start - 1], body)
     columns = [[cell_at(row, column) for row in body] for column in range(max(map(len, body)))]

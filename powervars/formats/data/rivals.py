@@ -7,7 +7,8 @@ import numpy as np
 from elements.core.errors import PowervarsError
 from powervars.formats.data.block import Column
 from powervars.formats.data.clocks import DAY, clock_seconds
-from powervars.formats.data.labels import SECONDS, mentions_a_clock
+from powervars.formats.data.labels import SECONDS, mentions_a_clock, starts_with_time
+from powervars.formats.data.timebase import is_index
 
 _TICKS = (DAY, 3600.0, 60.0, *10.0 ** -np.arange(7))
 _DRIFT = 0.01  # between two clocks, as a share of the record's length
@@ -34,7 +35,7 @@ def finest_time(chosen: Column, columns: list[Column], dayfirst: bool | None) ->
         if is_better and times.is_monotonic_increasing and _agree(own, times):
             best, finest = column, times
     for column, times in rivals.items():
-        scales = [1.0] if column.label.unit or column.is_clock else SECONDS.values()
+        scales = [1.0] if column.label.is_in_time or column.is_clock else SECONDS.values()
         if _stalls(finest, times):
             fault = "stands still where {} goes on"
         elif _has_claim(column, chosen) and times.is_monotonic_increasing:
@@ -44,7 +45,7 @@ def finest_time(chosen: Column, columns: list[Column], dayfirst: bool | None) ->
         else:
             continue
         mine, other = (_argument(c, columns) for c in (best, column))
-        bare = any(not (c.label.unit or c.is_clock) for c in (best, column))
+        bare = any(not (c.label.is_in_time or c.is_clock) for c in (best, column))
         units = ", and give its unit in units= if that is not seconds" if bare else ""
         raise PowervarsError(
             f"the time in the column {mine!r} {fault.format(f'the column {other!r}')}. Choose with "
@@ -54,12 +55,15 @@ def finest_time(chosen: Column, columns: list[Column], dayfirst: bool | None) ->
 
 
 def _is_named(column: Column) -> bool:
-    return column.label.unit is None and mentions_a_clock(column.label.name)
+    """Whether its name speaks of time. A "Time step" that counts the rows does not."""
+    name = column.label.name
+    is_named = starts_with_time(name) or (column.label.unit is None and mentions_a_clock(name))
+    return is_named and not is_index(column)
 
 
 def _has_claim(rival: Column, chosen: Column) -> bool:
     """Beside "Time", a "CPU time" may go at its own pace. A clock or a second "Time" may not."""
-    if rival.is_clock or rival.label.names_time:
+    if rival.is_clock or rival.label.names_time or starts_with_time(rival.label.name):
         return True
     return not chosen.label.names_time and rival.label.is_in_time and mentions_a_clock(rival.label.name)
 
@@ -71,14 +75,14 @@ def _argument(column: Column, columns: list[Column]) -> str | int:
 
 def _elapsed(column: Column, dayfirst: bool | None) -> Any:
     """Seconds from the first row, without the gaps, or None if the column can't be read so."""
-    values, unit = column.values, column.label.unit or "s"
+    values = column.values
     if column.is_clock:
         try:
             values = clock_seconds(values, column.label.unit, dayfirst)
         except PowervarsError:
             return None  # reported when the table is put together
-    elif values.dtype == float and unit in SECONDS:
-        values = values.where(values.abs() < 1e100) * SECONDS[unit]
+    elif values.dtype == float:
+        values = values.where(values.abs() < 1e100) * SECONDS.get(column.label.unit or "s", 1.0)
     else:
         return None
     values = values.dropna()

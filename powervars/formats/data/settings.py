@@ -22,6 +22,7 @@ from powervars.formats.data.labels import (
 _LONE_WORD = re.compile(
     r"(?<![^\W_])(?<![\d*·])(?<!\d[ \t,;])([^\W\d_]{1,12}+)(?![\d^⁻*·/]|-\d|[)\]\"]*+[\s:=,;\"]++[-+.]?\d)"
 )
+_NUMBERED = re.compile(r"(?i)[#%\s]*+(?:col(?:umn)?|sig(?:nal)?) ?(\d{1,4})[\s:=,]++(\S.*)")
 _BEFORE_A_UNIT = re.compile(r"(?i)(?:[(\[/]|\bin|\bt_|units?\W*+|time(?: ?(?:base|scale|axis))?[\s:=,_-]*+)$")
 
 
@@ -38,6 +39,13 @@ def channel_headings(beside: dict[int, list[tuple[str, ...]]], columns: list[Row
             headings[own[0]] = f"{'f' if axis == 'Hz' else 't'} [{axis}]"
             headings[own[1]] = f"{settings.get('source', '')} [{unit}]"
     return headings
+
+
+def numbered_headings(lines: list[str], width: int) -> Row:
+    """The headings that settings give one by one, as "Column 1: time (s)" or "Sig2  Weight (mg)" do."""
+    found = [match for line in lines if (match := _NUMBERED.fullmatch(line[:200].strip()))]
+    is_whole = [int(match[1]) for match in found] == list(range(1, width + 1))
+    return [match[2] for match in found] if is_whole else []
 
 
 def channel_units(lines: list[str], separator: str, labels: list[ColumnLabel]) -> dict[int, str]:

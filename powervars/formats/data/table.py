@@ -134,6 +134,8 @@ def _choose_time(
         return base, (0.0 if start is None else start + dt * (base.values.iloc[0] if base else 0), dt)
     step = timebase.step_in(settings)
     if base is None and timebase.is_unheaded_time(columns, step and step[1]):
+        if not (step or options.units):
+            timebase.check_not_millis(columns[0])
         return columns[0], None
     if base and not timebase.is_index(base):
         return finest_time(base, columns, options.dayfirst) if choice is None else base, None

@@ -107,6 +107,22 @@ def is_unheaded_time(columns: list[Column], step: float | None) -> bool:
     return is_steady(values) or (len(values) < 4 and values[0] == 0)  # too few rows to show a pace
 
 
+def check_not_millis(column: Column) -> None:
+    """Whole numbers that go up by several, with jitter, are what a microcontroller's millis() prints."""
+    values = column.values.dropna().clip(-1e300, 1e300)
+    steps = values.diff().dropna()
+    if (
+        values.iloc[0] < _MOST_UPTIME
+        and not (values % 1).any()
+        and steps.nunique() > 2
+        and steps.median() >= 5
+    ):
+        raise PowervarsError(
+            f"the first column has no heading, and goes up by about {steps.median():g} in whole numbers, as "
+            "a count of milliseconds does. Give its unit, as in units={'t': 'ms'}, or time=0 for seconds."
+        )
+
+
 def is_steady(values: Any) -> bool:
     """Whether the values rise at one pace in each quarter of the rows, to 5% and their jitter."""
     stride = max(1, len(values) // 100)  # a coarse clock stands still for some rows
