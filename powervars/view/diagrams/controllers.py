@@ -20,7 +20,7 @@ TURN, CROSSING, OFF_CENTRE = 4, 10, 20
 # The cost of a cell beside a line, by its distance in cells, and of one next to a line's end.
 BESIDE, AT_END = {1: 3.0, 2: 1.0}, 6
 # A line stops this far short of a label.
-PADDING = np.array([[-0.03], [0.03]])
+PADDING = np.array([[-0.03, -0.055], [0.03, 0.055]])
 _DOT = 0.035 * np.array([[np.cos(turn), np.sin(turn)] for turn in np.linspace(0, 2 * np.pi, 16)])
 
 

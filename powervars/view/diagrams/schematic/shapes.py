@@ -135,10 +135,9 @@ class Shape:
             flush = side.real * (text_width(text, points) / STEP - size.real) / 2
             at = middle + complex(flush, LINE * ((len(rows) - 1) / 2 - number))
             self.art.append(([Glyph(at, text, points)], GREY if number else INK))
-        # With room beyond it, so that two captions side by side do not read as one.
-        self.solids.append(
-            Box.round([middle - size / 2, middle + size / 2, middle + side.real * (size.real / 2 + 0.5)])
-        )
+        # A source's formula has room beyond it, so that it does not run on into its neighbour's value.
+        beyond = middle + side.real * (size.real / 2 + (0.5 if item.is_source else 0))
+        self.solids.append(Box.round([middle - size / 2, middle + size / 2, beyond]))
         return self.solids[-1]
 
     def add_faces(self, end: LeadEnd) -> None:
