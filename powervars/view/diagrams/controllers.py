@@ -95,7 +95,7 @@ class _RoutingCosts:
         for stroke in sketch.strokes:
             self._avoid(stroke.points)
         for label in sketch.labels:
-            self.costs[self._within(label.box, 1)] += BESIDE[1]
+            self.costs[self._within(label.box, 1)] += BESIDE[2]
         filled = [np.array([shape.points.min(0), shape.points.max(0)]) for shape in sketch.shapes]
         for box in [*(label.box for label in sketch.labels), *sketch.anchors.values(), *filled]:
             self.costs[self._within(box)] = BLOCKED

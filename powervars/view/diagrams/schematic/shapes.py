@@ -297,10 +297,7 @@ def disc(item: Item, way: complex) -> Shape:
     box = shape.add_art(item, [rectangle(-0.7 - 2j, 0.7 + 2j, "tinted")])
     shape.solids = [box.within(UP, -1), box.within(DOWN, -1)]
     shape.masses.append(box)
-    caption = shape.add_caption(item, 2j, UP)
-    # A signal may end at the caption, and so need not squeeze past it.
-    shape.anchors[item.name] = Box.round([*box, caption.reach(UP) * UP])
-    reach = max(2, math.ceil(caption.reach(RIGHT) - 0.3))
+    reach = max(2, math.ceil(shape.add_caption(item, 2j, UP).reach(RIGHT) - 0.3))
     shape.leads += [(terminal.domain, 0.7 * side, reach * side) for side in (LEFT, RIGHT)]
     shape.bars.append((terminal.node, Box(reach * LEFT, reach * RIGHT)))
     shape.add_faces(LeadEnd(terminal, way * reach, way))
