@@ -98,6 +98,10 @@ def test_the_units_lie_between_the_names_and_the_processing(read):
     assert table.attrs["units"] == {"TIMESTAMP": "s", "Supply": "V", "Low": "degC", "High": "degC"}
     assert table.attrs["other_headings"]["Low"] == ["Min"]
     assert read("t,x (Min),x (Max)", [(0, 2, 3), (0.5, 3, 4)]).attrs["units"] == {"t": "s"}
+    assert read("t,Temp (Min),Test (Min)", [(0, 2, 3), (0.5, 3, 4)]).attrs["units"] == {
+        "t": "s",
+        "Test": "min",
+    }
 
 
 @pytest.mark.parametrize("headings", ["t,a,b,c,note", "Bench 2\nt,a,b,c,note\ns,V,V,V,", ""])
@@ -164,3 +168,10 @@ def test_unheaded_whole_numbers_with_jitter_may_be_milliseconds(read):
         read("", rows)
     assert read("", rows, units={"t": "ms"})["t"][0] == 0.7
     assert read("", rows, time=0)["t"][0] == 700
+
+
+@pytest.mark.parametrize("gap", [0, 9])
+def test_a_gap_in_the_fine_time_is_reported(read, gap):
+    rows = [(clock(i / 4), "" if i == gap else i / 4, 2.5) for i in range(20)]
+    with pytest.raises(PowervarsError, match=f"line {gap + 2} has no time in the column 'Test'"):
+        read("Stamp,Test (s),v", rows)

@@ -156,7 +156,7 @@ def read_label(heading: str, below: str = "") -> ColumnLabel:
     """The label of a column, from its heading and its cell in the row of units."""
     heading = heading[:MAX_HEADING].translate(str.maketrans("（）［］", "()[]"))
     name, unit = _name_and_unit(" ".join(heading.split()))
-    below = _unbracketed(below[:MAX_HEADING])
+    below = _unbracketed(" ".join(below[:MAX_HEADING].split()))
     is_count = any(_COUNT.fullmatch(word) for word in (name, *re.findall(r"\((.*)\)", name)))
     label = ColumnLabel(name, unit, is_count)
     if not below.strip("-"):
@@ -189,14 +189,12 @@ def _unbracketed(cell: str) -> str:
 def read_labels(names: list[str], units: list[str]) -> list[ColumnLabel]:
     """The labels of a row of headings. Beside T_H, the C of T_C is a subscript too."""
     labels = [read_label(name, unit) for name, unit in zip(names, units)]
-    if any(re.search(r"(?i)(?:^|[(\[])(?:max|avg|mean)[)\]]?$", cell) for cell in (*names, *units)):
-        # Beside Max, Min is a minimum.
-        labels = [
-            ColumnLabel(name, further=(unit,) if unit else ())
-            if label.unit == "min" and re.search(r"M(?:in|IN)\b", unit or name) and not mentions_a_clock(name)
-            else label
-            for name, unit, label in zip(names, units, labels)
-        ]
+    # Beside Max, or of a temperature or the like, Min is a minimum.
+    has_max = any(re.search(r"(?i)(?:^|[(\[])(?:max|avg|mean)[)\]]?$", cell) for cell in (*names, *units))
+    for i, (name, unit) in enumerate(zip(names, units)):
+        is_min = labels[i].unit == "min" and re.search(r"M(?:in|IN)\b", unit or name)
+        if is_min and (has_max or _SIGNAL_WORDS.match(name)) and not mentions_a_clock(name):
+            labels[i] = read_label(name)._replace(further=(unit,)) if unit else ColumnLabel(name)
     # Beside x [2], the 1 of x [1] is an index, and not the unit of a plain number.
     indexed = {found[1] for name in names if (found := re.fullmatch(r"(.+) [(\[][02][)\]]", name))}
     labels = [

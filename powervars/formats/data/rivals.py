@@ -27,7 +27,11 @@ def finest_time(chosen: Column, columns: list[Column], dayfirst: bool | None) ->
     rivals = {}
     for column in others:
         times = _elapsed(column, dayfirst)
-        if times is not None and times.index.equals(own.index) and _runs(times, column.is_clock):
+        if (
+            times is not None
+            and times.index.isin(own.index).sum() > len(own) / 2
+            and _runs(times, column.is_clock)
+        ):
             rivals[column] = times
     best, finest = chosen, own
     for column, times in rivals.items():
@@ -108,10 +112,10 @@ def _is_whole(column: Column, times: Any) -> bool:
 
 def _agree(first: Any, second: Any) -> bool:
     slack = 2 * max(_tick(first), _tick(second)) + _DRIFT * first.iloc[-1]
-    return bool(np.ptp(first - second) <= slack)
+    return bool(np.ptp((first - second).dropna()) <= slack)
 
 
 def _stalls(times: Any, rival: Any) -> bool:
     """Whether it repeats a value in over a tenth of the rows, and the rival does not."""
-    stands = (times.diff() == 0) & (rival.diff() > 0)
+    stands = (times.diff() == 0) & (rival.diff().reindex(times.index) > 0)
     return bool(stands.mean() > 0.1)
