@@ -327,3 +327,45 @@ def test_only_the_cycle_must_keep_within_a_table(reader):
     # This cycle is inside at the start, and leaves the table after the end of the run.
     with pytest.raises(pv.SimulationError, match="outside a table.* table drain"):
         model.simulate(1e-3, start="periodic", inputs={"V": pv.Sine(8, 2, offset=23.5)})
+
+
+@pytest.mark.parametrize("limit", [6, 90])
+def test_a_speed_loop_keeps_the_phase_that_its_run_reaches(limit):
+    """Integral plus angle is all but conserved, except while the torque is limited."""
+    model = pv.Model().add(
+        pv.PID("c", "20*pi - J.speed", kp=0.3, ki=8, period=1e-3, low=-limit, high=limit),
+        pv.TorqueSource("M", "w", "0", "c.output"),
+        pv.Inertia("J", "w", 2e-3),
+        pv.TorqueSource("T", "w", "0", "-2 + sin(20*pi*t) + 0.2*sin(6*J.angle)"),
+    )
+    settled = model.simulate(t_eval=[0, 2])["J.speed"][-1]
+    assert model.simulate(0.1, start="periodic")["J.speed"][0] == pytest.approx(settled, rel=1e-6)
+
+
+def test_a_charge_that_is_not_linear_in_the_states_is_kept_or_refused():
+    model = lag(pv.Sine(3, 2, offset=2)).remove("C")
+    model.add(
+        pv.Capacitor("A", "out", "m", 3e-4),
+        pv.Law("B", "m", "0", "current = 2e-4*(1 + 0.3*voltage**2)*der(voltage)"),
+    )
+    for ohms in 200, 2000, 9000:
+        result = model.simulate(0.5, start="periodic", params={"R": ohms})
+        assert result["1.5*A.voltage"] == pytest.approx(result["v(m) + 0.1*v(m)**3"], abs=1e-5)
+    with pytest.raises(pv.SimulationError, match="depends on the way there"):
+        model.simulate(0.5, start="periodic", params={"R": 2e6})
+
+
+def test_a_rotor_may_miss_its_turn_by_what_sampling_hides():
+    """The mean of the speed at the ticks is the setpoint. Its true mean is about 1e-8 away."""
+    model = pv.Model().add(
+        pv.PID("c", "20*pi - J.speed", kp=0.3, ki=8, period=1e-3),
+        pv.TorqueSource("M", "w", "0", "c.output"),
+        pv.Inertia("J", "w", 2e-3),
+        pv.TorqueSource("T", "w", "0", "-2 + sin(20*pi*t) + 2e-5*sin(2000*pi*t)"),
+        pv.VoltageSource("resolver", "a", "0", "sin(J.angle)"),
+        pv.Resistor("R", "a", "b", 2000),
+        pv.Capacitor("C", "b", "0", 5e-6),
+    )
+    settled, result = model.simulate(t_eval=[0, 2]), model.simulate(0.1, start="periodic")
+    for name in "J.speed", "v(b)":
+        assert result[name][0] == pytest.approx(settled[name][-1], abs=1e-4)

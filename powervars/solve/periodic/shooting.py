@@ -1,7 +1,6 @@
 """The periodic state, by shooting: Newton's method on the map from the start of a period to its end.
 
-See Aprille and Trick, Proc. IEEE 60, 1972. The unknowns are the states and the blocks' variables. The map's
-Jacobian, the monodromy matrix, is found by differences, so it includes the shift of each switching instant.
+See Aprille and Trick, Proc. IEEE 60, 1972. The unknowns are the states and the blocks' variables.
 """
 
 import numpy as np
@@ -11,16 +10,17 @@ from elements.inputs.pieces import Array
 from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.states import initial_state
 from powervars.solve.options import Options
+from powervars.solve.periodic.monodromy import CONSERVED, Monodromy
 from powervars.solve.periodic.period_map import Cycle, NoPeriodicState, PeriodMap
 from powervars.solve.problem import Problem
 
 MOST_UNKNOWNS = 1000
-# In shares of each unknown's size: a difference, the last Newton step, and a residual that is only noise.
-DIFFERENCE, CONVERGED, NOISE = 1e-6, 1e-8, 1e-10
-# A multiplier this near to 1 belongs to a conserved quantity, and one this far above 1 is unstable.
-CONSERVED, UNSTABLE = 1e-8, 1e-5
-# Entries of the monodromy matrix up to this size need no balancing.
-UNBALANCED = 10.0
+# In shares of each unknown's size: the last Newton step, and a residual that is only noise.
+CONVERGED, NOISE = 1e-8, 1e-10
+# Likewise, how far a linearisation is trusted, and an error that leaves six digits right.
+NEAR, UNSEEN = 1e-3, 1e-6
+# A multiplier this far above 1 is unstable.
+UNSTABLE = 1e-5
 MOST_STEPS, MOST_HALVINGS = 30, 12
 # Where Newton's method fails, the model runs on for so many periods, and it is tried again from there.
 RUNS_ON = (0, 4, 16, 64, 256)
@@ -52,7 +52,7 @@ def periodic_start(problem: Problem, options: Options) -> tuple[Evaluator, Array
         twice = shoot(cycle.start, cycle.relations, periods=2)
         # A block's variable may be a difference of larger ones, as an error is, and so be only their noise.
         noise = NOISE * cycle.sizes.max(initial=0) * np.isin(shoot.names, shoot.held)
-        if (np.abs(twice.end - cycle.end) > 1e-6 * cycle.scales + noise).any():
+        if (np.abs(twice.end - cycle.end) > UNSEEN * cycle.scales + noise).any():
             read = listing(["t"] if timed else [shoot.names[place] for place in shoot.turns])
             raise PowervarsError(
                 f"What {listing(timed or ['the model'])} reads of {read} does not repeat after "
@@ -68,13 +68,18 @@ def _search(shoot: PeriodMap) -> Cycle:
     try:
         shoot.find_turns()
         reached = first = shoot(shoot.first, shoot.ticked)
-        for periods in RUNS_ON[:1] if shoot.problem.system.affine else RUNS_ON:
+        affine = shoot.problem.system.affine
+        for periods in RUNS_ON[:1] if affine else RUNS_ON:
             for _ in range(periods):
                 reached = shoot(reached.end, reached.relations)
                 if (escaped := reached.sizes > RUNAWAY * first.scales.max(initial=0)).any():
                     raise NoPeriodicState(f"{shoot.names[escaped.argmax()]} grows without bound.")
             try:
-                cycle = _newton(shoot, reached)
+                cycle, monodromy = _newton(shoot, reached)
+                if monodromy.conserves and not affine:
+                    _require_reached(
+                        shoot, reached, cycle, monodromy, np.inf if periods == RUNS_ON[-1] else NEAR
+                    )
             except NoPeriodicState as fault:
                 faults.append(fault)
             else:
@@ -91,6 +96,26 @@ def _search(shoot: PeriodMap) -> Cycle:
     )
     error.span = RUNS_ON[1] * shoot.period
     raise error
+
+
+def _require_reached(
+    shoot: PeriodMap, run: Cycle, cycle: Cycle, monodromy: Monodromy, furthest: float
+) -> None:
+    """A conserved quantity makes a family of cycles, and only the run tells which of them it reaches.
+
+    Newton's steps keep that quantity only if it is linear, and a limiter may change it on the way. So the run
+    is followed until it is near. To first order, it must then lie and move in the cycle's stable manifold.
+    """
+    away = (cycle.start - run.start) / monodromy.scales
+    moved = (run.end - run.start - (cycle.end - cycle.start)) / monodromy.scales
+    distance = monodromy.size(away)
+    errors = abs(monodromy.lasting @ away)
+    errors += abs(monodromy.lasting @ moved) * distance / (monodromy.size(moved) or np.inf)
+    if distance > furthest or monodromy.size(errors) > UNSEEN:
+        raise NoPeriodicState(
+            f"There are many, and where {shoot.names[errors.argmax()]} settles depends on the way there. Run "
+            "the model until it repeats, and go on with start=result."
+        )
 
 
 def _settled(shoot: PeriodMap, cycle: Cycle) -> Cycle:
@@ -113,13 +138,12 @@ class _Unfit(NoPeriodicState):
     """There is a cycle, but the model leaves it, or it leaves a table."""
 
 
-def _newton(shoot: PeriodMap, cycle: Cycle) -> Cycle:
+def _newton(shoot: PeriodMap, cycle: Cycle) -> tuple[Cycle, Monodromy]:
     """Damped by the natural monotonicity test (Deuflhard), which no slow mode misleads."""
     affine = shoot.problem.system.affine
     for _ in range(MOST_STEPS):
-        scales = cycle.scales
-        monodromy = _monodromy(shoot, cycle, scales, 1.0 if affine else DIFFERENCE)
-        inverse = _group_inverse(np.eye(len(scales)) - monodromy, 1e-13 if affine else CONSERVED)
+        monodromy = Monodromy(shoot, cycle)
+        scales, inverse = monodromy.scales, monodromy.inverse
         step = inverse @ ((cycle.end - cycle.start) / scales)
         for share in (0.5**k for k in range(MOST_HALVINGS)):
             if shoot.leaps(cycle, start := cycle.start + share * step * scales):
@@ -130,11 +154,12 @@ def _newton(shoot: PeriodMap, cycle: Cycle) -> Cycle:
                 continue
             if trial.outside and not cycle.outside:
                 continue
-            residual = (trial.end - trial.start) / scales
-            following = inverse @ residual
-            if (np.abs(following * scales) <= CONVERGED * trial.scales).all():
-                return _checked(shoot, trial, monodromy, residual - following + monodromy @ following, scales)
-            if following @ following < (1 - share / 4) ** 2 * (step @ step):
+            following = inverse @ ((trial.end - trial.start) / scales)
+            converged = (np.abs(following * scales) <= CONVERGED * trial.scales).all()
+            # The multipliers change along a step, and the slowest must still hold at its end.
+            if converged and (affine or monodromy.size(step) < NEAR * monodromy.slowest + 10 * CONVERGED):
+                return _checked(shoot, trial, monodromy), monodromy
+            if converged or following @ following < (1 - share / 4) ** 2 * (step @ step):
                 break
         else:
             break
@@ -143,61 +168,41 @@ def _newton(shoot: PeriodMap, cycle: Cycle) -> Cycle:
     raise NoPeriodicState(f"{worst} does not return to where it began.")
 
 
-def _monodromy(shoot: PeriodMap, cycle: Cycle, scales: Array, share: float) -> Array:
-    """In shares of the scales. The base run is repeated if its relations have changed since."""
-    base = shoot(cycle.start, cycle.relations).end if shoot.flags else cycle.end
-    ends = [shoot(cycle.start + change, cycle.relations).end for change in np.diag(share * scales)]
-    return (np.reshape(ends, (len(scales), len(scales))) - base).T / (share * scales[:, None])
+def _drift(shoot: PeriodMap, cycle: Cycle, monodromy: Monodromy) -> Array:
+    """The part of the residual that no step can remove.
 
-
-def _balancing(matrix: Array) -> Array:
-    """Factors on the scales that shrink each large row, by Osborne's iteration. No eigenvalue changes.
-
-    An error that an integrator removes has next to no size, although it is a difference of large values.
-    Measured by that size, it would make a slow mode seem conserved.
+    A sampled speed loop holds the mean speed at its ticks, which is not quite the true mean. So an angle may
+    miss its whole turns by an unseen share, and carry along what depends on it.
     """
-    factors, coupling = np.ones(len(matrix)), abs(matrix)
-    np.fill_diagonal(coupling, 0.0)
-    while coupling.max(initial=0) > UNBALANCED:
-        rows, columns = coupling.max(axis=1), coupling.max(axis=0)
-        gains = np.minimum(rows, np.sqrt(rows / np.maximum(columns, 1e-30)))
-        if not (gain := gains[k := gains.argmax()]) > 2:
-            break
-        coupling[k] /= gain
-        coupling[:, k] *= gain
-        factors[k] *= gain
-    return factors
+    lasting, scales = monodromy.lasting, monodromy.scales
+    drift: Array = lasting @ ((cycle.end - cycle.start) / scales)
+    angles = [k for k, turn in shoot.turns.items() if abs(drift[k]) * scales[k] < UNSEEN * turn]
+    if angles := [k for k in angles if abs(lasting[k, k]) > NEAR]:
+        drift -= lasting[:, angles] @ np.linalg.lstsq(lasting[np.ix_(angles, angles)], drift[angles], NEAR)[0]
+    return drift * scales
 
 
-def _group_inverse(matrix: Array, least: float) -> Array:
-    """Its steps lie in the matrix's range, so a conserved charge or momentum keeps its first value."""
-    factors = _balancing(matrix)
-    ratios = factors / factors[:, None]
-    left, singular, right = np.linalg.svd(balanced := matrix * ratios)
-    if (kept := singular > least).all():
-        return np.asarray(right.T / singular @ left.T / ratios)
-    basis = left[:, kept]
-    return np.asarray(basis @ np.linalg.pinv(basis.T @ balanced @ basis, 1e-14) @ basis.T / ratios)
-
-
-def _checked(shoot: PeriodMap, cycle: Cycle, monodromy: Array, drift: Array, scales: Array) -> Cycle:
-    """`drift` is the part of the residual that no step can remove."""
+def _checked(shoot: PeriodMap, cycle: Cycle, monodromy: Monodromy) -> Cycle:
+    """The cycle, if it neither drifts nor repels."""
     # A very slow state barely moves in a period, but nearly all that it does move is drift.
     sizes, states = cycle.scales, len(shoot.problem.system.states)
     noise = np.minimum(NOISE * sizes, 1e-4 * np.ptp(cycle.path, axis=0) + 1e-14 * sizes)
     # A block's variable has no swing once it repeats, so only its size can measure it.
     noise[states:] = NOISE * sizes[states:]
-    if ((drift := np.abs(drift * scales) / noise) > 1).any():
+    if ((drift := np.abs(_drift(shoot, cycle, monodromy)) / noise) > 1).any():
         raise NoPeriodicState(
             f"{shoot.names[drift.argmax()]} drifts further in each period. If it would settle after more "
             "than a hundred million of them, make its store smaller."
         )
-    if (np.abs(np.linalg.eigvals(monodromy)) > 1 + UNSTABLE).any():
-        multipliers, shapes = np.linalg.eig(monodromy)
+    multipliers = np.linalg.eigvals(monodromy.matrix)
+    # Where nothing is conserved, the differences have resolved each slow mode, and so its sign.
+    creeps = not monodromy.conserves and (multipliers.real > 1 + CONSERVED).any()
+    if creeps or (np.abs(multipliers) > 1 + UNSTABLE).any():
+        multipliers, shapes = np.linalg.eig(monodromy.matrix)
         worst = np.abs(multipliers).argmax()
         raise _Unfit(
             f"There is an unstable one, which {shoot.names[np.abs(shapes[:, worst]).argmax()]} leaves by a "
-            f"factor of {abs(multipliers[worst]):.6g} in each period."
+            f"factor of {abs(multipliers[worst]):.9g} in each period."
         )
     if shoot.flags:
         after = shoot(cycle.end, cycle.relations).relations
