@@ -583,7 +583,7 @@ class Model:
 
         Args:
             vary: The parameters that may change.
-            limits: Bounds on peak(), rms(), mean() or final() of any signal, as "peak(R.current) < 10".
+            limits: Bounds on peak(), ripple(), rms(), mean() or final(), as "peak(R.current) < 10".
             minimize: An expression of those figures, the metrics and parameters, as "final(V.work)".
             loop: The signal at which margins are taken. By default, the worst at any controller's output.
             t_span: The run that `limits` and `minimize` read. By default, until the model settles.

@@ -10,6 +10,7 @@ import sympy as sp
 from elements.core.errors import PowervarsError, UnknownName, listing
 from elements.core.expressions import parse
 from elements.core.switching import lowered
+from elements.inputs.pieces import Array
 from powervars.solve.result import Result
 
 # The nodes and weights of Gauss's rule on (0, 1).
@@ -17,16 +18,28 @@ _NODES, _WEIGHTS = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1]), np.array([5, 8, 5
 _NEAR_THE_PEAK, _MOST_PEAKS, _SUBDIVISIONS = 0.99, 50, 65
 
 
-def peak(result: Result, signal: str) -> float:
-    """The greatest size. The run is solved again around the highest samples."""
-    t, sizes = result.t, np.abs(result[signal])
+def _greatest(result: Result, signal: str, measure: Callable[[Array], Array]) -> float:
+    """Of a measure that is never negative. The run is solved again around the highest samples."""
+    t, sizes = result.t, measure(result[signal])
     padded = np.pad(sizes, 1)
     tops = np.flatnonzero(
         (sizes >= padded[:-2]) & (sizes >= padded[2:]) & (sizes >= _NEAR_THE_PEAK * sizes.max())
     )
     tops = tops[sizes[tops].argsort()[-_MOST_PEAKS:]]
     times = np.linspace(t[np.maximum(tops - 1, 0)], t[np.minimum(tops + 1, len(t) - 1)], _SUBDIVISIONS)
-    return float(max(sizes.max(), np.abs(result.at(np.unique(times))[signal]).max()))
+    return float(max(sizes.max(), measure(result.at(np.unique(times))[signal]).max()))
+
+
+def peak(result: Result, signal: str) -> float:
+    """The greatest size."""
+    return _greatest(result, signal, np.abs)
+
+
+def _ripple(result: Result, signal: str) -> float:
+    """From peak to peak. Each is sought from the furthest sample on the other side."""
+    low, high = result[signal].min(), result[signal].max()
+    rise = _greatest(result, signal, lambda values: values - low)
+    return rise + _greatest(result, signal, lambda values: high - values) - float(high - low)
 
 
 def _mean_power(result: Result, signal: str, power: int) -> float:
@@ -38,6 +51,7 @@ def _mean_power(result: Result, signal: str, power: int) -> float:
 
 FIGURES: dict[str, Callable[[Result, str], float]] = {
     "peak": peak,
+    "ripple": _ripple,
     "rms": lambda result, signal: _mean_power(result, signal, 2) ** 0.5,
     "mean": lambda result, signal: _mean_power(result, signal, 1),
     "final": lambda result, signal: float(result[signal][-1]),

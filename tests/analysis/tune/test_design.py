@@ -51,6 +51,12 @@ def test_an_rms_in_the_periodic_state():
     assert tuning.params["R"] == pytest.approx(math.sqrt(18 - (0.2 * math.pi) ** -2))
 
 
+def test_a_ripple_is_from_peak_to_peak():
+    model = charger(pv.Sine(12, 5, offset=-7))
+    tuning = model.tune("R", limits="ripple(C.voltage) < 3 V", t_span=0.2, start="periodic")
+    assert tuning.params["R"] == pytest.approx(math.sqrt(8**2 - 1) / (0.2 * math.pi), rel=1e-5)
+
+
 def test_a_matched_load_takes_the_most_power():
     model = charger().remove("C").add(pv.Resistor("load", "b", "0", 7))
     assert model.tune("load", minimize="-mean(load.power)", t_span=2).params["load"] == pytest.approx(
