@@ -132,8 +132,9 @@ def test_feedback_that_is_switched_on_is_refused():
 
 def test_a_steady_start_of_an_oscillator_with_no_rest():
     circuit = trigger("rails", pv.Resistor("R", "out", "in", 2e3), pv.Capacitor("C", "in", "0", 5e-6))
-    late = circuit.simulate(t_eval=np.linspace(0.05, 0.1, 2000), t_span=0.1, start="steady")["v(in)"]
-    assert (late.min(), late.max()) == approx((-2.5, 2.5), rel=0.01)
+    with pytest.warns(UserWarning, match="no operating point. The run starts with C.voltage as given"):
+        volts = circuit.simulate(0.1, start="steady")["v(in)"]
+    assert (volts[0], volts.min(), volts.max()) == approx((0, -2.5, 2.5), rel=1e-4)
 
 
 def test_a_loop_with_one_solution_keeps_it():

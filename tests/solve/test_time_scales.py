@@ -217,4 +217,6 @@ def test_valves_open_in_the_steady_start_of_a_model_that_switches_for_ever():
         Relay("relay", "a", "0"),
         pv.Capacitor("C", "a", "0", 3e-3),
     )
-    assert model.simulate(1e-4, start="steady")["v(P)"][0] == approx(170e5, rel=1e-6)
+    with pytest.warns(UserWarning, match="starts with C.voltage as given"):
+        result = model.simulate(1e-4, start="steady")
+    assert (result["v(P)"][0], result["v(a)"][0]) == approx((170e5, 0), rel=1e-6)

@@ -178,7 +178,7 @@ def linearize(
         derivation.system.refuse_delays("An operating point in symbols")
         point = symbolic_point(compiled, given, biases, steady=at == "steady")
     else:
-        point = _numeric_point(compiled, given, biases, at == "steady", bool(chosen))
+        point = _numeric_point(compiled, given, biases, at == "steady", chosen)
         point = held_in_states(derivation, point, given)
     linear = compiled.network.copy()
     linear.operating_point = on_chosen_sides(derivation, point, numbers, as_mapping(contacts, "contacts"))
@@ -198,13 +198,13 @@ def _numeric_point(
     given: Overrides,
     biases: Mapping[str, float | sp.Expr],
     steady: bool,
-    chosen: bool,
+    chosen: Mapping[str, object],
 ) -> dict[str, float | str]:
     parameters = compiled.flat.parameters
     numbers, sources = parameters.nominal.numbers, parameters.nominal.inputs
     # Sources that settle by themselves take the model along the path of its own run.
-    own = steady and not chosen and all(each.final(numbers) is not None for each in sources.values())
-    problem = bind(compiled, None, None if own else biases, given)
+    own = {name for name, each in sources.items() if steady and each.final(numbers) is not None} - {*chosen}
+    problem = bind(compiled, None, {name: biases[name] for name in biases if name not in own}, given)
     if steady:
         state = SteadyState(problem)
         point = state.point

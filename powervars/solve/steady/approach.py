@@ -98,7 +98,7 @@ def require_reached(flow: HeldDynamics, samples: Samples, rest: Iterate) -> None
     A slow drift may yet end a cycle, as when a ram creeps to its stop in jerks. So the states that drift are
     put at their rest, and the run goes on from there.
     """
-    if not _cycling(flow, samples).any() or _swings_freely(flow, samples, rest):
+    if not cycling(flow, samples).any() or _swings_freely(flow, samples, rest):
         return
     states = samples.x[:, : len(rest.x)]
     earlier, late = quarters(samples.t, states)
@@ -108,7 +108,7 @@ def require_reached(flow: HeldDynamics, samples: Samples, rest: Iterate) -> None
         if (later := run_towards_rest(flow, start)) is None:
             return
         samples = later.samples
-    if _cycling(flow, samples).any():
+    if cycling(flow, samples).any():
         near = [
             f"{store.shown!r}: {evaluate(store.scale, flow.problem.numbers) * x + 0.0:.12g}"
             for store, x in zip(flow.problem.derivation.states, rest.x)
@@ -122,7 +122,7 @@ def require_reached(flow: HeldDynamics, samples: Samples, rest: Iterate) -> None
 
 def refuse_switching_cycle(flow: HeldDynamics, samples: Samples) -> None:
     """Where no rest was found, say so if the run keeps to a cycle such as a thermostat's."""
-    if _switching(samples) and _cycling(flow, samples).any():
+    if _switching(samples) and cycling(flow, samples).any():
         raise NoSteadyState(f"{_cycle(flow, samples)} To linearise it, use at='start'.")
 
 
@@ -134,7 +134,7 @@ def _switching(samples: Samples) -> list[str]:
     return list(dict.fromkeys(origin for origin, count in zip(origins, changes) if count > 2))
 
 
-def _cycling(flow: HeldDynamics, samples: Samples) -> Any:
+def cycling(flow: HeldDynamics, samples: Samples) -> Any:
     """The states that still swing as widely as before, and by more than the solver's noise."""
     states = samples.x[:, : len(flow.evaluator.system.states)]
     late = states[samples.t >= (samples.t[0] + samples.t[-1]) / 2]
@@ -184,7 +184,7 @@ def _cycle(flow: HeldDynamics, samples: Samples) -> str:
     values = factors * samples.x[samples.t >= (samples.t[0] + samples.t[-1]) / 2, : len(stores)]
     ranges = [
         f"{store.shown} swings from {column.min():.6g} to {column.max():.6g}"
-        for store, column, chosen in zip(stores, values.T, _cycling(flow, samples))
+        for store, column, chosen in zip(stores, values.T, cycling(flow, samples))
         if chosen
     ]
     names = _switching(samples)

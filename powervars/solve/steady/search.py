@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import sympy as sp
 
 from elements.core.errors import listing
 from elements.inputs.pieces import Array
@@ -13,15 +14,15 @@ from powervars.solve.problem import Problem
 from powervars.solve.speed_scale import steady_scales
 from powervars.solve.steady.affine import is_stiff, rest_in_fractions, settle_linear
 from powervars.solve.steady.approach import (
+    Approach,
     NoSteadyState,
+    cycling,
     refuse_switching_cycle,
     require_reached,
 )
 from powervars.solve.steady.dynamics import Held, HeldDynamics
 from powervars.solve.steady.nonlinear import by_creeping, settle_nonlinear
-from powervars.solve.steady.relaxation import (
-    relax,
-)
+from powervars.solve.steady.relaxation import Iterate, relax
 
 # A share of the states that is clear of round-off, and too small to show.
 ASIDE = 1e-12
@@ -100,16 +101,9 @@ def _rest(
             end, moving = crept, np.zeros_like(moving)
         if reached and run and not run.rested and not moving.any():
             require_reached(flow, run.samples, end)
-        if any_point and moving.any() and evaluator.system.modes:
-            # A relaxation oscillator has no rest. It starts at that of the modes in which it begins.
+        if any_point and not near and moving.any() and run and (around := _around_cycle(flow, start, run)):
             flow.frozen = True
-            end, moving = relax(flow, start, np.abs(x), stable=True)
-            if problem.is_netlist and not moving.any():
-                warnings.warn(
-                    "The circuit's switches never come to rest, so it has no operating point, and they are "
-                    "held as they begin. Add uic to .tran, with .ic, to choose the start.",
-                    stacklevel=2,
-                )
+            return around.x, around.relations
     if moving.any():
         if run:
             refuse_switching_cycle(flow, run.samples)
@@ -128,6 +122,28 @@ def _rest(
         )
     flow.require_held(end)
     return end.x, end.relations
+
+
+def _around_cycle(flow: HeldDynamics, start: Iterate, run: Approach) -> Iterate | None:
+    """A relaxation oscillator has no rest. What it swings stays as it begins, and all else settles."""
+    problem, system = flow.problem, flow.evaluator.system
+    if not system.modes or not (places := np.flatnonzero(cycling(flow, run.samples))).size:
+        return None
+    held = [(sp.Symbol(system.states[k]), start.x[k]) for k in places]
+    around = HeldDynamics(problem, flow.evaluator, flow.t, held)
+    around.frozen = True
+    sizes = np.maximum(np.abs(start.x), run.scales)
+    end, moving = relax(around, around.at(start.x, start.relations), sizes, stable=True)
+    if moving.any():
+        return None
+    cure = "Add uic to .tran, with .ic," if problem.is_netlist else "Use start='rest', or an earlier result,"
+    warnings.warn(
+        "The model's switches never come to rest, so it has no operating point. The run starts with "
+        f"{listing([problem.derivation.states[k].shown for k in places])} as given, or at zero, and all else "
+        f"settled. {cure} to choose the start.",
+        stacklevel=2,
+    )
+    return end
 
 
 def _periodic_advice(flow: HeldDynamics, x: Array) -> str:

@@ -137,3 +137,16 @@ def test_a_steady_start_takes_the_first_of_many_rests():
         pv.CurrentSource("I", "a", "0", "0.7*cos(90*v(a)) + 0.14"), pv.Capacitor("C", "a", "0", 0.3)
     )
     assert both_rests(model, "v(a)") == approx([np.arccos(-0.2) / 90] * 2)
+
+
+@pytest.mark.parametrize("other, inputs", [(0, {"G": 0}), (pv.Sine(0.01, 3), None)])
+def test_linearising_keeps_the_well_that_a_pulse_chose(other, inputs):
+    """In the well at 11 mm the stiffness is 2e7 * 0.011 * 0.006."""
+    model = pv.Model().add(
+        pv.ForceSource("F", "a", "0", pv.Pulse(12, at=0.5, width=0.02)),
+        pv.ForceSource("G", "a", "0", other),
+        pv.Mass("m", "a", 0.05),
+        pv.Damper("b", "a", "0", 2),
+        pv.Law("k", "a", "0", "force = 2e7*position*(position - 0.005)*(position - 0.011)"),
+    )
+    assert abs(model.linearize(inputs=inputs).poles()) == approx([(1320 / 0.05) ** 0.5] * 2)
