@@ -116,7 +116,9 @@ def test_a_windings_flux_is_the_state_of_its_core():
         pv.Reluctance("gap", "0", "u", 2e5),
     )
     assert [edge.name for edge in tree_of(model).edges if edge.turn is Turn.STATE] == ["core"]
-    assert "No state for gap, whose flux follows from the states." in texts(model.draw(kind="bond"))
+    for kind in "linear", "bond":
+        assert "No state for gap, whose flux follows from the states." in texts(model.draw(kind=kind))
+    assert not model.draw(tree=False).sketch.notes
 
 
 @pytest.mark.parametrize(("source", "forced"), [(pv.CurrentSource, ["gap"]), (pv.VoltageSource, [])])

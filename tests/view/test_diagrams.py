@@ -230,7 +230,7 @@ def with_controllers(model, seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_signal_leaves_an_edge_and_points_into_its_sources_circle(seed):
+def test_a_signal_leaves_an_edge_and_points_into_its_sources_diamond(seed):
     diagram = with_controllers(random_network(seed), seed).draw(tree=False)
     sketch = diagram.sketch
     rings = [shape.points for shape in sketch.shapes if len(shape.points) > 30 and shape.colour != "white"]
@@ -242,7 +242,7 @@ def test_a_signal_leaves_an_edge_and_points_into_its_sources_circle(seed):
     for points in (stroke.points for stroke in sketch.strokes if stroke.colour == controllers.COLOUR):
         assert np.hypot(*(evenly(points, 0.02)[:, None] - centres).T).min() > 0.14
         if np.hypot(*(edges - points[0]).T).min() > 0.03:
-            ahead = points[-1] + 0.15 * unit(points[-1] - points[-2])
+            ahead = points[-1] + 0.2 * unit(points[-1] - points[-2])
             assert np.hypot(*(centres - ahead).T).min() < 0.07
             entered.append(min(sketch.inlets, key=lambda name: np.abs(sketch.inlets[name] - ahead).sum()))
     assert sorted(entered) == ["u0", "u1"] and not collisions(diagram)
@@ -265,12 +265,13 @@ def test_signal_lines_never_merge_or_pass_through_a_part(kind, seed):
 
 
 @pytest.mark.parametrize("g", [9.7, -9.7])
-def test_a_linear_graph_names_the_sources_that_act_against_their_arrows(g):
+@KINDS
+def test_a_graph_names_the_sources_that_act_against_the_sense_shown(g, kind):
     model = pv.Model().add(
         pv.Mass("m", "x", 2), pv.Gravity("w", "x", "m", g), pv.ForceSource("F", "x", "0", -g)
     )
-    [note] = model.draw().sketch.notes
-    assert note.endswith("against the arrow: w." if g < 0 else "against the arrow: F.")
+    [note] = model.draw(kind=kind).sketch.notes
+    assert note.endswith("the sense shown: w." if g < 0 else "the sense shown: F.")
 
 
 def test_no_band_touches_the_marks_of_another():

@@ -55,6 +55,23 @@ def test_coils_have_the_names_of_their_own_lines(tmp_path):
     assert x["V1"] < x["L1"] < x["L2"] < x["RL"]
 
 
+def test_a_core_is_named_after_all_of_its_k_lines(tmp_path):
+    coils = "L1 a 0 10\nL2 b 0 2\nL3 0 b 3\nL4 a 0 4\nL5 b 0 5"
+    model = loaded(tmp_path, f"{coils}\nK1 L1 L2 0.9\nK4 L4 L5 0.6\nK2 L1 L3 0.8\nK3 L2 L3 0.7")
+    assert {"K1, K2, K3", "K4", "k(L1, L3) = 0.8"} <= set(texts(model.draw(kind="schematic")))
+
+
+def test_a_controlled_source_is_a_diamond_and_a_note_says_what_it_follows(tmp_path):
+    model = loaded(tmp_path, "E1 c 0 a 0 2\nF1 c b V1 3\nG1 b 0 c 0 4m\nH1 d 0 V1 5\nR1 d b 6\nI1 0 b 7m")
+    diagram = model.draw(kind="linear")
+    outlines = [s.points for s in diagram.sketch.shapes if len(s.points) > 30 and s.colour != "white"]
+    radii = [np.hypot(*(each - (each.min(0) + each.max(0)) / 2).T) for each in outlines]
+    assert sorted(each.min() / each.max() for each in radii) == pytest.approx(4 * [0.5**0.5] + [1, 1], 0.04)
+    note = "Controlled sources: E1 (by v(a)), F1 (by i(V1)), G1 (by v(c)) and H1 (by i(V1))."
+    assert diagram.sketch.notes == [note] and note in model.draw(kind="bond").sketch.notes
+    assert not collisions(diagram)
+
+
 def test_a_linear_graph_has_one_edge_for_each_coil(tmp_path):
     diagram = loaded(tmp_path, "R1 a p 2\nL1 p 0 10\nL2 b 0 25m\nK1 L2 L1 0.99").draw(kind="linear")
     names = [label.text for label in diagram.sketch.labels]

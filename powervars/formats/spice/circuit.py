@@ -71,7 +71,7 @@ class Circuit:
         for name, text in self.names.exported.items():
             self.network.declare(name, text, None)
         leaks = semiconductors.substrate_leaks(self._leaks, elements.values(), self.context.gmin)
-        devices.couple(couplings, self.names, elements)
+        self.network.lines |= devices.couple(couplings, self.names, elements)
         for name, line in self.network.lines.items():
             # A coupled inductor has given way to its lead.
             self.network.lines[name] = line._replace(elements=tuple(elements[x.name] for x in line.elements))

@@ -9,6 +9,7 @@ from powervars.formats.spice.formulas import Value, folded, translate
 from powervars.formats.spice.models import read_model
 from powervars.formats.spice.names import Namespace, element_name
 from powervars.formats.spice.parts import Branch
+from powervars.network.network import NetlistLine
 from powervars.network.wiring import Groups
 
 MAX_COILS = 16
@@ -48,8 +49,8 @@ def _smooth_switch(branch: Branch, control: str, off: str, on: str, values: dict
     branch.add(Resistor, folded(f"{values['Roff']}*exp({ratio}*{share}**2*(3 - 2*{share}))"))
 
 
-def couple(cards: list[Card], names: Namespace, elements: dict[str, Element]) -> None:
-    """Make each group of coupled inductors one element, named after its first K line."""
+def couple(cards: list[Card], names: Namespace, elements: dict[str, Element]) -> dict[str, NetlistLine]:
+    """Make each group of coupled inductors one element, named after its first K line. Returns the K lines."""
     groups, lines = Groups(), []
     for card in cards:
         with card.locating_errors():
@@ -60,9 +61,13 @@ def couple(cards: list[Card], names: Namespace, elements: dict[str, Element]) ->
     cores: dict[str, list[tuple[Card, list[str], Value]]] = {}
     for line in lines:
         cores.setdefault(groups.find(line[1][0]), []).append(line)
+    written = {}
     for core in cores.values():
         with core[0][0].locating_errors():
-            _join_coils(core, elements)
+            element = _join_coils(core, elements)
+        for card, _, _ in core:
+            written[element_name(card)] = NetlistLine(element_name(card), (), card.rest, (element,))
+    return written
 
 
 def _coupling(card: Card, names: Namespace, elements: dict[str, Element]) -> tuple[list[str], Value]:
@@ -78,7 +83,7 @@ def _coupling(card: Card, names: Namespace, elements: dict[str, Element]) -> tup
     return coils, folded(translate(words[-1], card, names))
 
 
-def _join_coils(lines: list[tuple[Card, list[str], Value]], elements: dict[str, Element]) -> None:
+def _join_coils(lines: list[tuple[Card, list[str], Value]], elements: dict[str, Element]) -> Element:
     name = element_name(lines[0][0])
     coils = list(dict.fromkeys(coil for _, group, _ in lines for coil in group))
     if len(coils) > MAX_COILS:
@@ -101,3 +106,4 @@ def _join_coils(lines: list[tuple[Card, list[str], Value]], elements: dict[str, 
     for number, (coil, port) in enumerate(zip(inductors, ports), 1):
         lead = WindingLead(coil.name, coil.nodes[0][0], port[0], coil.given["L"], f"{name}.voltage{number}")
         elements[coil.name] = lead
+    return elements[name]

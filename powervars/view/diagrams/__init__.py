@@ -49,7 +49,7 @@ def draw(
     elif kind == "linear":
         sketch = sketch_linear_graph(compiled, tree, given, signalled)
     else:
-        sketch = sketch_bond_graph(compiled, tree)
+        sketch = sketch_bond_graph(compiled, tree, given)
     describe = caption_of if kind == "schematic" else action_of
     captions = {
         part.name: [type(part.element).__name__, *wrapped(describe(part, given))]

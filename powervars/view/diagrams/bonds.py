@@ -1,9 +1,9 @@
 """The bond graph, with half arrows and causal strokes."""
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -17,7 +17,6 @@ from powervars.derive.bonds.causality import Setters, assign_causality
 from powervars.derive.bonds.moduli import modulus
 from powervars.derive.symbolic import printing
 from powervars.derive.symbolic.tree import Tree, normal_tree
-from powervars.derive.symbolic.working import other_stores
 from powervars.network.bonds.kinds import FIELD, has_resistance, written_out_laws
 from powervars.network.bonds.letters import SOURCES, STORES, TWO_PORTS
 from powervars.network.bonds.nodes import node_of
@@ -26,6 +25,7 @@ from powervars.network.parts import Part
 from powervars.solve.model import CompiledModel
 from powervars.view.diagrams.bond_layout import STROKE, bond_line, place_labels, with_room
 from powervars.view.diagrams.geometry import corners, in_box, inked, left_of, unit
+from powervars.view.diagrams.notes import graph_notes
 from powervars.view.diagrams.sketch import (
     GREY,
     INK,
@@ -57,7 +57,7 @@ class _DrawnBond(NamedTuple):
     side: Array
 
 
-def sketch_bond_graph(compiled: CompiledModel, marked: bool) -> Sketch:
+def sketch_bond_graph(compiled: CompiledModel, marked: bool, given: Mapping[str, Any]) -> Sketch:
     structure = bond_graph(compiled.network).structure()
     modulated, parts = _modulated(compiled), compiled.flat.parts
     zeros = _zeros(compiled)
@@ -86,7 +86,7 @@ def sketch_bond_graph(compiled: CompiledModel, marked: bool) -> Sketch:
     _number_bonds(sketch, lines, ink)
     _name_junctions(sketch, shown, placed, ink)
     sketch.key_domains(bond.domain for bond in structure.bonds)
-    sketch.notes += other_stores(tree)
+    sketch.notes += graph_notes(parts.values(), given, tree)
     for key, names in (DERIVATIVE, tree.dependent), (IN_LOOP, tree.in_loops):
         if names:
             sketch.keys.append(key)

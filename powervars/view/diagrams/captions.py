@@ -235,5 +235,6 @@ def _with_unit(value: float, unit: str | None) -> str:
 
 
 def _digits(number: float) -> str:
-    text = f"{number:.0f}" if 1e4 <= abs(number) < 1e5 else f"{number:.4g}"
+    """Up to seven digits are written out, in SI's groups of three, so that like parts read alike."""
+    text = f"{number:,.0f}".replace(",", "\u202f") if 1e4 <= abs(number) < 1e7 else f"{number:.4g}"
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("-", "−")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import pairwise, product
 
 import networkx as nx
 import numpy as np
@@ -165,8 +165,8 @@ class _RoutingCosts:
 
 
 def _beside(points: Array, text: str) -> Iterator[Annotation]:
-    """Places for a line's name, from the end that is at a controller."""
-    for start, end in pairwise(points):
-        for at in evenly(np.array([start, end]), 0.2)[1:-1]:
-            yield from list(around(Annotation(at, text, COLOUR, 8, "italic"), [0.09]))[:4]
+    """Places for a line's name, from the end that is at a controller. Tighter ones come last."""
+    for (step, gap), (start, end) in product([(0.2, 0.09), (0.07, 0.06)], pairwise(points)):
+        for at in evenly(np.array([start, end]), step)[1:-1]:
+            yield from list(around(Annotation(at, text, COLOUR, 8, "italic"), [gap]))[:4]
     yield from around(Annotation(points[0], text, COLOUR, 8, "italic"), [0.1, 0.25])

@@ -16,7 +16,7 @@ from powervars.view.diagrams.sketch import colour_of, shortened, text_width
 
 # The height of the row of nodes above the reference.
 HEIGHT = 1.9
-SOURCE_RADIUS = 0.15
+CIRCLE_RADIUS, DIAMOND_RADIUS = 0.15, 0.2
 _REFERRED_LETTERS = {TRANSLATIONAL: "I", ROTATIONAL: "I", FLUID: "C", THERMAL: "C"}
 
 
@@ -26,6 +26,7 @@ class DrawnEdge:
 
     part: Part
     port: int
+    is_controlled: bool = False
     points: Array = field(default_factory=lambda: np.empty((0, 2)))
 
     @property
@@ -60,6 +61,13 @@ class DrawnEdge:
         return drive(self.part, self.port)
 
     @property
+    def radius(self) -> float:
+        """That of a source's circle, or of a controlled source's diamond. Any other edge has neither."""
+        if not self.drive:
+            return 0.0
+        return DIAMOND_RADIUS if self.is_controlled else CIRCLE_RADIUS
+
+    @property
     def text(self) -> str:
         if coil := coil_name(self.part, self.port):
             return shortened(coil)
@@ -73,8 +81,7 @@ class DrawnEdge:
     @property
     def width(self) -> float:
         """The room that it needs beside its neighbours."""
-        circle = SOURCE_RADIUS if self.drive else 0.0
-        return max(0.62, text_width(self.text, 11) + 0.36 + circle)
+        return max(0.62, text_width(self.text, 11) + 0.36 + self.radius)
 
     @property
     def middle(self) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise, product
 from typing import Any
@@ -12,18 +12,19 @@ import numpy as np
 from elements.core.errors import PowervarsError, listing
 from elements.domains import ACROSS
 from elements.inputs.pieces import Array
-from powervars.derive.symbolic.tree import normal_tree
+from powervars.derive.symbolic.tree import Tree, normal_tree
 from powervars.network.bonds.letters import JunctionElement
 from powervars.network.parts import Part, Scope
 from powervars.network.wiring import attachments, settle_domains
 from powervars.solve.model import CompiledModel
 from powervars.view.diagrams.coils import without_leads
 from powervars.view.diagrams.couplings import draw_couplings
-from powervars.view.diagrams.edges import HEIGHT, SOURCE_RADIUS, DrawnEdge
+from powervars.view.diagrams.edges import HEIGHT, DrawnEdge
 from powervars.view.diagrams.geometry import arrowhead, inked
+from powervars.view.diagrams.notes import graph_notes
 from powervars.view.diagrams.row import node_order
 from powervars.view.diagrams.series import in_series, is_made_up
-from powervars.view.diagrams.signals import evaluated, words_at
+from powervars.view.diagrams.signals import controls_of, words_at
 from powervars.view.diagrams.sketch import (
     GREY,
     INK,
@@ -40,6 +41,7 @@ from powervars.view.diagrams.sketch import (
 STOREY, SHOULDER, GAP, LANE = 0.54, 0.7, 1.4, 0.3
 LONGEST_ROW = 12
 NAME_GAPS = (0.08, 0.14, 0.24, 0.36, 0.5)
+_NO_TREE = Tree([], [], [])
 _QUARTER = np.linspace(0, np.pi / 2, 16)
 
 
@@ -48,32 +50,23 @@ def sketch_linear_graph(
 ) -> Sketch:
     """`signalled` are the parts that a signal line meets."""
     sketch = Sketch(f"{compiled.network.name}: linear graph")
-    parts, links = _parts_and_links(compiled, sketch) if tree else (_parts(compiled), set())
+    parts, found = _parts_and_tree(compiled, sketch) if tree else (_parts(compiled), _NO_TREE)
+    links = {(edge.part.name, edge.port) for edge in found.links}
+    controlled = {part.name for part in parts if controls_of(part, given)}
     parts = without_leads(parts, signalled)
     rows = _rows(parts, signalled)
     counts = Counter(node for row in rows for node in _nodes(_ports(row)))
     repeated = {node for node, count in counts.items() if count > 1}
     named = repeated | {node for node in counts if not is_made_up(node, compiled.network)}
     for row in rows:
-        sketch.append_below(_sketch_row(row, links, repeated, named, signalled))
+        sketch.append_below(_sketch_row(_ports(row, controlled), links, repeated, named, signalled))
     if repeated:
         sketch.notes.append("A hollow node stands in more than one row.")
     if shorted := [edge.text for part in parts for edge in _edges(part) if edge.is_shorted]:
         sketch.notes.append(f"Not drawn, since both ends are on one node: {listing(shorted)}.")
-    if negative := _negative_sources(parts, evaluated(given)):
-        sketch.notes.append(f"Negative in value, and so acting against the arrow: {listing(negative)}.")
+    sketch.notes += graph_notes(parts, given, found)
     sketch.key_domains(domain for part in parts for domain in part.domains)
     return sketch
-
-
-def _negative_sources(parts: list[Part], known: Mapping[str, Any]) -> list[str]:
-    """The graph shows no values, so a weight with a negative g would seem to pull its node forward."""
-    return [
-        shortened(part.name)
-        for part in parts
-        if part.element.source and len(part.nodes) == len(part.element.inputs) == 1
-        if isinstance(value := known.get(part.parameters[part.element.inputs[0]]), float) and value < 0
-    ]
 
 
 def _rows(parts: list[Part], signalled: set[str]) -> list[list[Part]]:
@@ -90,13 +83,14 @@ def _rows(parts: list[Part], signalled: set[str]) -> list[list[Part]]:
     return [rows[row] for row in sorted(rows)]
 
 
-def _edges(part: Part) -> list[DrawnEdge]:
-    return [DrawnEdge(part, port) for port in range(len(part.nodes))]
+def _edges(part: Part, is_controlled: bool = False) -> list[DrawnEdge]:
+    return [DrawnEdge(part, port, is_controlled) for port in range(len(part.nodes))]
 
 
-def _ports(parts: list[Part]) -> list[list[DrawnEdge]]:
+def _ports(parts: list[Part], controlled: Container[str] = ()) -> list[list[DrawnEdge]]:
     """Each part's edges, without those that join a node to itself."""
-    return [group for part in parts if (group := [edge for edge in _edges(part) if not edge.is_shorted])]
+    every = (_edges(part, part.name in controlled) for part in parts)
+    return [group for edges in every if (group := [edge for edge in edges if not edge.is_shorted])]
 
 
 def _nodes(ports: list[list[DrawnEdge]]) -> set[str]:
@@ -104,9 +98,13 @@ def _nodes(ports: list[list[DrawnEdge]]) -> set[str]:
 
 
 def _sketch_row(
-    parts: list[Part], links: set[tuple[str, int]], repeated: set[str], named: set[str], signalled: set[str]
+    ports: list[list[DrawnEdge]],
+    links: set[tuple[str, int]],
+    repeated: set[str],
+    named: set[str],
+    signalled: set[str],
 ) -> Sketch:
-    sketch, ports = Sketch(""), _ports(parts)
+    sketch = Sketch("")
     edges, places = [edge for group in ports for edge in group], _lay_out(ports, signalled)
     draw_couplings(sketch, [group for group in ports if len(group) > 1], edges)
     _draw_reference(sketch, edges, places)
@@ -124,20 +122,19 @@ def _parts(compiled: CompiledModel) -> list[Part]:
     return in_series(parts)
 
 
-def _parts_and_links(compiled: CompiledModel, sketch: Sketch) -> tuple[list[Part], set[tuple[str, int]]]:
+def _parts_and_tree(compiled: CompiledModel, sketch: Sketch) -> tuple[list[Part], Tree]:
     """A model that cannot be derived has no tree, and the picture says why."""
     try:
         derivation = compiled.derivation
     except PowervarsError as error:
         sketch.notes.append(f"No tree is marked. {error}")
-        return _parts(compiled), set()
+        return _parts(compiled), _NO_TREE
     parts = in_series(list(derivation.parts.values()))
     if any(isinstance(part.element, JunctionElement) for part in parts):
         sketch.notes.append("Some junctions are no series chain, so they stand as elements, with no tree.")
-        return parts, set()
+        return parts, _NO_TREE
     sketch.keys += [Key("tree branch", INK, 2.2), Key("link", INK, 1.3, dashed=True)]
-    links = {(edge.part.name, edge.port) for edge in normal_tree(derivation).links}
-    return parts, links
+    return parts, normal_tree(derivation)
 
 
 def _lay_out(ports: list[list[DrawnEdge]], signalled: set[str]) -> dict[str, float]:
@@ -166,7 +163,7 @@ def _lay_out(ports: list[list[DrawnEdge]], signalled: set[str]) -> dict[str, flo
     x = free = 0.0
     for node in order:
         fan = sorted(hanging[node], key=lambda edge: _side(edge, rank))
-        circles = [2 * SOURCE_RADIUS * bool(edge.drive) for edge in fan[1:]] + [0]
+        circles = [2 * edge.radius for edge in fan[1:]] + [0]
         offsets = np.cumsum([0, *(edge.width + circle for edge, circle in zip(fan, circles))])
         if fan and any("0" not in port for port in fan[0].part.nodes):
             free = max(free, x + 0.6) + 0.3  # Room for the band that comes down to it.
@@ -201,9 +198,8 @@ def _raise_arches(arches: list[DrawnEdge], places: dict[str, float]) -> None:
         left, right = places[start], places[end]
         spanned = (left <= row) & (row < right)
         height = max(free[spanned].max(), STOREY * (spanned.sum() > 1))
-        circle = SOURCE_RADIUS if edge.drive else 0
-        height += circle if height else 0
-        free[spanned] = height + circle + STOREY
+        height += edge.radius if height else 0
+        free[spanned] = height + edge.radius + STOREY
         run, rise = SHOULDER * _QUARTER / _QUARTER[-1], HEIGHT + height * np.sin(_QUARTER)
         points = np.column_stack([[*(left + run), *(right - run[::-1])], [*rise, *rise[::-1]]])
         edge.run_along(points, start)
@@ -234,12 +230,14 @@ def _draw_edge(sketch: Sketch, edge: DrawnEdge, is_link: bool) -> Array:
     reach = 0.06
     if edge.drive:
         role, sign = edge.drive
-        way, reach = way * (sign if role == ACROSS else -sign), SOURCE_RADIUS
-        turn = np.linspace(0, 2 * np.pi, 36)
-        circle = np.column_stack([np.cos(turn), np.sin(turn)])
+        way, reach = way * (sign if role == ACROSS else -sign), edge.radius
+        turn = np.linspace(0, 2 * np.pi, 37)
+        outline = np.column_stack([np.cos(turn), np.sin(turn)])
+        if edge.is_controlled:
+            outline /= np.abs(outline).sum(axis=1, keepdims=True)  # The 1-norm's unit circle is a diamond.
         sketch.shapes += [
-            Stroke(at + reach * circle, edge.colour),
-            Stroke(at + 0.87 * reach * circle, "white"),
+            Stroke(at + reach * outline, edge.colour),
+            Stroke(at + 0.87 * reach * outline, "white"),
         ]
     sketch.shapes.append(Stroke(arrowhead(at, way), edge.colour))
     return np.array([at - reach, at + reach])
@@ -254,7 +252,7 @@ def _add_anchors(sketch: Sketch, edge: DrawnEdge) -> Array:
         sketch.ports |= {(name, word): anchor for word in words_at(edge.part, edge.port)}
     at, along = edge.middle[0], 0.06 * np.abs(across[::-1])
     if edge.drive:
-        at = at + SOURCE_RADIUS * across
+        at = at + edge.radius * across
         sketch.inlets[name] = np.array([at - along, at + along])
     elif edge.hangs:
         return edge.tap
@@ -285,7 +283,7 @@ def _draw_names(
 
 
 def _edge_labels(edge: DrawnEdge) -> Iterator[Annotation]:
-    gap = 0.12 + (SOURCE_RADIUS - 0.05) * bool(edge.drive)
+    gap = max(0.12, edge.radius + 0.07)
     if edge.hangs:
         places = list(product((0.45, 0.35, 0.55, 0.25), (1, -1)))
     else:

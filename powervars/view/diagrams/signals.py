@@ -114,6 +114,13 @@ def currents_read(parts: Iterable[Part], given: Mapping[str, Any]) -> dict[str, 
     return found
 
 
+def controls_of(part: Part, given: Mapping[str, Any]) -> list[str]:
+    """The signals that a one-port source's value follows. An independent source has none."""
+    if not part.element.source or len(part.nodes) != 1:
+        return []
+    return sorted(_signals_behind([name for name in part.parameters.values() if name in given], given))
+
+
 def _signals_behind(names: list[str], formulas: Mapping[str, Any]) -> Iterator[str]:
     """Parameters and outputs are followed to the signals that they read."""
     queue = list(dict.fromkeys(names))

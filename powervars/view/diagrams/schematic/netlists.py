@@ -53,7 +53,7 @@ def _intact_lines(parts: list[Part], given: Mapping[str, Any]) -> Iterator[tuple
     named, attached = {part.name: part for part in parts}, attachments(parts)
     for scope in dict.fromkeys(part.scope for part in parts):
         for line in scope.network.lines.values():
-            if any(scope.network.elements.get(each.name) is not each for each in line.elements):
+            if not line.nodes or any(scope.network.elements.get(x.name) is not x for x in line.elements):
                 continue
             own = [named[scope.prefix + each.name] for each in line.elements]
             main = (
@@ -111,7 +111,7 @@ def _core_item(
     given: Mapping[str, Any],
     known: Mapping[str, Any],
 ) -> Item:
-    """Coupled inductors, with each coil under the name of its L line."""
+    """Coupled inductors, with each coil under the name of its L line, and the whole under its K lines'."""
     assert isinstance(core.element, CoupledInductors)
     ports, caption, names = [], [], [lead.element.name for lead in leads]
     for lead, name, (_, second) in zip(leads, names, core.nodes):
@@ -131,5 +131,7 @@ def _core_item(
         values = set(couplings.values())
         caption += [f"k = {values.pop()}"] if len(values) == 1 else map(" = ".join, couplings.items())
     item.caption = caption
+    joined = [line.name for line in core.scope.network.lines.values() if core.element in line.elements]
+    item.title = ", ".join(core.scope.prefix + name for name in joined)
     item.symbol = item.symbol and e.with_coil_names(item.symbol, names)
     return item
