@@ -42,7 +42,8 @@ class Thyristor(Element):
     }
     _meanings = _ENDS
     inputs = ("gate",)
-    modes = {"on": "voltage > Vf if gate > 0.5 else on*(voltage > Vf + Ron*Ih)"}
+    # The knee is told by the current. In the voltage, a small current's drop is lost beside Vf.
+    modes = {"on": "current > Vf/Roff if gate > 0.5 else on*(current > Vf/Roff + Ih)"}
     law = "voltage - Vf = (Ron*on + Roff*(1 - on))*(current - Vf/Roff)"
 
 

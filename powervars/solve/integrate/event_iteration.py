@@ -4,6 +4,7 @@ import numpy as np
 
 from powervars.codegen.jit import Pointer, internal, pointer, row
 from powervars.codegen.structures import call_entry
+from powervars.solve.integrate.accuracy import DUST
 from powervars.solve.integrate.workspace import (
     CHATTER,
     EPS,
@@ -146,6 +147,8 @@ def commit_relations(run: Run) -> None:
     for j in range(count):
         if relations[j] != held[j]:
             held[j], run.switched = relations[j], True
+            # The round-off across a closed valve would hide a large backward flow through the open one.
+            run.band[j] = min(run.band[j], DUST)
             head = row(run.crossings, run.crossing_count, 3 + n + count)
             run.crossing_count += 1
             head[0], head[1], head[2] = run.t, j, relations[j]

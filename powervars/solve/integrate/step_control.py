@@ -182,8 +182,9 @@ def _measure_both_sides(run: Run) -> None:
         run.relations[run.culprit] = 1 - run.held[run.culprit]
         measure_bands(run)
         run.relations[run.culprit], run.switched = run.held[run.culprit], True
-        # The drop across a valve that has just opened may round to exactly zero, which shows no roughness.
-        run.band[run.culprit] += DUST
+    # The drop across valves that have just opened may round to exactly zero, which shows no roughness.
+    for j in range(run.conditions):
+        run.band[j] += DUST
 
 
 @inlined

@@ -1,5 +1,7 @@
 """Round-off does not slow a start from rest, and packed sines and inputs' rates are right."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,48 @@ def test_a_tight_valve_opens_though_its_first_drop_rounds_to_zero(leak, span):
     omega = np.sqrt(1 / (2e7 * 2e-10) - decay**2)
     flow = 3.8e5 / (2e7 * omega) * np.exp(-decay * result.t) * np.sin(omega * result.t)
     np.testing.assert_allclose(result["v.flow"], flow, atol=1e-6 * flow.max())
+
+
+def isolated_rectifier(bridge, Vf=0.5, Ron=0.01, ratio=8, load=3, diode=pv.IdealDiode, **leak):
+    """An LLC converter, with a bridge or a centre tap."""
+    windings, diodes = (["pq"], ["po", "qo", "0p", "0q"]) if bridge else (["p0", "0q"], ["po", "qo"])
+    return pv.Model().add(
+        pv.VoltageSource("V", "x", "0", pv.Pulse(400, period=1.25e-5)),
+        pv.Capacitor("Cr", "x", "a", 33e-9),
+        pv.Inductor("Lr", "a", "b", 70e-6),
+        pv.Inductor("Lm", "b", "0", 350e-6),
+        *(pv.Transformer(f"T{k}", ("b", "0"), tuple(ends), ratio) for k, ends in enumerate(windings)),
+        *(diode(f"D{k}", *ends, Vf=Vf, Ron=Ron, **leak) for k, ends in enumerate(diodes)),
+        pv.Capacitor("C", "o", "0", 470e-6),
+        pv.Resistor("R", "o", "0", load),
+    )
+
+
+@pytest.mark.parametrize("diode", [pv.IdealDiode, partial(pv.Thyristor, gate=1)])
+def test_diodes_in_series_open_together(diode):
+    """The value is from scipy, on the equations of the converter's three modes."""
+    result = isolated_rectifier(True, diode=diode).simulate(1.25e-3)
+    assert result["C.voltage"][-1] == pytest.approx(28.452486, rel=1e-6)
+    assert not result.notes
+
+
+@pytest.mark.parametrize("bridge", [True, False])
+def test_isolated_rectifiers_do_not_depend_on_their_leaks(bridge):
+    tight, leaky = (isolated_rectifier(bridge, "Vf", "Ron", "n", "load", **k) for k in ({}, {"Roff": 1e6}))
+    rng = np.random.default_rng(3)
+    for periods in 1, 2, 3, 5, 10, 20, 30, 60:
+        params = dict(zip(["Vf", "Ron", "n", "load"], rng.uniform([0.2, 1e-3, 2, 2], [1.2, 0.05, 10, 30])))
+        times = np.linspace(0, periods * 1.25e-5, 9)
+        result, expected = (model.simulate(t_eval=times, params=params) for model in (tight, leaky))
+        assert result["C.voltage"] == pytest.approx(expected["C.voltage"], rel=1e-3)
+        assert not result.notes
+
+
+@pytest.mark.parametrize("bridge", [True, False])
+def test_no_round_off_lets_a_diode_conduct_backwards(bridge):
+    model, rng = isolated_rectifier(bridge, "Vf", "Ron", "n", "load"), np.random.default_rng(4)
+    for _ in range(8):
+        params = dict(zip(["Vf", "Ron", "n", "load"], rng.uniform([0.2, 1e-6, 1, 20], [1.2, 4e-6, 4, 90])))
+        result = model.simulate(1e-3, params=params | {"C": 5e-6})
+        assert min(result["D0.current"].min(), result["D1.current"].min()) > -1e-4
+        assert not result.notes
