@@ -103,7 +103,7 @@ class Flat:
             return
         if not (unread := as_mapping(params, "params").keys() & self._unread_parameters):
             return
-        for values in (self.element_initial, self.initial, params, *others):
+        for values in (self.element_initial, self.initial, self.operating_point, params, *others):
             for value in as_mapping(values, "values").values():
                 unread -= {*(re.findall(r"[\w.]+", value) if isinstance(value, str) else names_in(value))}
         if unread:
