@@ -101,9 +101,9 @@ def test_a_swept_frequency_is_the_axis_only_beside_a_response(read):
 def test_each_of_several_tables_is_offered(read):
     first, last = rows(lambda i: f"{i / 2},3"), rows(lambda i: f"{i / 4},4,5", 7)
     text = f"Cell 2\nt,V\n{first}SWEEP\n{SWEEP}Stopped\nt,V,I\n{last}" + "<end>\n" * 5
-    with pytest.raises(PowervarsError, match="3 tables") as error:
+    with pytest.raises(PowervarsError, match="3 runs") as error:
         read(text)
-    tables = [read(text, skip=int(skip)) for skip in re.findall(r"skip=(\d+)", str(error.value))]
+    tables = [read(text, run=int(run)) for run in re.findall(r"run=(\d+)", str(error.value))]
     assert [table.shape for table in tables] == [(6, 2), (6, 5), (7, 3)]
     assert tables[2].attrs["skipped"] == [26, 27, 28, 29, 30]
 

@@ -45,6 +45,11 @@ class ColumnBlock:
     step: Mapping[str, Any] = field(
         default_factory=dict
     )  # the attrs that say which of a simulator's steps it is
+    fault: PowervarsError | None = None  # why it has no columns, in a file whose other tables may be sound
+
+    @property
+    def headings(self) -> list[tuple[str, str | None]]:
+        return [(column.label.name, column.label.unit or column.label.unread) for column in self.columns]
 
     def cut(self, titles: Mapping[int, str]) -> list[Self]:
         """A block from each of these lines on, with its title. Those without rows are left out."""

@@ -23,7 +23,9 @@ _DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{
 _TIME = r"\d{1,6}:\d\d(?::\d\d:\d{3}|(?::\d\d)?(?:[.,]\d++)?)(?:\s?[ap]m)?(?:\s?(?:z|utc|[-+]\d\d:?\d\d))?"
 # As in file names, which cannot hold a colon: 2019-12-03-09-18-35.
 DASHED = r"(\d{4}-\d\d-\d\d)[-_ T](\d\d)-(\d\d)-(\d\d(?:\.\d++)?)"
-_CLOCK = re.compile(rf"{DASHED}|{_DATE}(?:[ T_,]{{1,3}}{_TIME})?|{_TIME}", re.IGNORECASE)
+_CLOCK = re.compile(
+    rf"{DASHED}|{_DATE}(?:[ T_,]{{1,3}}{_TIME})?|(?:\d\d/\d\d {{1,2}})?{_TIME}", re.IGNORECASE
+)
 _REAL = r"[-+]?\d++\.\d++e[-+]\d++"
 # LTspice exports a complex number as (-3dB,-45°), or as its real and imaginary parts.
 COMPLEX = re.compile(rf"\(([-+\d.e]++)(dB)?,([-+\d.e]++)[^\w\s)]?\)|({_REAL}),({_REAL})")

@@ -93,10 +93,16 @@ def _days(dates: Any, cells: Any, dayfirst: bool | None) -> Any:
     first = dates.iloc[0]
     codes, distinct = pd.factorize(dates)
     distinct = distinct.str.replace(r"[-/., ]+", " ", regex=True)
+    has_year = len(distinct[0].split()) > 2
+    if not has_year:  # as EnergyPlus writes them
+        distinct += " 2000" if distinct.isin(["02 29", "29 02"]).any() else " 2001"
     readings = []
-    for form in _date_forms(first, dayfirst):
+    for form in _date_forms(first if has_year else distinct[0], dayfirst):
         moments = pd.to_datetime(distinct, format=form, errors="coerce")
-        readings.append(pd.Series((moments - moments[0]).days.to_numpy(float)[codes], dates.index))
+        days = pd.Series((moments - moments[0]).days.to_numpy(float)[codes], dates.index)
+        if not has_year:  # New Year's Day follows the last of December
+            days += (1 - days.diff()).where(days.diff() <= -364, 0).cumsum()
+        readings.append(days)
     _require(max(readings, key=pd.Series.count).notna(), cells)
     sound = [days for days in readings if days.notna().all()]
     if not sound[0].equals(sound[-1]):

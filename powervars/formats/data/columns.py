@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from elements.core.errors import PowervarsError
+from powervars.formats.data.advice import SKIP_STRAY, CurableError, Cure
 from powervars.formats.data.block import MAX_CELLS, Column, check_shape
 from powervars.formats.data.cells import (
     COMMENT,
@@ -170,10 +171,10 @@ class _Body:
                 raise self._ragged(line)
 
     def _ragged(self, line: int) -> PowervarsError:
-        return PowervarsError(
+        return CurableError(
             f"line {line} has {len(self.cells(line))} cell(s) where the other rows have "
-            f"{self.layout.usual_width}. Mend the line (write NaN for a gap), or pass skip_stray=True "
-            "to leave out such lines."
+            f"{self.layout.usual_width}. A missing value should be NaN.",
+            SKIP_STRAY,
         )
 
 
@@ -288,14 +289,13 @@ def _unreadable(line: int, cell: str, label: ColumnLabel) -> PowervarsError:
 
 def _stray_text(line: int, cell: str, label: ColumnLabel) -> PowervarsError:
     where = f" in the column {label.name!r}" if label.name else ""
-    cure = "Mend the cell, or pass skip_stray=True to leave out such lines."
-    if label.name and read_label(cell).name == label.name:
-        cure = (
-            "If the headings start another run, pass run=0 or use pv.read_runs. If not, pass skip_stray=True."
-        )
+    fault = f"line {line} has {cell[:40]!r}{where}, which is not a number."
     if re.fullmatch(r"[-+]?[\d.,]+", cell):
-        cure = (
-            "Say which is the decimal mark with decimal='.' or decimal=','. The file must keep to one such "
-            "mark, and to one separator."
+        return PowervarsError(
+            f"{fault} Say which is the decimal mark with decimal='.' or decimal=','. The file must keep to "
+            "one such mark, and to one separator."
         )
-    return PowervarsError(f"line {line} has {cell[:40]!r}{where}, which is not a number. {cure}")
+    if label.name and read_label(cell).name == label.name:
+        first = Cure("run", 0, "(or use pv.read_runs) if the headings start another run")
+        return CurableError(fault, SKIP_STRAY, first)
+    return CurableError(f"{fault} A missing value should be NaN.", SKIP_STRAY)

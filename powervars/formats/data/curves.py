@@ -21,6 +21,8 @@ def read_curve(source: Any, unit: Any) -> tuple[Any, Any, Any]:
             block, *others = read_blocks(Path(source), Reading(), wants_runs=False)
             if others:
                 raise PowervarsError("it holds several runs. Choose one with pv.read_data(path, run=0).")
+            if block.fault:
+                raise block.fault
             found = block.columns
         columns, labels = [column.values for column in found], [column.label for column in found]
     elif isinstance(source, pd.DataFrame):

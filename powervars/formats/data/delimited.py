@@ -1,10 +1,11 @@
-"""A text table as blocks: one, or one for each run that a line of the file announces."""
+"""A text as blocks: one for each table, or for each run that a line of the file announces."""
 
 import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from elements.core.errors import PowervarsError
+from powervars.formats.data.advice import SKIP_STRAY, CurableError, Cure
 from powervars.formats.data.block import ColumnBlock
 from powervars.formats.data.cells import (
     COMMENT,
@@ -19,52 +20,59 @@ from powervars.formats.data.cells import (
 )
 from powervars.formats.data.columns import read_columns
 from powervars.formats.data.labels import read_label
-from powervars.formats.data.layout import TableLayout, find_layout
+from powervars.formats.data.layout import TableLayout, find_layout, line_offset
 from powervars.formats.data.options import Reading
-from powervars.formats.data.sections import MAX_CHARACTERS, MIN_ROWS, TableSpan, find_sections
+from powervars.formats.data.sections import MIN_ROWS, find_sections
 from powervars.formats.data.serial import log_as_table
 
 _STEP = "Step Information:"  # LTspice's .step
+_MARKER = re.compile(r"-\d\.0++\s")  # TA Instruments marks an event by a row with a negative time
 # M is left out, since it is milli in a netlist and mega on a plot.
 _POWERS = {"f": -15, "p": -12, "n": -9, "u": -6, "µ": -6, "m": -3, "": 0, "k": 3, "K": 3, "Meg": 6, "G": 9}
 
 
 def read_delimited(text: str, options: Reading, wants_runs: bool) -> list[ColumnBlock]:
-    """A text that is not one table may hold several, of which `skip` chooses one."""
-    try:
-        return _read_table(text, options, wants_runs)
-    except PowervarsError:
-        lines = LINE_END.split(text) if len(text) < MAX_CHARACTERS else []
-        sections = find_sections(lines)
-        # A few lines below the only table are stray lines, as are any below a table at the very top.
-        is_followed = sections and sum(map(bool, lines[sections[0].end :])) >= MIN_ROWS
-        if not (is_followed and sections[-1].top):
-            raise
-    for section in sections:
-        if section.top == options.skip > 0:
-            blocks = _read_table("\n".join(lines[: section.end]), options, wants_runs)
-            rest = [number for number, line in enumerate(lines, 1) if number > section.end and line]
-            return [replace(block, skipped=[*block.skipped, *rest]) for block in blocks]
-    raise _choose_section(sections)
-
-
-def _choose_section(sections: list[TableSpan]) -> PowervarsError:
-    choices = [
-        f"For lines {section.top + 1} to {section.end} ({', '.join(section.headings[:5])[:60]}), "
-        + (f"pass skip={section.top}." if section.top else "save them in a file of their own.")
-        for section in sections[:20]
-    ]
-    fault = f"it holds {len(sections)} tables" if len(sections) > 1 else "it goes on after its table"
-    return PowervarsError(f"{fault}. {' '.join(choices)}")
-
-
-def _read_table(text: str, options: Reading, wants_runs: bool) -> list[ColumnBlock]:
-    separator, decimal, skip = options.separator, options.decimal, options.skip
-    headings: list[str] = []
-    text = without_padding(text)
+    """The blocks of each table in the text. One that can't be read keeps its place, and holds its error."""
+    text = without_padding(re.sub(r"\r(?!\n)", "\n", text))
     if log := log_as_table(text, options):
-        (text, headings), separator, decimal = log, "\t", decimal or "."
+        text, headings = log
         skip = len(text) - len(text.lstrip("\n"))
+        options = replace(options, separator="\t", decimal=options.decimal or ".", skip=skip)
+        return _read_table(text, options, wants_runs, headings)
+    sections = find_sections(text, start := line_offset(text, options.skip), options)
+    if not sections or (len(sections) == 1 and not options.skip_stray):
+        try:
+            return _read_table(text, options, wants_runs)
+        except PowervarsError:
+            if not sections or text.rstrip().count("\n", sections[0].end) < MIN_ROWS:
+                raise
+        line = text.count("\n", 0, sections[0].end) + 1
+        raise CurableError(f"it goes on after its table, from line {line}.", SKIP_STRAY)
+    blocks: list[ColumnBlock] = []
+    skip = options.skip
+    for section, end in zip(sections, [*(later.start for later in sections[1:]), len(text)]):
+        own, rest = text[start : section.end], LINE_END.split(text[section.end : end])
+        below = skip + own.count("\n")
+        left = [number for number, line in enumerate(rest, below + 1) if line.strip()]
+        try:
+            for block in _read_table("\n" * skip + own, replace(options, skip=skip), wants_runs):
+                # Settings such as the period may be stated once for tables with the same headings.
+                shared = blocks[-1].settings if blocks and blocks[-1].headings == block.headings else {}
+                settings = {**shared, **block.settings}
+                blocks.append(replace(block, settings=settings, skipped=[*block.skipped, *left]))
+        except PowervarsError as error:
+            blocks.append(ColumnBlock([], fault=error))
+        start, skip = end, below + len(rest) - 1
+    return blocks
+
+
+def _read_table(
+    text: str, options: Reading, wants_runs: bool, headings: list[str] | None = None
+) -> list[ColumnBlock]:
+    separator, decimal, skip = options.separator, options.decimal, options.skip
+    markers: dict[int, str] = {}
+    if "\nStartOfData" in text[:20_000]:
+        text, markers = blank_lines(text, skip, lambda line: bool(_MARKER.match(line)))
     titles: dict[int, str] = {}
     if _STEP in text:
         text, steps = blank_lines(text, skip, lambda line: line.startswith(_STEP))
@@ -81,27 +89,29 @@ def _read_table(text: str, options: Reading, wants_runs: bool) -> list[ColumnBlo
     if options.skip_stray:
         text, strays = blank_lines(text, layout.start, lambda line: is_stray(line, layout))
         layout = find_layout(text, separator, decimal, skip)
-    if log:
+    if headings is not None:
         layout = replace(layout, labels=[read_label(cell_at(headings, i)) for i in range(len(layout.labels))])
     try:
         columns = read_columns(text, layout, decimal is not None, strays if options.skip_stray else None)
     except PowervarsError:
-        if line := layout.later_headings:
-            if min(layout.example) and not layout.ignored and not layout.labels[0].name:
-                raise PowervarsError(
-                    "its first column is empty. If that held the time or the names of settings, export the "
-                    f"file again. If not, pass skip={line - 1} to read from the headings in line {line}."
-                ) from None
-            # A few numbers with no headings are settings, and the table is the one below them.
-            is_table = line - layout.start > MIN_ROWS or any(label.name for label in layout.labels)
-            raise PowervarsError(
-                f"line {line} looks like the headings of another table than the numbers from line "
-                f"{layout.start + 1}. Pass skip={line - 1} to read that table"
-                + (", or skip_stray=True if it is a stray line." if is_table else ".")
+        if not (line := layout.later_headings):
+            raise
+        below = Cure("skip", line - 1, f"to read from the headings in line {line}")
+        if min(layout.example) and not layout.ignored and not layout.labels[0].name:
+            raise CurableError(
+                "its first column is empty. If that held the time or the names of settings, export the "
+                "file again.",
+                below,
             ) from None
-        raise
+        # A few numbers with no headings are settings, and the table is the one below them.
+        is_table = line - layout.start > MIN_ROWS or any(label.name for label in layout.labels)
+        raise CurableError(
+            f"line {line} looks like the headings of another table than the numbers from line "
+            f"{layout.start + 1}.",
+            *([below, Cure("skip_stray", True, "if it is a stray line")] if is_table else [below]),
+        ) from None
     block = ColumnBlock(
-        columns, layout.settings, skipped=[*layout.skipped, *strays], time_units=layout.time_units
+        columns, layout.settings, skipped=[*layout.skipped, *markers, *strays], time_units=layout.time_units
     )
     return list(map(_with_step, block.cut(titles)))
 

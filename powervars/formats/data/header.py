@@ -61,7 +61,7 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
             comment
             and plain
             and len(whole) == len(plain[-1]) > 1
-            and whole[0] in ("#", "%")
+            and next(filter(None, whole)) in ("#", "%")
             and is_units_row(whole)
         ):
             plain.append(whole)  # this # or % is a unit
@@ -85,7 +85,7 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
         lower, units = top - 1, rows[top - 1]
     # Above the names of a narrow table, a row that does not speak of time is more likely a setting.
     full = (i for i, row in enumerate(rows[:top]) if len(row) == width > (2 if mentions_time(row) else 4))
-    first = next(full, top)
+    first = top if separator == " " else next(full, top)  # any sentence may have as many words
     further = [row for i, row in enumerate(rows) if i >= first and i not in (top, lower)]
     return Headings(names, units, tuple(further))
 
@@ -101,6 +101,8 @@ def _is_units_above(row: Row, names: Row) -> bool:
 def _aligned(line: str, above: str, width: int) -> Row | None:
     """Between spaces, a column without a unit has no cell, so each unit goes to the heading nearest to it."""
     cells, names = list(re.finditer(r"\[[^\]]*\]|\([^()]*\)|\S+", line)), list(re.finditer(r"\S+", above))
+    if len(names) > width:
+        names = list(re.finditer(r"\S++(?: \S++)*+", above))
     if not len(cells) < len(names) == width or not is_units_row([cell[0] for cell in cells]):
         return None
     places = {

@@ -30,6 +30,7 @@ _SPELLINGS = [
     (r"(?i)^(?:[°º]|deg(?:rees?)?\.?)(?=$|/)", "deg"),
     (r"(?i)^rad(ians?)?\.?$", "rad"),
     (r"(?i)/sec$", "/s"),
+    (r"^([mµu]?g|mW|K|°C|%)(s|min)\^?-1$", lambda match: f"{match[1].replace('°', 'deg')}/{match[2]}"),
     (r"(?<=m)([23])$", r"^\1"),
     (r"^([Oo]hm|Ω|s|min|cm)-1$", r"1/\1"),
     (r"(?<=\w)[ .·*]([A-Za-z]{1,3})-([1-4])\b", lambda match: f"/{match[1]}^{match[2]}".removesuffix("^1")),
@@ -218,7 +219,7 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
             return name, unit
         # A note may follow the unit, as in "Temp, °F (sensor 2)".
         bare, unit = _name_and_unit(name) if not is_time_name(name) and " (" in heading else (name, None)
-        return (bare if unit and "," in name and bare != name else heading), unit
+        return (bare if unit and "," in name and bare != name else heading), unit or _unit_within(heading)
     if heading.startswith("in ") and heading[3:] in _TRAILERS:
         return "", spell_unit(heading[3:])
     if unit := rate_suffix(heading):
@@ -234,7 +235,7 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
 
 def _unit_within(heading: str) -> str | None:
     """The unit that "Force (N) run 2", "uptime_ms" or "millis" gives, where it can't be cut from the name."""
-    if brackets := re.findall(r"\s[(\[]([^()\[\]]+)[)\]](?=[\s,;:_])", heading):
+    if brackets := re.findall(r"\s[(\[]([^()\[\]]+)[)\]](?=[\s,;:_(])", heading):
         return next(filter(None, (spell_unit(text, heading) for text in brackets)), None)
     last = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading)[-1]
     if len(last) < 2 or (last.lower() == "min" and last != heading):

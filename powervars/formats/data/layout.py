@@ -85,7 +85,10 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     body = [row for row in rows[start:] if any(row)]
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
     found = Headings(*traces[1:]) if traces else find_headings(lines[:start], mark, core, usual_width)
-    names, units = found.names or numbered_headings(lines[:start], usual_width), found.units
+    numbered = numbered_headings(lines[:start], usual_width)
+    if numbered and (not found.names or (usual_width == 2 and found.names[-1] in numbered)):
+        found = Headings(numbered, [])  # or one of their own lines would pass for a row of headings
+    names, units = found.names, found.units
     if not names and mark != " " and start and is_words(rows[start - 1]) and all(rows[start - 1][1:] or [""]):
         passed.append(start - 1)  # headings that do not fit the columns
     if mark == "," and not (names or separator) and start:

@@ -35,6 +35,8 @@ def read_wrdata(text: str, head: re.Match[str], options: Reading, wants_runs: bo
 
 
 def _joined(block: ColumnBlock) -> ColumnBlock:
+    if block.fault:
+        return block
     axis, *others = block.columns
     columns = [axis]
     previous = None

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from elements.core.errors import PowervarsError
+from powervars.formats.data.advice import with_advice
 from powervars.formats.data.options import Reading
 
 if TYPE_CHECKING:
@@ -59,7 +60,8 @@ def read_data(
         names, time, dt, axis, units, separator, decimal, dayfirst, sheet, skip, skip_stray, sort, run
     )
     with _naming(path):
-        return one_table(Path(path), options)
+        (table,) = with_advice(lambda tried: [one_table(Path(path), tried)], options)
+    return table.reset_index(drop=True)
 
 
 def read_runs(
@@ -83,13 +85,14 @@ def read_runs(
     The runs may stand side by side or one below another. `attrs["run"]` holds the title that the file gives
     a run. The arguments are those of `read_data`, and apply to each run.
     """
-    from powervars.formats.data.runs import each_run
+    from powervars.formats.data.runs import all_runs
 
     options = Reading(
         names, time, dt, axis, units, separator, decimal, dayfirst, sheet, skip, skip_stray, sort
     )
     with _naming(path):
-        return list(each_run(Path(path), options))
+        runs = with_advice(lambda tried: all_runs(Path(path), tried), options)
+    return [run.reset_index(drop=True) for run in runs]
 
 
 @contextmanager

@@ -1,73 +1,183 @@
-"""A file as one table, or as a table for each run."""
+"""A file as one table, or as a table for each run, indexed by line."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from elements.core.errors import PowervarsError, listing
+from elements.core.errors import PowervarsError
 from powervars.analysis.fit.headings import SPICE_SWEEP
+from powervars.formats.data.advice import SKIP_STRAY, CurableError, Cure
 from powervars.formats.data.axis import restarts
 from powervars.formats.data.block import Column, ColumnBlock
-from powervars.formats.data.labels import read_label
+from powervars.formats.data.labels import SECONDS, mentions_a_clock, read_label
 from powervars.formats.data.options import Reading
 from powervars.formats.data.sources import read_blocks
-from powervars.formats.data.starts import measured_starts, simulated_starts
+from powervars.formats.data.starts import lone_rows, measured_starts, simulated_starts
 from powervars.formats.data.table import make_table
+from powervars.formats.data.timebase import find_time, is_steady
 
 # As in PASCO's "Angle (rad) Run #2" and Vernier's "Run 2: Angle (rad)".
 _RUN = re.compile(r"(?i)[\s,]*\b(?:run|data set|latest)\b\s?#?\d*$|^(?:run|data set|latest)\b\s?#?\d*:\s*")
 _TOTAL = re.compile(r"(?i)(?:total|test|cumulative|overall|elapsed)[ _.]*time")
-_CHOOSE = "Pass run=0 for the first, or read them all with pv.read_runs."
 
 
 def one_table(path: Path, options: Reading) -> Any:
     if options.run is not None:
         count = 0
-        for count, table in enumerate(each_run(path, options), 1):
+        for count, run in enumerate(_runs(path, options), 1):
             if count > options.run:
-                return table
+                return _checked(run)
         raise PowervarsError(f"run={options.run} is not one of its runs. They go from 0 to {count - 1}.")
     blocks = _blocks(path, options, wants_runs=False)
     if len(blocks) > 1:
-        titles = listing(repr(block.title[:60]) for block in blocks if block.title)
-        raise PowervarsError(f"it holds {len(blocks)} runs{f' ({titles})' if titles else ''}. {_CHOOSE}")
+        whole = _joined(blocks, options)
+        if whole is None:
+            raise PowervarsError(_choice_of_runs([*_runs(path, options)]))
+        if options.skip_stray:
+            return whole
+        raise CurableError(
+            f"it holds {len(blocks)} tables that follow on, which pv.read_runs reads apart.",
+            Cure("skip_stray", True, "to join them"),
+        )
     table = _table(blocks[0], options)
-    if table.attrs["axis"] == "time" and len(back := restarts(table.iloc[:, 0], is_time=True)):
-        times, line = table.iloc[:, 0], back[0]
-        fault = f"the time in the column {times.name!r} runs backwards at line {line}"
-        if times[line] <= times.iloc[0] < times.loc[:line].max():
-            raise PowervarsError(f"{fault}, where another run begins. {_CHOOSE}")
-        raise PowervarsError(
-            f"{fault}. Pass sort=True to put the rows in order, run=0 if another run begins there, "
-            "or time= to choose another column."
-        )
-    return table.reset_index(drop=True)
+    axis, is_time = table.iloc[:, 0], table.attrs["axis"] == "time"
+    back = restarts(axis, is_time)
+    if is_time and len(back):
+        raise _backwards(table, back[0], path, options)
+    # A sweep may start again within one record, but not just where lines were left out.
+    if options.skip_stray and not options.sort and _follows_skipped(table, back):
+        raise PowervarsError(_choice_of_runs([*_runs(path, options)]))
+    return table
 
 
-def each_run(path: Path, options: Reading) -> Iterator[Any]:
+def all_runs(path: Path, options: Reading) -> list[Any]:
+    return [_checked(run) for run in _runs(path, options)]
+
+
+def _checked(run: Any) -> Any:
+    if isinstance(run, PowervarsError):
+        raise run
+    return run
+
+
+def _runs(path: Path, options: Reading) -> Iterator[Any]:
+    """Each run, indexed by line. A table that can't be read counts as one run, and gives its error."""
     for block in _blocks(path, options, wants_runs=True):
-        table = _table(block, options)
-        # A simulator starts a sweep again only for the next value of another source.
-        is_nested = table.attrs["axis"] == "sweep" and (
-            block.is_swept or SPICE_SWEEP.fullmatch(table.columns[0])
-        )
-        axis = table.iloc[:, 0]
-        starts = simulated_starts(axis.to_numpy(), False) if is_nested and not options.sort else None
-        starts = starts or measured_starts(axis, table.attrs["axis"] == "time")
-        for number, (start, end) in enumerate(zip(starts, [*starts[1:], None]), 1):
-            run = table.iloc[start:end].reset_index(drop=True)
-            if is_nested and len(starts) > 1:
-                run.attrs = run.attrs | {"step": (number, len(starts))}
-            yield run
+        try:
+            yield from _divided(block, options)
+        except PowervarsError as error:
+            yield error
+
+
+def _divided(block: ColumnBlock, options: Reading) -> Iterator[Any]:
+    table = _table(block, options)
+    # A simulator starts a sweep again only for the next value of another source.
+    is_nested = table.attrs["axis"] == "sweep" and (block.is_swept or SPICE_SWEEP.fullmatch(table.columns[0]))
+    axis = table.iloc[:, 0]
+    starts = simulated_starts(axis.to_numpy(), False) if is_nested and not options.sort else None
+    starts = starts or measured_starts(axis, table.attrs["axis"] == "time")
+    is_clock = any(column.is_clock and column.label.name == axis.name for column in block.columns)
+    for number, (start, end) in enumerate(zip(starts, [*starts[1:], None]), 1):
+        run = table.iloc[start:end].copy()
+        if is_clock:
+            run[axis.name] -= axis.iloc[start]
+        if is_nested and len(starts) > 1:
+            run.attrs = run.attrs | {"step": (number, len(starts))}
+        yield run
+
+
+def _choice_of_runs(runs: list[Any]) -> str:
+    choices, faults = [], []
+    for number, run in enumerate(runs[:8]):
+        if isinstance(run, PowervarsError):
+            faults.append(f" With run={number}, another fault remains: {run}")
+        else:
+            names = ", ".join(run.columns[:6])
+            content = run.attrs.get("run") or f"lines {run.index.min()} to {run.index.max()}: {names}"
+            choices.append(f"run={number} ({shorten(content, 70, placeholder=' ...')})")
+    advice = f" Pass {' or '.join(choices)}{' and so on' if len(runs) > 8 else ''}" if choices else ""
+    if choices:
+        is_sound = not any(isinstance(run, PowervarsError) for run in runs)
+        advice += ", or read them all with pv.read_runs." if is_sound else "."
+    return f"it holds {len(runs)} runs.{advice}{''.join(faults[:1])}"
+
+
+def _joined(blocks: list[ColumnBlock], options: Reading) -> Any:
+    """One table, if the blocks stand one below another with the same headings, and the axis goes on."""
+    first = blocks[0]
+    if any(block.fault or block.title or block.headings != first.headings for block in blocks):
+        return None
+    if not find_time(first.columns) and any(block.settings != first.settings for block in blocks):
+        return None
+    parts = zip(*(block.columns for block in blocks))
+    columns = [Column(part[0].label, pd.concat([column.values for column in part])) for part in parts]
+    lines = columns[0].values.index
+    if not lines.is_unique:
+        return None
+    between = {*range(lines[0], lines[-1])}.difference(lines)
+    whole = replace(first, columns=columns, skipped=[*between.union(*(block.skipped for block in blocks))])
+    try:
+        table = make_table(whole, replace(options, sort=False))
+    except PowervarsError:
+        return None
+    return table if table.iloc[:, 0].is_monotonic_increasing else None
+
+
+def _follows_skipped(table: Any, lines: Any) -> bool:
+    skipped = np.array(table.attrs.get("skipped", []))
+    above = table.index[table.index.get_indexer(lines) - 1]
+    return bool(len(lines) and (skipped.searchsorted(lines) > skipped.searchsorted(above)).all())
+
+
+def _backwards(table: Any, line: int, path: Path, options: Reading) -> PowervarsError:
+    """Each explanation is offered only if the rest of the table bears it out."""
+    times = table.iloc[:, 0]
+    fault = f"the time in the column {times.name!r} runs backwards at line {line}"
+    sort = Cure("sort", True, "to put the rows in order")
+    if times.is_monotonic_decreasing:
+        return CurableError(f"{fault}.", sort)
+    cures = [
+        Cure("time", name, "to take that column")
+        if mentions_a_clock(name) or table.attrs["units"].get(name) in SECONDS
+        else Cure("axis", name, "if it is one sweep of that column")
+        for name in table.columns[1:]
+        if _goes_on(table[name]) and not options.gives_time
+    ][:2]
+    # Rows that another column shows to be in order, or that share their times, are not to be sorted.
+    if not cures and times.nunique() > np.count_nonzero(np.diff(times)):
+        cures.append(sort)
+    if len(lone := lone_rows(times)):
+        is_within = times[lone].between(*times.drop(lone).iloc[[0, -1]]).all()
+        return CurableError(f"{fault}.", SKIP_STRAY, *(cures if is_within else []))
+    runs = [*_runs(path, options)]
+    is_restart = times[line] <= times.iloc[0] < times.loc[line:].max()
+    if len(runs) > 1 and (is_restart or not cures):
+        cures = [cure for cure in cures if cure.argument == "time"]
+        return CurableError(f"{fault}, so {_choice_of_runs(runs)}", *cures)
+    return CurableError(f"{fault}.", *(cures or [sort]))
+
+
+def _goes_on(column: Any) -> bool:
+    """Whether the values go one way in even steps, and are more than a count of the rows."""
+    if column.dtype != float or len(column) < 10 or not (column.abs() < 1e300).all():
+        return False
+    rising = column.to_numpy() * np.sign(column.iloc[-1] - column.iloc[0])
+    steps = np.diff(rising)
+    return bool((steps > 0).all() and (steps != 1).any() and is_steady(rising))
 
 
 def _table(block: ColumnBlock, options: Reading) -> Any:
     """A battery cycler's time starts again at each step of one test, beside a total that goes on."""
     table = make_table(block, options)
+    if table.attrs["axis"] == "time" and options.skip_stray and len(lone := lone_rows(table.iloc[:, 0])):
+        table = table.drop(index=lone)
+        table.attrs["skipped"] = sorted([*table.attrs["skipped"], *lone.tolist()])
     if table.attrs["axis"] != "time" or options.gives_time:
         return table
     for name in filter(_TOTAL.search, table.columns[1:]):

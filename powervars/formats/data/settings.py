@@ -18,9 +18,10 @@ from powervars.formats.data.labels import (
 )
 
 # A word that is no part of a quantity, as in "10 ms", of a setting's key, as in "Delay (ms): 10", or of a
-# compound unit, as in "ms^-2".
+# compound unit, as in "ms^-2", or of a file's name.
 _LONE_WORD = re.compile(
-    r"(?<![^\W_])(?<![\d*·])(?<!\d[ \t,;])([^\W\d_]{1,12}+)(?![\d^⁻*·/]|-\d|[)\]\"]*+[\s:=,;\"]++[-+.]?\d)"
+    r"(?<![^\W_])(?<![\d*·])(?<!\w\.)(?<!\d[ \t,;])([^\W\d_]{1,12}+)"
+    r"(?![\d^⁻*·/]|-\d|[)\]\"]*+[\s:=,;\"]++[-+.]?\d)"
 )
 _NUMBERED = re.compile(r"(?i)[#%\s]*+(?:col(?:umn)?|sig(?:nal)?) ?(\d{1,4})[\s:=,]++(\S.*)")
 _BEFORE_A_UNIT = re.compile(r"(?i)(?:[(\[/]|\bin|\bt_|units?\W*+|time(?: ?(?:base|scale|axis))?[\s:=,_-]*+)$")

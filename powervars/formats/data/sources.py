@@ -8,12 +8,15 @@ from powervars.formats.data import labview, matlab, ngspice, rawfile, touchstone
 from powervars.formats.data.block import ColumnBlock
 from powervars.formats.data.delimited import read_delimited
 from powervars.formats.data.options import Reading
+from powervars.formats.data.vectors import without_vectors
 from powervars.formats.data.workbook import MAX_BYTES, ZIP_SIGNATURE, read_sheet
 from powervars.formats.text import decode, read_bytes
 
 _COLOUR_CODE = re.compile(rb"\x1b\[[\d;]*+[mK]")  # a terminal's
+_BANNER = re.compile(r"^[=~]++ PuTTY log [^\r\n]*+")
 # Keysight's network analysers put these lines round each table.
 _BEGIN, _END = re.compile(r"\nBEGIN \w++(?=\s)"), re.compile(r"\nEND(?![^\r\n])")
+_BUOY_GAP = re.compile(r"(?<= )MM(?=\s|$)(?! +DD)")  # as the National Data Buoy Center writes one
 
 
 def read_blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBlock]:
@@ -28,6 +31,7 @@ def read_blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBl
     text = read_sheet(content, options.sheet) if is_workbook else decode(_COLOUR_CODE.sub(b"", content))
     # A logger that appends may write a byte order mark on each line, and a form feed only ends a page.
     text = text.replace("\ufeff", "").replace("\f", "")
+    text = _BANNER.sub("", text, 1) if text.startswith("=~") else text
     if not text or text.isspace():
         raise PowervarsError("it is empty. Save or export it again.")
     if text.startswith(labview.SIGNATURE) and not options.skip:
@@ -40,4 +44,6 @@ def read_blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBl
         return ngspice.read_listing(text)
     if _BEGIN.search("\n" + text[:10_000]):
         text = _END.sub("\n", _BEGIN.sub("\n", text))
-    return read_delimited(text, options, wants_runs)
+    if text.startswith("#YY"):
+        text = _BUOY_GAP.sub("NaN", text)
+    return read_delimited(without_vectors(text), options, wants_runs)

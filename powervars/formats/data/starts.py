@@ -62,3 +62,15 @@ def _sawtooth(axis: Any) -> list[int]:
     starts = [0, *(back + 1)]
     leaps = len(back) and (steps[back] < -np.ptp(axis) / 2).all()
     return starts if leaps and np.diff([*starts, len(axis)]).min() > 2 else []
+
+
+def lone_rows(times: Any) -> Any:
+    """The lines of a few single rows that are out of order, if all the others are in order without them."""
+    values = times.to_numpy()
+    lone = []
+    for i in np.flatnonzero(values[1:] < values[:-1])[: len(values) // 20]:
+        is_spike = (
+            i + 2 < len(values) and values[i] > values[i + 2] and (not i or values[i - 1] <= values[i + 1])
+        )
+        lone.append(i if is_spike else i + 1)
+    return times.index[lone if lone and (np.diff(np.delete(values, lone)) >= 0).all() else []]

@@ -11,6 +11,7 @@ _PREFIXED = re.compile(r"[pnuµμmkM](?:[VANWJFH]|Nm|[AW]h|Pa|Hz|[Oo]hms?|Ω)|[n
 _SUFFIXES = {
     **{unit.lower(): (unit, "") for unit in ("mV", "uV", "kV", "uA", "kW", "kPa", "hPa", "Pa", "Hz", "kHz")},
     **{unit.lower(): (unit, "") for unit in ("deg", "degC", "degF", "rpm", "ohm", "kohm", "dB", "mph")},
+    "mbar": ("mbar", ""),
     "ohms": ("ohm", ""),
     "volts": ("V", ""),
     "amps": ("A", ""),

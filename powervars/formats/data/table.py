@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from elements.core.errors import PowervarsError, listing, unknown
 from powervars.formats.data import timebase
+from powervars.formats.data.advice import SKIP_STRAY, CurableError
 from powervars.formats.data.axis import (
     check_frequency_is_headed,
     find_axis,
@@ -28,7 +30,11 @@ _ROW_TITLES = ("source", "channel", "name", "signal", "trace", "label")
 
 def make_table(block: ColumnBlock, options: Reading) -> Any:
     """The DataFrame that `read_data` returns, but indexed by line number."""
-    columns = timebase.join_date_and_time([c for c in block.columns if not c.is_clock or c.values.count()])
+    if block.fault:
+        raise block.fault
+    columns = timebase.join_date_and_time(
+        [replace(c) for c in block.columns if not c.is_clock or c.values.count()]
+    )
     if not columns or columns[0].values.empty:
         raise PowervarsError("no column holds numbers. If the cells are divided wrongly, pass separator=.")
     names = options.names
@@ -58,7 +64,10 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         timebase.check_seconds(base, block)
         unit, values = "s", timebase.to_seconds(base, options.dayfirst)
     first = Column(base.label._replace(unit=unit), values)
-    return _assemble(kind, [first, *signals], block, options)
+    table = _assemble(kind, [first, *signals], block, options)
+    if base.is_clock and options.sort:
+        table[base.label.name] -= table.iloc[0, 0]  # clock times count from the earliest
+    return table
 
 
 def _check_names(names: Sequence[str] | None, columns: list[Column]) -> None:
@@ -235,15 +244,11 @@ def _assemble(kind: str, columns: list[Column], block: ColumnBlock, options: Rea
     missing = table.index[~np.isfinite(table[axis])]
     if len(missing):
         if not options.skip_stray or len(missing) == len(table):
-            raise PowervarsError(
-                f"line {missing[0]} has no {'value' if kind == 'sweep' else kind} in the column {axis!r}. "
-                "Fill it in, or pass skip_stray=True to leave out such lines."
-            )
+            what = "value" if kind == "sweep" else kind
+            raise CurableError(f"line {missing[0]} has no {what} in the column {axis!r}.", SKIP_STRAY)
         table = table.drop(index=missing)
     if options.sort:
         table = table.sort_values(axis, kind="stable")
-        if any(column.is_clock for column in block.columns) and kind == "time" and table[axis].iloc[0] < 0:
-            table[axis] -= table[axis].iloc[0]  # clock times count from the earliest
     units = {c.label.name: "s" if c.is_clock else c.label.unit for c in columns if c.is_clock or c.label.unit}
     table.attrs = {"axis": kind, "units": units}
     if unread := {c.label.name: c.label.unread for c in columns if c.label.unread and not c.label.unit}:

@@ -12,7 +12,7 @@ from elements.core.errors import PowervarsError
 from powervars.formats.data.block import Column, ColumnBlock
 from powervars.formats.data.cells import DASHED
 from powervars.formats.data.clocks import DAY, clock_seconds
-from powervars.formats.data.labels import SECONDS, time_unit
+from powervars.formats.data.labels import SECONDS, ColumnLabel, time_unit
 
 # The names of settings, which may end in a unit.
 _STEP = (
@@ -32,10 +32,20 @@ _UNIX_SECONDS = (946_684_800, 4_102_444_800)
 # In seconds, over a hundred days.
 _MOST_UPTIME = 1e7
 _SPREADSHEET_DAYS = (36_526, 73_051)
+# The parts of a date: their headings, and their largest values.
+_CALENDAR = {
+    "year": ("year|yr|yy|yyyy", 2200),
+    "month": ("month|mon?|mm", 12),
+    "day": ("day|dy|dd", 31),
+    "hour": ("hour|hr|hh", 24),
+    "minute": ("minute|min|mn|mm|mi", 60),
+    "second": ("seconds?|sec|ss", 61),
+}
 
 
 def join_date_and_time(columns: list[Column]) -> list[Column]:
     """Make one column of a date and the time of day."""
+    columns = _join_calendar(columns)
     clocks = [column for column in columns if column.values.dtype.kind == "O"]
     dates = [column for column in clocks if not re.search(f":|{DASHED}", column.values.dropna().iloc[0])]
     times = [column for column in clocks if re.match(r"\s*\d+:", column.values.dropna().iloc[0])]
@@ -55,6 +65,27 @@ def join_date_and_time(columns: list[Column]) -> list[Column]:
         return columns
     times[0].values = dates[0].values.ffill() + " " + times[0].values
     return [column for column in columns if column is not dates[0]]
+
+
+def _join_calendar(columns: list[Column]) -> list[Column]:
+    """Make one column of a year, a month and a day, and of any hour, minute and second that follow them."""
+    parts: dict[str, Column] = {}
+    rest = [column for column in columns if column.values.dtype == float]
+    for part, (pattern, most) in _CALENDAR.items():
+        found = next((c for c in rest if re.fullmatch(pattern, c.label.name, re.IGNORECASE)), None)
+        if not (found and found.values.dropna().between(0, most).all()):
+            break
+        parts[part] = found
+        rest.remove(found)
+    others = [column for column in columns if column not in parts.values()]
+    if len(parts) < 3 or any(column.label.names_time and not column.is_clock for column in others):
+        return columns
+    fields = pd.DataFrame({part: column.values for part, column in parts.items()})
+    fields["year"] += 2000 * (fields["year"] < 69) + 1900 * fields["year"].between(69, 99)
+    moments = pd.to_datetime(fields, errors="coerce")
+    if any(column.is_clock for column in others):  # the time of day
+        moments = moments.dt.strftime("%Y-%m-%d").astype(object)
+    return [Column(ColumnLabel("t"), moments), *others] if moments.count() else columns
 
 
 def _holds_milliseconds(column: Column, clock: Column) -> bool:
