@@ -62,15 +62,15 @@ def time_step(mobility, start, belt, forces, springs, sliders, contacts, span, s
             a, b = int(contacts[j, 0]), int(contacts[j, 1])
             share = min(max(contacts[j, 5] + contacts[j, 6] * t, 0.0), 1.0)
             slip = v[a] - v[b]
-            high[j] = share * contacts[j, 2 if slip > 1e-11 * fastest else 4]
-            low[j] = -share * contacts[j, 2 if slip < -1e-11 * fastest else 4]
+            high[j] = share * contacts[j, 2 if slip > 1e-13 * fastest else 4]
+            low[j] = -share * contacts[j, 2 if slip < -1e-13 * fastest else 4]
             # A contact that comes to rest within the step has slid for a part of it. With breakaway, that
             # first-order error is left, since it errs on the side of sticking.
             fall = -h * (rate[a] - rate[b])
             if (
                 contacts[j, 2] == contacts[j, 4]
                 and slip * fall > 0
-                and 1e-11 * fastest < abs(slip) < abs(fall)
+                and 1e-13 * fastest < abs(slip) < abs(fall)
             ):
                 low[j], high[j] = (
                     (low[j] + slip / fall * (high[j] - low[j]), high[j])
@@ -95,7 +95,7 @@ def time_step(mobility, start, belt, forces, springs, sliders, contacts, span, s
                 new[a] -= h * mobility[a] * change
                 new[b] += h * mobility[b] * change
                 worst = max(worst, abs(change) * give)
-            if worst <= 1e-14 * fastest:
+            if worst <= 1e-15 * fastest:
                 break
         for j in range(len(contacts)):
             net[int(contacts[j, 0])] += friction[j] + before[j]

@@ -213,11 +213,8 @@ def check(seed, pace=1):
         return "refused"
     if stack.overloaded(result):
         return "wrong"
-    fine, error = None, np.inf
+    fine = None
     for substeps in (100, 800, 6400, 51_200, 409_600):
-        # The reference is of order 1, and its finest steps are slow. They can explain only a near miss.
-        if substeps > 51_200 and error > 8:
-            break
         coarse, fine = fine, stack.reference(substeps)
         if (error := stack.error(waveforms, fine)) <= 1:
             return "right" if result.stats.steps <= MOST_STEPS else "crawled"
