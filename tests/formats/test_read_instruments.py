@@ -10,6 +10,7 @@ from scipy.io import savemat
 from scipy.sparse import csc_array
 
 from elements.core.errors import PowervarsError
+from powervars.analysis.fit.column_units import settle_unit
 from powervars.formats.data import read_data, read_runs
 
 
@@ -298,3 +299,72 @@ def test_a_second_time_that_is_not_read_is_left_out_with_a_warning(read):
     with pytest.warns(UserWarning, match="'elapsed' is left out"):
         table = read("time;elapsed;x\n" + rows(lambda i: f"{i / 2};0h 0m1{i}s;{i * i}"))
     assert list(table) == ["time", "x"]
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "Time - Load  /  Change in Length\n   s          °C\n",
+        "            Time      Sample temperature\n",
+    ],
+)
+def test_headings_whose_count_fits_by_chance_are_refused(read, head):
+    text = head + rows(lambda i: f"  {70 + i}     {3 + i / 4:.2f}     {600 + 2 * i:.2f}")
+    with pytest.raises(PowervarsError, match=r"do not line up with the 3 columns.*line 1.*names="):
+        read(text)
+    table = read(text, names=["n", "t", "T"], units={"T": "degC"})
+    assert table.iloc[-1].tolist() == [4.25, 75, 610]
+    with pytest.warns(UserWarning, match="units="):
+        assert read(text, time=1).iloc[0, 0] == 3
+
+
+def test_too_many_headings_are_counted_and_listed(read):
+    text = "Freq\tG\tTemp\tStrain\nrad/s\tPa\t°C\t%\n" + rows(lambda i: f"  {2.5 * 2**i}   {40 + i}   0.5")
+    with pytest.raises(PowervarsError, match=r"4 headings stand over 3 columns.*line 1.*line 2 \('rad/s"):
+        read(text)
+    table = read(text, names=["w", "G", "T"], axis="w", units={"w": "rad/s"})
+    assert_allclose(table["w"][0], 2.5 / (2 * np.pi))
+    assert table.attrs["skipped"] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit", "unread"),
+    [
+        ("Temp, °C()", "degC", None),
+        ("RH, %()", "%", None),
+        ("Temp, °F (LGR S/N: 123)", "degF", None),
+        ("Temp, °F (LGR S/N: 123, SEN S/N: 123, LBL: air)", "degF", None),
+        ("Temperature (øC)", "degC", None),
+        ("Temp °C inlet", None, "°C"),
+        ("Temp°F_2", None, "°F"),
+        ("shunt mV filtered", None, "mV"),
+        ("probe (left, kPa)", None, "kPa"),
+        ("gain at 5 kHz left", None, None),
+        ("torsion bar angle", None, None),
+    ],
+)
+def test_a_symbol_anywhere_in_a_heading_is_read_or_listed(read, heading, unit, unread):
+    table = read(f't,"{heading}"\n' + rows(lambda i: f"{i / 2},{20 + i}"))
+    assert units(table) == [unit]
+    assert table.attrs.get("unread_units", {}).get(heading) == unread
+
+
+def test_a_listed_symbol_is_used_or_refused_but_never_taken_as_si():
+    assert settle_unit("Temp °C inlet", None, "°C", "K").unit == "degC"
+    for unread in ("mV", "mV, °C"):
+        with pytest.raises(PowervarsError, match="Give its unit"):
+            settle_unit("probe", None, unread, "K")
+
+
+def test_numbered_headings_come_before_a_setting_as_wide_as_the_table(read):
+    head = (
+        "Pan\tAluminium\topen\nSig1\tTime (min)\nSig2\tTemperature (øC)\nSig3\tHeat Flow (mW)\nStartOfData\n"
+    )
+    table = read(head + rows(lambda i: f"{i / 2}\t{20 + i}\t0.25"))
+    assert (units(table), table["Time"][1]) == (["degC", "mW"], 30)
+
+
+def test_a_column_of_units_serves_the_readings_before_it(read):
+    head = "t,Reading,Unit,Value,Unit\n"
+    table = read(head + rows(lambda i: f"{i / 2},0.25,Volt DC,3.5,{'mA' if i else 'A'}"))
+    assert (units(table), table.attrs["unread_units"]) == (["V", None], {"Value": "A or mA"})

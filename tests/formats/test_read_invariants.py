@@ -154,7 +154,9 @@ def test_headings_in_other_places(read, headings, mark):
 
 
 def test_headings_that_do_not_fit_are_counted(read):
-    assert read("T (C),p (kPa)", [(t / 2, 2.5, 3.5) for t in range(5)]).attrs["skipped"] == [1]
+    assert read("heat,load", [(t / 2, 2.5, 3.5) for t in range(5)]).attrs["skipped"] == [1]
+    with pytest.raises(PowervarsError, match="2 headings stand over 3 columns"):
+        read("T (C),p (kPa)", [(t / 2, 2.5, 3.5) for t in range(5)])
 
 
 def test_two_time_bases_in_one_table_need_a_choice(read):

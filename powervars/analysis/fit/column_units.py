@@ -52,10 +52,12 @@ class ColumnUnit(NamedTuple):
 
 
 def settle_unit(column: str, unit: str | None, unread: str | None, si_unit: str | None) -> ColumnUnit:
-    """`unit` is what the table states, and `unread` a cell in its row of units that was not understood."""
+    """`unit` is what the table states, and `unread` what its headings hold that may be a unit."""
     if unit:
         meant = [] if converts(unit, si_unit) else _meanings(unit, si_unit)
         return _read_as(column, unit, meant) if meant else ColumnUnit(unit)
+    if si_unit is None and unread in ("dB", *_UNITS.split()):
+        return ColumnUnit(unread)
     brackets = [(" ", unread)] if unread else _BRACKET.findall(column[:200]) or _RATE.findall(column[:200])
     brackets = [(space, text.strip()) for space, text in brackets if not _NO_UNIT.fullmatch(text)]
     # A shorter last word may be a subscript, as in x_in.
@@ -77,7 +79,7 @@ def settle_unit(column: str, unit: str | None, unread: str | None, si_unit: str 
     space, text = brackets[0]
     fault = f"{text!r} is not known as a unit of the column {column!r}"
     # One word, set apart from the name, is most likely a unit. A phrase or der(x) is not.
-    if si_unit and space and len(text) > 1 and " " not in text:
+    if si_unit and space and len(text) > 1 and (unread or " " not in text):
         raise PowervarsError(f"{fault}. {_cure(column, si_unit)}")
     return ColumnUnit(None, f"{fault}, which is taken to be in {si_unit or 'SI units'}.")
 

@@ -176,7 +176,7 @@ class Matching:
 
     def _settle_unit(self, column: str, name: str) -> None:
         units, unread = self.record.units, self._unread.get(column)
-        if column == name and column not in units and not unread:
+        if column == name and column not in units and unread in (None, column):
             return  # its brackets are part of the signal's name
         if column in units and units[column] == self.derivation.unit(name)[0]:
             return

@@ -52,6 +52,12 @@ def read_columns(
             continue
         if cells.dtype.kind in "fM":
             columns.append(Column(label, cells))
+        elif label.name.lower() in ("unit", "units") and (stated := _units_in(cells)) and columns:
+            # A meter may write each reading's unit in the next cell.
+            own = columns[-1].label
+            if own == layout.labels[position - 1] and not (own.unit or own.names_time or own.names_index):
+                unit = spell_unit(stated, own.name)
+                columns[-1].label = own._replace(unit=unit, unread="" if unit else stated)
         elif _is_spare_clock(label, cells, columns):
             _warn_of_digits(label.name, cells.dropna())
         elif column := _from_text(label, cells, layout.decimal, decimal_is_given, strays):
@@ -64,6 +70,12 @@ def read_columns(
     if strays:
         return [Column(c.label, c.values.drop([*strays], errors="ignore")) for c in columns]
     return columns
+
+
+def _units_in(cells: Any) -> str:
+    """The different words of a column, if any is a unit."""
+    words = [str(cell).strip() for cell in cells.dropna().unique()[:10]]
+    return " or ".join(words) if any(map(spell_unit, words)) else ""
 
 
 def _is_spare_clock(label: ColumnLabel, cells: Any, earlier: list[Column]) -> bool:

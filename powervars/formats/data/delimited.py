@@ -110,8 +110,9 @@ def _read_table(
             f"{layout.start + 1}.",
             *([below, Cure("skip_stray", True, "if it is a stray line")] if is_table else [below]),
         ) from None
+    skipped = [*layout.skipped, *markers, *strays]
     block = ColumnBlock(
-        columns, layout.settings, skipped=[*layout.skipped, *markers, *strays], time_units=layout.time_units
+        columns, layout.settings, skipped=skipped, time_units=layout.time_units, misfit=layout.misfit
     )
     return list(map(_with_step, block.cut(titles)))
 

@@ -37,6 +37,11 @@ class Headings(NamedTuple):
     further: tuple[Row, ...] = ()
 
 
+class Misfit(NamedTuple):
+    fault: str
+    lines: dict[int, str]  # by position from 0
+
+
 def mentions_time(row: Row) -> bool:
     return any(read_label(cell).names_time for cell in row)
 
@@ -55,6 +60,8 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
             row = whole  # this # heads a count of the rows
         elif len(row) == width + 1 and row[-1] and re.fullmatch(r"[;!*]\w+|\w+:", row[0]):
             row = row[1:]  # the line's own label
+        elif separator == "\t" and len(whole) > 1 and number <= len(lines) - 4:
+            row = split(bare, separator)  # this far above the table, a setting may have spaces in its value
         elif separator == " " and plain and len(row) != width:
             row = _aligned(line[:1000], lines[number - 2][:1000], width) or row
         if (
@@ -88,6 +95,35 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
     first = top if separator == " " else next(full, top)  # any sentence may have as many words
     further = [row for i, row in enumerate(rows) if i >= first and i not in (top, lower)]
     return Headings(names, units, tuple(further))
+
+
+def find_misfit(lines: list[str], separator: str, names: Row, width: int) -> Misfit | None:
+    """Headings that can't be matched with the columns, in these lines, which end with the first row."""
+    *above, first = lines
+    filled = [i for i, line in enumerate(above) if line.strip()][-2:]
+    rows = {i: _wide_cells(above[i], separator) for i in filled if is_words(split(above[i], separator))}
+    if not filled or filled[-1] not in rows:
+        return None
+    last = rows[filled[-1]]
+    top = min(rows) if is_units_row(last) else max(rows)
+    if names:
+        # The count fits by chance if a mark was counted as a heading, or the first column stands bare.
+        indent = re.match(rf" *+(?={re.escape(names[0])})", above[top])
+        second = re.match(r" *+\S++ {2,}+", first)
+        is_shifted = indent and second and indent.end() >= second.end() and "\t" not in above[top] + first
+        if separator != " " or not (is_shifted or {*names} & {"/", "-", "&", "|"}):
+            return None
+        fault = f"the headings do not line up with the {width} columns"
+    elif 2 * sum(bool(count_units([cell]) or read_label(cell).unit) for cell in last) >= max(len(last), 4):
+        fault = f"{len(rows[top])} headings stand over {width} columns"
+    else:
+        return None
+    return Misfit(fault, {i: " ".join(above[i].split()) for i in rows if i >= top})
+
+
+def _wide_cells(line: str, separator: str) -> Row:
+    cells = re.split(r"\s{2,}|\t", line.strip())
+    return cells if separator == " " and len(cells) > 1 else split(line, separator)
 
 
 def _is_units_above(row: Row, names: Row) -> bool:

@@ -20,11 +20,11 @@ _TIME_UNITS = {
 }
 SECONDS = {unit: seconds for unit, (seconds, _) in _TIME_UNITS.items()}
 _SPELLINGS = [
-    (r"(?i)^volts?$", "V"),
+    (r"(?i)^volts?( [AD]C)?$", "V"),
     (r"^v$", "V"),
     (r"^([VA]) ?[AD]C$", r"\1"),
     (r"(?i)^d ?bv?$", "dB"),
-    (r"(?i)^amp(ere)?s?$", "A"),
+    (r"(?i)^amp(ere)?s?( [AD]C)?$", "A"),
     (r"(?i)^(?:[°º]|deg(?:rees?)?\.?)[ _]?([CF])$", lambda match: "deg" + match[1].upper()),
     (r"(?i)^(celsius|℃)$", "degC"),
     (r"(?i)^(?:[°º]|deg(?:rees?)?\.?)(?=$|/)", "deg"),
@@ -41,6 +41,10 @@ _COMMON |= {"rad", "deg", "rad/s", "rpm", "K", "degC", "degF", "Pa", "kPa", "bar
 _COMMON |= {"MHz", "ohm", "Ohm", "Ω"}
 _TRAILERS = _COMMON | {"°", "°C", "°F", "psi"}
 _TRAILERS |= {prefix + unit for prefix in "pnuµμm" for unit in "FHAV"} - {"pH"}
+# These are words or labels too, so within a heading they are units only where punctuation sets them off.
+_ALSO_WORDS = {"min", "day", "us", "fs", "ps", "bar", "rad"}
+# The degree sign of DOS or UTF-8, read as Windows text.
+_DEGREE = re.compile(r"(?:ø|Â°)(?=[CF]\b)")
 _INVERSES = {"Ohm-1", "ohm-1", "Ω-1", "s-1", "min-1", "cm-1"}
 # These are mostly subscripted symbols, such as a spring's force, or subscripts themselves.
 _SUBSCRIPTED = {"fs", "Fs", "FS", "ps", "Ps", "Ns", "Us"}
@@ -77,7 +81,7 @@ class ColumnLabel(NamedTuple):
     name: str
     unit: str | None = None
     names_index: bool = False  # the heading calls the column an index
-    unread: str = ""  # its cell in the row of units, if that is no known unit
+    unread: str = ""  # what may be its unit: an unknown cell in the row of units, or a symbol in the name
     further: tuple[str, ...] = ()  # its cells in the rows of headings that gave neither name nor unit
 
     @property
@@ -120,7 +124,7 @@ def time_unit(text: str) -> str | None:
 
 def spell_unit(text: str, name: str = "") -> str | None:
     """The unit as `read_unit` takes it, or None if the text is no unit. The name settles C, F, S and g."""
-    text = text.strip()
+    text = _DEGREE.sub("°", text.strip())
     if (unit := time_unit(text)) and (text.islower() or len(text) > 2 or is_time_name(name) or name == "T"):
         return unit
     if text in ("C", "F") and re.match(r"T(?![a-z]{4})|(?i:.*temp)|\d+$", name) and "charge" not in name:
@@ -155,13 +159,13 @@ def count_units(cells: list[str]) -> int:
 
 def read_label(heading: str, below: str = "") -> ColumnLabel:
     """The label of a column, from its heading and its cell in the row of units."""
-    heading = heading[:MAX_HEADING].translate(str.maketrans("（）［］", "()[]"))
+    heading = _DEGREE.sub("°", heading[:MAX_HEADING]).translate(str.maketrans("（）［］", "()[]"))
     name, unit = _name_and_unit(" ".join(heading.split()))
     below = _unbracketed(" ".join(below[:MAX_HEADING].split()))
     is_count = any(_COUNT.fullmatch(word) for word in (name, *re.findall(r"\((.*)\)", name)))
     label = ColumnLabel(name, unit, is_count)
     if not below.strip("-"):
-        return label
+        return label if unit else label._replace(unread=_symbols_in(name))
     # N is a count only under a heading that says so, and else the newton.
     if _COUNT.fullmatch(below) and (is_count or below.lower() != "n"):
         return label._replace(names_index=True, further=(below,))
@@ -215,7 +219,9 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
     if match := _BRACKETED.fullmatch(heading):
         name, inside = match[1], match[2] or match[3] or ""
         unit = spell_unit(inside, name)
-        if unit or inside in ("", "-") or heading[-4:] in (" [1]", " (1)"):
+        if not inside.strip():
+            return _name_and_unit(name)
+        if unit or inside == "-" or heading[-4:] in (" [1]", " (1)"):
             return name, unit
         # A note may follow the unit, as in "Temp, °F (sensor 2)".
         bare, unit = _name_and_unit(name) if not is_time_name(name) and " (" in heading else (name, None)
@@ -243,6 +249,20 @@ def _unit_within(heading: str) -> str | None:
     if last in _SUBSCRIPTED and "time" not in heading.lower():
         return None
     return time_unit(last) if last == heading or re.search("(?i)^t_|time|elapsed", heading) else None
+
+
+def _symbols_in(name: str) -> str:
+    """The symbols of units anywhere in a name, but for that of a quantity, as in "gain at 5 kHz"."""
+    found = []
+    for match in re.finditer(r"(?:[-+]?\d[\d.]*+ )?[^\s,;:()\[\]]++", "" if _is_signal(name) else name):
+        word, before = match[0], name[: match.start()]
+        is_plain = len(word) > 1 and word not in _ALSO_WORDS
+        is_set_off = before.endswith((", ", " (", " [")) and not re.match(r" \w", name[match.end() :])
+        if word in _TRAILERS | {"lux", "Lux"} and (is_plain or is_set_off or word == "%"):
+            found.append(word)
+        elif symbol := re.fullmatch(r"\D*?([°º][CF](?:/\w+)?)(?![^\W_]).*", word):
+            found.append(symbol[1])
+    return ", ".join(dict.fromkeys(found))
 
 
 def _is_signal(heading: str) -> bool:

@@ -25,6 +25,7 @@ from powervars.formats.data.cells import (
 from powervars.formats.data.header import (
     Headings,
     find_headings,
+    find_misfit,
     mentions_time,
 )
 from powervars.formats.data.labels import (
@@ -69,6 +70,7 @@ class TableLayout:
     headings: frozenset[str] = frozenset()  # the lines above the first row that hold only words
     later_headings: int | None = None  # the line of other headings among the rows
     time_units: dict[str, str] = field(default_factory=dict)  # as `stated_time_units` gives them
+    misfit: str = ""  # why its headings were left out
 
 
 def find_layout(text: str, separator: str | None, decimal: str | None, skip: int) -> TableLayout:
@@ -86,8 +88,14 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
     found = Headings(*traces[1:]) if traces else find_headings(lines[:start], mark, core, usual_width)
     numbered = numbered_headings(lines[:start], usual_width)
-    if numbered and (not found.names or (usual_width == 2 and found.names[-1] in numbered)):
-        found = Headings(numbered, [])  # or one of their own lines would pass for a row of headings
+    is_sure = found.units or mentions_time(found.names) or found.names in rows[start - 1 : start]
+    if numbered and (not (found.names and is_sure) or (usual_width == 2 and found.names[-1] in numbered)):
+        found = Headings(numbered, [])  # or a setting would pass for a row of headings
+    misfit = ""
+    if not traces and (unfit := find_misfit(lines[: start + 1], mark, found.names, usual_width)):
+        found, passed = Headings([], []), [*passed, *unfit.lines]
+        quoted = " and ".join(f"line {skip + i + 1} ({line[:60]!r})" for i, line in unfit.lines.items())
+        misfit = f"{unfit.fault}, so no name or unit is taken from {quoted}."
     names, units = found.names, found.units
     if not names and mark != " " and start and is_words(rows[start - 1]) and all(rows[start - 1][1:] or [""]):
         passed.append(start - 1)  # headings that do not fit the columns
@@ -127,8 +135,9 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
         text_columns={i for i, cells in enumerate(columns) if not all(map(is_number, set(cells) - GAPS))},
         iso_columns={i for i, cells in enumerate(columns) if all(map(_ISO_TIMESTAMP.fullmatch, cells))},
         settings=settings,
-        skipped=[skip + i + 1 for i in passed if rows[i] not in (names, units)],
+        skipped=[skip + i + 1 for i in sorted({*passed}) if rows[i] not in (names, units)],
         headings=headings,
+        misfit=misfit,
         later_headings=None if later is None else skip + later + 1,
         time_units=stated_time_units(
             [*lines[:start], *map(": ".join, chain(*beside.values()))], [names, units]

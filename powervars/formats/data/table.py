@@ -39,6 +39,13 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         raise PowervarsError("no column holds numbers. If the cells are divided wrongly, pass separator=.")
     names = options.names
     _check_names(names, columns)
+    if block.misfit and not (names or options.gives_time or options.axis is not None):
+        raise PowervarsError(
+            f"{block.misfit} Name the {len(columns)} columns of numbers in names=, give their units "
+            "in units=, and choose the time with time=, or a frequency or another sweep with axis=."
+        )
+    if block.misfit and not options.units:
+        warnings.warn(f"In this file, {block.misfit} Give the columns' units in units=.", stacklevel=2)
     axis = _choose_axis(columns, block, options)
     base, step = (axis, None) if axis else _choose_time(columns, block.settings, options)
     _name_columns(columns, base, names, is_time=not axis)
