@@ -19,6 +19,8 @@ DEGREE = 7
 TOLERANCE = 1e-11
 _FEWEST_CHECKS, _MOST_CHECKS = 10_007, 1_000_003
 _BATCH = 20_000
+# The narrowest feature is a share of the span, or of this many seconds: a steady state looks years ahead.
+_NARROWEST, _LONG = 1e-11, 10.0
 # Off centre, so that a cut does not fall on a breakpoint at a round time and hide it.
 _CUT = 0.4871593
 _GOLDEN = 0.6180339887498949
@@ -44,7 +46,7 @@ def approximate(sampler: Sampler, t0: float, t1: float, spots: ArrayLike = ()) -
     span = t1 - t0
     if span <= 1024 * EPSILON * abs(t1):
         return Pieces.constant(_Approximation(sampler, t0, t1, np.array([t0])).last)
-    offsets = span / _FEWEST_CHECKS / 4.0 ** np.arange(1, 13)
+    offsets = _closing_in(span, 4.0)[1:]
     marks = np.add.outer(spots, np.append(offsets, -offsets))
     count, marks, extra = _FEWEST_CHECKS, np.extract((t0 < marks) & (marks < t1), marks), np.zeros(0)
     while True:
@@ -68,13 +70,18 @@ def approximate(sampler: Sampler, t0: float, t1: float, spots: ArrayLike = ()) -
         count, extra = int(min(max(needed, 10 * count + 1), _MOST_CHECKS)), np.append(extra, missed)
 
 
+def _closing_in(span: float, ratio: float) -> Array:
+    """Distances that fall by a ratio, from the spacing of the checks to the narrowest feature."""
+    spacing, least = span / _FEWEST_CHECKS, _NARROWEST * min(span, _LONG)
+    return np.asarray(spacing / ratio ** np.arange(np.log(spacing / least) / np.log(ratio) + 1))
+
+
 def near_zeros(part: Sampler, t0: float, t1: float) -> Array:
     """The times at which a function comes nearest to zero."""
     times: Array = np.linspace(t0, t1, _FEWEST_CHECKS)
     sizes = np.pad(abs(part(times)), 1, constant_values=np.inf)
     spots = times[(sizes[1:-1] < sizes[:-2]) & (sizes[1:-1] <= sizes[2:])]
-    spacing = times[1] - times[0]
-    for reach in spacing / 8.0 ** np.arange(10):
+    for reach in _closing_in(t1 - t0, 8.0):
         trials = (spots[:, None] + reach * np.linspace(-1, 1, 17)).clip(t0, t1)
         spots = trials[np.arange(len(spots)), abs(part(trials)).argmin(axis=1)]
     return spots
@@ -101,7 +108,7 @@ class _Approximation:
 
     def resolution(self, times: Array) -> Array:
         """The smallest difference of times that matters."""
-        return EPSILON * np.maximum(abs(times), 1e-6 * (self.t1 - self.t0))
+        return EPSILON * np.maximum(abs(times), 1e-6 * min(self.t1 - self.t0, _LONG))
 
     def pieces(self) -> Pieces:
         waiting = np.array([[self.t0, self.t1]])

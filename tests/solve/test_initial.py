@@ -128,3 +128,14 @@ def test_a_wall_preloads_a_spring_through_a_lever(ratio):
     result = model.simulate(0.3)
     assert result["k.force"] == pytest.approx(force, rel=1e-9)
     assert result["m.position"] == pytest.approx(force / 2e3, rel=1e-9)
+
+
+def test_a_sources_given_position_moves_no_other_body():
+    model = pv.Model().add(
+        pv.Mass("m", "a", 0.02),
+        pv.Gravity("g", "a", "m"),
+        pv.PositionSource("p", "b", "0", 0.02),
+        pv.HardStop("floor", "a", "b", gap=0.05, restitution=0.5),
+    )
+    result = model.simulate(0.15, initial={"p.position": 0.02})
+    assert result.events["floor"].t[0] == pytest.approx((2 * 0.07 / 9.81) ** 0.5)

@@ -95,7 +95,9 @@ def require_finite_jump(system: System, impulses: Collection[str], t: float, sta
             names & reached and (names & switched or linear_parts(row.rest, reached) is None)
         ):
             sources = listing(system.input_rates.get(name, [name])[0] for name in impulses)
-            cure = " Or start with the source at its first value, as start='steady' does." if start else ""
+            cure = (
+                " Or start at its first value, by start='steady' or a position in initial=." if start else ""
+            )
             raise PowervarsError(
                 f"At t = {t:.6g} s, {sources} sends an impulse through {row.origin}, and what that does, or "
                 "the energy that it takes, depends on how short it is. Give it a duration: a Ramp for a "

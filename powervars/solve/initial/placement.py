@@ -129,7 +129,9 @@ def _owner(derivation: Derivation, deflection: str) -> str:
 
 
 def _is_body(derivation: Derivation, deflection: str) -> bool:
-    return derivation.parts[_owner(derivation, deflection)].element.grounded
+    """A source that moves a node from the frame counts as one."""
+    element = derivation.parts[_owner(derivation, deflection)].element
+    return element.grounded or (element.source and "0" in derivation.deflections[deflection])
 
 
 def _place_mechanisms(

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from elements.core.expressions import all_names, symbol_names
+from elements.core.switching import raised
 from elements.core.values import evaluate
-from elements.inputs.pieces import Array
+from elements.inputs.pieces import Array, Pieces
+from elements.inputs.sources import as_input
 from powervars.derive.rows import linear_parts
 from powervars.derive.variables import width
 from powervars.solve.evaluator import Evaluator
@@ -33,12 +35,12 @@ MOST_STEPS, LONGEST = 400_000, 1e6 * HORIZON
 
 
 def inputs_end(problem: Problem) -> float:
-    """The time from which inputs stay at their final values, and no law switches by the clock.
+    """The time from which inputs stay at their final values, and no law changes by the clock.
 
     It allows for the last change to pass through every delay.
     """
     end = _last_timed_switch(problem)
-    for pieces in problem.pieces(0.0, HORIZON):
+    for pieces in [*problem.pieces(0.0, HORIZON), *_timed_laws(problem)]:
         end = float(pieces.breakpoints(0.0, HORIZON).max(initial=end))
         if pieces.impulse_at(0.0):
             end = max(end, SHORTEST_RUN)
@@ -48,6 +50,18 @@ def inputs_end(problem: Problem) -> float:
             away = np.abs(values - values[-1]) > 1e-11 * np.abs(values).max()
             end = float(times[1:][away[:-1]].max(initial=end))
     return end + sum(problem.delay_times())
+
+
+def _timed_laws(problem: Problem) -> Iterator[Pieces]:
+    """The parts of laws that read only the time, and that settle."""
+    waiting = list(problem.variant.own.periodic.timed)
+    while waiting:
+        origin, formula = waiting.pop()
+        if (others := symbol_names(formula) - problem.numbers.keys()) == {"t"}:
+            if (part := as_input(raised(formula), None, origin)).final(problem.numbers) is not None:
+                yield part.pieces(0.0, HORIZON, problem.numbers)
+        elif "t" in others:
+            waiting += [(origin, each) for each in formula.args]
 
 
 def late_time(problem: Problem) -> float:

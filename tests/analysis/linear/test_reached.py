@@ -150,3 +150,13 @@ def test_linearising_keeps_the_well_that_a_pulse_chose(other, inputs):
         pv.Law("k", "a", "0", "force = 2e7*position*(position - 0.005)*(position - 0.011)"),
     )
     assert abs(model.linearize(inputs=inputs).poles()) == approx([(1320 / 0.05) ** 0.5] * 2)
+
+
+@pytest.mark.parametrize("in_a_law", [False, True])
+@pytest.mark.parametrize("at, width", [(2, 2e-4), (3e-7, 2e-10), (370, 0.2)])
+def test_a_late_pulse_in_a_formula_leaves_its_charge(at, width, in_a_law):
+    pulse = f"{3 / width / np.pi**0.5}*exp(-((t - {at})/{width})**2)"
+    feed = (
+        pv.Law("I", "a", "0", f"current = -{pulse}") if in_a_law else pv.CurrentSource("I", "a", "0", pulse)
+    )
+    assert pv.Model().add(feed, pv.Capacitor("C", "a", "0", 2)).steady_state()["v(a)"] == approx(3 / 2)
