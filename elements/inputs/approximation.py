@@ -72,8 +72,8 @@ def approximate(sampler: Sampler, t0: float, t1: float, spots: ArrayLike = ()) -
 
 def _closing_in(span: float, ratio: float) -> Array:
     """Distances that fall by a ratio, from the spacing of the checks to the narrowest feature."""
-    spacing, least = span / _FEWEST_CHECKS, _NARROWEST * min(span, _LONG)
-    return np.asarray(spacing / ratio ** np.arange(np.log(spacing / least) / np.log(ratio) + 1))
+    spacing, fall = span / _FEWEST_CHECKS, max(span / _LONG, 1.0) / (_FEWEST_CHECKS * _NARROWEST)
+    return np.asarray(spacing / ratio ** np.arange(np.log(fall) / np.log(ratio) + 1))
 
 
 def near_zeros(part: Sampler, t0: float, t1: float) -> Array:
@@ -165,8 +165,8 @@ class _Approximation:
         if not len(low):
             return agreed
         piece = low[1:].searchsorted(self.times)
-        inset = 64 * self.resolution(np.maximum(abs(low), abs(high)))
-        inside = np.flatnonzero((self.times > (low + inset)[piece]) & (self.times < (high - inset)[piece]))
+        first, last = low + 64 * self.resolution(low), high - 64 * self.resolution(high)
+        inside = np.flatnonzero((self.times > first[piece]) & (self.times < last[piece]))
         piece = piece[inside]
         errors = Pieces.polynomials(low, polynomial, agreed).at(self.times[inside]) - self.values[inside]
         agreed[piece[abs(errors) > 4 * allowed[piece]]] = False
