@@ -338,6 +338,8 @@ def test_too_many_headings_are_counted_and_listed(read):
         ("Temp °C inlet", None, "°C"),
         ("Temp°F_2", None, "°F"),
         ("shunt mV filtered", None, "mV"),
+        ("shunt_mV_raw", None, "mV"),
+        ("x_cm_dot", None, None),
         ("probe (left, kPa)", None, "kPa"),
         ("gain at 5 kHz left", None, None),
         ("torsion bar angle", None, None),

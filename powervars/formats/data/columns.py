@@ -74,7 +74,7 @@ def read_columns(
 
 def _units_in(cells: Any) -> str:
     """The different words of a column, if any is a unit."""
-    words = [str(cell).strip() for cell in cells.dropna().unique()[:10]]
+    words = dict.fromkeys(" ".join(str(cell).split()) for cell in cells.dropna().unique()[:100])
     return " or ".join(words) if any(map(spell_unit, words)) else ""
 
 

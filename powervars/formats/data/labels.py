@@ -262,6 +262,9 @@ def _symbols_in(name: str) -> str:
             found.append(word)
         elif symbol := re.fullmatch(r"\D*?([°º][CF](?:/\w+)?)(?![^\W_]).*", word):
             found.append(symbol[1])
+        else:  # as in shunt_mV_raw, but cm may be the centre of mass
+            inner = _TRAILERS.intersection(word.split("_")[1:-1]) - _ALSO_WORDS - {"cm"}
+            found += sorted(part for part in inner if len(part) > 1)
     return ", ".join(dict.fromkeys(found))
 
 
