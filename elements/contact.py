@@ -15,11 +15,11 @@ _GAP = Parameter("{across}*s", 0, meaning="The position of first contact")
 _SPRING = "k*(position - gap)"
 
 
-# A rigid stop stays closed while it pushes and is not opening. Any speed below `_slow`, which is 0 until its
-# first impact, counts as rest. A comparison is multiplied by zero while it cannot matter, to spare events.
-_APART = (
-    "1 - (1 - apart)*((1 - apart)*through >= 0)*((1 - apart)*across >= -_slow)*(_slow > 0 or position >= gap)"
-)
+# A rigid stop stays closed while it pushes, is not opening and touches. Any speed below `_slow`, which is 0
+# until its first impact, counts as rest, and any distance that this covers in 1000 s as touching.
+# A comparison is multiplied by zero while it cannot matter, to spare events.
+_CLOSED = "through", "across + _slow", "position - gap + 1000*_slow"
+_APART = "1 - (1 - apart)*" + "*".join(f"((1 - apart)*({each}) >= 0)" for each in _CLOSED)
 _IMPACT = Trigger(
     read_statements("apart = 1; _slow = _slow"),
     parse("across > _slow and (position >= gap or apart < 1)"),

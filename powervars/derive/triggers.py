@@ -40,6 +40,11 @@ def _check(trigger: Trigger, system: System, assembly: Assembly) -> None:
             f"{origin} has a restitution, but an end of it has no mass, so there is no impact. "
             "Put a mass or an inertia on that node, or give the stop a stiffness k instead."
         )
+    if trigger.action is Action.IMPACT and not assembly.flat.parameters.is_constant(part.parameters["gap"]):
+        raise PowervarsError(
+            f"{origin} is rigid, so its gap must be constant. Move one of its nodes with a PositionSource or "
+            "an AngleSource, or give the stop a stiffness k instead."
+        )
     if trigger.time is not None:
         return
     for word in part.element.modes.keys() - part.element.units.keys():

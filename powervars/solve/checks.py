@@ -40,9 +40,13 @@ def check_start(problem: Problem, evaluator: Evaluator, t: float, x: Array, star
     if problem.derivation.parameters.tables:
         require_in_range(evaluator, t, x, evaluator.event_iteration(t, x), "At the start")
     for pair in problem.derivation.ceilings:
-        value, most = evaluator.at(pair, t, x, evaluator.event_iteration(t, x))
-        if value > most + ROOT_SLACK * abs(most):
-            raise PowervarsError(f"{pair[0]} starts at {value:g}, above {pair[1]} = {most:g}. Lower it.")
+        check_ceiling(pair, evaluator, t, x)
+
+
+def check_ceiling(pair: tuple[sp.Expr, sp.Expr], evaluator: Evaluator, t: float, x: Array) -> None:
+    value, most = evaluator.at(pair, t, x, evaluator.event_iteration(t, x))
+    if value > most + ROOT_SLACK * abs(most):
+        raise PowervarsError(f"{pair[0]} starts at {value:g}, above {pair[1]} = {most:g}. Lower it.")
 
 
 def check_later_steps(problem: Problem, options: Options, samples: Samples) -> None:

@@ -89,3 +89,20 @@ def test_what_cannot_be_an_impact_is_refused():
     stop = pv.HardStop("stop", "a", "0", gap=2, restitution=0.5)
     with pytest.raises(pv.PowervarsError, match="stop.*stiffness"):
         pv.Model().add(pv.ForceSource("F", "a", "0", 3), pv.Damper("b", "a", "0", 2), stop).simulate(5)
+
+
+def test_a_resting_body_falls_once_it_no_longer_touches():
+    """It falls at 8 m/s^2, for 0.2 s."""
+    model = ball(0.5)
+    rested = model.simulate(9)
+    assert model.simulate(9.2, start=rested, params={"floor.gap": 5})["m.position"][-1] == approx(4.16)
+    with pytest.raises(pv.PowervarsError, match=r"floor.position starts at 4, above floor.gap = 3"):
+        model.simulate(9.2, start=rested, params={"floor.gap": 3})
+    lifted = ball(0.5, pv.When("lift", "t > 9", "m.position = 2"))
+    assert lifted.simulate(9.2)["m.position"][-1] == approx(2.16)
+
+
+def test_a_rigid_stop_moves_by_a_source_and_not_by_its_gap():
+    model = pv.Model().add(pv.Mass("m", "a", 2), pv.HardStop("f", "a", "0", gap="3 - 2*t", restitution=0.5))
+    with pytest.raises(pv.PowervarsError, match=r"f is rigid, so its gap must be constant.*PositionSource"):
+        model.simulate(4)

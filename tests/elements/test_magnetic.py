@@ -132,3 +132,22 @@ def test_a_curve_must_start_from_the_origin():
         coil(pv.Core("iron", "m", "0", pv.LookupTable([0, 9e3], [0.2, 1.5]), 0.25, 4e-4)).simulate(
             1e-3, initial={"N.flux": 2e-4}
         )
+
+
+def test_a_relay_whose_gap_closes_has_no_steady_state_or_step_metrics():
+    """The pull exceeds the spring and the stop by at least 7.9 N all along the gap."""
+    relay = pv.Model().add(
+        pv.VoltageSource("V", "s", "0", 24),
+        pv.Resistor("R", "s", "a", 60),
+        pv.Winding("W", ("a", "0"), ("n", "0"), 1500),
+        pv.Reluctance("Fe", "n", "g", 1.5e6),
+        pv.AirGap("G", ("g", "0"), ("x", "0"), 1.5e-3, 1e-4),
+        pv.Mass("m", "x", 0.015),
+        pv.Spring("k", "x", "0", 900),
+        pv.Damper("b", "x", "0", 1.5),
+        pv.HardStop("s", "x", "0", 2e6, 1.3e-3, 150),
+    )
+    with pytest.raises(pv.PowervarsError, match="No steady state was found"):
+        relay.steady_state()
+    with pytest.raises(pv.PowervarsError, match="faces pass through each other"):
+        relay.step_metrics("m.position")

@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from elements.core.errors import PowervarsError, UnknownName
+from elements.core.expressions import symbol_names
 from elements.inputs.pieces import Array
 from powervars.derive.variables import offset
 from powervars.solve.actions import Recording
+from powervars.solve.checks import check_ceiling
 from powervars.solve.initial.histories import carry_histories
 from powervars.solve.initial.jumps import onto_constraints
 from powervars.solve.problem import Problem
@@ -47,6 +49,9 @@ def hand_over(
     if system.slips and not (system.gaps or problem.derivation.geometry):
         # A source that now has another value shares out charge or momentum among the stores tied to it.
         x = onto_constraints(problem.evaluator(t0, t0), t0, x, last, ())
+    for pair in problem.derivation.ceilings:
+        if any(earlier.numbers.get(name) != problem.numbers.get(name) for name in symbol_names(pair[1])):
+            check_ceiling(pair, problem.evaluator(t0, t0), t0, x)
     return x
 
 

@@ -17,6 +17,7 @@ from powervars.solve.evaluator import Evaluator
 from powervars.solve.options import Options
 from powervars.solve.problem import Problem
 from powervars.solve.regularisation import run_through_chatter
+from powervars.solve.roots import check_roots
 from powervars.solve.samples import Samples
 
 # Inputs are searched for changes up to this time.
@@ -107,7 +108,10 @@ def closely(
 ) -> Samples:
     """A run at a tight tolerance."""
     options = Options(*span, times, rtol=RTOL, most_steps=most_steps)
-    return run_through_chatter(problem, options, evaluator, x0, integrals)[2]
+    samples = run_through_chatter(problem, options, evaluator, x0, integrals)[2]
+    if problem.derivation.radicands:
+        check_roots(problem.derivation.radicands, samples)
+    return samples
 
 
 def sliding(problem: Problem, samples: Samples) -> list[str]:
