@@ -71,6 +71,7 @@ _READING: dict[str, Callable[[str], Any]] = {
     "separator": lambda text: text.replace("\\t", "\t"),
     "decimal": str,
     "dayfirst": _flag,
+    "yearfirst": _flag,
     "sheet": str,
     "skip": int,
     "skip_stray": _flag,

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -370,3 +371,42 @@ def test_a_column_of_units_serves_the_readings_before_it(read):
     head = "t,Reading,Unit,Value,Unit\n"
     table = read(head + rows(lambda i: f"{i / 2},0.25,Volt DC,3.5,{'mA' if i else 'A'}"))
     assert (units(table), table.attrs["unread_units"]) == (["V", None], {"Value": "A or mA"})
+
+
+@pytest.mark.parametrize("form", ["%y.%m.%d", "%d.%m.%y", "%m/%d/%y", "%y/%m/%d", "%y-%b-%d", "%d-%b-%y"])
+def test_the_pace_settles_the_order_of_a_date(read, form):
+    start = datetime(2021, 4, 8, 10)
+    text = rows(lambda i: f"{start + timedelta(hours=6 * i):{form} %H:%M:%S},{i / 4}", 12)
+    assert_allclose(read("Time,x\n" + text)["Time"], 21600 * np.arange(12))
+
+
+def test_days_or_years_must_be_told_apart(read):
+    text = "Time,x\n" + rows(lambda i: f"21.04.{13 + i} 10:00:00,{i / 4}", 3)
+    with pytest.raises(PowervarsError, match="Pass dayfirst=True or yearfirst=True"):
+        read(text)
+    assert read(text, yearfirst=True)["Time"][1] == 86400
+    assert read(text, dayfirst=True)["Time"][1] == 365 * 86400
+
+
+@pytest.mark.parametrize("counter", ["S/No", "Pt"])
+def test_a_column_in_seconds_comes_before_a_counter(read, counter):
+    body = rows(lambda i: f"{1 + 10 * i};{i % 2};{i / 4}")
+    assert read(f"{counter};F[kN];C_1_Temps[s]\n" + body).iloc[-1, 0] == 1.25
+    with pytest.raises(PowervarsError, match="time='Dauer'"):
+        read(f"{counter};F[kN];Dauer[s]\n" + body)
+
+
+def test_a_constant_label_is_left_out(read):
+    with pytest.warns(UserWarning, match="'name' is left out"):
+        assert list(read("t,h,name\n" + rows(lambda i: f"{i / 4},{i % 3},20_well_b"))) == ["t", "h"]
+
+
+@pytest.mark.parametrize(
+    ("step", "unit", "seconds"), [(1 / 60, "min", 1), (1 / 12, "min", 5), (1 / 1800, "h", 2)]
+)
+def test_a_step_in_sixtieths_needs_a_unit(read, step, unit, seconds):
+    text = "Time,m\n" + rows(lambda i: f"{i * step:.6f},{i % 3}", 31)
+    with pytest.raises(PowervarsError, match=f"'Time': '{unit}'"):
+        read(text)
+    assert_allclose(read(text, units={"Time": unit})["Time"][30], 30 * seconds, rtol=1e-3)
+    assert_allclose(read(text, units={"Time": "s"})["Time"][30], 30 * step, rtol=1e-3)

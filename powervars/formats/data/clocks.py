@@ -10,6 +10,12 @@ from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import DASHED, is_clock
 
 DAY = 86400.0
+# By the code of a date's first field: its name, and the argument that chooses it.
+_LEADS = {
+    "d": ("day", "dayfirst=True"),
+    "y": ("year", "yearfirst=True"),
+    **dict.fromkeys("mbB", ("month", "dayfirst=False")),
+}
 _MINUTE = re.compile(r"^[^:]*:\d\d$")
 _SECONDS = re.compile(r"[0-5]\d(?:[.,]\d+)?")
 _PARTS = re.compile(
@@ -19,7 +25,7 @@ _PARTS = re.compile(
 )
 
 
-def clock_seconds(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
+def clock_seconds(cells: Any, unit: str | None, order: str | None) -> Any:
     """Seconds since the first of these clock times, with NaN for a gap. `unit` tells hh:mm from mm:ss."""
     if cells.dtype.kind == "M":
         return (cells - cells.iloc[0]).dt.total_seconds()
@@ -29,11 +35,11 @@ def clock_seconds(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
     if re.match(r"\d{4}-\d\d-\d\d", written.iloc[0]):
         moments = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
         if moments.notna().all():
-            return clock_seconds(moments, unit, dayfirst).reindex(cells.index)
-    return _by_minutes(written.str.strip(), unit, dayfirst).reindex(cells.index)
+            return clock_seconds(moments, unit, order).reindex(cells.index)
+    return _by_minutes(written.str.strip(), unit, order).reindex(cells.index)
 
 
-def _by_minutes(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
+def _by_minutes(cells: Any, unit: str | None, order: str | None) -> Any:
     """A long log has many rows to a minute, so where it can, this parses each minute once."""
     texts = cells.tolist()
     minutes = np.array([text.rpartition(":")[0] for text in texts], object)
@@ -42,20 +48,20 @@ def _by_minutes(cells: Any, unit: str | None, dayfirst: bool | None) -> Any:
     if not all(_MINUTE.search(minute) for minute in minutes[is_new]) or not all(
         map(_SECONDS.fullmatch, set(seconds))
     ):
-        return _parse(cells, unit, dayfirst)
-    starts = _parse(pd.Series(minutes[is_new] + ":00", cells.index[is_new], object), unit, dayfirst)
+        return _parse(cells, unit, order)
+    starts = _parse(pd.Series(minutes[is_new] + ":00", cells.index[is_new], object), unit, order)
     within = np.array([float(text.replace(",", ".")) for text in seconds])
     return starts.reindex(cells.index).ffill() + (within - within[0])
 
 
-def _parse(written: Any, unit: str | None, dayfirst: bool | None) -> Any:
+def _parse(written: Any, unit: str | None, order: str | None) -> Any:
     _require(written.map(is_clock), written)
     parts = written.str.extract(_PARTS)
     dated = parts["date"] != ""
     _require(dated == dated.iloc[0], written)
     seconds = _time_of_day(parts, written, unit)
     midnights = (seconds.diff() < -DAY / 2).cumsum()
-    days = _days(parts["date"], written, dayfirst) if dated.iloc[0] else midnights
+    days = _days(parts["date"], seconds, written, order) if dated.iloc[0] else midnights
     fraction = parts["fraction"].fillna(".0").str.replace("[,:]", ".", regex=True).astype(float)
     return days * DAY + (seconds - seconds.iloc[0]) + (fraction - fraction.iloc[0])
 
@@ -88,36 +94,49 @@ def _time_of_day(parts: Any, cells: Any, unit: str | None) -> Any:
     )
 
 
-def _days(dates: Any, cells: Any, dayfirst: bool | None) -> Any:
-    """Days since the first date. The order of day and month matters only if it changes them."""
+def _days(dates: Any, seconds: Any, cells: Any, order: str | None) -> Any:
+    """Days since the first date. The order of the fields matters only if it changes them."""
     first = dates.iloc[0]
     codes, distinct = pd.factorize(dates)
     distinct = distinct.str.replace(r"[-/., ]+", " ", regex=True)
     has_year = len(distinct[0].split()) > 2
     if not has_year:  # as EnergyPlus writes them
         distinct += " 2000" if distinct.isin(["02 29", "29 02"]).any() else " 2001"
-    readings = []
-    for form in _date_forms(first if has_year else distinct[0], dayfirst):
+    readings = {}
+    for form in _date_forms(first if has_year else distinct[0], order):
         moments = pd.to_datetime(distinct, format=form, errors="coerce")
         days = pd.Series((moments - moments[0]).days.to_numpy(float)[codes], dates.index)
         if not has_year:  # New Year's Day follows the last of December
             days += (1 - days.diff()).where(days.diff() <= -364, 0).cumsum()
-        readings.append(days)
-    _require(max(readings, key=pd.Series.count).notna(), cells)
-    sound = [days for days in readings if days.notna().all()]
-    if not sound[0].equals(sound[-1]):
+        readings[form] = days
+    _require(max(readings.values(), key=pd.Series.count).notna(), cells)
+    sound = {form: days for form, days in readings.items() if days.notna().all()}
+    paced = [days for days in sound.values() if _keeps_pace(days, seconds)]
+    best, *others = paced or sound.values()
+    if not all(map(best.equals, others)):
+        leads = dict.fromkeys(_LEADS[form[1]] for form in sound)
         raise PowervarsError(
-            f"dates such as {first!r} could have the day or the month first. "
-            "Pass dayfirst=True or dayfirst=False."
+            f"dates such as {first!r} could have the {' or the '.join(part for part, _ in leads)} first. "
+            f"Pass {' or '.join(argument for _, argument in leads)}."
         )
-    return sound[0]
+    return best
 
 
-def _date_forms(example: str, dayfirst: bool | None) -> list[str]:
+def _keeps_pace(days: Any, seconds: Any) -> bool:
+    """Whether nine changes of date in ten take the rows' usual step, or at most an hour."""
+    steps = (days * DAY + seconds).diff()
+    changes, pace = steps[days.diff().fillna(0) != 0], steps.median() if len(steps) > 4 else 0
+    return bool((changes.between(0, 3600) | ((changes - pace).abs() < 0.15 * abs(pace))).mean() >= 0.9)
+
+
+def _date_forms(example: str, order: str | None) -> list[str]:
     if re.match(r"\d{4}", example):
         return ["%Y %m %d"]
     year = "%Y" if re.search(r"\d{4}", example) else "%y"
-    if re.search("[A-Za-z]", example):
-        return [f"{order} {year}" for order in ("%d %b", "%d %B", "%b %d", "%B %d")]
-    orders = {True: ["%d %m"], False: ["%m %d"], None: ["%d %m"] if "." in example else ["%d %m", "%m %d"]}
-    return [f"{order} {year}" for order in orders[dayfirst]]
+    months = ["%b", "%B"] if re.search("[A-Za-z]", example) else ["%m"]
+    if months != ["%m"] and order != "ymd":  # a name shows where the month is
+        orders = ["dmy", "mdy"] if order else ["dmy", "mdy", "ymd"]
+    else:
+        orders = [order] if order else ["dmy", "ymd"] if "." in example else ["dmy", "mdy", "ymd"]
+    fields = [{"d": "%d", "m": month, "y": year} for month in months]
+    return [" ".join(codes[part] for part in parts) for parts in orders for codes in fields]

@@ -88,7 +88,7 @@ def _warn_of_digits(column: str | int, cells: Any) -> None:
     """A column of words is passed over in silence, but one of mostly digits may be a measurement."""
     sample = [cell for cell in cells.iloc[:100].str.strip() if cell not in GAPS]
     text = re.sub(r"[\s.,+-]", "", "".join(sample))
-    if 2 * sum(map(str.isdigit, text)) > len(text):
+    if 2 * sum(map(str.isdigit, text)) > len(text) or (sample and all(map(_NUMBER_LIKE.match, sample))):
         warnings.warn(
             f"The column {column!r} is left out, as cells such as {sample[0][:40]!r} are not numbers. "
             "If it is a measurement, write it as plain numbers.",
@@ -218,6 +218,8 @@ def _from_text(
         numbers[odd.index] = _to_floats(_without_grouping(bare, decimal, decimal_is_given), decimal)
     stray = odd[numbers[odd.index].isna()]
     is_whole_column = len(stray) == cells.count() >= min(2, len(cells)) > 0
+    if is_whole_column and not label.names_time and _is_label(stray):
+        return None
     if is_whole_column and not re.fullmatch(r"[-+]?\d[\d.,]*\d", stray.iloc[0]):
         raise _unreadable(stray.index[0], stray.iloc[0], label)
     if strays is not None and not any(map(is_number, stray)):  # numbers may only have another decimal mark
@@ -226,6 +228,13 @@ def _from_text(
         line = next((line for line, cell in stray.items() if strays is None or is_number(cell)))
         raise _stray_text(line, stray[line], label)
     return Column(label, numbers)
+
+
+def _is_label(cells: Any) -> bool:
+    """Whether each row has the same word, such as a serial number, with no separator in it."""
+    return cells.nunique() == 1 < len(cells) and bool(
+        re.fullmatch(r"(?=.*[^\W\d])[\w .#/+-]+", cells.iloc[0])
+    )
 
 
 def _to_complex(cells: Any, label: ColumnLabel) -> Any:

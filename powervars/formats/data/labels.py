@@ -67,7 +67,8 @@ _TIME_NAME = re.compile(
 )
 _TIME_AND_REST = re.compile(r"(.+?)(?:[ _/.,-]+(?:in )?|(?<=[a-z])(?=[A-Z]))([^\W_]+)")
 _COUNT = re.compile(
-    r"(?i)#|n|no\.?|nr\.?|id|idx|(?:index|seq(?:uence)?|samples?|rows?|points?|frames?|scan|record|ticks?)"
+    r"(?i)#|n|(?:s[/.] ?)?no\.?|nr\.?|id|idx"
+    r"|(?:index|seq(?:uence)?|samples?|rows?|points?|frames?|scan|record|ticks?)"
     r"(?:[ _]?(?:#|no\.?|number|index))?"
 )
 _SIGNAL_WORDS = re.compile(

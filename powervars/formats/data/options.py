@@ -24,6 +24,7 @@ class Reading:
     skip_stray: bool = False
     sort: bool = False
     run: int | None = None
+    yearfirst: bool = False
 
     def __post_init__(self) -> None:
         for name, (expected, accepts) in _EXPECTED.items():
@@ -32,6 +33,13 @@ class Reading:
                 raise PowervarsError(f"read_data: {name} must be {expected}, not {value!r:.80}.")
         if self.axis is not None and self.gives_time:
             raise PowervarsError("read_data: axis= is for data without time. Leave out time= and dt=.")
+        if self.dayfirst and self.yearfirst:
+            raise PowervarsError("read_data: dayfirst= and yearfirst= can't both be True. Leave out one.")
+
+    @property
+    def date_order(self) -> str | None:
+        """The order of day, month and year, if it is given."""
+        return "ymd" if self.yearfirst else {True: "dmy", False: "mdy", None: None}[self.dayfirst]
 
     @property
     def gives_time(self) -> bool:
@@ -63,6 +71,7 @@ _EXPECTED: dict[str, tuple[str, Callable[[Any], bool]]] = {
     ),
     "decimal": ("'.' or ','", lambda mark: mark in (".", ",")),
     "dayfirst": _FLAG,
+    "yearfirst": _FLAG,
     "sheet": ("a sheet's name", lambda name: isinstance(name, str)),
     "skip": ("a number of lines", _is_count),
     "skip_stray": _FLAG,

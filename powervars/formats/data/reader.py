@@ -27,6 +27,7 @@ def read_data(
     separator: str | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
+    yearfirst: bool = False,
     sheet: str | None = None,
     skip: int = 0,
     skip_stray: bool = False,
@@ -48,6 +49,7 @@ def read_data(
         separator: The character between cells. A space stands for any run of spaces and tabs.
         decimal: The decimal mark, "." or ",".
         dayfirst: Whether 03/04/2025 is the third of April.
+        yearfirst: Read 21.04.08 as the eighth of April 2021.
         sheet: The name of a workbook's sheet.
         skip: The number of lines to pass over at the top.
         skip_stray: Pass over lines that are not rows of the table. `attrs["skipped"]` lists them.
@@ -57,8 +59,9 @@ def read_data(
     from powervars.formats.data.runs import one_table
 
     options = Reading(
-        names, time, dt, axis, units, separator, decimal, dayfirst, sheet, skip, skip_stray, sort, run
-    )
+        names, time, dt, axis, units, separator, decimal, dayfirst, sheet, skip, skip_stray, sort, run,
+        yearfirst,
+    )  # fmt: skip
     with _naming(path):
         (table,) = with_advice(lambda tried: [one_table(Path(path), tried)], options)
     return table.reset_index(drop=True)
@@ -75,6 +78,7 @@ def read_runs(
     separator: str | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
+    yearfirst: bool = False,
     sheet: str | None = None,
     skip: int = 0,
     skip_stray: bool = False,
@@ -88,8 +92,9 @@ def read_runs(
     from powervars.formats.data.runs import all_runs
 
     options = Reading(
-        names, time, dt, axis, units, separator, decimal, dayfirst, sheet, skip, skip_stray, sort
-    )
+        names, time, dt, axis, units, separator, decimal, dayfirst, sheet, skip, skip_stray, sort,
+        yearfirst=yearfirst,
+    )  # fmt: skip
     with _naming(path):
         runs = with_advice(lambda tried: all_runs(Path(path), tried), options)
     return [run.reset_index(drop=True) for run in runs]

@@ -14,19 +14,19 @@ _TICKS = (DAY, 3600.0, 60.0, *10.0 ** -np.arange(7))
 _DRIFT = 0.01  # between two clocks, as a share of the record's length
 
 
-def finest_time(chosen: Column, columns: list[Column], dayfirst: bool | None) -> Column:
+def finest_time(chosen: Column, columns: list[Column], order: str | None) -> Column:
     """The finest column that tells the same time as the chosen one.
 
     It is an error if a column with as good a claim tells another time, or if the result stands still where a
     column that can't replace it goes on.
     """
     others = [c for c in columns if c is not chosen and (c.is_clock or c.label.is_in_time or _is_named(c))]
-    own = _elapsed(chosen, dayfirst) if others else None
+    own = _elapsed(chosen, order) if others else None
     if own is None or not own.is_monotonic_increasing:
         return chosen
     rivals = {}
     for column in others:
-        times = _elapsed(column, dayfirst)
+        times = _elapsed(column, order)
         if (
             times is not None
             and times.index.isin(own.index).sum() > len(own) / 2
@@ -77,12 +77,12 @@ def _argument(column: Column, columns: list[Column]) -> str | int:
     return name if name and [c.label.name for c in columns].count(name) == 1 else columns.index(column)
 
 
-def _elapsed(column: Column, dayfirst: bool | None) -> Any:
+def _elapsed(column: Column, order: str | None) -> Any:
     """Seconds from the first row, without the gaps, or None if the column can't be read so."""
     values = column.values
     if column.is_clock:
         try:
-            values = clock_seconds(values, column.label.unit, dayfirst)
+            values = clock_seconds(values, column.label.unit, order)
         except PowervarsError:
             return None  # reported when the table is put together
     elif values.dtype == float:

@@ -20,7 +20,14 @@ from powervars.formats.data.axis import (
     to_hertz,
 )
 from powervars.formats.data.block import Column, ColumnBlock
-from powervars.formats.data.labels import ColumnLabel, is_time_name, read_label, spell_unit, time_unit
+from powervars.formats.data.labels import (
+    SECONDS,
+    ColumnLabel,
+    is_time_name,
+    read_label,
+    spell_unit,
+    time_unit,
+)
 from powervars.formats.data.options import Reading
 from powervars.formats.data.rivals import finest_time
 
@@ -69,7 +76,7 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         unit, values = "s", step[1] * (base.values + first_step)
     else:
         timebase.check_seconds(base, block)
-        unit, values = "s", timebase.to_seconds(base, options.dayfirst)
+        unit, values = "s", timebase.to_seconds(base, options.date_order)
     first = Column(base.label._replace(unit=unit), values)
     table = _assemble(kind, [first, *signals], block, options)
     if base.is_clock and options.sort:
@@ -154,28 +161,29 @@ def _choose_time(
             timebase.check_not_millis(columns[0])
         return columns[0], None
     if base and not timebase.is_index(base):
-        return finest_time(base, columns, options.dayfirst) if choice is None else base, None
+        return finest_time(base, columns, options.date_order) if choice is None else base, None
     if step:
         return base, step
     if base is None:
         raise _no_time(columns)
     if options.time is not None or (named and not base.label.names_index):
         return base, None
+    timed = [c.label.name for c in columns if c.label.is_in_time and c.label.name and timebase.rises(c)]
+    example = f"such as time={timed[0]!r}" if timed else f"time={columns.index(base)} for this one"
     raise PowervarsError(
         f"{_describe(base)} counts the rows, so it is not taken for time. Pass dt= with the seconds between "
-        f"rows, or time= with the column that holds the time (time={columns.index(base)} for this one). "
+        f"rows, or time= with the column that holds the time ({example}). "
         "If the data is not against time, pass axis= with the column that was varied."
     )
 
 
 def _no_time(columns: list[Column]) -> PowervarsError:
-    """The axis to suggest is the x of a table headed y, x, or else the first column that rises."""
-    real = [column for column in columns if column.values.dtype == float and column.values.notna().all()]
-    rising = [c for c in real if c.values.is_monotonic_increasing and c.values.iloc[-1] > c.values.iloc[0]]
+    """The axis to suggest is the x of a table headed y, x, or else the first that rises, best in seconds."""
+    rising = sorted(filter(timebase.rises, columns), key=lambda column: not column.label.is_in_time)
     names = [column.label.name for column in columns]
     best = columns[1] if [name.lower() for name in names[:2]] == ["y", "x"] else [*rising, *columns][0]
     choice = best.label.name if best.label.name and names.count(best.label.name) == 1 else columns.index(best)
-    example = f", such as time={choice!r}" if best in rising and not best.label.unit else ""
+    example = f", such as time={choice!r}" if best in rising and best.label.unit in (None, *SECONDS) else ""
     return PowervarsError(
         "no column is headed as time. Pass dt= with the seconds between rows, or time= with the column that "
         f"holds the time{example}. If the data is a static curve, pass axis= with what was varied, such as "
@@ -242,7 +250,7 @@ def _assemble(kind: str, columns: list[Column], block: ColumnBlock, options: Rea
     for c in columns:
         # A clock beside the axis is not needed, so one that is ambiguous is passed over, as words are.
         try:
-            values[c.label.name] = timebase.to_seconds(c, options.dayfirst) if c.is_clock else c.values
+            values[c.label.name] = timebase.to_seconds(c, options.date_order) if c.is_clock else c.values
         except PowervarsError as error:
             warnings.warn(f"The column {c.label.name!r} is left out: {error}", stacklevel=2)
     columns = [c for c in columns if c.label.name in values]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from elements.core.errors import PowervarsError
 from powervars.formats.data.block import Column, ColumnBlock
 from powervars.formats.data.cells import DASHED
 from powervars.formats.data.clocks import DAY, clock_seconds
-from powervars.formats.data.labels import SECONDS, ColumnLabel, time_unit
+from powervars.formats.data.labels import SECONDS, ColumnLabel, is_time_name, starts_with_time, time_unit
 
 # The names of settings, which may end in a unit.
 _STEP = (
@@ -117,10 +117,20 @@ def find_time(columns: list[Column]) -> Column | None:
         lambda column: column.label.names_time,
         lambda column: column.is_clock,
         lambda column: column.label.is_in_time and (column in leading or _ELAPSED.search(column.label.name)),
+        lambda column: (
+            column.label.is_in_time
+            and is_time_name(re.split("[ _.]", column.label.name)[-1])
+            and rises(column)
+        ),
     ):
         if found := next(filter(test, columns), None):
             return found
     return None
+
+
+def rises(column: Column) -> bool:
+    values = column.values
+    return bool(values.dtype == float and values.is_monotonic_increasing and values.max() > values.min())
 
 
 def is_unheaded_time(columns: list[Column], step: float | None) -> bool:
@@ -212,11 +222,11 @@ def step_in(settings: Mapping[str, str]) -> tuple[float, float] | None:
     return (start_in(settings) or 0.0, steps[0]) if steps and 0 < steps[0] < np.inf else None
 
 
-def to_seconds(column: Column, dayfirst: bool | None) -> Any:
+def to_seconds(column: Column, order: str | None) -> Any:
     """The column in seconds. Dates count from the first row, also when they are written as numbers."""
     unit = column.label.unit
     if column.is_clock:
-        return clock_seconds(column.values, unit, dayfirst)
+        return clock_seconds(column.values, unit, order)
     first = column.values.dropna().iloc[0]
     if unit is None:
         _check_bare_times(column)
@@ -250,6 +260,20 @@ def check_seconds(column: Column, block: ColumnBlock) -> None:
             if unit != "s" and abs(pace * seconds - stated[1]) < 0.05 * stated[1]:
                 doubt = f"has no unit, and goes up by {pace:g} where the file's period is {stated[1]:g} s"
                 raise _needs_unit(column, doubt, unit)
+    elif starts_with_time(column.label.name):  # a computed grid, headed t or not at all, has any step
+        _check_sixtieths(column, steps[steps > 0])
+
+
+def _check_sixtieths(column: Column, steps: Any) -> None:
+    """A step such as 1/60 is a round number of seconds in minutes or hours, but also a video's frame."""
+    usual = steps[steps.between(0.4 * steps.median(), 1.6 * steps.median())]  # rounded, and without pauses
+    for unit, seconds in product(("min", "h"), (0.1, 0.2, 0.25, 0.5, 1, 2, 4, 5, 10, 20)):
+        if len(usual) > 3 and abs(usual.mean() * SECONDS[unit] / seconds - 1) < 5e-4:
+            doubt = (
+                f"has no unit, and goes up by 1/{SECONDS[unit] / seconds:g}, which is {seconds:g} s if it "
+                f"is in {unit!r}, though it could be in 's'"
+            )
+            raise _needs_unit(column, doubt, unit)
 
 
 def _check_bare_times(column: Column) -> None:
