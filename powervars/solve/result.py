@@ -106,15 +106,15 @@ class Result:
         repeat = replace(
             options, t1=end, t_eval=times if len(times) else np.array([end]), events=(), method=method
         )
+        if self.stopped and self._problem.system.triggers and end == self._samples.t[-1]:
+            # An impact that stopped the run may come a round-off later this time, so the same events end it.
+            late = min(end + 1e-7 * (end - options.t0), options.t1)
+            repeat = replace(repeat, t1=late, t_eval=np.append(times[:-1], late), events=options.events)
         *_, samples = run_through_chatter(self._replay, repeat, self._evaluator, self._x0, integrals)
         if samples.failure:
             raise SimulationError(f"The run could not be repeated. {samples.failure}")
-        return replace(
-            samples,
-            t=samples.t[: len(times)],
-            y=samples.y[: len(times)],
-            relations=samples.relations[: len(times)],
-        )
+        rows = np.arange(len(times)).clip(max=len(samples.t) - 1)
+        return replace(samples, t=np.array(times), y=samples.y[rows], relations=samples.relations[rows])
 
     def hand_over(self, problem: Problem, t0: float) -> Array:
         """The states with which `problem` carries on from the last sample."""

@@ -106,3 +106,13 @@ def test_a_rigid_stop_moves_by_a_source_and_not_by_its_gap():
     model = pv.Model().add(pv.Mass("m", "a", 2), pv.HardStop("f", "a", "0", gap="3 - 2*t", restitution=0.5))
     with pytest.raises(pv.PowervarsError, match=r"f is rigid, so its gap must be constant.*PositionSource"):
         model.simulate(4)
+
+
+@pytest.mark.parametrize("dt", [None, 0.3])
+@pytest.mark.parametrize("force", [3, 16, 29, 41])
+def test_an_impact_that_stops_the_run_counts_its_loss(force, dt):
+    model = ball(0.75, force=force)
+    stopped = model.simulate(5, dt=dt, events=pv.Event("m.velocity < 0", stop=True))
+    assert stopped["floor.work"][-1] == approx((1 - 0.75**2) * 4 * force)
+    assert stopped.energy().stored[-1] == approx(0.75**2 * 4 * force)
+    assert model.simulate(30, start=stopped)["floor.work"][-1] == approx(4 * force)
