@@ -139,3 +139,19 @@ def test_a_sources_given_position_moves_no_other_body():
     )
     result = model.simulate(0.15, initial={"p.position": 0.02})
     assert result.events["floor"].t[0] == pytest.approx((2 * 0.07 / 9.81) ** 0.5)
+
+
+@pytest.mark.parametrize("change", [1e-11, 3e-9, 1e-6])
+@pytest.mark.parametrize(("name", "value"), [("out", 2.7), ("square", 2.7**2), ("R.current", 2.7 / 2e4)])
+def test_a_given_value_is_met_however_near_an_elements_own(name, value, change):
+    leaky = pv.Model().add(pv.Capacitor("C", "a", "0", 10, initial=2.7), pv.Resistor("R", "a", "0", 2e4))
+    leaky.output("out", "v(a)").output("square", "v(a)**2")
+    given = value * (1 + change)
+    assert leaky.simulate(1, initial={name: given})[name][0] == approx(given, rel=1e-13, abs=0)
+
+
+def test_a_tiny_given_value_is_met_beside_a_large_one():
+    pair = pv.Model().add(pv.Capacitor("C", "a", "0", 2), pv.Resistor("R", "a", "0", 3))
+    pair.add(pv.Capacitor("D", "b", "0", 5, initial=4e5), pv.Resistor("S", "b", "0", 2))
+    result = pair.simulate(1, initial={"R.current": 1e-12, "S.current": 2e5})
+    assert result["R.current"][0] == approx(1e-12, rel=1e-12, abs=0)

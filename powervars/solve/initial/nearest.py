@@ -11,7 +11,9 @@ from powervars.solve.evaluator import Evaluator
 from powervars.solve.initial.conditions import InitialValue, conflict
 from powervars.solve.problem import Problem
 
+# Values that are tied together may differ by this much. Any other is met to round-off.
 AGREEMENT = 1e-8
+ROUND_OFF = 1e-14
 MAX_ITERATIONS = 60
 # Where rest is singular, as for a gas with no mass, the search sets out from states of these sizes.
 TRIAL_SIZES = (1e-3, 1.0, 1e-9, 1e3, -1e-3, -1.0)
@@ -37,14 +39,22 @@ def nearest_states(
     targets, count = np.array([given.value for given in indirect]), len(indirect)
     x = rest.copy()
     x[list(direct)] = [given.value for given in direct.values()]
-    rounding = 1e-14 * np.abs(targets).max(initial=0)
-    if (
-        not derivation.dependent
-        and (
-            abs(targets - evaluator.at(expressions[:count], t0, x, evaluator.event_iteration(t0, x)))
-            <= rounding
-        ).all()
-    ):
+    rounding = ROUND_OFF * np.abs(targets).max(initial=0)
+    # Each value has its own scale, since they differ in unit. Only a zero borrows the largest.
+    precision = np.where(targets == 0, rounding, ROUND_OFF * np.abs(targets))
+
+    def met(x: Array) -> Array:
+        values = evaluator.at(expressions[:count], t0, x, evaluator.event_iteration(t0, x))
+        return np.less_equal(np.abs(targets - values), precision)
+
+    def exact(x: Array) -> Array:
+        """A weak value yields to a firm one, however nearly they agree."""
+        firm = np.array([not given.weak and given.value != 0 for given in indirect], bool)
+        if not (firm.any() and any(given.weak for given in held)) or met(x)[firm].all():
+            return x
+        return nearest_states(problem, evaluator, t0, x, [given for given in held if not given.weak])
+
+    if not derivation.dependent and met(x).all():
         return x
     roots = problem.energy_roots([*derivation.states, *derivation.tied])
     at_rest = evaluator.at(expressions, t0, rest, evaluator.event_iteration(t0, rest))[count:]
@@ -55,7 +65,7 @@ def nearest_states(
 
     def search(x: Array) -> tuple[Array, list[str]]:
         """Where the iteration ends, and the given values that are at fault there."""
-        for _ in range(MAX_ITERATIONS):
+        for iteration in range(MAX_ITERATIONS):
             relations = evaluator.event_iteration(t0, x)
             values = evaluator.at(expressions, t0, x, relations)
             slopes = evaluator.gradient(expressions, t0, x, relations)[:, : len(x)]
@@ -70,10 +80,10 @@ def nearest_states(
             )
             step = _constrained_step(scaled[:count], residuals, energy, strain) / roots[free]
             small = np.abs(step * roots[free]) <= 1e-13 * np.abs(x * roots[: len(x)]).max(initial=0)
-            if not step.any() or (
-                small.all()
-                and (np.abs(slopes[:count, free] @ step) <= 1e-12 * np.abs(targets) + rounding).all()
-            ):
+            noise = precision + ROUND_OFF * np.abs(slopes[:count]) @ np.abs(x)
+            if iteration:  # the solution of an algebraic loop is noisier
+                noise += 1e-12 * np.abs(targets)
+            if not step.any() or (small.all() and (np.abs(slopes[:count, free] @ step) <= noise).all()):
                 break
             x = _damped(evaluator, t0, x, free, step, expressions[:count], targets, residuals)
         sizes = np.abs(targets) + np.nan_to_num(np.abs(slopes[:count]) @ np.abs(x), posinf=0)
@@ -84,12 +94,12 @@ def nearest_states(
     with np.errstate(all="ignore"):
         found, unmet = search(x)
         if not unmet:
-            return found
+            return exact(found)
         for size in TRIAL_SIZES if unset and not evaluator.system.linear else ():
             x[unset] = size
             found, left = search(x)
             if not left:
-                return found
+                return exact(found)
     raise _unmet(unmet, evaluator.system.linear)
 
 
