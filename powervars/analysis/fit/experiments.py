@@ -9,6 +9,7 @@ import numpy as np
 
 from elements.core.errors import PowervarsError
 from elements.inputs.pieces import Array
+from powervars.analysis.fit.fitted_columns import FittedColumn
 from powervars.analysis.fit.records import DataAxis
 from powervars.derive.derivation import Derivation
 from powervars.solve.model import CompiledModel
@@ -85,6 +86,7 @@ class Experiment(ABC):
     measured: dict[str, Array]
     # The signal that each column stands for, where `columns` pairs them.
     paired: dict[str, str]
+    columns: list[FittedColumn]
     driven: list[str]
     # The values that a simulator changed from this run to the next.
     stepped: list[str]

@@ -194,7 +194,8 @@ class Fit(Generic[M]):
 
         Args:
             at: A time span, as for `simulate`, or a table of times, frequencies or swept values, whose other
-                columns may drive sources. By default, the first table's own rows.
+                columns may drive sources. A source's column is in the fitted data's unit, unless it gives
+                its own, as "T (K)" does. By default, the first table's own rows.
             signals: What to predict. By default, what was measured.
             level: The band's level of confidence.
             t_eval: The times to report, within a time span.

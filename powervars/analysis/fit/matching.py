@@ -12,6 +12,13 @@ from elements.core.values import read_number
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.column_units import converts, settle_unit
 from powervars.analysis.fit.experiments import Scale, Setup
+from powervars.analysis.fit.fitted_columns import (
+    FittedColumn,
+    fitted_unit,
+    headed_unit,
+    kind_of_t,
+    split_heading,
+)
 from powervars.analysis.fit.headings import SPICE_SWEEP
 from powervars.analysis.fit.records import Record, read_record
 from powervars.analysis.fit.steps import stepped_values
@@ -27,7 +34,8 @@ _SPICE_CURRENT = re.compile(r"(?i)(.+)#branch|(?:i\()?@(.+)\[i\]\)?")
 class Matching:
     """One table against one model. `scales` is shared with the other tables, and gains this one's signals.
 
-    With `wanted`, the table only drives the model, and those signals are to be predicted.
+    With `wanted`, the table only drives the model, and those signals are to be predicted. A column that
+    states no unit has that of the `fitted` columns for the same thing.
     """
 
     def __init__(
@@ -37,7 +45,11 @@ class Matching:
         setup: Setup,
         scales: dict[str, Scale],
         wanted: Sequence[str] | None = None,
+        fitted: Sequence[FittedColumn] = (),
     ) -> None:
+        self.fitted = fitted
+        # What each column stands for, once its unit is settled.
+        self.meanings: list[FittedColumn] = []
         self.setup, self.scales, self.wanted = setup, scales, wanted
         self.params, self.inputs, self.initial, self.columns, self.offsets = (
             as_mapping(getattr(setup, key), key)
@@ -47,9 +59,13 @@ class Matching:
         self.compiled, self.derivation = compiled, _derived(compiled, self.params, {})
         self.dc = list(compiled.network.studies.get("dc_sweep", ()))
         example = [*self.dc[-1:], *self.derivation.parameters.inputs, "V"][0]
+        self._headed = self._pair_headings(table) if fitted else {}
+        fewest = 2 if wanted is None else 1
         self.record: Record = read_record(
-            table, self._is_signal, self._swept, 2 if wanted is None else 1, self.columns, example
+            table, self._is_signal, self._swept, fewest, self.columns, example, kind_of_t(fitted)
         )
+        if not (self.record.axis.swept or self.record.axis.is_frequency):
+            self.meanings.append(FittedColumn(self.record.axis.name, "t", None))
         for column in self.columns.keys() - {self.record.axis.name, *self.record.columns}:
             raise unknown("column of data named", column, self.record.columns)
         self.columns = {**self._spice_names(), **self.columns}
@@ -65,6 +81,21 @@ class Matching:
         self.compiled = compiled.with_inputs(self._driving_names())
         self.derivation = _derived(self.compiled, self.params, self.inputs)
         self.sources = self.compiled.flat.parameters.inputs
+
+    def _pair_headings(self, table: Any) -> dict[str, str]:
+        """Pair headings such as "T (degC)" as a file's would be. Return what each says of its unit."""
+        known = {name: name for name in self.derivation.parameters.specs}
+        known |= {each.name: each.signal for each in self.fitted}
+        headed = {}
+        for heading in map(str, table):
+            name, text = split_heading(heading)
+            signal = self.columns.get(heading, self.columns.get(name, known.get(name)))
+            if not (text and signal) or name in table or heading in known or self._is_signal(heading):
+                continue
+            if signal != "t" and not (name == "T" and converts(text, "s")):
+                headed[heading] = text
+                self.columns = {c: s for c, s in self.columns.items() if c != name} | {heading: signal}
+        return headed
 
     def _driving_names(self) -> set[str]:
         """What the columns stand for, if they may drive the model."""
@@ -175,6 +206,23 @@ class Matching:
         return values if own == first else (values - own.shift) / own.gain * first.gain + first.shift
 
     def _settle_unit(self, column: str, name: str) -> None:
+        units, si_unit = self.record.units, self.derivation.si_unit(name)
+        alike = [each for each in self.fitted if each.name == column]
+        if not alike and (column in self._headed or self.columns.get(column, column) == column):
+            alike = [each for each in self.fitted if each.signal == name]
+        unit = None
+        if column in self._headed and column not in units:
+            like = si_unit or next((each.unit for each in alike if each.unit), None)
+            unit = headed_unit(column, self._headed[column], like)
+        else:
+            self._read_unit(column, name)
+            if column not in units and column not in self._unread:
+                unit = fitted_unit(column, alike, si_unit)
+        if unit:
+            units[column] = unit
+        self.meanings.append(FittedColumn(column, name, units.get(column)))
+
+    def _read_unit(self, column: str, name: str) -> None:
         units, unread = self.record.units, self._unread.get(column)
         if column == name and column not in units and unread in (None, column):
             return  # its brackets are part of the signal's name
@@ -237,6 +285,7 @@ class Matching:
                 name: read_number(value, "", f"The offset of {name}") for name, value in offsets.items()
             },
             "paired": paired,
+            "columns": self.meanings,
             "axis": self.record.axis,
             "stepped": list(self.stepped or ()),
             "rows": rows,

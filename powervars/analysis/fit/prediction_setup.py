@@ -11,6 +11,7 @@ from elements.core.errors import PowervarsError, listing
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
 from powervars.analysis.fit.experiments import Experiment, Setup
+from powervars.analysis.fit.fitted_columns import split_heading
 from powervars.analysis.fit.interpolation import measured_input
 from powervars.analysis.fit.matching import Matching
 from powervars.analysis.fit.objective import Objective
@@ -55,6 +56,12 @@ class PredictionSetup:
         place = self._choose(number)
         table = _rows_of(self.bases[0]) if own_rows else self._table(at, t_eval)
         new = new._replace(columns=self._columns(self.old, at) if table is at else new.columns)
+        # The other tables speak only of what the bases lack. Our own rows are in SI, but for the axis.
+        self.meanings = [column for each in self.bases for column in each.columns]
+        said = {column.signal for column in self.meanings}
+        self.meanings += [c for each in self.fitted for c in each.columns if c.signal not in said]
+        if own_rows:
+            self.meanings = [c for c in self.meanings if c.signal == self.bases[0].axis.swept]
         matching = self._matching(table, new)
         timed = not (matching.record.axis.swept or matching.record.axis.is_frequency)
         if timed:
@@ -95,7 +102,8 @@ class PredictionSetup:
     def _columns(self, old: Setup, table: Any) -> Any:
         if self.new.columns is not None or not old.columns:
             return self.new.columns
-        return {name: pair for name, pair in old.columns.items() if name in table}
+        names = {name for heading in table for name in (heading, split_heading(str(heading))[0])}
+        return {name: pair for name, pair in old.columns.items() if name in names}
 
     def _recognised(self, at: Any) -> list[bool | None]:
         """For each fitted table, whether `at` repeats its measurements. None if they share none."""
@@ -105,7 +113,9 @@ class PredictionSetup:
                 continue
             # Raised by a table that measures nothing. Any other fault is raised again later.
             with suppress(PowervarsError):
-                table = Matching(self.compiled, at, Setup(self._columns(old, at)), dict(base.scales))
+                table = Matching(
+                    self.compiled, at, Setup(self._columns(old, at)), dict(base.scales), None, base.columns
+                )
                 times, measured = _on_clock(table, base).record.x, table.measured(table.pairs()[1])
                 _, here, there = np.intersect1d(times.round(9), base.x.round(9), return_indices=True)
                 names = measured.keys() & base.measured.keys()
@@ -134,7 +144,9 @@ class PredictionSetup:
         return place
 
     def _matching(self, table: Any, setup: Setup) -> Matching:
-        matching = Matching(self.compiled, table, setup, dict(self.fitted[0].scales), self.wanted)
+        matching = Matching(
+            self.compiled, table, setup, dict(self.fitted[0].scales), self.wanted, self.meanings
+        )
         return _on_clock(matching, self.logs[0]) if len(self.logs) == 1 else matching
 
     def _table(self, at: Any, t_eval: Any) -> Any:
@@ -266,6 +278,5 @@ def _too_early(time: float, origin: float) -> PowervarsError:
 def _rows_of(experiment: Experiment) -> dict[Any, Any]:
     """A table with the experiment's own rows."""
     if isinstance(experiment, Static):
-        swept = experiment.x * experiment.to_si[0] + experiment.to_si[1]
-        return {experiment.axis.swept: swept, **experiment.levels}
+        return {experiment.axis.swept: experiment.x, **experiment.levels}
     return {"time" if isinstance(experiment, TimeSeries) else "frequency": experiment.x}

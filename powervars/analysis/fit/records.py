@@ -72,10 +72,12 @@ def read_record(
     fewest: int,
     paired: Collection[str],
     source: str,
+    known_t: str | None = None,
 ) -> Record:
     """`swept` gives the source or parameter that a column stands for. `fewest` columns are needed.
 
-    The caller has `paired` some columns, and `source` is one to suggest as what was swept.
+    The caller has `paired` some columns, and `source` is one to suggest as what was swept. `known_t` is
+    the kind of axis that a column T with no unit is known to be.
     """
     if not is_table(table):
         raise PowervarsError(
@@ -100,7 +102,7 @@ def read_record(
         and swept(first)
         and not any(n.lower() in _TIME_NAMES for n in [*columns][1:])
     ):
-        stated = "sweep" if first in paired else _kind_of_t(columns[first], units.get(first))
+        stated = "sweep" if first in paired else _kind_of_t(columns[first], units.get(first), known_t)
     axis = _axis(columns, units, stated, is_signal, swept, source)
     if hasattr(table, "index") and _hides_axis(table.index, axis, swept):
         raise _no_axis()
@@ -157,7 +159,7 @@ def _axis(
     return DataAxis(first, "s")
 
 
-def _kind_of_t(column: Any, unit: str | None) -> str:
+def _kind_of_t(column: Any, unit: str | None, known: str | None) -> str:
     """Whether a first column T is time, in a model that also has a source or a parameter T."""
     if unit:
         try:
@@ -167,6 +169,8 @@ def _kind_of_t(column: Any, unit: str | None) -> str:
         return "time"
     if _dtype_kind(column) in ("m", "M"):
         return "time"
+    if known:
+        return known
     values = _numbers("T", column)
     steps = np.diff(values := values[~np.isnan(values)])
     if len(steps) and steps.min() >= 0 and values[0] < 2 * steps.max():

@@ -53,8 +53,8 @@ def read_static(table: Matching) -> Static:
         scale, offset = table.scale_of_input(other, name)
         levels[name] = record.numbers(other) * scale + offset
     rows = ~np.isnan(sum(levels.values(), record.x))
-    fields = table.fields(rows, table.measured(compared), {*driven.values(), *compared.values()})
     to_si = table.scale_of_input(column, swept)
+    fields = table.fields(rows, table.measured(compared), {*driven.values(), *compared.values()})
     fields["axis"] = record.axis._replace(unit=record.units.get(column) or table.derivation.si_unit(swept))
     notes = [f"Each row is a steady state, at its own value of {swept}."]
     if not rows.all():

@@ -117,3 +117,57 @@ def test_tables_with_values_of_their_own_must_be_chosen_from():
         fit.predict({"t": T})
     with pytest.raises(pv.PowervarsError, match="from 1 to 2"):
         fit.predict(experiment=3)
+
+
+def heated():
+    model = pv.Model().parameter("T", 298.15).add(pv.VoltageSource("V", "a", "0", 3))
+    return model.add(pv.Resistor("R", "a", "b", 200), pv.Resistor("N", "b", "0", "T")).output("out", "v(b)")
+
+
+def divided(kelvin, volts=3):
+    return volts * np.array(kelvin) / (np.array(kelvin) + 250)
+
+
+def curve(name="T", unit="degC", zero=273.15):
+    kelvin, volts = np.array([263, 290, 320, 350]), np.array([2, 3, 4, 5])
+    table = pd.DataFrame({name: kelvin - zero, "V": 1e3 * volts, "out": divided(kelvin, volts)})
+    table.attrs["units"] = {name: unit, "V": "mV"}
+    return table
+
+
+@pytest.mark.parametrize("name", ["T", "oven"])
+def test_columns_mean_what_they_did_in_the_fit(name):
+    fit = heated().fit(curve(name), "R", columns=None if name == "T" else {name: "T"})
+    for heading, values in [
+        (name, [25, 50]),
+        ("T", [25, 50]),
+        (f"{name} (degC)", [25, 50]),
+        ("T [K]", [298.15, 323.15]),
+        ("T (°F)", [77, 122]),
+    ]:
+        for source in {"V": [2000, 2000]}, {"V (V)": [2, 2]}:
+            assert fit.predict({heading: values} | source)["out"] == pytest.approx(
+                divided([298.15, 323.15], 2)
+            )
+    own = fit.predict()
+    assert own.x == pytest.approx(curve()["T"].tolist())
+    assert own["out"] == pytest.approx(curve()["out"].tolist())
+    with pytest.raises(pv.PowervarsError, match="same kind as degC"):
+        fit.predict({"T (kg)": [25], "V": [2]})
+
+
+def test_tables_that_differ_in_a_unit():
+    fit, at = heated().fit([curve(), curve(unit="K", zero=0)], "R"), {"T": [300], "V": [3000]}
+    assert fit.predict(at, experiment=2)["out"] == pytest.approx(divided([300]))
+    with pytest.raises(pv.PowervarsError, match="'T' in degC and K"):
+        fit.predict(at)
+
+
+def test_a_log_keeps_its_units():
+    log = pd.DataFrame({"t": T, "V": 0 * T + 7000, "out": 1e3 * charging(T, 2, 7, 3)})
+    log.attrs["units"] = {"V": "mV", "out": "mV"}
+    fit = charger(R=3).fit(log, {"R": 3, "out": 1})
+    assert fit.predict(log.to_dict("list"))["out"] == pytest.approx(log["out"].tolist(), rel=1e-5)
+    assert fit.predict({"t (ms)": 1e3 * T, "V": log["V"]})["out"] == pytest.approx(
+        log["out"].tolist(), rel=1e-5
+    )
