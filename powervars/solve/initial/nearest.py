@@ -45,7 +45,8 @@ def nearest_states(
 
     def met(x: Array) -> Array:
         values = evaluator.at(expressions[:count], t0, x, evaluator.event_iteration(t0, x))
-        return np.less_equal(np.abs(targets - values), precision)
+        within: Array = np.abs(targets - values) <= precision
+        return within
 
     def exact(x: Array) -> Array:
         """A weak value yields to a firm one, however nearly they agree."""
