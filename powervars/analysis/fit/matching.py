@@ -85,14 +85,14 @@ class Matching:
     def _pair_headings(self, table: Any) -> dict[str, str]:
         """Pair headings such as "T (degC)" as a file's would be. Return what each says of its unit."""
         known = {name: name for name in self.derivation.parameters.specs}
-        known |= {each.name: each.signal for each in self.fitted}
+        known |= {each.name: each.signal for each in self.fitted if each.signal != "t"}
         headed = {}
         for heading in map(str, table):
             name, text = split_heading(heading)
             signal = self.columns.get(heading, self.columns.get(name, known.get(name)))
             if not (text and signal) or name in table or heading in known or self._is_signal(heading):
                 continue
-            if signal != "t" and not (name == "T" and converts(text, "s")):
+            if not (name == "T" and converts(text, "s")):
                 headed[heading] = text
                 self.columns = {c: s for c, s in self.columns.items() if c != name} | {heading: signal}
         return headed

@@ -69,6 +69,7 @@ class PredictionSetup:
             matching.setup = new._replace(t0=np.nanmin(matching.record.x, initial=np.finfo(float).max))
         probe = read_experiment(matching)
         replaced = {*new.params, *new.inputs, *probe.driven}
+        self._require_swept(matching, probe, replaced)
         kept = self._kept(place, replaced, timed)
         params, inputs, initial = (
             as_mapping(getattr(self.old, key), key) for key in ("params", "inputs", "initial")
@@ -98,6 +99,16 @@ class PredictionSetup:
         found, holds = read_experiment(self._matching(table, new)), held(new.hold, probe.driven)
         joined = {name: measured_input(*pair, name in holds) for name, pair in samples.items()}
         return replace(found, inputs=found.inputs | joined), kept
+
+    def _require_swept(self, table: Matching, probe: Experiment, replaced: set[str]) -> None:
+        """A column for the parameter that the fit swept must not be passed over."""
+        swept = {each.axis.swept for each in self.fitted} - replaced
+        for column in probe.ignored:
+            if (name := table.columns.get(column, column)) and name in swept:
+                raise PowervarsError(
+                    f"The column {column!r} sets {name} only as the first column of a static curve. Put it "
+                    f"first and leave out time, or give one value, as in params={{{name!r}: ...}}."
+                )
 
     def _columns(self, old: Setup, table: Any) -> Any:
         if self.new.columns is not None or not old.columns:

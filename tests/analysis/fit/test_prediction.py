@@ -154,6 +154,16 @@ def test_columns_mean_what_they_did_in_the_fit(name):
     assert own["out"] == pytest.approx(curve()["out"].tolist())
     with pytest.raises(pv.PowervarsError, match="same kind as degC"):
         fit.predict({"T (kg)": [25], "V": [2]})
+    with pytest.raises(pv.PowervarsError, match="only as the first column"):
+        fit.predict({"t": [0, 1], name: [25, 50], "V": [2, 2]})
+
+
+def test_a_column_t_that_was_time():
+    log = pd.DataFrame({"T": [0, 1, 2], "out": divided([298.15] * 3)})
+    log.attrs["units"] = {"T": "s"}
+    fit = heated().fit(log, "R")
+    assert fit.predict({"T": [300, 400]})["out"] == pytest.approx(divided([298.15] * 2))
+    assert fit.predict({"T (K)": [300, 400]})["out"] == pytest.approx(divided([300, 400]))
 
 
 def test_tables_that_differ_in_a_unit():
