@@ -10,9 +10,10 @@ FRAME, BELT = 0, 1
 
 
 @numba.njit
-def time_step(mobility, start, belt, forces, springs, sliders, contacts, span, samples, substeps):
+def time_step(mobility, start, belt, forces, springs, sliders, contacts, span, samples, substeps, still):
     """Velocities, positions, and the contacts' net force on each node just before and just after each sample.
 
+    A slip below the share `still` of the greatest speed counts as stuck.
     `mobility` is each node's reciprocal mass, and `belt` is (amplitude, omega, phase, offset). The rows are:
 
     forces:    node, amplitude, omega, phase, step, time of the step
@@ -62,15 +63,15 @@ def time_step(mobility, start, belt, forces, springs, sliders, contacts, span, s
             a, b = int(contacts[j, 0]), int(contacts[j, 1])
             share = min(max(contacts[j, 5] + contacts[j, 6] * t, 0.0), 1.0)
             slip = v[a] - v[b]
-            high[j] = share * contacts[j, 2 if slip > 1e-13 * fastest else 4]
-            low[j] = -share * contacts[j, 2 if slip < -1e-13 * fastest else 4]
+            high[j] = share * contacts[j, 2 if slip > still * fastest else 4]
+            low[j] = -share * contacts[j, 2 if slip < -still * fastest else 4]
             # A contact that comes to rest within the step has slid for a part of it. With breakaway, that
             # first-order error is left, since it errs on the side of sticking.
             fall = -h * (rate[a] - rate[b])
             if (
                 contacts[j, 2] == contacts[j, 4]
                 and slip * fall > 0
-                and 1e-13 * fastest < abs(slip) < abs(fall)
+                and still * fastest < abs(slip) < abs(fall)
             ):
                 low[j], high[j] = (
                     (low[j] + slip / fall * (high[j] - low[j]), high[j])
@@ -95,7 +96,7 @@ def time_step(mobility, start, belt, forces, springs, sliders, contacts, span, s
                 new[a] -= h * mobility[a] * change
                 new[b] += h * mobility[b] * change
                 worst = max(worst, abs(change) * give)
-            if worst <= 1e-15 * fastest:
+            if worst <= max(1e-3 * still, 1e-15) * fastest:
                 break
         for j in range(len(contacts)):
             net[int(contacts[j, 0])] += friction[j] + before[j]

@@ -154,10 +154,12 @@ class Stack:
         self.add(pv.Spring, self.nodes[a], middle, *self.named(k))
         self.add(pv.Friction, middle, self.nodes[b], *self.named(coulomb))
 
-    def reference(self, substeps):
+    def reference(self, substeps, still=1e-11):
         rows = zip((self.forces, self.springs, self.sliders, self.contacts), (6, 5, 4, 7))
         tables = [np.array(table, float).reshape(-1, width) for table, width in rows]
-        return time_step(self.mobility, self.start, self.belt, *tables, SPAN, SAMPLES, substeps)[:, :, 2:]
+        return time_step(self.mobility, self.start, self.belt, *tables, SPAN, SAMPLES, substeps, still)[
+            :, :, 2:
+        ]
 
     def waveforms(self, result):
         """As the reference gives them. Where contacts share a load, only their net force is determined."""
@@ -214,8 +216,9 @@ def check(seed, pace=1):
     if stack.overloaded(result):
         return "wrong"
     fine = None
-    for substeps in (100, 800, 6400, 51_200, 409_600):
-        coarse, fine = fine, stack.reference(substeps)
+    # The reference's threshold delays each breakaway. A smaller one is slow, and meets round-off.
+    for settings in (100,), (800,), (6400,), (51_200,), (409_600, 1e-13):
+        coarse, fine = fine, stack.reference(*settings)
         if (error := stack.error(waveforms, fine)) <= 1:
             return "right" if result.stats.steps <= MOST_STEPS else "crawled"
     return "sensitive" if stack.error(coarse[[0, 1, 3]], fine) > error else "wrong"
