@@ -388,6 +388,14 @@ def test_days_or_years_must_be_told_apart(read):
     assert read(text, dayfirst=True)["Time"][1] == 365 * 86400
 
 
+@pytest.mark.parametrize("form", ["{}.04.21", "{}/04/21", "{}-Apr-21"])
+def test_an_impossible_date_does_not_put_the_year_first(read, form):
+    text = "Time,x\n" + rows(lambda i: f"{form.format(26 + i)} 10:00:00,{i / 4}")
+    with pytest.raises(PowervarsError, match=r"'31.*line 7.*yearfirst=True"):
+        read(text)
+    assert read(text, yearfirst=True)["Time"][1] == 365 * 86400
+
+
 @pytest.mark.parametrize("counter", ["S/No", "Pt"])
 def test_a_column_in_seconds_comes_before_a_counter(read, counter):
     body = rows(lambda i: f"{1 + 10 * i};{i % 2};{i / 4}")

@@ -111,6 +111,14 @@ def _days(dates: Any, seconds: Any, cells: Any, order: str | None) -> Any:
         readings[form] = days
     _require(max(readings.values(), key=pd.Series.count).notna(), cells)
     sound = {form: days for form, days in readings.items() if days.notna().all()}
+    if not order and all(form.startswith("%y") and days.any() for form, days in sound.items()):
+        # One impossible date, such as 31.04.21, is no proof that the year comes first.
+        usual = max((days for form, days in readings.items() if form not in sound), key=pd.Series.count)
+        line = usual.isna().idxmax() if usual.count() else dates.index[0]
+        raise PowervarsError(
+            f"{dates[line].strip()!r} in line {line} is a date only if the year comes first. "
+            "Correct it, or pass yearfirst=True."
+        )
     paced = [days for days in sound.values() if _keeps_pace(days, seconds)]
     best, *others = paced or sound.values()
     if not all(map(best.equals, others)):

@@ -175,7 +175,7 @@ def test_a_header_with_a_setting_for_each_trace(saved):
 
 
 def test_doubtful_dates_beside_the_time_are_passed_over(saved):
-    text = "Date_Time,Test_Time(s),x\n03/04/2021 23:59:58,0,2.5\n04/04/2021 00:00:01,3,3.5\n"
+    text = "Date_Time,Test_Time(s),x\n03/04/2021 10:00:00,0,2.5\n04/04/2021 10:00:03,3,3.5\n"
     with pytest.warns(UserWarning, match="'Date_Time' is left out"):
         np.testing.assert_allclose(pv.read_data(saved(text), time="Test_Time"), [[0, 2.5], [3, 3.5]])
 
