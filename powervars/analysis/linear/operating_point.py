@@ -202,5 +202,5 @@ def _require_timeless(point: OperatingPoint) -> None:
         ]:
             raise NoSteadyState(
                 f"The model has no steady state: the law of {changed[0]} goes on changing with t. "
-                "Put what varies in a source, whose level can then be set with inputs=."
+                "Put what varies in a source of its own, whose level can then be set with inputs=."
             )

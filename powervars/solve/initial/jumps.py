@@ -76,10 +76,15 @@ def require_finite_start(
         gaps = dict(zip(system.slips, _gaps(evaluator, t, x, before)))
         moved = [name for name in watched if abs(gaps[name]) > 1e-9 * abs(before.get(name, 1e-6))]
         sources = system.reads(moved).intersection(system.inputs)
-        require_finite_jump(system, sorted(system.input_rates.keys() & map(rate, sources)), t, start=True)
+        ways = [
+            f"a value for {name} in initial=" for name in moved if system.variables[name].owner in sources
+        ]
+        ways += [] if system.triggers else ["start='steady'"]
+        cure = f" Or start the source at its first value, with {' or '.join(ways)}." if ways else ""
+        require_finite_jump(system, sorted(system.input_rates.keys() & map(rate, sources)), t, cure)
 
 
-def require_finite_jump(system: System, impulses: Collection[str], t: float, start: bool = False) -> None:
+def require_finite_jump(system: System, impulses: Collection[str], t: float, cure: str = "") -> None:
     """Only its area tells what an impulse in these knowns does, if the laws on its way are linear in it."""
     if not impulses:
         return
@@ -95,9 +100,6 @@ def require_finite_jump(system: System, impulses: Collection[str], t: float, sta
             names & reached and (names & switched or linear_parts(row.rest, reached) is None)
         ):
             sources = listing(system.input_rates.get(name, [name])[0] for name in impulses)
-            cure = (
-                " Or start at its first value, by start='steady' or a position in initial=." if start else ""
-            )
             raise PowervarsError(
                 f"At t = {t:.6g} s, {sources} sends an impulse through {row.origin}, and what that does, or "
                 "the energy that it takes, depends on how short it is. Give it a duration: a Ramp for a "
