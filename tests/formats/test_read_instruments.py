@@ -396,6 +396,20 @@ def test_an_impossible_date_does_not_put_the_year_first(read, form):
     assert read(text, yearfirst=True)["Time"][1] == 365 * 86400
 
 
+@pytest.mark.parametrize("pad", ["", ",,"])
+def test_units_below_the_names_in_the_settings(read, pad):
+    top = ["LEVEL", "UNIT: m", "Offset: 0.0 m", "TEMPERATURE", "UNIT: °C", "SALT", "UNIT: PSS78"]
+    body = rows(lambda i: f"{i / 2},13.5,9.25,0.75")
+    table = read("".join(f"{line}{pad}\n" for line in top) + "Time,Level,TEMPERATURE,SALT\n" + body)
+    assert (units(table), table.attrs["unread_units"]) == (["m", "degC", None], {"SALT": "PSS78"})
+
+
+def test_a_cure_that_leaves_out_most_lines_says_so(read):
+    body = rows(lambda i: f"{i / 2},3.5" + "\nPower loss" * 20 * (i == 7), 10) + "Power loss\n" * 8
+    with pytest.raises(PowervarsError, match="skip_stray=True, 10 rows are read and 28 lines left out"):
+        read("t,x\n" + body)
+
+
 @pytest.mark.parametrize("counter", ["S/No", "Pt"])
 def test_a_column_in_seconds_comes_before_a_counter(read, counter):
     body = rows(lambda i: f"{1 + 10 * i};{i % 2};{i / 4}")

@@ -12,6 +12,7 @@ class Cure(NamedTuple):
     argument: str
     value: Any
     purpose: str
+    is_last_resort: bool = False  # named, with its cost, even if it leaves out most lines
 
     def __str__(self) -> str:
         return f"{self.argument}={self.value!r} {self.purpose}"
@@ -48,6 +49,9 @@ def with_advice(read: Callable[[Reading], list[Any]], options: Reading, depth: i
         else:
             if cure.argument != "skip_stray" or all(map(_is_whole, tables)):
                 working.append(str(cure))
+            elif cure.is_last_resort:
+                rows, left = sum(map(len, tables)), sum(len(t.attrs.get("skipped", ())) for t in tables)
+                unfinished.append(f" With skip_stray=True, {rows} rows are read and {left} lines left out.")
     advice = f" Pass {', or '.join(working)}." if working else "".join(unfinished[:1])
     raise PowervarsError(f"{fault}{advice}")
 

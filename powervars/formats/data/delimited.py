@@ -47,7 +47,9 @@ def read_delimited(text: str, options: Reading, wants_runs: bool) -> list[Column
             if not sections or text.rstrip().count("\n", sections[0].end) < MIN_ROWS:
                 raise
         line = text.count("\n", 0, sections[0].end) + 1
-        raise CurableError(f"it goes on after its table, from line {line}.", SKIP_STRAY)
+        raise CurableError(
+            f"it goes on after its table, from line {line}.", SKIP_STRAY._replace(is_last_resort=True)
+        )
     blocks: list[ColumnBlock] = []
     skip = options.skip
     for section, end in zip(sections, [*(later.start for later in sections[1:]), len(text)]):

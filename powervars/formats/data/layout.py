@@ -46,6 +46,7 @@ from powervars.formats.data.settings import (
     settings_columns,
     stated_time_units,
     trace_header,
+    with_units_above,
 )
 
 HEAD_LINES = 1000
@@ -119,6 +120,7 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     labels = [
         with_further(label, [cell_at(row, i) for row in found.further]) for i, label in enumerate(labels)
     ]
+    labels = with_units_above(labels, lines[:start], mark)
     settings = {setting_key(key): value for key, value in pairs if value}
     for column, unit in channel_units(lines[:start], mark, labels).items():
         if not holds_counts(columns[column], settings):

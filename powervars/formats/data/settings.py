@@ -24,6 +24,7 @@ _LONE_WORD = re.compile(
     r"(?![\d^⁻*·/]|-\d|[)\]\"]*+[\s:=,;\"]++[-+.]?\d)"
 )
 _NUMBERED = re.compile(r"(?i)[#%\s]*+(?:col(?:umn)?|sig(?:nal)?) ?(\d{1,4})[\s:=,]++(\S.*)")
+_UNIT_KEY = re.compile(r'(?i)[#%\s"]*+units? *+[:=]')
 _BEFORE_A_UNIT = re.compile(r"(?i)(?:[(\[/]|\bin|\bt_|units?\W*+|time(?: ?(?:base|scale|axis))?[\s:=,_-]*+)$")
 
 
@@ -60,6 +61,23 @@ def channel_units(lines: list[str], separator: str, labels: list[ColumnLabel]) -
             elif is_aligned and cell:
                 units[column] = cell
     return units
+
+
+def with_units_above(labels: list[ColumnLabel], lines: list[str], separator: str) -> list[ColumnLabel]:
+    """Solinst gives a column's name a line above the table, and writes "UNIT: m" on the next."""
+    stated: dict[str, set[str]] = {}
+    for title, line in pairwise(lines):
+        if _UNIT_KEY.match(line) and (name := setting_key(title[:1000])):
+            stated.setdefault(name, set()).update(unit for _, unit in pairs_in(line, separator)[:1])
+
+    def completed(label: ColumnLabel) -> ColumnLabel:
+        units = sorted(stated.get(setting_key(label.name), ()))
+        if label.unit or not units:
+            return label
+        unit = spell_unit(units[0], label.name) if len(units) == 1 else None
+        return label._replace(unit=unit) if unit else label._replace(unread=" or ".join(units))
+
+    return [*map(completed, labels)]
 
 
 def trace_header(rows: list[Row]) -> tuple[int, Row, Row] | None:
