@@ -9,7 +9,7 @@ import math
 
 from powervars.codegen.jit import Pointer, internal
 from powervars.solve.integrate.jacobian import REAL, solve_real
-from powervars.solve.integrate.workspace import ROUNDING, Run, evaluate
+from powervars.solve.integrate.workspace import EPS, Run, evaluate
 
 # An argument may rise this far in one iteration. Beyond that, only its logarithm counts.
 _FREE_RISE = 2.0
@@ -19,6 +19,8 @@ _HIGHEST = 690.0
 _WIDEST_RATIO = 30.0
 # Below this compliance, the network holds a junction's flow.
 HOLDS_FLOW = 0.02
+# An equation holds to round-off within this share of its terms. An unknown may drift as far as that allows.
+_HOLDS = 4 * EPS
 
 
 @internal
@@ -38,7 +40,7 @@ def limit_exponents(run: Run, rates: Pointer) -> bool:
 def drop_round_off(run: Run, residual: Pointer) -> None:
     """An equation that holds to round-off must move nothing: a leak would turn that noise into volts."""
     for i in range(run.states, run.n):
-        if abs(residual[i]) <= ROUNDING * run.term_sizes[i]:
+        if abs(residual[i]) <= _HOLDS * run.term_sizes[i]:
             residual[i] = 0.0
 
 

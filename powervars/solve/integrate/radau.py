@@ -212,6 +212,17 @@ def _iterate(run: Run, h: float) -> float:
 
 
 @inlined
+def _only_round_off(run: Run) -> bool:
+    """Whether each correction is negligible or round-off, which no further iteration can remove."""
+    only, n = True, run.n
+    for k in range(COUNT):
+        for i in range(n):
+            beyond = abs(run.stage_corrections[k * n + i]) - run.round_off[i] / 4
+            only &= beyond * run.weight[i] < 0.1 * _NEWTON_TOLERANCE
+    return only
+
+
+@inlined
 def _collocate(run: Run, h: float) -> int:
     """Solve for the stages. Return the number of iterations, or 0 if they do not converge."""
     previous = np.inf
@@ -221,7 +232,8 @@ def _collocate(run: Run, h: float) -> int:
         small = size < 0.1 * _NEWTON_TOLERANCE or (
             iteration > 1 and ratio * size < _NEWTON_TOLERANCE * (1 - ratio)
         )
-        if small and _residuals_are_small(run, h):
+        stalled = ratio > 0.9 and _only_round_off(run)
+        if (small or stalled) and _residuals_are_small(run, h):
             return iteration
         hopeless = iteration > 2 and size * ratio ** (_MOST_ITERATIONS + 1 - iteration) > _NEWTON_TOLERANCE
         if hopeless or not ratio < 10:
