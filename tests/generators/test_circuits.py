@@ -52,7 +52,9 @@ def run_ngspice(circuit, steps, slack, ground, leak):
         )
         try:
             command = ["ngspice", "-n", "-b", "-r", "out.raw", "in.cir"]
-            subprocess.run(command, cwd=folder, capture_output=True, timeout=10, check=True)
+            subprocess.run(
+                command, cwd=folder, capture_output=True, timeout=max(10, steps / 4000), check=True
+            )
         except subprocess.SubprocessError as error:
             raise NoReference(error) from None
         header, _, data = Path(folder, "out.raw").read_bytes().partition(b"Binary:\n")
@@ -123,8 +125,14 @@ def check(seed):
     # ngspice blurs each commutation, so it vouches for nearly all samples, and a tighter run for the rest.
     np.testing.assert_array_less(abs(ours - [tight[name] for name in names]) / size, 1e-4)
     coarser = None
-    for steps in 2_000, 9_000, 40_000:
-        signals = ngspice(circuit, steps, times)
+    for steps in 2_000, 9_000, 40_000, 180_000:
+        try:
+            signals = ngspice(circuit, steps, times)
+        except NoReference:
+            # The finest run can only explain a miss. If it gives up, the miss stands.
+            if steps > 40_000:
+                break
+            raise
         expected = np.array([signals[name] for name in names])
         doubt = 0 if coarser is None else abs(expected - coarser)
         misses, coarser = (~(abs(ours - expected) < TOLERANCE * size + doubt)).mean(axis=1), expected
