@@ -78,6 +78,8 @@ def time_step(mobility, start, belt, forces, springs, sliders, contacts, span, s
                     if slip > 0
                     else (low[j], high[j] - slip / fall * (high[j] - low[j]))
                 )
+            # While all is at rest, round-off in the speeds is a share of what friction does in a step.
+            fastest = max(fastest, h * (mobility[a] + mobility[b]) * abs(friction[j]))
             before[j] = contacts[j, 3] * (slip + h / 2 * (rate[a] - rate[b]))
             load[a] -= before[j] + friction[j]
             load[b] += before[j] + friction[j]
