@@ -43,7 +43,7 @@ def _own_step(solution: Solution, rows: Any, timings: list[Array]) -> tuple[Arra
         return None
     pull = left.T @ solution.loss.influence(solution.residuals[rows])
     pull /= solution.loss.curvature(solution.residuals)
-    covariance = noise_along(solution, rows, left, solution.residuals[rows] - left @ pull)[0]
+    covariance = noise_along(solution, rows, left, solution.residuals[rows] - left @ pull).covariance
     covariance += timing_covariance(left, [change[rows] for change in timings])
     rounding = len(left) * float(np.mean(solution.rounding[rows] ** 2))
     variances, axes = np.linalg.eigh(np.nan_to_num(covariance))

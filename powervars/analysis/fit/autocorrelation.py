@@ -37,18 +37,28 @@ def has_structure(residuals: Array, false_alarms: float = FALSE_ALARMS) -> bool:
     return bool(chdtrc(len(lags), count * (count + 2) * score) < false_alarms)
 
 
-def projected_covariance(residuals: Array, left: Array, joined: Any) -> Array | None:
+def rows_per_square(noise: Array) -> float:
+    """How many rows of this noise say as much about its variance as one independent row does."""
+    power, lags = float(noise @ noise) or 1.0, range(1, min(LAGS, len(noise) // 5) + 1)
+    return 1 + 2 * sum(float(noise[lag:] @ noise[:-lag] / power) ** 2 for lag in lags)
+
+
+def absorbed_directions(left: Array) -> Array:
+    """The patterns that the fit takes out of these rows' noise, as orthonormal columns."""
+    shares, directions = np.linalg.eigh(left.T @ left)
+    return np.asarray(left @ (directions[:, shares > ABSORBED] / np.sqrt(shares[shares > ABSORBED])))
+
+
+def projected_covariance(residuals: Array, left: Array, absorbed: Array, joined: Any) -> Array | None:
     """The covariance of left.T @ noise over the residuals' sum of squares, or None if the noise is white.
 
-    `left` holds these rows of the Jacobian's left singular vectors. `joined[k]` says whether rows k and
-    k + 1 are of one table.
+    The residuals say nothing of the noise along the orthonormal columns of `absorbed`. `joined[k]` says
+    whether rows k and k + 1 are of one table.
     """
     from scipy.linalg.lapack import dpttrf, dpttrs
 
     count, power = len(residuals), float(residuals @ residuals)
     suspect = residuals[1:] @ residuals[:-1] > power / np.sqrt(count) or has_structure(residuals, 0.05)
-    shares, directions = np.linalg.eigh(left.T @ left)
-    absorbed = left @ (directions[:, shares > ABSORBED] / np.sqrt(shares[shares > ABSORBED]))
     if not suspect or (freedom := count - absorbed.shape[1]) < 5:
         return None
     columns = np.asfortranarray(np.column_stack([absorbed, residuals / np.sqrt(power)]))

@@ -147,8 +147,8 @@ class Fit(Generic[M]):
     @cached_property
     def structured(self) -> list[str]:
         """The signals whose residuals are more than white noise or rounding."""
-        objective, residuals = self._objective, self._solution.residuals
-        residuals = np.where(np.abs(residuals) > self._solution.rounding, residuals, 0)
+        objective, solution = self._objective, self._solution
+        residuals = np.where(np.abs(solution.residuals) > solution.rounding, self._uncertainty.evened, 0)
         return [
             name
             for name, rows in zip(objective.signals, objective.rows_of)

@@ -66,6 +66,8 @@ class Solution:
     loss: Loss
     point: ScaledPoint
     weights: Array
+    # Rows of one signal have one level of noise if they have the same number here.
+    pool_of: Array
     residuals: Array
     svd: Svd
     active: Any
@@ -93,7 +95,7 @@ def minimise(objective: Objective, sigma: Array | None, options: FitOptions) -> 
     weights = 1.0 if sigma is None else objective.by_row(sigma.max() / sigma)
     point, _, taken = _best_start(objective, starts, weights, steps, loss)
     for number in range(MOST_ROUNDS + 1):
-        solution = _examine(objective, point, 1 / noise_of_rows(objective, point, loss, sigma), loss)
+        solution = _examine(objective, point, sigma, loss)
         is_near = is_last_step(objective, solution.step, solution.predicted_decrease)
         # With few rows, a small part of a standard error is still a visible part of the value.
         is_refined = number > 0 and solution.predicted_decrease < NEGLIGIBLE_DECREASE
@@ -142,9 +144,12 @@ def weighted_svd(objective: Objective, jacobian: Jacobian, weights: Array, chose
     return Svd(left[:rows], singular_values, right, floor)
 
 
-def _examine(objective: Objective, point: ScaledPoint, weights: Array, loss: Loss) -> Solution:
-    residuals = objective.residuals(point.values, point.sizes) * weights
+def _examine(objective: Objective, point: ScaledPoint, sigma: Array | None, loss: Loss) -> Solution:
+    residuals = objective.residuals(point.values, point.sizes)
     jacobian = objective.jacobian(point.values, point.sizes, central=True)
+    noise, pool_of = noise_of_rows(objective, point, jacobian, loss, sigma)
+    weights = 1 / noise
+    residuals = residuals * weights
     svd, influence = weighted_svd(objective, jacobian, weights), loss.influence(residuals)
     free, projected = svd, influence.dot(svd.left)
     if (active := _active_bounds(objective, point, svd, projected)).any():
@@ -153,7 +158,7 @@ def _examine(objective: Objective, point: ScaledPoint, weights: Array, loss: Los
     rank, step = free.rank, np.zeros(len(active))
     step[~active] = -(projected[:rank] / free.singular_values[:rank]).dot(free.right[:rank])
     decrease = float(projected[:rank].dot(projected[:rank]))
-    return Solution(objective, loss, point, weights, residuals, svd, active, decrease, step)
+    return Solution(objective, loss, point, weights, pool_of, residuals, svd, active, decrease, step)
 
 
 def _active_bounds(objective: Objective, point: ScaledPoint, svd: Svd, projected: Array) -> Any:

@@ -1,37 +1,54 @@
 """How well the data fixes a fit's values, from the Jacobian at the solution."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from elements.inputs.pieces import Array
-from powervars.analysis.fit.autocorrelation import projected_covariance
+from powervars.analysis.fit.autocorrelation import absorbed_directions, projected_covariance
+from powervars.analysis.fit.envelope import envelope
 from powervars.analysis.fit.multistart import Solution
 
 # A smaller share of a gradient in the null space is put down to the error of the differences.
 NULL_SHARE = 1e-3
 
 
-def noise_along(
-    solution: Solution, rows: Any, left: Array, residuals: Array
-) -> tuple[Array, Array, list[str]]:
-    """The covariance of left.T @ noise, the same for white noise, and the signals with correlated noise.
+class NoiseEstimate(NamedTuple):
+    """The covariance of left.T @ noise, and the same if the noise were white and even."""
 
-    `left` and `residuals` hold only these `rows`.
-    """
-    objective, loss, correlated = solution.objective, solution.loss, []
+    covariance: Array
+    white: Array
+    # The signals with correlated noise.
+    correlated: list[str]
+    # The residuals, brought to one size along each record.
+    evened: Array
+
+
+def noise_along(solution: Solution, rows: Any, left: Array, residuals: Array) -> NoiseEstimate:
+    """With a model of the noise for each pool of each signal. `left` and `residuals` hold only `rows`."""
+    objective, loss, pool_of = solution.objective, solution.loss, solution.pool_of[rows]
     covariance, white = np.zeros((2, left.shape[1], left.shape[1]))
-    for name, chosen in zip(objective.signals, objective.rows_of):
-        if not (chosen := chosen[rows]).any():
-            continue
-        own, joined = left[chosen], np.diff(objective.table_of[rows][chosen]) == 0
-        freedom, scatter = len(own) - (own**2).sum(), loss.scatter(residuals[chosen])
-        plain = own.T @ own / (freedom if freedom > 1e-6 else np.nan)
-        if (share := projected_covariance(loss.influence(residuals[chosen]), own, joined)) is not None:
-            correlated.append(name)
-        covariance += scatter * (plain if share is None else share)
-        white += scatter * plain
-    return covariance, white, correlated
+    correlated, evened = [], residuals.copy()
+    for name, of_signal in zip(objective.signals, objective.rows_of):
+        for pool in (pools := np.unique(pool_of[of_signal[rows]])):
+            chosen = of_signal[rows] & (pool_of == pool)
+            own, joined = left[chosen], np.diff(objective.table_of[rows][chosen]) == 0
+            freedom, scatter = len(own) - (own**2).sum(), loss.scatter(residuals[chosen])
+            freedom = freedom if freedom > 1e-6 else np.nan
+            white += scatter * own.T @ own / freedom
+            noise, absorbed = loss.influence(residuals[chosen]), absorbed_directions(own)
+            if (size := envelope(noise, joined)) is not None:
+                absorbed = np.linalg.qr(absorbed / size[:, None])[0]
+                evened[chosen] = noise = noise / size - absorbed @ (absorbed.T @ (noise / size))
+                scatter = float(noise @ noise) / loss.curvature(residuals[chosen]) ** 2
+                # Where a few rows decide a value, their size is uncertain too. Leverage allows for that.
+                own = own * (size / np.sqrt(1 - (own**2).sum(axis=1).clip(max=0.5)))[:, None]
+            if (share := projected_covariance(noise, own, absorbed, joined)) is not None:
+                correlated.append(name)
+            # A level that rests on one table's rows gives the variance of Student's t.
+            scatter *= freedom / max(freedom - 2, 1) if len(pools) > 1 else 1
+            covariance += scatter * (own.T @ own / freedom if share is None else share)
+    return NoiseEstimate(covariance, white, correlated, evened)
 
 
 def timing_covariance(left: Array, changes: list[Array]) -> Array:
@@ -57,7 +74,8 @@ class Uncertainty:
         self.rank, seen = solution.svd.rank, int((singular_values > floor).sum())
         self.freedom = len(solution.residuals) - seen
         left, inverse = left[:, :seen], right[:seen].T / singular_values[:seen]
-        self._inner, white, self.correlated = noise_along(solution, slice(None), left, solution.residuals)
+        noise = noise_along(solution, slice(None), left, solution.residuals)
+        self._inner, white, self.correlated, self.evened = noise
         timings = list(objective.timing_errors(solution.point.values))
         self.jumping = list(dict.fromkeys(name for name, _ in timings))
         self.timings = [change * solution.weights for _, change in timings]
