@@ -41,7 +41,9 @@ def noise_of_rows(
             slopes, even = jacobian.matrix[rows] / shape[rows, None], residuals[rows] / shape[rows]
             levels, pool_of[rows] = _levels(even, jacobian._replace(matrix=slopes), tables, loss, least)
             shape[rows] *= levels
-    noise = np.array([loss.noise(residuals[rows] / shape[rows]) for rows in objective.rows_of])
+    # The worst pool sets a signal's scale, so that a robust loss never takes a whole table for outliers.
+    pools = [[rows & (pool_of == pool) for pool in np.unique(pool_of[rows])] for rows in objective.rows_of]
+    noise = np.array([max(loss.noise(residuals[rows] / shape[rows]) for rows in each) for each in pools])
     noise = objective.by_row(np.maximum(noise, noise.max() / WEIGHT_RATIO))
     return np.maximum(noise * shape, least), pool_of
 

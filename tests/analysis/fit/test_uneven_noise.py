@@ -35,6 +35,11 @@ def test_tables_with_equal_noise_weigh_alike_even_if_they_disagree():
     assert fit.params["R"] == pytest.approx(best, rel=1e-3) and fit.disputed == "R"
 
 
+def test_an_exact_table_beside_a_noisy_one_fixes_the_value():
+    fit = charger(R=3.5).fit(tables([0, 0.01]), "R", loss="huber")
+    assert fit.params["R"] == pytest.approx(4, abs=1e-4) and fit.stderr["R"] < 1e-4
+
+
 def test_a_noisy_table_that_disagrees_is_flagged():
     assert charger(R=3.5).fit(tables([0.05, 0.002], [4.4, 4]), "R").disputed == "R"
 
