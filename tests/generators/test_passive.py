@@ -89,6 +89,6 @@ def check(seed):
     np.testing.assert_allclose(list(outflow.values()), 0, atol=1e-5 * largest)
 
 
-@pytest.mark.parametrize("seed", [*range(23), 624, 895, 10962, 11578, 101387, 701935])
+@pytest.mark.parametrize("seed", [*range(23), 624, 895, 10962, 11578, 101387, 701935, 801160])
 def test_a_passive_network_never_gains_energy(seed):
     check(seed)

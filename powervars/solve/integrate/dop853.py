@@ -32,8 +32,9 @@ _terms = combination("dop853_terms", [DENSE])
 _FIRST, _LAST, _EXTRA, _ALL = np.array([1, 12, 13, 16])
 # The late stages, and so the accurate ones, at 0.31, 0.6, 0.86 and 1 of the step.
 _GAUGED = np.isin(np.arange(_ALL), [7, 9, 10, _LAST])
-# The polynomial's last term is absurd beyond this multiple of the states' sizes.
-_WILD = 30.0
+# In tolerances. On the test equation, the polynomial's last term is 800 times its error in a long step.
+# It overstates that of a short one, so 25 tolerances are allowed.
+_LAST_TERM = 800.0 * 25
 # The dense output is of lower order than the step, so its defect may exceed the tolerance.
 _LENIENCE = 100.0
 # Steps that stay below this share of the run are left to the stiff method.
@@ -176,9 +177,10 @@ def _attempt(run: Run) -> None:
             _detect_stiffness(run, h)
         if needs_polynomial(run, end):
             _fit_polynomial(run, h)
-            # The extra stages may have met a steep law that the others passed by.
-            tame = _worst_norm(run, row(run.polynomial, 7, run.n)) * run.rtol**2 < _WILD**2
-            error = max(error, _error_within(run, end)) if tame else np.inf
+            # Past the limit of stability, a fast mode grows far more inside a step than at its end. And the
+            # extra stages may have met a steep law that the others passed by.
+            error = max(error, _worst_norm(run, row(run.polynomial, 7, run.n)) / _LAST_TERM**2)
+            error = max(error, _error_within(run, end)) if error <= 1 else error
         if run.conditions:
             error = max(error, _crossing_error(run, h, error))
     factor = 0.85 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(error))))
