@@ -1,5 +1,6 @@
 """What all waveforms share: fields that may be numbers, quantities or expressions of parameters."""
 
+import copy
 import dataclasses
 import math
 from abc import ABC, abstractmethod
@@ -79,8 +80,8 @@ class Waveform(ABC):
         }
 
     def _with(self, changes: dict[str, Any]) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), **changes)
+        twin = copy.copy(self)
+        vars(twin).update(changes)
         return twin
 
     def unit_of(self, name: str, si_unit: str | None) -> str | None:

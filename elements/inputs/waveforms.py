@@ -239,9 +239,7 @@ class Pulse(Waveform):
             reached = sum(phase <= 1 for phase in phases)
             phases, shape = [*phases[:reached], 1.0], [*shape[:reached], float(np.interp(1, phases, shape))]
         cycles = np.arange(first, last + 1)[:, None]
-        return (cycles + phases).ravel() * self.period, np.array([shape], float).repeat(
-            len(cycles), 0
-        ).ravel()
+        return (cycles + phases).ravel() * self.period, np.tile(np.array(shape, float), len(cycles))
 
     def _expression(self) -> sp.Expr:
         tau = t - self.at

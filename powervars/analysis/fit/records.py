@@ -8,7 +8,7 @@ import numpy as np
 from elements.core.errors import PowervarsError
 from elements.core.units import conversion
 from elements.inputs.pieces import Array
-from powervars.analysis.fit.column_units import settle_unit
+from powervars.analysis.fit.column_units import converts, settle_unit
 from powervars.analysis.fit.headings import hertz_per_unit, is_frequency, is_quantity, read_heading
 
 _TIME_NAMES = ("t", "time")
@@ -162,11 +162,7 @@ def _axis(
 def _kind_of_t(column: Any, unit: str | None, known: str | None) -> str:
     """Whether a first column T is time, in a model that also has a source or a parameter T."""
     if unit:
-        try:
-            conversion(unit, "s")
-        except PowervarsError:
-            return "sweep"
-        return "time"
+        return "time" if converts(unit, "s") else "sweep"
     if _dtype_kind(column) in ("m", "M"):
         return "time"
     if known:

@@ -37,7 +37,8 @@ def peak(result: Result, signal: str) -> float:
 
 def _ripple(result: Result, signal: str) -> float:
     """From peak to peak. Each is sought from the furthest sample on the other side."""
-    low, high = result[signal].min(), result[signal].max()
+    samples = result[signal]
+    low, high = samples.min(), samples.max()
     rise = _greatest(result, signal, lambda values: values - low)
     return rise + _greatest(result, signal, lambda values: high - values) - float(high - low)
 
