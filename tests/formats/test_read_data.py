@@ -62,7 +62,7 @@ def test_layouts_give_the_same_table(read, text):
 
 @pytest.mark.parametrize("top", ["", "Run 3\n", "Points 3\n", "gain: 2.5\n", "% from the bench\n"])
 def test_a_file_without_headings_gets_plain_names(read, top):
-    table = read(top + "0 2.5\n0.5 -3.25\n1.5 1200.5\n")
+    table = read(top + "0 2.5\n0.5 -3.25\n1.5 1200.5\n", time=0 if top else None)
     assert list(table) == ["t", "y1"]
     assert table.to_numpy().tolist() == ROWS
 

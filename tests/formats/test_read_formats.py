@@ -79,7 +79,8 @@ SAME_TABLE = {
 
 @pytest.mark.parametrize("name", SAME_TABLE)
 def test_formats_give_the_same_table(file, name):
-    table = read_data(file(SAME_TABLE[name]), dt=0.001 if name.endswith("own") else None)
+    options = {"dt": 0.001} if name.endswith("own") else {"time": 0} if name == "named in cells" else {}
+    table = read_data(file(SAME_TABLE[name]), **options)
     assert_allclose(table, np.column_stack([T, CHANNELS]), atol=1e-12)
     assert table.attrs["axis"] == "time"
 

@@ -264,7 +264,7 @@ def test_a_unit_of_time_in_the_header_does_not_pass_in_silence(read, headings, l
     if unit:
         with pytest.raises(PowervarsError, match=re.escape(f"units={{'t': '{unit}'}}")):
             read(text)
-    assert read(text, units=unit and {"t": "s"})["t"][5] == 2.5
+    assert read(text, units=unit and {"t": "s"}, time=None if unit or headings else 0)["t"][5] == 2.5
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,12 @@ def test_no_row_vanishes(read, headings):
     for flaw, place in itertools.product(flaws, (0, 1, 7)):
         rows = [[flaw.format(i / 2)] if i == place else [i / 2, 2.5, 3.5, 4.5, ""] for i in range(8)]
         line = headings.count("\n") + 2 + place
-        with pytest.raises(PowervarsError, match=f"line {line} "):
+        is_cut = (flaw, place) == (flaws[2], 7)  # as a logger that is switched off leaves it
+        with (
+            pytest.warns(match=f"line {line} ")
+            if is_cut
+            else pytest.raises(PowervarsError, match=f"line {line} ")
+        ):
             read(headings, rows, time=0)
         table = read(headings, rows, time=0, skip_stray=True)
         assert (len(table), table.attrs["skipped"]) == (7, [line])
@@ -154,7 +159,7 @@ def test_headings_in_other_places(read, headings, mark):
 
 
 def test_headings_that_do_not_fit_are_counted(read):
-    assert read("heat,load", [(t / 2, 2.5, 3.5) for t in range(5)]).attrs["skipped"] == [1]
+    assert read("heat,load", [(t / 2, 2.5, 3.5) for t in range(5)], time=0).attrs["skipped"] == [1]
     with pytest.raises(PowervarsError, match="2 headings stand over 3 columns"):
         read("T (C),p (kPa)", [(t / 2, 2.5, 3.5) for t in range(5)])
 

@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from elements.core.errors import PowervarsError
-from elements.core.units import conversion
+from elements.core.units import conversion, is_unit
+from powervars.analysis.fit.headings import read_heading
 
 _UNITS = """
     Pa hPa kPa mPa MPa GPa bar mbar psi ksi atm torr mmHg inHg mmH2O cmH2O inH2O V uV mV kV A uA mA kA
@@ -32,16 +33,44 @@ _ALIASES = {
     "°f": "degF",
     "°": "deg",
     "u/min": "rpm",
-    "sccm": "mL/min",
-    "slm": "L/min",
-    "slpm": "L/min",
     "cfm": "ft^3/min",
 }
 _BRACKET = re.compile(r"(\s?)[(\[]((?:[^()\[\]]|\([^()]*\))+)[)\]]")
-_RATE = re.compile(r"( )([^\W_]{1,3}/(?:s|min|h|day))$")
-# An index, the argument of x(t), or the mark of a plain number.
-_NO_UNIT = re.compile(r"[-\d\s,.:]*|t")
-_SPICE_SIGNAL = re.compile(r"(?i)-?[vi][a-z]?\([^()]*\)")
+# A standard flow, such as sccm, is an amount of gas, and its volume depends on pressure and temperature.
+_RATE = re.compile(r"(?: [^\W_]{1,3}/(?:s|min|h|day)|[ _/](?i:sccm|slp?m|scf[mh]))$")
+# An index, the argument of x(t), the mark of a plain number, or a part of a complex one.
+_NO_UNIT = re.compile(r"[-\d\s,.:]*|t|(?i:real|imag)")
+_FUNCTION = re.compile(r"(?i)-?(?:[vi][a-z]?|der|ln|log|log10|sqrt)\([^()]*\)")
+
+
+class UnitMark(NamedTuple):
+    """A `text` that stands where a unit would, after a `name`. `is_firm` if it must be a unit."""
+
+    name: str
+    text: str
+    is_firm: bool
+
+
+def unit_marks(heading: str) -> list[UnitMark]:
+    """What a heading has in brackets, as a last word or after a slash, with the likeliest unit first."""
+    heading = heading[:200]
+    marks: list[UnitMark] = []
+    for found in _BRACKET.finditer(heading):
+        text = found[2].strip()
+        is_call = found[0][0] == "(" and (_FUNCTION.fullmatch(heading) or read_heading(heading).part)
+        if found.start() and not _NO_UNIT.fullmatch(text) and (not is_call or _spellings(text, 2)):
+            # One word, set apart from the name, is most likely a unit. A phrase or der(x) is not.
+            is_firm = bool(found[1]) and len(text) > 1 and " " not in text
+            marks.insert(0, UnitMark(heading[: found.start()], text, is_firm))
+    if rate := _RATE.search(heading):
+        return [UnitMark(heading[: rate.start()], rate[0][1:], True), *marks]
+    # A shorter last word may be a subscript, as in x_in.
+    if (last := re.search(r"[\s_,]([^\s_,()\[\]]+)$", heading)) and _spellings(last[1], 3):
+        marks.append(UnitMark(heading[: last.start()], last[1], False))
+    # A quantity over its unit, as in Q/mA.h. The slash of "charge/discharge" is part of the name.
+    if over := re.search(r"/(?![^\W\d]{6,}/|dt$)([^()\[\]]+)$", heading):
+        marks.append(UnitMark(heading[: over.start()].strip(), over[1].strip(), False))
+    return marks
 
 
 class ColumnUnit(NamedTuple):
@@ -58,28 +87,17 @@ def settle_unit(column: str, unit: str | None, unread: str | None, si_unit: str 
         return _read_as(column, unit, meant) if meant else ColumnUnit(unit)
     if si_unit is None and unread in ("dB", *_UNITS.split()):
         return ColumnUnit(unread)
-    brackets = [(" ", unread)] if unread else _BRACKET.findall(column[:200]) or _RATE.findall(column[:200])
-    brackets = [(space, text.strip()) for space, text in brackets if not _NO_UNIT.fullmatch(text)]
-    # A shorter last word may be a subscript, as in x_in.
-    last = re.findall(r"[\s_,]([^\s_,()\[\]]{3,})$", column[:200])
-    for text in (*(text for _, text in brackets), *last):
-        if meant := _meanings(text, si_unit):
-            return _read_as(column, text, meant)
-    # A quantity over its unit, as in Q/mA.h.
-    if (
-        si_unit
-        and not _RATE.search(column)
-        and (divisor := column[:200].partition("/")[2].strip().replace(".", "*"))
-    ):
-        is_unit = len(divisor) > 1 and converts(divisor, si_unit)
-        if meant := _meanings(divisor, si_unit) or ([divisor] if is_unit else []):
-            return _read_as(column, divisor, meant)
-    if not brackets or (not unread and _SPICE_SIGNAL.fullmatch(column)):
+    marks = unit_marks(column)
+    if unread and unread not in (mark.text for mark in marks):
+        marks = [UnitMark(column, unread, len(unread) > 1), *marks]
+    for mark in marks:
+        if meant := _meanings(mark.text, si_unit):
+            return _read_as(column, mark.text, meant)
+    if not marks:
         return ColumnUnit(None)
-    space, text = brackets[0]
-    fault = f"{text!r} is not known as a unit of the column {column!r}"
-    # One word, set apart from the name, is most likely a unit. A phrase or der(x) is not.
-    if si_unit and space and len(text) > 1 and (unread or " " not in text):
+    mark = max(marks, key=lambda mark: mark.is_firm)
+    fault = f"{mark.text!r} is not known as a unit of the column {column!r}"
+    if si_unit and mark.is_firm:
         raise PowervarsError(f"{fault}. {_cure(column, si_unit)}")
     return ColumnUnit(None, f"{fault}, which is taken to be in {si_unit or 'SI units'}.")
 
@@ -96,14 +114,26 @@ def _meanings(text: str, si_unit: str | None) -> list[str]:
     """The units of this dimension that the text spells, in any letter case."""
     if si_unit is None and len(text) < 3:
         return []
-    if re.search("[/*^]", text) and converts(text, si_unit):
+    product = text.replace(".", "*")
+    if re.search("[/*^]", product) and converts(product, si_unit):
+        return [product]
+    meant = [unit for unit in _spellings(text) if converts(unit, si_unit)]
+    if not meant and si_unit and len(text) > 1 and not _RATE.search(f" {text}") and converts(text, si_unit):
         return [text]
-    word = re.sub(r"\s|\((?=[gad]\)$)|(?<=\([gad])\)$", "", text.lower())
-    spelt = [unit for unit in _UNITS.split() if unit.lower() == word]
-    meant = [unit for unit in (*spelt, _ALIASES.get(word)) if unit and converts(unit, si_unit)]
     # In mixed case, the first letter tells milli from mega.
     is_mixed = not (text.islower() or text.isupper())
     return [unit for unit in meant if text == unit or (is_mixed and unit[0] == text[0])] or meant
+
+
+def is_unit_text(text: str) -> bool:
+    return bool(_spellings(text)) or is_unit(text)
+
+
+def _spellings(text: str, shortest: int = 1) -> list[str]:
+    """The common units that a word of at least this length spells, in any letter case."""
+    word = re.sub(r"\s|\((?=[gad]\)$)|(?<=\([gad])\)$", "", text.lower())
+    spelt = [*(unit for unit in _UNITS.split() if unit.lower() == word), _ALIASES.get(word)]
+    return [unit for unit in spelt if unit and len(text) >= shortest]
 
 
 def _read_as(column: str, text: str, meant: list[str]) -> ColumnUnit:

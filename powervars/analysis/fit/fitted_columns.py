@@ -1,14 +1,10 @@
 """What the columns of a fit meant, for a prediction's columns to mean the same."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from elements.core.errors import PowervarsError, listing
-from powervars.analysis.fit.column_units import converts, settle_unit
-
-# Not a SPICE signal such as V(in), nor a note such as "(sensor 2)".
-_HEADING = re.compile(r"(?![VvIi]\()(.+?) ?(?:\((\S+)\)|\[(\S+)\])")
+from powervars.analysis.fit.column_units import converts, settle_unit, unit_marks
 
 
 class FittedColumn(NamedTuple):
@@ -20,9 +16,9 @@ class FittedColumn(NamedTuple):
 
 
 def split_heading(heading: str) -> tuple[str, str | None]:
-    """Such as "T (degC)", into its name and what its brackets hold."""
-    found = _HEADING.fullmatch(heading[:200])
-    return (found[1], found[2] or found[3]) if found else (heading, None)
+    """Such as "T (degC)", into its name and what may be its unit. A note such as "(sensor 2)" is none."""
+    marks = (mark for mark in unit_marks(heading) if heading.endswith((f"({mark.text})", f"[{mark.text}]")))
+    return next(((mark.name, mark.text) for mark in marks if " " not in mark.text), (heading, None))
 
 
 def kind_of_t(fitted: Iterable[FittedColumn]) -> str | None:

@@ -10,7 +10,7 @@ from elements.core.errors import PowervarsError, listing, nearest, unknown
 from elements.core.units import conversion
 from elements.core.values import read_number
 from elements.inputs.pieces import Array
-from powervars.analysis.fit.column_units import converts, settle_unit
+from powervars.analysis.fit.column_units import converts, is_unit_text, settle_unit
 from powervars.analysis.fit.experiments import Scale, Setup
 from powervars.analysis.fit.fitted_columns import (
     FittedColumn,
@@ -20,7 +20,7 @@ from powervars.analysis.fit.fitted_columns import (
     split_heading,
 )
 from powervars.analysis.fit.headings import SPICE_SWEEP
-from powervars.analysis.fit.records import Record, read_record
+from powervars.analysis.fit.records import Record, is_table, read_record
 from powervars.analysis.fit.steps import stepped_values
 from powervars.derive.derivation import Derivation
 from powervars.derive.system import Variant
@@ -59,7 +59,7 @@ class Matching:
         self.compiled, self.derivation = compiled, _derived(compiled, self.params, {})
         self.dc = list(compiled.network.studies.get("dc_sweep", ()))
         example = [*self.dc[-1:], *self.derivation.parameters.inputs, "V"][0]
-        self._headed = self._pair_headings(table) if fitted else {}
+        self._headed = self._pair_headings(table) if is_table(table) else {}
         fewest = 2 if wanted is None else 1
         self.record: Record = read_record(
             table, self._is_signal, self._swept, fewest, self.columns, example, kind_of_t(fitted)
@@ -87,9 +87,17 @@ class Matching:
         known = {name: name for name in self.derivation.parameters.specs}
         known |= {each.name: each.signal for each in self.fitted if each.signal != "t"}
         headed = {}
-        for heading in map(str, table):
+        for position, heading in enumerate(map(str, table)):
             name, text = split_heading(heading)
             signal = self.columns.get(heading, self.columns.get(name, known.get(name)))
+            if text and heading not in self.columns and not self.fitted:
+                is_set = name in self.derivation.parameters.inputs or (name in known and not position)
+                signal = self.columns.get(name, name if is_set or self._is_signal(name) else None)
+                is_taken = any(s == signal for c, s in self.columns.items() if c != name) or signal in table
+                if is_taken or not is_unit_text(text):  # such as "v (filtered)"
+                    continue
+            elif not self.fitted:
+                continue
             if not (text and signal) or name in table or heading in known or self._is_signal(heading):
                 continue
             if not (name == "T" and converts(text, "s")):

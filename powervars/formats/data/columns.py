@@ -278,7 +278,10 @@ def _without_unit(cells: Any, label: ColumnLabel) -> tuple[Any, ColumnLabel]:
     unit = spell_unit(match[1], label.name) if match else None
     if not match or not unit or label.unit not in (None, unit):
         return cells, label
-    return cells.map(lambda cell: cell.removesuffix(match[1])), label._replace(unit=unit)
+    # One whole number in every row may be a code, as a meter's 2W is for two wires.
+    is_code = not label.unit and cells.nunique() == 1 < len(cells) and re.fullmatch(r"\d[A-Z]", match[0])
+    label = label._replace(unread=match[1]) if is_code else label._replace(unit=unit)
+    return cells.map(lambda cell: cell.removesuffix(match[1])), label
 
 
 def _without_grouping(cells: Any, decimal: str, decimal_is_given: bool) -> Any:

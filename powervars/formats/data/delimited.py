@@ -1,12 +1,13 @@
 """A text as blocks: one for each table, or for each run that a line of the file announces."""
 
 import re
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.advice import SKIP_STRAY, CurableError, Cure
-from powervars.formats.data.block import ColumnBlock
+from powervars.formats.data.block import Column, ColumnBlock
 from powervars.formats.data.cells import (
     COMMENT,
     GAPS,
@@ -27,6 +28,8 @@ from powervars.formats.data.serial import log_as_table
 
 _STEP = "Step Information:"  # LTspice's .step
 _MARKER = re.compile(r"-\d\.0++\s")  # TA Instruments marks an event by a row with a negative time
+_MOST_NOTES = 10_000  # characters
+_GAP_KEYS = {"badflag", "missingvalue", "nodatavalue", "fillvalue"}
 # M is left out, since it is milli in a netlist and mega on a plot.
 _POWERS = {"f": -15, "p": -12, "n": -9, "u": -6, "µ": -6, "m": -3, "": 0, "k": 3, "K": 3, "Meg": 6, "G": 9}
 
@@ -91,6 +94,16 @@ def _read_table(
     if options.skip_stray:
         text, strays = blank_lines(text, layout.start, lambda line: is_stray(line, layout))
         layout = find_layout(text, separator, decimal, skip)
+    elif ending := _ending(text, layout):
+        kept = text[: -len(ending)]
+        strays = {n: line for n, line in enumerate(ending.split("\n"), kept.count("\n") + 1) if line.strip()}
+        text, layout = kept, find_layout(kept, separator, decimal, skip)
+        first = min(strays)
+        warnings.warn(
+            f"The table ends above line {first} ({strays[first].strip()[:40]!r}), which is no whole row. "
+            "The rest is left out, and attrs['skipped'] lists its lines.",
+            stacklevel=2,
+        )
     if headings is not None:
         layout = replace(layout, labels=[read_label(cell_at(headings, i)) for i in range(len(layout.labels))])
     try:
@@ -114,9 +127,44 @@ def _read_table(
         ) from None
     skipped = [*layout.skipped, *markers, *strays]
     block = ColumnBlock(
-        columns, layout.settings, skipped=skipped, time_units=layout.time_units, misfit=layout.misfit
+        [_with_gaps(column, layout.settings) for column in columns],
+        layout.settings,
+        skipped=skipped,
+        time_units=layout.time_units,
+        preamble=layout.preamble,
+        misfit=layout.misfit,
     )
     return list(map(_with_step, block.cut(titles)))
+
+
+def _ending(text: str, layout: TableLayout) -> str:
+    """The closing notes below the last row, or a last line that was cut short. Neither moves any row."""
+    lines = text[-_MOST_NOTES:].split("\n")
+    found = ""
+    for count, line in enumerate(reversed(lines[1:])):
+        cells = split(line, layout.separator)
+        if not any(cells) or COMMENT.match(line):
+            continue
+        is_cut = not count and len(cells) < layout.usual_width
+        if not is_stray(line, layout):
+            return found if is_value(cell_at(cells, min(layout.example))) else ""
+        values = [is_value(cell_at(cells, column)) for column in layout.example]
+        is_row = values[0] or (len(cells) == layout.usual_width and any(values))
+        if is_row and not is_cut:
+            break
+        found = "\n".join(lines[-count - 1 :])
+    return ""
+
+
+def _with_gaps(column: Column, settings: dict[str, str]) -> Column:
+    """The settings may state a number that stands for a missing reading."""
+    marks = [settings[key] for key in _GAP_KEYS & settings.keys()]
+    gaps = [
+        float(mark)
+        for mark in marks
+        if re.fullmatch(r"-?\d++\.?\d*+(?:[eE][-+]?\d++)?", mark) and float(mark)
+    ]
+    return Column(column.label, column.values.mask(column.values.isin(gaps))) if gaps else column
 
 
 def _with_step(block: ColumnBlock) -> ColumnBlock:

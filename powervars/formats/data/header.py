@@ -1,7 +1,7 @@
 """Which of the lines above a table hold its columns' names and units."""
 
 import re
-from itertools import pairwise, takewhile
+from itertools import pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
 from elements.core.errors import PowervarsError
@@ -26,6 +26,8 @@ from powervars.formats.data.labels import (
 _HEADINGS_LABEL = re.compile(r"(?i)^\s*(?:data|columns|fields|variables):\s+(?=\S)|^Definition=")
 # Fluent writes its headings as a list in Scheme.
 _LISTED = re.compile(r'^\((".*")\)\s*$')
+# Before or after each heading, as in "1:time 2:speed" or "V [m/s] 1 P [kW] 2".
+_COLUMN_NUMBER = re.compile(r"(?<!\S)[(\[]?(\d{1,4})(?:[)\]:]|\.?(?!\S))")
 _GRACE = re.compile(r'@\s*+([xy])axis\s++label\s++"(.*)"|@\s*+s(\d{1,4})\s++legend\s++"(.*)"')
 
 
@@ -35,6 +37,7 @@ class Headings(NamedTuple):
     names: Row
     units: Row
     further: tuple[Row, ...] = ()
+    lines: tuple[int, ...] = ()  # where they stand, from 0
 
 
 class Misfit(NamedTuple):
@@ -52,6 +55,8 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
         return Headings(*labelled)
     plain: list[Row] = []
     commented: list[Row] = []
+    parsed: list[Row] = []
+    is_parted = False  # from the rows in `plain`, by a line of settings
     for number, line in enumerate(lines, 1):
         comment = COMMENT.match(line)
         bare = _HEADINGS_LABEL.sub("", comment[1].lstrip("#% ") if comment else _LISTED.sub(r"\1", line))
@@ -64,6 +69,7 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
             row = split(bare, separator)  # this far above the table, a setting may have spaces in its value
         elif separator == " " and plain and len(row) != width:
             row = _aligned(line[:1000], lines[number - 2][:1000], width) or row
+        parsed.append(row)
         if (
             comment
             and plain
@@ -73,7 +79,12 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
         ):
             plain.append(whole)  # this # or % is a unit
         elif _could_head(row, core) and (separator != " " or len(row) == width):
+            if is_parted and not comment and 2 * count_units(row) <= sum(map(bool, row)):
+                plain = [*filter(mentions_time, plain)]  # the others head settings, not the table
             (commented if comment else plain).append(row)
+            is_parted = is_parted and bool(comment)
+        elif not comment and any(map(is_value, row)):
+            is_parted = True
         elif len(core) == 2 and not comment and is_words(row):
             # Above a title such as "Waveform Data", two words are a setting and its value.
             plain = [row for row in plain if mentions_time(row) or any(read_label(cell).unit for cell in row)]
@@ -94,7 +105,29 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
     full = (i for i, row in enumerate(rows[:top]) if len(row) == width > (2 if mentions_time(row) else 4))
     first = top if separator == " " else next(full, top)  # any sentence may have as many words
     further = [row for i, row in enumerate(rows) if i >= first and i not in (top, lower)]
-    return Headings(names, units, tuple(further))
+    if lower != top + 1 < len(rows) and _is_wrapped(names, rows[top + 1]):
+        names = _joined(names, rows[top + 1])
+        further.remove(rows[top + 1])
+    elif (
+        first < top
+        and all(upper := rows[top - 1])
+        and _is_wrapped(names, upper)
+        and not (units or mentions_time(names))
+    ):
+        names = _joined(upper, names)
+        further.remove(upper)
+    used = [*rows[first:], *([] if lower is None else [rows[lower]])]
+    return Headings(names, units, tuple(further), tuple(i for i, row in enumerate(parsed) if row in used))
+
+
+def _is_wrapped(names: Row, other: Row) -> bool:
+    """Names that repeat take up a second line, if that tells them apart."""
+    is_apart = len({*names} - {""}) < sum(map(bool, names)) == len({*_joined(names, other)} - {""})
+    return is_apart and not count_units(other)
+
+
+def _joined(upper: Row, lower: Row) -> Row:
+    return [" ".join(cells).strip() for cells in zip_longest(upper, lower, fillvalue="")]
 
 
 def find_misfit(lines: list[str], separator: str, names: Row, width: int) -> Misfit | None:
@@ -206,6 +239,11 @@ def _is_unit(cell: str) -> bool:
 def _split_headings(line: str, separator: str, width: int) -> Row:
     """Between spaces, headings may hold spaces themselves, as "Time (s)  Shaft angle (deg)" does."""
     row = split(line, separator)
+    parts = _COLUMN_NUMBER.split(line) if separator in " \t" and width > 1 else []
+    cells = [cell.strip() for cell in parts[::2] if cell.strip()]
+    is_spaced = separator == " " or len(row) == 1
+    if is_spaced and len(cells) == width and parts[1::2] == [str(i + 1) for i in range(width)]:
+        return cells
     if len(row) == width or (separator not in " \t" and len(row) > 1):
         return row
     line = row[0] if len(row) == 1 else line

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from elements.core.units import is_unit
+from powervars.analysis.fit.column_units import unit_marks
 from powervars.formats.data.suffixes import rate_suffix, unit_suffix
 
 # Each unit of time: its length in seconds, and its other spellings.
@@ -63,7 +64,8 @@ _TIME_WORD = (
     r"|время|时间|時間)"
 )
 _TIME_NAME = re.compile(
-    rf"t|tout|(?i:(?:(?:elapsed|relative|rel|sample|run|test|sim|unix|flow)[ _.-]*)?{_TIME_WORD})"
+    rf"t|tout|(?i:(?:(?:elapsed|relative|rel|sample|run|test|sim|unix|flow)[ _.-]*)?{_TIME_WORD}"
+    r"(?:[ _]?(?:domain|axis|vector))?)"
 )
 _TIME_AND_REST = re.compile(r"(.+?)(?:[ _/.,-]+(?:in )?|(?<=[a-z])(?=[A-Z]))([^\W_]+)")
 _COUNT = re.compile(
@@ -132,6 +134,8 @@ def spell_unit(text: str, name: str = "") -> str | None:
         return "deg" + text
     if text in ("g", "gs", "Gs", "g's", "G's") and re.match(r"(?i)a[xyz]?$|.*acc", name):
         return "standard_gravity"
+    if text == "db" and re.search("(?i)press|depth", name):  # an oceanographer's decibar, or a sound level
+        return None
     for pattern, replacement in _SPELLINGS:
         text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
     if text in _COMMON:
@@ -148,6 +152,8 @@ def is_units_row(cells: list[str]) -> bool:
     if not words or (read_label(words[0]).names_time and not time_unit(words[0])):
         return False
     bare = [*map(_unbracketed, words)]
+    if {"month", "day"} <= {word.lower() for word in words}:  # the parts of a date
+        return False
     if all(word[0] in "([{<" for word in words) or any(time_unit(word) for word in bare if word != "d"):
         return not any(map(is_time_name, words))
     return 2 * sum(bool(_COUNT.fullmatch(word) or spell_unit(word)) for word in bare) > len(words)
@@ -166,7 +172,8 @@ def read_label(heading: str, below: str = "") -> ColumnLabel:
     is_count = any(_COUNT.fullmatch(word) for word in (name, *re.findall(r"\((.*)\)", name)))
     label = ColumnLabel(name, unit, is_count)
     if not below.strip("-"):
-        return label if unit else label._replace(unread=_symbols_in(name))
+        doubts = (_symbols_in(name), *(mark.text for mark in unit_marks(name) if not is_time_name(name)))
+        return label if unit or is_count else label._replace(unread=next(filter(None, doubts), ""))
     # N is a count only under a heading that says so, and else the newton.
     if _COUNT.fullmatch(below) and (is_count or below.lower() != "n"):
         return label._replace(names_index=True, further=(below,))
@@ -207,6 +214,11 @@ def read_labels(names: list[str], units: list[str]) -> list[ColumnLabel]:
         label._replace(name=name) if label.name in indexed and name[-3:] in ("[1]", "(1)") else label
         for name, label in zip(names, labels)
     ]
+    # Beside "Load (N)", "Time-Load (N)" is the time of those readings, and the unit is not its own.
+    for i, name in enumerate(names):
+        rest = re.fullmatch(rf"(?i){_TIME_WORD}[ _:-]+(.+)", name)
+        if rest and rest[1] in names and labels[i].unit not in (None, *SECONDS):
+            labels[i] = labels[i]._replace(unit=None, further=(rest[1],))
     stems = [
         name[:-1] if re.search("[_ ][A-Z]$", name) and not unit else "" for name, unit in zip(names, units)
     ]
@@ -219,7 +231,8 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
         return heading, None
     if match := _BRACKETED.fullmatch(heading):
         name, inside = match[1], match[2] or match[3] or ""
-        unit = spell_unit(inside, name)
+        # A scale may come before the unit, as in "[ITS-90, deg C]".
+        unit = spell_unit(re.sub(r"^I\w+-\d\d, ", "", inside), name)
         if not inside.strip():
             return _name_and_unit(name)
         if unit or inside == "-" or heading[-4:] in (" [1]", " (1)"):

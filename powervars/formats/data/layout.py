@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from elements.core.errors import PowervarsError
+from powervars.formats.data.advice import CurableError, Cure
 from powervars.formats.data.block import check_shape
 from powervars.formats.data.cells import (
     COMMENT,
@@ -71,6 +72,7 @@ class TableLayout:
     headings: frozenset[str] = frozenset()  # the lines above the first row that hold only words
     later_headings: int | None = None  # the line of other headings among the rows
     time_units: dict[str, str] = field(default_factory=dict)  # as `stated_time_units` gives them
+    preamble: str = ""  # the lines above the first row that gave no headings
     misfit: str = ""  # why its headings were left out
 
 
@@ -139,6 +141,9 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
         settings=settings,
         skipped=[skip + i + 1 for i in sorted({*passed}) if rows[i] not in (names, units)],
         headings=headings,
+        preamble="\n".join(
+            line for i, line in enumerate(lines[:start]) if line.strip() and i not in found.lines
+        ),
         misfit=misfit,
         later_headings=None if later is None else skip + later + 1,
         time_units=stated_time_units(
@@ -153,9 +158,9 @@ def _check_one_table(lines: list[str], rows: list[Row], start: int, skip: int) -
     above = [i for i, row in enumerate(filled) if row and is_number(row[0]) and sum(map(is_number, row)) > 1]
     if len(above) > 4:
         found = _later_headings(lines, rows[: start + 1], above[-1], frozenset()) or above[-1] + 1
-        raise PowervarsError(
-            f"it holds one table from line {skip + above[0] + 1} and another from line {skip + found + 1}. "
-            f"Pass skip={skip + found} to read the second, or save each in a file of its own."
+        raise CurableError(
+            f"it holds one table from line {skip + above[0] + 1} and another from line {skip + found + 1}.",
+            Cure("skip", skip + found, "to read the second, or save each in a file of its own"),
         )
 
 

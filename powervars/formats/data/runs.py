@@ -183,9 +183,9 @@ def _table(block: ColumnBlock, options: Reading) -> Any:
     for name in filter(_TOTAL.search, table.columns[1:]):
         if table[name].is_monotonic_increasing and len(back := restarts(table.iloc[:, 0], is_time=True)):
             own = table.columns[0]
-            raise PowervarsError(
-                f"the time in the column {own!r} starts again at line {back[0]}, while {name!r} goes on. "
-                f"Pass time={name!r} for one record, or time={own!r} to pv.read_runs for separate runs."
+            raise CurableError(
+                f"the time in the column {own!r} starts again at line {back[0]}, while {name!r} goes on.",
+                Cure("time", name, f"for one record, or time={own!r} to pv.read_runs for separate runs"),
             )
     return table
 

@@ -14,7 +14,7 @@ from powervars.formats.data.labels import count_units, read_label
 from powervars.formats.data.options import Reading
 
 MIN_ROWS = 5
-_OTHER_LINE = r'\n(?![ \t",;]*+[-+−]?[.,]?\d)[^\n]*+'
+_OTHER_LINE = r'\n(?![0-9])(?![ \t",;]*+[-+−]?[.,]?\d)[^\n]*+'
 _OTHER_LINES = re.compile(f"{_OTHER_LINE}(?:{_OTHER_LINE})*+")
 
 

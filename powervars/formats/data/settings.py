@@ -6,6 +6,7 @@ from itertools import pairwise
 from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import (
     Row,
+    is_number,
     is_text,
     split,
 )
@@ -23,7 +24,7 @@ _LONE_WORD = re.compile(
     r"(?<![^\W_])(?<![\d*·])(?<!\w\.)(?<!\d[ \t,;])([^\W\d_]{1,12}+)"
     r"(?![\d^⁻*·/]|-\d|[)\]\"]*+[\s:=,;\"]++[-+.]?\d)"
 )
-_NUMBERED = re.compile(r"(?i)[#%\s]*+(?:col(?:umn)?|sig(?:nal)?) ?(\d{1,4})[\s:=,]++(\S.*)")
+_NUMBERED = re.compile(r"(?i)[#%\s]*+(?:col(?:umn)?|sig(?:nal)?|name) ?(\d{1,4})[\s:=,]++(\S.*)")
 _UNIT_KEY = re.compile(r'(?i)[#%\s"]*+units? *+[:=]')
 _BEFORE_A_UNIT = re.compile(r"(?i)(?:[(\[/]|\bin|\bt_|units?\W*+|time(?: ?(?:base|scale|axis))?[\s:=,_-]*+)$")
 
@@ -46,8 +47,13 @@ def channel_headings(beside: dict[int, list[tuple[str, ...]]], columns: list[Row
 def numbered_headings(lines: list[str], width: int) -> Row:
     """The headings that settings give one by one, as "Column 1: time (s)" or "Sig2  Weight (mg)" do."""
     found = [match for line in lines if (match := _NUMBERED.fullmatch(line[:200].strip()))]
-    is_whole = [int(match[1]) for match in found] == list(range(1, width + 1))
-    return [match[2] for match in found] if is_whole else []
+    if [int(match[1]) for match in found] not in ([*range(width)], [*range(1, width + 1)]):
+        return []
+    # Each may have a code before its description, as in "name 1 = t090C: Temperature [deg C]".
+    coded = [re.fullmatch(r"(\S+): ++(.*)", match[2]) for match in found]
+    if all(coded):
+        return [match[1] if is_number(match[2]) else match[2] for match in coded if match]
+    return [match[2] for match in found]
 
 
 def channel_units(lines: list[str], separator: str, labels: list[ColumnLabel]) -> dict[int, str]:
@@ -64,9 +70,15 @@ def channel_units(lines: list[str], separator: str, labels: list[ColumnLabel]) -
 
 
 def with_units_above(labels: list[ColumnLabel], lines: list[str], separator: str) -> list[ColumnLabel]:
-    """Solinst gives a column's name a line above the table, and writes "UNIT: m" on the next."""
+    """The units that settings give: "Force unit: N", "Force Units" over "N", or "Force" over "UNIT: N"."""
     stated: dict[str, set[str]] = {}
-    for title, line in pairwise(lines):
+    for title, line in pairwise([*lines, ""]):
+        if "unit" in title.lower():
+            keys, values = split(title[:5000], separator), split(line[:5000], separator)
+            is_over = len(keys) == len(values) > 2 and all(map(is_text, keys))
+            for key, unit in zip(keys, values) if is_over else pairs_in(title, separator):
+                if (named := re.fullmatch(r"(.+?)units?", setting_key(key))) and is_text(unit):
+                    stated.setdefault(named[1], set()).add(unit)
         if _UNIT_KEY.match(line) and (name := setting_key(title[:1000])):
             stated.setdefault(name, set()).update(unit for _, unit in pairs_in(line, separator)[:1])
 
@@ -124,6 +136,8 @@ def pairs_in(line: str, separator: str) -> list[tuple[str, str]]:
     line = line[:1000].lstrip("#% ")
     if match := re.fullmatch(r"([^:=,]++)[:=]\s*+(\d++,\d++[^,]*+)", line):  # this comma is the number's
         return [(match[1], match[2].strip())]
+    if match := re.fullmatch(r"interval = (\w+): (\S+)\s*", line):  # Sea-Bird puts the unit first
+        return [("sample interval", f"{match[2]} {match[1]}")]
     cells = [
         part.strip()
         for cell in split(line, separator.replace(" ", "\t"))

@@ -37,7 +37,7 @@ def read_blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBl
     if text.startswith(labview.SIGNATURE) and not options.skip:
         return [labview.read_lvm(text, options)]
     if (words := touchstone.option_words(text, path.suffix)) is not None and not options.skip:
-        return [touchstone.read_touchstone(text, words, options.skip_stray)]
+        return [touchstone.read_touchstone(text, words, path.suffix, options.skip_stray)]
     if (head := ngspice.WRDATA.match(text)) and not options.skip:
         return ngspice.read_wrdata(text, head, options, wants_runs)
     if ngspice.is_listing(text) and not options.skip:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from elements.core.errors import PowervarsError
+from powervars.formats.data.advice import CurableError, Cure
 from powervars.formats.data.axis import restarts
 from powervars.formats.data.block import check_runs
 
@@ -36,9 +37,9 @@ def measured_starts(values: Any, is_time: bool) -> list[int]:
     check_runs(len(starts))
     runs = np.split(axis, starts[1:])
     if len(runs) > 1 and min(map(len, runs)) < 2:
-        raise PowervarsError(
-            f"the rows are out of order from line {values.index[starts[1]]}, and do not make whole runs. "
-            "Pass sort=True."
+        raise CurableError(
+            f"the rows are out of order from line {values.index[starts[1]]}, and do not make whole runs.",
+            Cure("sort", True, "to put them in order"),
         )
     if is_time:
         return starts

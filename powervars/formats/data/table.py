@@ -54,7 +54,7 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
     if block.misfit and not options.units:
         warnings.warn(f"In this file, {block.misfit} Give the columns' units in units=.", stacklevel=2)
     axis = _choose_axis(columns, block, options)
-    base, step = (axis, None) if axis else _choose_time(columns, block.settings, options)
+    base, step = (axis, None) if axis else _choose_time(columns, block, options)
     _name_columns(columns, base, names, is_time=not axis)
     if base is None:
         lines = columns[0].values.index
@@ -137,12 +137,16 @@ def _choose_axis(columns: list[Column], block: ColumnBlock, options: Reading) ->
 
 
 def _choose_time(
-    columns: list[Column], settings: Mapping[str, str], options: Reading
+    columns: list[Column], block: ColumnBlock, options: Reading
 ) -> tuple[Column | None, tuple[float, float] | None]:
     """The column of time, or else any that counts the rows, with the start and the step that make it time."""
     named = next(filter(is_time_name, options.names or ()), None)
     choice = named if options.time is None else options.time
     base = timebase.find_time(columns) if choice is None else _column("time", choice, columns, options.names)
+    if base is None and not options.dt:  # a unit of time from the caller is as good as one in the heading
+        given = [c for c in columns if time_unit((options.units or {}).get(c.label.name, ""))]
+        if len(given) == 1 and timebase.rises(given[0]):
+            return given[0], None
     if base is None and len(columns) > 1 and timebase.is_index(columns[0]):
         base = columns[0]
     if options.dt is not None:
@@ -153,13 +157,16 @@ def _choose_time(
             )
         dt = float(options.dt)
         # Where the file has a start, a count of the rows says how many steps after it they begin.
-        start = timebase.start_in(settings)
+        start = timebase.start_in(block.settings)
         return base, (0.0 if start is None else start + dt * (base.values.iloc[0] if base else 0), dt)
-    step = timebase.step_in(settings)
+    step = timebase.step_in(block.settings)
+    # Text that was not understood may say what the first column is, so custom decides only without any.
+    is_bare = not (block.preamble or any(column.label.name for column in columns))
     if base is None and timebase.is_unheaded_time(columns, step and step[1]):
         if not (step or options.units):
             timebase.check_not_millis(columns[0])
-        return columns[0], None
+        if is_bare or step or block.time_units or time_unit((options.units or {}).get("t", "")):
+            return columns[0], None
     if base and not timebase.is_index(base):
         return finest_time(base, columns, options.date_order) if choice is None else base, None
     if step:
@@ -184,6 +191,8 @@ def _no_time(columns: list[Column]) -> PowervarsError:
     best = columns[1] if [name.lower() for name in names[:2]] == ["y", "x"] else [*rising, *columns][0]
     choice = best.label.name if best.label.name and names.count(best.label.name) == 1 else columns.index(best)
     example = f", such as time={choice!r}" if best in rising and best.label.unit in (None, *SECONDS) else ""
+    if example and not best.label.unit:
+        example += " if that is in seconds, or else units= with its unit of time"
     return PowervarsError(
         "no column is headed as time. Pass dt= with the seconds between rows, or time= with the column that "
         f"holds the time{example}. If the data is a static curve, pass axis= with what was varied, such as "
@@ -273,6 +282,8 @@ def _assemble(kind: str, columns: list[Column], block: ColumnBlock, options: Rea
         others[label.name].insert(0, label.unread)
     if others := {name: cells for name, cells in others.items() if cells}:
         table.attrs["other_headings"] = others
+    if block.preamble:
+        table.attrs["preamble"] = block.preamble
     if block.title:
         table.attrs["run"] = block.title
     table.attrs |= block.step

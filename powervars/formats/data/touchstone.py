@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from elements.core.errors import PowervarsError
+from powervars.formats.data.advice import SKIP_STRAY, CurableError
 from powervars.formats.data.block import Column, ColumnBlock, check_shape
 from powervars.formats.data.cells import LINE_END
 from powervars.formats.data.labels import ColumnLabel
@@ -29,12 +30,13 @@ def option_words(text: str, suffix: str) -> list[str] | None:
     return words if is_plain or re.fullmatch(r"(?i)\.[syzgh]\d+p", suffix) else None
 
 
-def read_touchstone(text: str, words: list[str], skip_stray: bool) -> ColumnBlock:
-    """A complex column for each parameter, such as S21."""
+def read_touchstone(text: str, words: list[str], suffix: str, skip_stray: bool) -> ColumnBlock:
+    """A complex column for each parameter, such as S21. Further numbers in a one-port's rows are kept."""
     records = _records(text)
     width = len(next(iter(records.values()), []))
     ports = math.isqrt(width // 2)
-    if not ports or width != 1 + 2 * ports**2:
+    used = 1 + 2 * ports**2
+    if not ports or (width != used and (ports, suffix[2:].lower()) != (1, "1p")):
         raise PowervarsError(
             f"it is a Touchstone file without a whole row of parameters: its first has {width} numbers, "
             "where one port takes 3, and two take 9. Save it again."
@@ -42,12 +44,12 @@ def read_touchstone(text: str, words: list[str], skip_stray: bool) -> ColumnBloc
     check_shape(len(records), width)
     strays = [line for line, numbers in records.items() if len(numbers) != width]
     if strays and not (skip_stray or (ports == 2 and _is_noise(records, strays))):
-        raise PowervarsError(
-            f"line {strays[0]} has {len(records[strays[0]])} numbers where the first row has {width}. "
-            "Pass skip_stray=True to leave out such lines."
+        count = len(records[strays[0]])
+        raise CurableError(
+            f"line {strays[0]} has {count} numbers where the first row has {width}.", SKIP_STRAY
         )
     rows = np.array([numbers for numbers in records.values() if len(numbers) == width])
-    first, second = rows[:, 1::2], rows[:, 2::2]
+    first, second = rows[:, 1:used:2], rows[:, 2:used:2]
     kind = next((word.upper() for word in words if word in "syzgh"), "S")
     resistance = float(words[words.index("r") + 1]) if "r" in words else 50.0
     hertz = next((_HERTZ[word] for word in words if word in _HERTZ), 1e9)
@@ -63,6 +65,7 @@ def read_touchstone(text: str, words: list[str], skip_stray: bool) -> ColumnBloc
             power = _POWERS.get(kind) or _POWERS.get(name, 0)
             label = ColumnLabel(name, {1: "ohm", -1: "S"}.get(power))
             columns.append(Column.of_array(label, array * np.float64(resistance) ** power))
+    columns += [Column.of_array(ColumnLabel(""), array) for array in rows.T[used:]]
     return ColumnBlock(columns, is_swept=True, skipped=strays)
 
 

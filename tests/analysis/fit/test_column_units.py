@@ -92,3 +92,15 @@ def test_a_unit_after_a_slash_is_read_or_refused(tmp_path):
     assert table(tmp_path, "t;Flow smL/min", T).attrs["units"] == {"t": "s"}
     with pytest.raises(pv.PowervarsError, match="'smL/min' is not known"):
         settle_unit("Flow smL/min", None, None, "m^3/s")
+
+
+@pytest.mark.parametrize("heading", ["x (mm)", "x [mm]", "m.position (mm)"])
+def test_a_key_with_a_unit_needs_no_pairing(model, heading):
+    data = {"t (ms)": 1000 * T, heading: 1000 * SIGNALS["x"], "f (filtered)": T}
+    assert [*model.compare(data).r2.values()] == [pytest.approx(1)]
+
+
+@pytest.mark.parametrize("heading", ["q (sccm)", "q_sccm", "q SLPM"])
+def test_a_standard_flow_is_no_flow_of_volume(heading):
+    with pytest.raises(pv.PowervarsError, match="Give its unit"):
+        settle_unit(heading, None, None, "m^3/s")

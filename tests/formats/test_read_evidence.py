@@ -1,0 +1,96 @@
+"""Time, names and units are taken only on evidence, and what is not understood is shown. All is synthetic."""
+
+import numpy as np
+import pytest
+
+from elements.core.errors import PowervarsError
+from powervars.formats.data import read_data
+
+ROWS = "".join(f"{3 + i / 2} {i * i} {7 - i}\n" for i in range(6))
+CSV = ROWS.replace(" ", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, name="data", **options):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return read_data(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("top", ["# wind speed against power and thrust", "Run 3"])
+def test_text_that_is_not_understood_forbids_the_guess_of_time(read, top):
+    with pytest.raises(PowervarsError, match="time=0 if that is in seconds"):
+        read(f"{top}\n{ROWS}")
+    assert read(f"{top}\n{ROWS}", time=0).attrs["preamble"] == top
+
+
+def test_a_unit_of_time_chooses_its_column(read):
+    assert read(f"stamp,a,b\n{CSV}", units={"stamp": "min"})["stamp"][1] == 210
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "# V [m/s] 1  P [kW] 2  Tip x [mm] 3",
+        "# 1:V [m/s] 2:P [kW] 3:Tip x [mm]",
+        "# name 0 = v0: V [m/s]\n# name 1 = p2: P [kW]\n# name 2 = x: Tip x [mm]\n*END*",
+    ],
+)
+def test_numbered_headings(read, top):
+    table = read(f"{top}\n{ROWS}")
+    assert (table.attrs["axis"], table.attrs["units"]) == ("sweep", {"V": "m/s", "P": "kW", "Tip x": "mm"})
+
+
+def test_a_stated_interval_and_mark_of_a_gap(read):
+    table = read("# interval = seconds: 0.25\n# bad_flag = -9.9e-29\na,b\n2.5,3\n-9.9e-29,4\n2.25,3\n")
+    np.testing.assert_array_equal(table[["t", "a"]], [[0, 2.5], [0.25, np.nan], [0.5, 2.25]])
+
+
+def test_headings_of_settings_do_not_name_the_columns(read):
+    top = "Site,Latitude,Height,Wind Units,Sun Units\nRoof,47.5,410,m/s,suns\nYear,Month,Day,Wind,Sun\n"
+    table = read(top + "".join(f"2021,3,{day},2.5,0.5\n" for day in range(1, 7)))
+    assert list(table) == ["t", "Wind", "Sun"] and table["t"][1] == 86400
+    assert (table.attrs["units"]["Wind"], table.attrs["unread_units"]) == ("m/s", {"Sun": "suns"})
+
+
+def test_headings_of_two_lines(read):
+    table = read(f"Time,Sample,Sample\n,Weight,Temperature\n{CSV}")
+    assert list(table) == ["Time", "Sample Weight", "Sample Temperature"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "text"),
+    [
+        ("(Q-Q0)/C", "C"),
+        ("Flow smL/min", "smL/min"),
+        ("Flow sccm", "sccm"),
+        ("Sun (total) [kWhr/m^2]", "kWhr/m^2"),
+        ("Height (Ft-AGL)", "Ft-AGL"),
+        ("Pressure [db]", "db"),
+        ("Time-Load (N)", None),
+        ("der(x)", None),
+        ("Re(Z)", None),
+    ],
+)
+def test_what_stands_for_a_unit_is_never_lost(read, heading, text):
+    table = read(f"t,{heading},Load (N)\n{CSV}", time="t")
+    assert table.attrs["units"] == {"t": "s", "Load": "N"}
+    assert [*table.attrs.get("unread_units", {}).values()] == ([text] if text else [])
+
+
+def test_a_code_is_no_reading_with_a_unit(read):
+    assert read("t,Sense\n0,2W\n0.5,2W\n").attrs["units"] == {"t": "s"}
+
+
+@pytest.mark.parametrize("ending", ["6.0,3", "Closed on 3 May at 10:15\n\n", "END\nGood bye\n"])
+def test_the_end_of_a_log_needs_no_argument(read, ending):
+    with pytest.warns(match="ends above line 8"):
+        table = read(f"t,a,b\n{CSV}{ending}")
+    assert (len(table), table.attrs["skipped"][0]) == (6, 8)
+
+
+def test_further_numbers_of_a_one_port_are_kept(read):
+    table = read("# MHz S RI R 50\n100 0.5 0.25 7 8\n200 0.5 0.75 9 6\n", "probe.s1p")
+    assert table.iloc[1].tolist() == [2e8, 0.5 + 0.75j, 9, 6]
