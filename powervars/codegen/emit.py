@@ -1,14 +1,15 @@
 """A graph compiled as an LLVM module, with a function `stageN` for each stage that has work to do."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
-from itertools import groupby
 
 from elements.core.functions import PRIMITIVES
 from powervars.codegen.engine import Code, object_file
-from powervars.codegen.graph import CALL, SETUP, TANGENT, Graph, Place
-from powervars.codegen.schedule import FEWEST_PACKED, Nodes, schedule
-from powervars.codegen.vectors import FAMILIES, VectorBody, family_function, literal, vector_width
+from powervars.codegen.graph import CALL, SETUP, TANGENT, Graph, Nodes, Place
+from powervars.codegen.packing import Packs
+from powervars.codegen.schedule import schedule
+from powervars.codegen.vectors import FAMILIES, VectorBody, far_waves, literal, vector_width
 
 PARAMETERS = "(double %t, ptr %x, ptr %out, ptr %work)"
 _TO_DOUBLE = "\n%v{0} = select i1 %c{0}, double 1.0, double 0.0"
@@ -115,27 +116,78 @@ class _FunctionBody:
             self.lines.append(f"%v{node} = call double {self.call(*detail)}")
         else:
             self.lines.append(_INSTRUCTIONS[operation].format(node, *map(self.value, arguments)))
-        self._keep(node)
-
-    def _keep(self, node: int) -> None:
         self.values[node] = f"%v{node}"
         if node in self.shared:
             self.store(node, self.shared[node])
 
-    def compute_packed(self, family: str, nodes: Nodes) -> None:
-        """Functions of one family, as many as one vector holds."""
-        width, entries = vector_width(), [self.graph.nodes[node] for node in nodes]
-        kind, angles, result = f"<{width} x double>", "zeroinitializer", f"%{family}{nodes[0]}"
-        for k, (_, (argument,), _) in enumerate(entries):
-            value = self.value(argument)
-            self.lines.append(f"{result}.{k} = insertelement {kind} {angles}, double {value}, i32 {k}")
-            angles = f"{result}.{k}"
-        shifts = [0.5 * (each[0] == "cos") for each in entries] + [0.0] * (width - len(nodes))
-        listed = ", ".join(f"double {shift}" for shift in shifts)
-        self.lines.append(f"{result} = call {kind} @{family}({kind} {angles}, {kind} <{listed}>)")
-        for k, node in enumerate(nodes):
-            self.lines.append(f"%v{node} = extractelement {kind} {result}, i32 {k}")
-            self._keep(node)
+
+class _PackedBody(_FunctionBody):
+    """The body of a function that computes several nodes at once, each in a lane of a vector."""
+
+    def __init__(self, graph: Graph, shared: dict[int, Place], packs: Packs) -> None:
+        super().__init__(graph, shared)
+        self._vectors = VectorBody(vector_width(), "u")
+        self._vectors.lines = self.lines
+        self._lanes: dict[int, tuple[str, int]] = {}
+        self._loaded: dict[Place, str] = {}
+        # Each array is read only as far as it is known to go.
+        self._ends: dict[str | int, int] = defaultdict(int)
+        for place in (self._place(k) for nodes in packs for node in nodes for k in graph.nodes[node][1]):
+            if place:
+                self._ends[place.base] = max(self._ends[place.base], place.offset + 1)
+        for nodes in packs:
+            self._compute_packed(nodes) if len(nodes) > 1 else self.compute(nodes[0])
+
+    def _place(self, node: int) -> Place | None:
+        operation, _, detail = self.graph.nodes[node]
+        return detail[0] if operation == "load" else self.shared.get(node)
+
+    def value(self, node: int) -> str:
+        if node in self._lanes and node not in self.values:
+            vector, lane = self._lanes[node]
+            self.values[node] = self._vectors.add(f"extractelement {self._vectors.kind} {vector}, i32 {lane}")
+        return super().value(node)
+
+    def _lane(self, node: int) -> tuple[str, int] | None:
+        """The vector that holds a value, and where. One from memory is loaded with its neighbours."""
+        place, width = self._place(node), self._vectors.width
+        if node in self._lanes or node in self.values or not place or self._ends[place.base] < width:
+            return self._lanes.get(node)
+        first = Place(place.base, min(place.offset // width * width, self._ends[place.base] - width))
+        if first not in self._loaded:
+            address = self.address(first)
+            self._loaded[first] = self._vectors.add(f"load {self._vectors.kind}, ptr {address}, align 8")
+        return self._loaded[first], place.offset - first.offset
+
+    def _gathered(self, column: Nodes) -> str:
+        vectors, nodes = self._vectors, self.graph.nodes
+        if len(set(column)) == 1:
+            return vectors.splat(self.value(column[0]))
+        constants = (self.value(k) if nodes[k][0] == "constant" else "poison" for k in column)
+        fixed = f"<{', '.join(f'double {each}' for each in constants)}>"
+        return vectors.gathered([
+            (fixed, lane) if nodes[k][0] == "constant" else self._lane(k) or (vectors.splat(self.value(k)), 0)
+            for lane, k in enumerate(column)
+        ])  # fmt: skip
+
+    def _compute_packed(self, nodes: Nodes) -> None:
+        """Spare lanes repeat the last node, so that they hold nothing slow, such as a denormal."""
+        vectors, kind = self._vectors, self._vectors.kind
+        padded = nodes + nodes[-1:] * (vectors.width - len(nodes))
+        operations, arguments, details = zip(*(self.graph.nodes[node] for node in padded))
+        operands = [self._gathered(list(column)) for column in zip(*arguments)]
+        if operations[0] == "store":
+            self.lines.append(f"store {kind} {operands[0]}, ptr {self.address(details[0])}, align 8")
+            return
+        if FAMILIES.get(operations[0]) == "waves":
+            shifts = ", ".join(f"double {0.5 * (each == 'cos')}" for each in operations)
+            result = vectors.waves(operands[0], f"<{shifts}>" if "cos" in operations else None)
+        else:
+            result = vectors.apply(operations[0], *operands)
+        for lane, node in enumerate(nodes):
+            self._lanes[node] = result, lane
+            if node in self.shared:
+                self.store(node, self.shared[node])
 
 
 class _LoopBody(_FunctionBody):
@@ -221,21 +273,15 @@ def _function(name: str, lines: list[str], optimised: bool = False) -> str:
 
 
 def _part_text(graph: Graph, shared: dict[int, Place], name: str, trees: list[Nodes]) -> list[str]:
+    if isinstance(trees, Packs):
+        return [_function(name, _PackedBody(graph, shared, trees).lines, optimised=True)]
     if len(trees) > 1:
         loop = _LoopBody(graph, shared, name, trees)
         return [*loop.tables, _function(name, loop.lines, optimised=True)]
-    part, packed = _FunctionBody(graph, shared), False
-    for family, group in groupby(trees[0], lambda node: FAMILIES.get(graph.nodes[node][0])):
-        nodes = list(group)
-        angles = {angle for node in nodes for angle in graph.nodes[node][1]}
-        if family and len(nodes) >= FEWEST_PACKED and angles.isdisjoint(nodes):
-            for first in range(0, len(nodes), vector_width()):
-                part.compute_packed(family, nodes[first : first + vector_width()])
-            packed = True
-        else:
-            for node in nodes:
-                part.compute(node)
-    return [_function(name, part.lines, optimised=packed)]
+    part = _FunctionBody(graph, shared)
+    for node in trees[0]:
+        part.compute(node)
+    return [_function(name, part.lines)]
 
 
 @cache
@@ -261,12 +307,8 @@ def assemble(
             text += _part_text(graph, shared, name, trees)
         if len(parts) != 1:
             text.append(_function(f"stage{stage}", [f"call void @{name}{PARAMETERS}" for name in names]))
-    families = [
-        name for name in dict.fromkeys(FAMILIES.values()) if any(f"@{name}(" in each for each in text)
-    ]
-    if families:
-        text += VectorBody(vector_width()).declarations()
-        text += [line for family in families for line in family_function(family)]
     # Straight scalar code runs as fast from LLVM's quickest passes, which take half the time.
-    has_loops = any(len(trees) > 1 for parts in stages.values() for trees in parts)
-    return Code(object_file("\n".join(text), effort=int(has_loops or bool(families)))), len(shared)
+    optimised = any(isinstance(part, Packs) or len(part) > 1 for parts in stages.values() for part in parts)
+    text += VectorBody(vector_width()).declarations() if optimised else []
+    text += far_waves() if any("@far_waves(" in each for each in text) else []
+    return Code(object_file("\n".join(text), effort=int(optimised))), len(shared)

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 CONSTANT, SETUP, CALL, TANGENT, TRIAL = range(5)
 ZERO, ONE, MINUS_ONE = range(3)
 _MOST_MULTIPLIED = 1024
+# Nodes in the order of computing them.
+Nodes = list[int]
 
 
 class Place(NamedTuple):

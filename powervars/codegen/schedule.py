@@ -8,9 +8,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from elements.core.functions import PRIMITIVES
-from powervars.codegen.graph import Graph
-from powervars.codegen.vectors import FAMILIES
+from powervars.codegen.graph import SETUP, Graph, Nodes
+from powervars.codegen.packing import Packing, Packs, cost
 
 _READ_ANYWHERE = {"constant", "time", "load"}
 # LLVM's time grows faster than the length of a function, so long ones are cut into parts. Those with vectors
@@ -19,16 +18,9 @@ _PART_LENGTH, _PACKED_LENGTH = 1000, 200
 _TREE_SIZE = 50
 _FEWEST_REPEATS = 64
 _CALLS = {"call", "drive"}
-# So many functions of one family that do not depend on each other are quicker in one vector.
-FEWEST_PACKED = 4
 # Loops and vectors need LLVM's optimiser, which triples the time to compile the whole module. So they are
 # used only where they take over this share of the code, or of the time to run it.
 _WORTHWHILE = 1 / 3
-# A call of the library takes as long as this many other operations.
-_CALL_COST = 40
-
-# Nodes in the order of computing them.
-Nodes = list[int]
 
 
 class _ExpressionTree(NamedTuple):
@@ -40,7 +32,7 @@ class _ExpressionTree(NamedTuple):
 
 
 def schedule(graph: Graph, effects: Iterable[int]) -> dict[int, list[list[Nodes]]]:
-    """The parts of each stage, in order. A part is one run of nodes, or many alike for a loop to go over."""
+    """The parts of each stage, in order. A part is one run of nodes, `Packs`, or many alike for a loop."""
     statements, stages = _statements(graph, effects), defaultdict(list)
     for statement in statements:
         stages[graph.stages[statement.nodes[-1]]].append(statement)
@@ -116,26 +108,11 @@ def _with_loops(graph: Graph, alike: list[list[Nodes]]) -> Iterator[list[Nodes]]
         yield from run if repeats else _cut(graph, (tree for trees in run for tree in trees))
 
 
-def _packed_families(graph: Graph, nodes: Nodes) -> list[str]:
-    operations = [graph.nodes[node][0] for node in nodes]
-    counts = Counter(FAMILIES[each] for each in operations if each in FAMILIES)
-    calls = len(nodes) / _CALL_COST + sum(each in PRIMITIVES or each == "pow" for each in operations)
-    fewest = max(FEWEST_PACKED, _WORTHWHILE * calls)
-    return [] if "call" in operations else [family for family, count in counts.items() if count >= fewest]
-
-
-def _in_layers(graph: Graph, nodes: Nodes, packed: list[str]) -> Nodes:
-    """Each layer begins with those functions of the one before that can share vectors."""
-    layers, places = dict[int, int](), dict[int, int]()
-    for node in nodes:
-        family = FAMILIES.get(graph.nodes[node][0], "")
-        layers[node] = max((layers.get(k, 0) for k in graph.nodes[node][1]), default=0) + (family in packed)
-        places[node] = packed.index(family) if family in packed else len(packed)
-    return sorted(nodes, key=lambda node: (layers[node], places[node]))
-
-
-def _cut(graph: Graph, trees: Iterable[Nodes]) -> Iterator[list[Nodes]]:
-    nodes, length = [node for tree in trees for node in tree], _PART_LENGTH
-    if packed := _packed_families(graph, nodes):
-        nodes, length = _in_layers(graph, nodes, packed), _PACKED_LENGTH
-    return ([nodes[k : k + length]] for k in range(0, len(nodes), length))
+def _cut(graph: Graph, trees: Iterable[Nodes]) -> list[list[Nodes]]:
+    nodes = [node for tree in trees for node in tree]
+    if graph.stages[nodes[-1]] > SETUP and all(graph.nodes[node][0] != "call" for node in nodes):
+        packing = Packing(graph, nodes)
+        if packing.saved > _WORTHWHILE * sum(cost(graph, node) for node in nodes):
+            packs = packing.packs
+            return [Packs(packs[k : k + _PACKED_LENGTH]) for k in range(0, len(packs), _PACKED_LENGTH)]
+    return [[nodes[k : k + _PART_LENGTH]] for k in range(0, len(nodes), _PART_LENGTH)]

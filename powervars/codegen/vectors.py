@@ -75,6 +75,19 @@ class VectorBody:
             f"shufflevector {self.kind} {first}, {self.kind} poison, <{self.width} x i32> zeroinitializer"
         )
 
+    def gathered(self, entries: Sequence[tuple[str, int]]) -> str:
+        """For each lane, one entry of some vector. Each shuffle joins two of those."""
+        first, *others = dict.fromkeys(source for source, _ in entries)
+        places = [place for _, place in entries]
+        for other in others or ["poison"]:
+            order = (
+                k + self.width if source == other else place for (source, k), place in zip(entries, places)
+            )
+            listed, kind = ", ".join(f"i32 {k}" for k in order), self.kind
+            first = self.add(f"shufflevector {kind} {first}, {kind} {other}, <{self.width} x i32> <{listed}>")
+            places = list(range(self.width))
+        return first
+
     def _intrinsic(self, name: str, *arguments: str) -> str:
         listed = ", ".join(f"{self.kind} {each}" for each in arguments)
         return self.add(f"call {self.kind} @llvm.{name}.v{self.width}f64({listed})")
@@ -214,21 +227,25 @@ class VectorBody:
         signed = self._from_bits(self.add(f"xor {self.integers} {self._bits(sine)}, {sign}"))
         return self._select("ogt", apply("fabs", angle), LARGEST_ANGLE, constant(math.nan), signed)
 
+    def waves(self, angle: str, shift: str | None) -> str:
+        """As `sine`, but large angles go to the library, by `far_waves`."""
+        near, kind, bits = self.sine(angle, shift), self.kind, f"i{self.width}"
+        lost = self.add(
+            f"bitcast <{self.width} x i1> {self.add(f'fcmp uno {kind} {near}, {near}')} to {bits}"
+        )
+        fine = self.add(f"icmp eq {bits} {lost}, 0")
+        test, far, done = (f"{fine}.{block}" for block in ("test", "far", "done"))
+        self.lines += [f"br label {test}", f"{test[1:]}:", f"br i1 {fine}, label {done}, label {far}"]
+        self.lines.append(f"{far[1:]}:")
+        slow = self.add(f"call {kind} @far_waves({kind} {angle}, {kind} {shift or self.constant(0.0)}) cold")
+        self.lines += [f"br label {done}", f"{done[1:]}:"]
+        return self.add(f"phi {kind} [{near}, {test}], [{slow}, {far}]")
 
-def family_function(family: str) -> list[str]:
-    """@saturations gives tanh(x). @waves gives sin(x + shift pi), for shifts of 0 or a half."""
-    fast, slow = VectorBody(width := vector_width()), VectorBody(width, "w")
-    kind = fast.kind
-    head = f"define private {kind} @{family}({kind} %x, {kind} %shift) nounwind {{"
-    if family == "saturations":
-        value = fast.apply("tanh", "%x")
-        return [head, *fast.lines, f"ret {kind} {value}", "}"]
-    # Large angles go to the library.
-    near = fast.sine("%x", "%shift")
-    lost = fast.add(f"bitcast <{width} x i1> {fast.add(f'fcmp uno {kind} {near}, {near}')} to i{width}")
-    far = slow.apply("select", "%shift", slow.one_by_one("cos", "%x"), slow.one_by_one("sin", "%x"))
-    return [
-        head, *fast.lines, f"%near = icmp eq i{width} {lost}, 0", "br i1 %near, label %done, label %far",
-        "done:", f"ret {kind} {near}",
-        "far:", *slow.lines, f"ret {kind} {far}", "}",
-    ]  # fmt: skip
+
+def far_waves() -> list[str]:
+    """sin(x + shift pi), for shifts of 0 or a half."""
+    body = VectorBody(vector_width())
+    value = body.apply("select", "%shift", body.one_by_one("cos", "%x"), body.one_by_one("sin", "%x"))
+    kind = body.kind
+    head = f"define private {kind} @far_waves({kind} %x, {kind} %shift) nounwind noinline optnone {{"
+    return [head, *body.lines, f"ret {kind} {value}", "}"]

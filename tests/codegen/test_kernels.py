@@ -127,6 +127,25 @@ def test_functions_that_share_vectors():
     assert found == pytest.approx(expected, abs=1e-13)
 
 
+@pytest.mark.parametrize("count", [4, 7, 9, 17, 41])
+def test_rows_of_alike_laws(count):
+    """Some laws differ from the rest, and one angle is too large for the quick sine."""
+    random = np.random.default_rng(count)
+    states, gains = sp.symbols(f"x:{count}"), sp.symbols(f"g:{count}")
+    laws = [
+        gains[k] * sp.sin(states[k]) - (0.3 + k % 3) * gap / (2 + gap**2) + sp.sqrt(1 + gap**4) * states[0]
+        for k, gap in enumerate(np.subtract(states, np.roll(states, 1)))
+    ]
+    laws[random.integers(count)], laws[-1] = sp.cos(states[1]), sp.Float(2.5)
+    blocks = tuple(Assignment(f"{state}'", Row({}, law)) for state, law in zip(states, laws))
+    system = System(tuple(map(str, states)), (), tuple(map(str, gains)), blocks)
+    values, state = random.uniform(2, 3, count), random.normal(size=count)
+    instance = bind(system, dict(zip(system.parameters, values)), [])
+    by_numpy = sp.lambdify([states, gains], laws, docstring_limit=0)
+    for state[2] in (0.4, 3e7):
+        assert instance.rates(0, state) == pytest.approx(by_numpy(state, values), rel=1e-12, abs=1e-12)
+
+
 def test_dense_jacobian():
     names = [f"x{k}" for k in range(20)]
     blocks = [Assignment("sum", Row(dict.fromkeys(names, sp.Integer(2))))]
