@@ -70,6 +70,8 @@ def test_headings_of_two_lines(read):
         ("Height (Ft-AGL)", "Ft-AGL"),
         ("Pressure [db]", "db"),
         ("Time-Load (N)", None),
+        ("X (MM)", "MM"),
+        ("CURRENT (MA)", "MA"),
         ("der(x)", None),
         ("Re(Z)", None),
     ],
@@ -94,3 +96,19 @@ def test_the_end_of_a_log_needs_no_argument(read, ending):
 def test_further_numbers_of_a_one_port_are_kept(read):
     table = read("# MHz S RI R 50\n100 0.5 0.25 7 8\n200 0.5 0.75 9 6\n", "probe.s1p")
     assert table.iloc[1].tolist() == [2e8, 0.5 + 0.75j, 9, 6]
+
+
+def test_numbers_above_the_headings_are_settings(read):
+    rows = "".join(f"Value,{line}\n" for line in CSV.split())
+    table = read(f"Size,6,6,6\nDepth,1,1,1\nName,Vd,Id,Ig\n{rows}")
+    assert (list(table), len(table), table.attrs["skipped"]) == (["Vd", "Id", "Ig"], 6, [1, 2])
+
+
+def test_a_message_below_a_row_with_gaps_is_no_row_of_headings(read):
+    with pytest.raises(PowervarsError, match="line 3 "):
+        read(f"a,b,c\n2.5,,3\nsensor,not,ready\n{CSV}", time=0)
+
+
+def test_a_count_of_days_beside_its_date_is_not_seconds(read):
+    rows = "".join(f"{44256 + 365 * i},{2021 + i},3,1,2.5\n" for i in range(3))
+    assert read(f"Time,Year,Month,Day,h\n{rows}").iloc[1, 0] == 365 * 86400

@@ -206,7 +206,7 @@ def test_what_ngspice_writes(tmp_path, form):
         ("t,x\n1.5,4\n0.5,3\n0,2\n", "sort=True"),
         ("t,x\n0,2\nwatchdog reset\n0.5,3\n0.7\n0.8,9,9\n,6\n1.5,4\n1.7,ovf\n", "skip_stray=True"),
         ("10:00:00.0 -> x=2\n10:00:00.2 -> lost\n10:00:00.5 -> x=3\n10:00:01.5 -> x=4\n", "skip_stray=True"),
-        ("2,0,7\n41\nt,x\n0,2\n0.5,3\n1.5,4\n", "skip=2"),
+        ("2,0\n41\nt,x\n0,2\n0.5,3\n1.5,4\n", "skip=2"),
         ("n,a,b,c\n" + "7,off,8,9\n" * 6 + "t,x\n0,2\n0.5,3\n1.5,4\n", "run=1"),
         ("when,x\n0,2\n0.5,3\n1.5,4\n", "time='when'"),
         ("load,x\n0,2\n0.5,3\n1.5,4\n", "axis='load'"),

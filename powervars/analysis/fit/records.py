@@ -56,7 +56,11 @@ class Record(NamedTuple):
 
     def overloads(self, name: str) -> list[int]:
         """The rows, counted from 1, in which the instrument marks an overload."""
-        rows = np.flatnonzero(_is_overload(_numbers(name, self.columns[name], complex)))
+        column = self.columns[name]
+        is_plain = _dtype_kind(column) in ("f", "c") and not np.ma.isMaskedArray(column)
+        rows = np.flatnonzero(
+            _is_overload(np.asarray(column) if is_plain else _numbers(name, column, complex))
+        )
         return [int(row) + 1 for row in rows]
 
 

@@ -63,7 +63,7 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
         row, whole = _split_headings(bare, separator, width), split(line, separator)
         if separator != " " and whole[:1] == ["#"] and len(whole) == width:
             row = whole  # this # heads a count of the rows
-        elif len(row) == width + 1 and row[-1] and re.fullmatch(r"[;!*]\w+|\w+:", row[0]):
+        elif len(row) == width + 1 and row[-1] and re.fullmatch(r"[;!*]\w*|\w+:", row[0]):
             row = row[1:]  # the line's own label
         elif separator == "\t" and len(whole) > 1 and number <= len(lines) - 4:
             row = split(bare, separator)  # this far above the table, a setting may have spaces in its value

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -247,17 +248,30 @@ def _value_columns(rows: list[Row]) -> list[int]:
 
 
 def _below_settings(lines: list[str], rows: list[Row], mark: str, core: list[int]) -> int:
-    """The first row. A few numbers above the headings, in no line as wide as the table, are settings."""
+    """The first row. A few lines of numbers above the headings are settings, if none is like a row."""
     start = _first_row(rows, core)
-    full = next(i for i, row in enumerate(rows) if all(is_value(cell_at(row, column)) for column in core))
-    above = [row for row in rows[start:full] if any(map(is_value, row))]
-    width = len(rows[full])
-    if not 0 < len(above) < 5 or any(len(row) == width for row in above):
+    valued = [i for i in range(start, len(rows)) if any(map(is_value, rows[i]))]
+    full = [row for row in rows if all(is_value(cell_at(row, column)) for column in core)]
+    typical = full[len(full) * 2 // 3]
+    first = next((i for i in valued[:5] if _is_like(rows[i], typical, core)), start)
+    if first <= valued[0]:
         return start
-    below = rows.index(above[-1], start) + 1
-    if not any(map(is_words, rows[below:full])) or find_headings(lines[:start], mark, core, width).names:
+    below, width = valued[valued.index(first) - 1] + 1, len(typical)
+    if not any(map(is_words, rows[below:first])):
         return start
-    return full if find_headings(lines[below:full], mark, core, width).names else start
+    has_gaps = any(_is_like(rows[i], typical, core, gaps=True) for i in valued if i < first)
+    with suppress(PowervarsError):  # headings of another width belong to the settings
+        names = find_headings(lines[:start], mark, core, width).names
+        if names and (has_gaps or mentions_time(names)):
+            return start
+    return first if find_headings(lines[below:first], mark, core, width).names else start
+
+
+def _is_like(row: Row, typical: Row, core: list[int], gaps: bool = False) -> bool:
+    """Whether it has values where the typical row does, and its label if each row starts with one."""
+    values = {column for column, cell in enumerate(row) if is_value(cell)}
+    fits = values <= {*core} if gaps else values >= {*core} and len(row) == len(typical)
+    return fits and (not is_text(typical[0]) or row[0] == typical[0])
 
 
 def _first_row(rows: list[Row], core: list[int]) -> int:

@@ -50,6 +50,8 @@ def unit_suffix(heading: str) -> str | None:
     """The unit that the last word gives, if it can be no subscript."""
     if re.fullmatch(r"CH\dV", heading):  # Rigol's oscilloscopes
         return "V"
+    if heading.lower() in ("volts", "amps", "ohms"):
+        return _SUFFIXES[heading.lower()][0]
     if not (match := re.fullmatch(r"(.+?)[_ /]+([^\W_]+)", heading)):
         return None
     stem, suffix = match.groups()

@@ -78,7 +78,9 @@ def _join_calendar(columns: list[Column]) -> list[Column]:
         parts[part] = found
         rest.remove(found)
     others = [column for column in columns if column not in parts.values()]
-    if len(parts) < 3 or any(column.label.names_time and not column.is_clock for column in others):
+    times = [c for c in others if c.label.names_time and c.values.dtype == float]
+    # A bare time may be the same date again, as a spreadsheet's count of days.
+    if len(parts) < 3 or any(c.label.unit or not _within(c.values.min(), _SPREADSHEET_DAYS) for c in times):
         return columns
     fields = pd.DataFrame({part: column.values for part, column in parts.items()})
     fields["year"] += 2000 * (fields["year"] < 69) + 1900 * fields["year"].between(69, 99)
