@@ -28,7 +28,7 @@ STUDIES = {
     "dc_sweep": None,
     "measure": None,
     "frequency_response": ("source", "omega", "phasors", "params"),
-    "steady_state": ("inputs", "nodeset"),
+    "steady_state": ("inputs", "nodeset", "unstable"),
 }
 _MODEL_KEYS = (
     "name", "loose_ends", "parameters", "elements", "bonds", "outputs", "values", "initial", "simulate",

@@ -86,3 +86,37 @@ def test_a_mode_that_spice_steps_over_is_named_with_its_cure(load):
         load(text.format("")).simulate()
     result = load(text.format("R3 b 0 100Meg\n")).simulate(t_eval=[0, 2e-3])
     assert result["v(b)"][-1] == pytest.approx(1e-5 * 0.2 * 100 * np.pi * np.cos(0.2 * np.pi), rel=1e-4)
+
+
+def test_an_operating_point_does_not_wait_for_a_vast_store(load, monkeypatch):
+    """A test bench biases the base through 1 GH and 1 GF, so that the collector takes nearly 10 mA."""
+    monkeypatch.setattr(nonlinear, "by_limited_newton", lambda *_: pytest.fail("Relaxation gave up."))
+    point = load(
+        "V1 s 0 3\nV2 s c 0\nF1 0 a V2 -900\nL1 a b 2g\nC1 a 0 3g\nI1 0 c 10m\nR1 c x 0.02\nC2 x 0 4f\n"
+        "Q1 x b 0 q\n.model q NPN(is=2f bf=80 rb=3 cje=1p)"
+    ).steady_state()
+    collector = 10e-3 / (1 + 1 / (900 * 80))
+    assert point["i(R1)"] == pytest.approx(collector, rel=1e-8)
+    assert point["v(b)"] == pytest.approx(THERMAL * np.log(collector / 2e-15) + 3 * collector / 80, rel=1e-7)
+
+
+@pytest.mark.parametrize("farads", ["3n", "3g"])
+def test_newton_starts_where_a_law_divides_by_an_unknown(load, monkeypatch, farads):
+    """VBIC divides by its base charge."""
+    monkeypatch.setattr(nonlinear, "_relax_from", lambda flow, point, *_, **__: (point, np.ones(1, bool)))
+    monkeypatch.setattr(nonlinear, "run_towards_rest", lambda *_: None)
+    point = load(
+        f"V1 s 0 5\nR1 s b 400k\nC1 b 0 {farads}\nR2 s c 900\nQ1 c b 0 q\n"
+        ".model q NPN(level=4 is=2f ibei=0.02f ibci=1f)"
+    ).steady_state()
+    base = brentq(lambda v: (5 - v) / 400e3 - 2e-17 * np.expm1(v / THERMAL), 0, 2)
+    assert point["v(b)"] == pytest.approx(base, rel=1e-4)
+
+
+def test_op_gives_an_oscillator_its_bias_with_a_warning(load):
+    """The negative resistance outweighs the load, and the coil shorts both at rest."""
+    text = "V1 a 0 4\nR1 a b 200\nL1 b c 2m\nR3 c 0 5\nC1 b 0 3n\nB1 b 0 I=-9m*tanh(v(b, c))\n"
+    with pytest.raises(pv.PowervarsError, match="unstable"):
+        load(text).steady_state()
+    with pytest.warns(UserWarning, match="This operating point is unstable"):
+        assert load(text + ".op").steady_state()["v(b)"] == pytest.approx(4 * 5 / 205)

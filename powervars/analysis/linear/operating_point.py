@@ -163,7 +163,7 @@ def steady_from(
     return point
 
 
-def require_stable(problem: Problem, point: OperatingPoint) -> None:
+def require_stable(problem: Problem, point: OperatingPoint, only_warn: bool = False) -> None:
     from scipy.linalg import block_diag
 
     from powervars.solve.steady.stability import growing_modes, with_pade_states
@@ -184,11 +184,16 @@ def require_stable(problem: Problem, point: OperatingPoint) -> None:
     if rates.size:
         worst, stores = rates.real.argmax(), problem.derivation.states
         name = stores[int(np.abs(shapes[: len(stores), worst] * problem.energy_roots(stores)).argmax())].shown
-        raise NoSteadyState(
-            f"The model has no steady state: its point of balance is unstable, and {name} leaves it at a "
-            f"rate of {rates[worst].real:.3g} 1/s. Check the signs and gains, or simulate to see what it "
-            "does. linearize() and start='steady' still take that point."
+        cause = (
+            f"is unstable, and {name} leaves it at a rate of {rates[worst].real:.3g} 1/s. "
+            "Check the signs and gains, or simulate to see what it does."
         )
+        if not only_warn:
+            raise NoSteadyState(
+                f"The model has no steady state: its point of balance {cause} "
+                "linearize() and start='steady' still take that point."
+            )
+        warnings.warn(f"This operating point {cause}", stacklevel=4)
 
 
 def _require_timeless(point: OperatingPoint) -> None:

@@ -137,7 +137,9 @@ def steady_state(
     """Each input is at its final value. Initial values matter where there are many steady states."""
     problem = bind(compiled, params, inputs, initial)
     state = SteadyState(problem, reached=True)
-    require_stable(problem.lagged(), state.point)
+    # A file may ask for its operating point, stable or not, as SPICE's .op does of an oscillator.
+    asked = compiled.network.studies.get("steady_state", {}).get("unstable") is True
+    require_stable(problem.lagged(), state.point, only_warn=asked)
     return state
 
 

@@ -80,9 +80,9 @@ class _NetlistReader:
         self.network.initial = start.initial_values(self.top)
         self._check_commands(built)
         self._require_defined()
-        guesses = start.guesses(self.top)
-        study = {"inputs": start.dc_values(self.top)} | ({"nodeset": guesses} if guesses else {})
-        self.network.studies["steady_state"] = study
+        stated = {"nodeset": start.guesses(self.top), "unstable": bool(self.commands("op"))}
+        study = {key: value for key, value in stated.items() if value}
+        self.network.studies["steady_state"] = {"inputs": start.dc_values(self.top), **study}
         self._read_ac()
         self._read_steps()
         self._read_dc()

@@ -26,6 +26,7 @@ from powervars.solve.steady.transient import fastest_rate
 
 # Steps times states. Where any rest will do, a run gets this long to choose among them.
 BRIEF_WORK = 20_000
+_LATCHING_STEPS = 2000
 
 
 def _relax_from(
@@ -49,20 +50,16 @@ def settle_nonlinear(
     # A sweep keeps to its branch, and a netlist's operating point is any solution, as in SPICE.
     brief = any_point and not (near or flow.problem.is_netlist)
     run = run_towards_rest(flow, start, BRIEF_WORK // len(sizes) + 1) if brief else None
-    repelling = None
     if any_point and not (run and run.rested):
-        found = _by_relaxation(flow, start, sizes, near)
-        if not found and (found := by_limited_newton(flow, start)) and divergence(found.jacobian):
-            repelling = found
-        elif found and not _depends_on_path(flow, start, found):
+        found = _any_rest(flow, start, sizes, near)
+        if found and not _depends_on_path(flow, start, found):
             return found, np.zeros(len(sizes), bool), None
     run = run if run and run.rested else run_towards_rest(flow, start)
-    end, moving = _settle_after(flow, start, sizes, run, any_point)
-    return (repelling, np.zeros_like(moving), run) if repelling and moving.any() else (end, moving, run)
+    return *_settle_after(flow, start, sizes, run, any_point), run
 
 
-def _by_relaxation(flow: HeldDynamics, start: Iterate, sizes: Array, near: bool) -> Iterate | None:
-    """A rest that nothing runs away from, other than by swinging."""
+def _any_rest(flow: HeldDynamics, start: Iterate, sizes: Array, near: bool) -> Iterate | None:
+    """If it can be had, one that nothing runs away from, other than by swinging."""
     if near:
         # A point on the way may seem to repel, so only the end is tested.
         end, moving = _relax_from(flow, start, sizes, stable=False, near=True)
@@ -71,6 +68,12 @@ def _by_relaxation(flow: HeldDynamics, start: Iterate, sizes: Array, near: bool)
     end, moving = _relax_from(flow, start, sizes, stable=True, near=near)
     if not moving.any():
         return end
+    if found := by_limited_newton(flow, start):
+        # A latch comes to rest somewhere else, and an oscillator never does.
+        if divergence(found.jacobian) and (run := run_towards_rest(flow, start, _LATCHING_STEPS)):
+            end, moving = _relax_from(flow, run.point, run.scales, stable=True)
+            return found if moving.any() else end
+        return found
     # A ring oscillator swings away from its only rest. A latch's middle has a mode that does not swing.
     end, moving = _relax_from(flow, start, sizes, stable=False)
     swings = not moving.any() and (rates := growing_modes(end.jacobian)[0]).size and rates.imag.all()

@@ -12,13 +12,13 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.solve.steady.stability import growing_modes
-from powervars.solve.steady.transient import dies_away, fastest_rate
+from powervars.solve.steady.transient import dies_away, fastest_rate, own_rates
 
 MAX_STEPS = 600
 # Rates are zero below this share of the terms that they are made of.
 SETTLED = 1e-11
-# The slowest motion that is followed, as a share of the fastest.
-SLOWEST = 1e-24
+# The slowest motion that is followed, as a share of the fastest, or else of the slowest state's own rate.
+SLOWEST, PAST_SLOWEST = 1e-24, 1e-6
 # Keeps the pace off the round numbers at which an unstable pole is likely to lie.
 ASKEW = 1.2345
 
@@ -96,7 +96,9 @@ def relax(
     From a point that is `near` the end, the first step is already long.
     """
     pace = ASKEW * fastest_rate(point.jacobian)
-    slowest, drifting = SLOWEST * pace, point.rates != 0
+    rates = own_rates(point.jacobian)
+    slowest = (PAST_SLOWEST * rates).min(initial=SLOWEST * pace, where=rates > 0)
+    drifting = point.rates != 0
     pace *= 1e-12 if near else 1.0
     earlier = point.x, point.x
     for _ in range(MAX_STEPS):

@@ -87,9 +87,14 @@ def _last_timed_switch(problem: Problem) -> float:
     return max(times)
 
 
+def own_rates(jacobian: Any) -> Array:
+    """How fast each state decays, or swings with its neighbours. The states' units do not change that."""
+    return np.asarray(np.sqrt(abs(jacobian * jacobian.T).sum(axis=1)))
+
+
 def fastest_rate(jacobian: Any) -> float:
-    """About the largest eigenvalue, by a measure that the states' units do not change."""
-    rate = float(np.sqrt(abs(jacobian * jacobian.T).sum(axis=1).max())) if jacobian.shape[0] else 0.0
+    """About the largest eigenvalue."""
+    rate = float(own_rates(jacobian).max(initial=0))
     return rate if 0 < rate < np.inf else 1.0
 
 
