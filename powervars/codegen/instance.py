@@ -9,7 +9,6 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from elements.core.expressions import all_names
-from elements.core.lookup import Interpolant
 from elements.inputs.pieces import Array, Pieces
 from powervars.codegen import diagnosis
 from powervars.codegen.kernels import Kernel, MachineCode, switching
@@ -19,13 +18,14 @@ from powervars.derive.sparsity import Indices
 from powervars.derive.system import Block, Loop
 
 _PADDING = np.zeros(1)
+_first_byte = ctypes.c_char.from_buffer
 _P, _N = ctypes.c_void_p, ctypes.c_int64
 Repeat = ctypes.CFUNCTYPE(None, _P, _P, _N, _P, _P, _N, _P, _N, _P, _N)
 
 
 def address_of(array: Any) -> int:
     """Several times quicker than `array.ctypes.data`, but only for a writable array."""
-    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if array.size else 0
+    return ctypes.addressof(_first_byte(array)) if array.size else 0
 
 
 def _shaped(values: ArrayLike, *shape: int) -> Array:
@@ -47,7 +47,9 @@ class Instance:
         # Holding these keeps the tables' memory alive.
         self._values = [values[name] for name in system.parameters]
         head = [np.nan, *[0.0] * len(system.relations)]
-        head += [value.address if isinstance(value, Interpolant) else value for value in self._values]
+        head += [
+            value if type(value) is float else getattr(value, "address", value) for value in self._values
+        ]
         tables, offset = [], layout.tables_at
         for index, order in layout.inputs:
             table = input_table(inputs[index], order)
@@ -57,11 +59,11 @@ class Instance:
         head += [0.0] * (layout.tables_at - layout.addresses_at)
         # The search for a piece may read one number past a table.
         self.system, self.code, self.work = system, code, np.concatenate([np.array(head), *tables, _PADDING])
-        self._work_address = address_of(self.work)
+        self._work_address, self._slots = address_of(self.work), self.work.view(np.int64)
         self._memory: dict[Kernel | Loop, Array] = {}
 
     def _point(self, slot: int, memory: Array) -> None:
-        ctypes.c_void_p.from_address(self._work_address + 8 * slot).value = address_of(memory)
+        self._slots[slot] = address_of(memory)
 
     def _ready(self, kind: str, items: tuple[Any, ...] = ()) -> Kernel:
         kernel, layout = self.code.kernel(kind, items), self.code.layout

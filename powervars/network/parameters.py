@@ -372,7 +372,7 @@ class Parameters:
                     "because that changes the equations. "
                     f"Use model.with_params({{{name!r}: ...}})."
                 )
-        return self._completed(numbers, signals)._replace(units=units)
+        return self._completed(numbers, signals, units)
 
     def _other_table(self, name: str, table: Any) -> Any:
         alike = name in self.tables and isinstance(table, LookupTable) and not table.formulas
@@ -383,7 +383,9 @@ class Parameters:
             )
         return table.interpolant(name, {})
 
-    def _completed(self, fixed: dict[str, float], signals: dict[str, Input]) -> Setting:
+    def _completed(
+        self, fixed: dict[str, float], signals: dict[str, Input], units: Mapping[str, str] = {}
+    ) -> Setting:
         numbers = self._numbers | fixed
         for name, reads in self.computed.items():
             if name in fixed:
@@ -410,8 +412,8 @@ class Parameters:
                 if name in numbers and name not in self.tables
             }
             part.element.check(own)
-        zeros = frozenset(name for name, number in numbers.items() if number == 0)
-        return Setting(numbers, self._inputs | signals, zeros)
+        zeros = frozenset([name for name, number in numbers.items() if number == 0.0])
+        return Setting(numbers, self._inputs | signals, zeros, units)
 
     def _table(self, name: str, numbers: Mapping[str, float]) -> Any:
         if isinstance(given := self.given[name], sp.Symbol):

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from elements.core.errors import SimulationError
-from elements.core.expressions import all_names, symbol_names
+from elements.core.expressions import all_names
 from elements.inputs.pieces import Array, Pieces
 from elements.inputs.sampling import sample
 from powervars.solve.linear.matrices import LinearModel
@@ -117,18 +117,18 @@ class Evaluator:
             values += np.outer(rows[:, states + column], self._input(column, t))
         return values
 
-    def _moving(self, expressions: Sequence[sp.Expr]) -> list[str]:
-        names = all_names(expressions)
-        return sorted(name for name in names if name not in self.numbers and name != "t")
+    def _moving(self, names: set[str]) -> list[str]:
+        return sorted([name for name in names if name not in self.numbers and name != "t"])
 
     def signals(self, expressions: Sequence[sp.Expr], t: Array, x: Array, relations: Array) -> list[Array]:
         """The values of expressions of variables and parameters, at many points."""
-        values: dict[str, Any] = self.variables(self._moving(expressions), t, x, relations)
-        for expression in expressions:
-            values.update(
-                (name, self.numbers[name]) for name in symbol_names(expression) if name in self.numbers
-            )
-        return [sample(expression, t, values) for expression in expressions]
+        names = all_names(expressions)
+        found = self.variables(self._moving(names), t, x, relations)
+        values: dict[str, Any] = {name: self.numbers[name] for name in names if name in self.numbers} | found
+        return [
+            found[each.name].copy() if each.is_Symbol and each.name in found else sample(each, t, values)
+            for each in expressions
+        ]
 
     def check_defined(self, values: Sequence[Array] | Array, t: Array, x: Array, relations: Array) -> None:
         """Blame the law behind a NaN. One that no rate depends on can fail without stopping a run."""
@@ -149,7 +149,7 @@ class Evaluator:
 
     def gradient(self, expressions: Sequence[sp.Expr], t: float, x: Array, relations: Array) -> Array:
         """The derivative of each expression with respect to each of the system's knowns."""
-        names = self._moving(expressions)
+        names = self._moving(all_names(expressions))
         if self.system.linear or not names:
             rows = self.matrices.gradient(names) if names else np.zeros((0, len(self.system.knowns)))
         else:

@@ -127,7 +127,8 @@ def _read_times(t_eval: Any) -> Array:
     times = _in_seconds(t_eval)
     if times.ndim != 1 or not times.size:
         raise PowervarsError("t_eval must be a flat list of at least one time, such as [0, 0.1, 0.2].")
-    if not ((times[1:] >= times[:-1]).all() and -np.inf < times.item(0) and times.item(-1) < np.inf):
+    rising = np.count_nonzero(times[1:] >= times[:-1]) == times.size - 1
+    if not (rising and -np.inf < times.item(0) and times.item(-1) < np.inf):
         raise PowervarsError("t_eval must be finite and in rising order. Sort it, and drop any NaN.")
     return times
 
@@ -167,7 +168,7 @@ def _read_span(t_span: Any, times: Array | None, resumed: float | None) -> tuple
         )
     if not 0 < t1 - t0 < np.inf and not (t1 == t0 and times is not None):
         raise PowervarsError(f"t_span runs from {t0:g} to {t1:g} s. Its end must come after its start.")
-    if times is None or t0 <= times[0] and times[-1] <= t1:
+    if times is None or t0 <= times.item(0) and times.item(-1) <= t1:
         return t0, t1
     rounding = 1e-12 * max(abs(t0), abs(t1))
     if times[0] < t0 - rounding or times[-1] > t1 + rounding:

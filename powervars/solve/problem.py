@@ -126,7 +126,8 @@ def bind(
     """Every parameter that the equations read must have a value, and if `driven`, every input too."""
     if inputs:
         model, inputs = model.driven_by(as_mapping(inputs, "inputs"))
-    model.flat.require_nothing_hanging(as_mapping(initial, "initial"))
+    initial = as_mapping(initial, "initial")
+    model.flat.require_nothing_hanging(initial)
     setting = model.flat.parameters.setting(params, inputs)
     variant = model.variant(Variant(setting.zeros))
     derivation, numbers = variant.derivation, setting.numbers
@@ -136,14 +137,14 @@ def bind(
         derivation = variant.derivation
     if setting.units:
         derivation.check_dimensions(setting.units)
-    conditions = read_initial_conditions(model.flat, derivation, numbers, as_mapping(initial, "initial"))
+    conditions = read_initial_conditions(model.flat, derivation, numbers, initial)
     placement = place_nodes(derivation, numbers, setting.inputs, conditions)
     steady = bool(initial) or starts_steady(model)  # A run with values of its own may choose its start too.
     if (placed := as_placed(derivation, conditions, placement, steady)) != derivation.variant:
         variant = model.variant(placed)
         numbers = numbers | {offset(name): gap for name, gap in placement.offsets.items()}
     discrete = {name: given.value for name, given in conditions.discrete.items()}
-    given = tuple(as_mapping(initial, "initial"))
+    given = tuple(initial)
     leaks = tuple(model.flat.parameters.default_leaks.difference(as_mapping(params, "params")))
     return Problem(
         model, variant, numbers, setting.inputs, conditions, placement, discrete, initial=given, leaks=leaks

@@ -1,12 +1,14 @@
 """See that no signal leaves a table."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from elements.core.errors import SimulationError
+from elements.core.expressions import lookups_in
 from elements.core.switching import Select, raised
 from elements.inputs.pieces import Array
 from powervars.derive.lookups import ranges, reading_tables
@@ -51,6 +53,6 @@ def check_limits(samples: Samples) -> Samples:
 
 def check_signals(samples: Samples, expressions: Iterable[sp.Expr]) -> None:
     """The tables that only an output reads."""
-    for limit in (limit for expression in expressions for limit in ranges(expression)):
+    for limit in chain.from_iterable(map(ranges, filter(lookups_in, expressions))):
         if (outside := samples.signals([limit])[0] > 0).any():
             raise SimulationError(_at_row(samples, limit, int(outside.argmax())))

@@ -270,6 +270,8 @@ class Result:
 def _signals(samples: Samples, names: Sequence[str], expressions: list[sp.Expr]) -> list[Array]:
     check_signals(samples, expressions)
     values = samples.signals(expressions)
+    if not any(map(np.count_nonzero, map(np.isnan, values))):
+        return values
     samples.evaluator.check_defined(values, samples.t, samples.x, samples.relations)
     return [with_roots_checked(*each, samples) for each in zip(names, expressions, values)]
 

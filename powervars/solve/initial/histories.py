@@ -40,7 +40,10 @@ def check_delays(problem: Problem, options: Options) -> None:
 def consistent_start(problem: Problem, t0: float, t1: float, start: str | None) -> tuple[Evaluator, Array]:
     """The evaluator for a span, and the states at its start. It fills in `problem.histories`."""
     delays = problem.system.delays
-    if delays and start == "steady":
+    if not delays:
+        evaluator = problem.evaluator(t0, t1)
+        return evaluator, initial_state(problem, evaluator, t0, start)
+    if start == "steady":
         lagged, x = consistent_start(problem.lagged(), t0, t1, start)
         x = from_steady(problem, lagged, t0, x, lagged.event_iteration(t0, x))
         return problem.evaluator(t0, t1), x

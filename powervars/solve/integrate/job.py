@@ -116,14 +116,16 @@ class Job:
         resume(run)
 
     def _set(self, fields: Fields) -> None:
-        for name, value in fields.items():
+        for name in [name for name, value in fields.items() if type(value) is np.ndarray]:
             if name in ROWS:
+                value = fields.pop(name)
                 self.vector(name)[: len(value)] = value
-            elif isinstance(value, np.ndarray):
-                self._arrays[name] = value
-                setattr(self.run, name, value.ctypes.data)
             else:
-                setattr(self.run, name, value)
+                self._arrays[name] = array = (
+                    fields[name] if fields[name].flags.writeable else fields[name].copy()
+                )
+                fields[name] = address_of(array)
+        Run.__init__(self.run, **fields)
 
     def _allocate(self, unknowns: int, relations: int) -> None:
         """Long rows are read a cache line at a time, so the block begins on one."""
@@ -210,11 +212,20 @@ class Job:
 
     def trajectory(self, method: str) -> Trajectory:
         run, split, log = self.run, 3 + self.run.n, self.crossings[: self.run.crossing_count]
-        t, x, relations = (table[: run.samples] for table in self.samples)
+        (t, x, relations), used = self.samples, run.samples
         crossings = Crossings(
             log[:, 0], log[:, 1].astype(np.intp), log[:, 2], log[:, 3:split], log[:, split:]
         )
         counts = run.steps, run.rejections, run.evaluations
-        found = Trajectory(t, x, relations, crossings, self.point(), run.status == STOPPED, *counts, method)
+        found = Trajectory(
+            t[:used],
+            x[:used],
+            relations[:used],
+            crossings,
+            self.point(),
+            run.status == STOPPED,
+            *counts,
+            method,
+        )
         found.thinned, found.unlogged, found.magnification = self.thinned, self.unlogged, run.magnification
         return found
