@@ -58,6 +58,8 @@ class Objective:
         data, self._signal_of = data[self.known], signal_of[self.known]
         sizes = [len(each.x) * len(each.measured) for each in experiments]
         self.table_of = np.repeat(range(len(sizes)), sizes)[self.known]
+        masks = np.split(self.known, np.cumsum(sizes[:-1], dtype=int))
+        self._known_in = [slice(None) if mask.all() else mask for mask in masks]
         self.rows_of = [self._signal_of == number for number in range(len(self.signals))]
         self.spreads = np.array([_spread(data[rows]) for rows in self.rows_of])
         self.data = data / self.by_row(self.spreads)
@@ -81,7 +83,7 @@ class Objective:
         if sizes is not None and (shared := self._in_lanes(values, sizes)):
             residuals = shared.residuals
         else:
-            residuals = np.concatenate([self._of_table(n, values) for n in range(len(self.experiments))])
+            residuals = _joined([self._of_table(n, values) for n in range(len(self.experiments))])
         if not residuals @ residuals < HUGE:
             raise SimulationError(
                 "The model's response is not finite, or is far too large. Check its values."
@@ -96,7 +98,7 @@ class Objective:
         own = zip(self.unknowns, values.tolist())
         key = table, tuple(value for each, value in own if each.table in (None, table))
         if key not in self._recent:
-            self._recent[key] = self._run(self.experiment(table, values))
+            self._recent[key] = self._run(table, self.experiment(table, values))
         self._recent.move_to_end(key)
         if len(self._recent) > (2 * len(values) + 2) * len(self.experiments):
             self._recent.popitem(last=False)
@@ -108,22 +110,23 @@ class Objective:
             for name, others in self.experiment(table, values).retimed().items():
                 for other in others:
                     change = np.zeros(len(self.data))
-                    change[self.table_of == table] = self._run(other) - self._of_table(table, values)
+                    change[self.table_of == table] = self._run(table, other) - self._of_table(table, values)
                     yield name, change
 
-    def _run(self, experiment: Experiment) -> Array:
+    def _run(self, table: int, experiment: Experiment) -> Array:
         run, columns = experiment.run(), []
         self.precision = max(self.precision, run.precision)
         for name, residuals in run.values.items():
             residuals -= experiment.measured[name]
             residuals *= 1 / self.spreads[self.signals.index(name)]
-            columns.append(residuals[~np.isnan(experiment.measured[name])])
-        return np.concatenate(columns)
+            columns.append(residuals)
+        return _joined(columns)[self._known_in[table]]
 
     def _in_lanes(self, values: Array, sizes: Array) -> _WithJacobian | None:
         key = values.tobytes() + sizes.tobytes()
         if key not in dict(self._linearised):
-            self._linearised.append((key, self._forward_differences(values, sizes) if self._shared else None))
+            served = self._shared and all(shared.serves for shared in self._shared)
+            self._linearised.append((key, self._forward_differences(values, sizes) if served else None))
         return dict(self._linearised)[key]
 
     @np.errstate(all="ignore")
@@ -227,6 +230,10 @@ class Objective:
             reason = str(error)
         what = f"The initial value of {each.target}" if each.kind is UnknownKind.INITIAL else each.name
         return PowervarsError(f"{what} cannot be varied from {values[place]:g}. {reason}")
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _with_step(values: Array, place: int, step: float) -> Array:

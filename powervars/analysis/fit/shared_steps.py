@@ -29,6 +29,11 @@ class SharedSteps:
         self._failures = 0
         self._ensemble: Ensemble | None = None
 
+    @property
+    def serves(self) -> bool:
+        """Whether lanes are still worth trying."""
+        return self._failures <= 1
+
     def _problem(self, values: dict[str, float]) -> Problem:
         numbers = [values.get(each.target, 0.0) for each in self._unknowns]
         return applied(self._experiment, self._table, self._unknowns, numbers).problem()
@@ -44,8 +49,6 @@ class SharedSteps:
 
     def run(self, points: Array) -> dict[str, Array] | None:
         """Each signal in its data's unit, by column of `points` and by row, or None if lanes do not serve."""
-        if self._failures > 1:
-            return None
         varied = applied(self._experiment, self._table, self._unknowns, list(points))
         given = varied.params | varied.inputs | varied.initial
         names = (each.target for each in self._unknowns if each.kind is not UnknownKind.OFFSET)

@@ -31,15 +31,6 @@ if TYPE_CHECKING:
 _MOST_BLOCKS = 2000
 # A batch that cannot be finished is halved, down to this many runs.
 _FEWEST = 8
-_ROWS = 2048
-
-
-def _transposed(signal: Array) -> Array:
-    """A few rows at a time, so that a long record is read from memory once, and not once for each lane."""
-    found = np.empty(signal.shape[::-1])
-    for first in range(0, len(signal), _ROWS):
-        found[:, first : first + _ROWS] = signal[first : first + _ROWS].T
-    return found
 
 
 @dataclass(frozen=True)
@@ -64,20 +55,19 @@ class Ensemble:
 
     @np.errstate(all="ignore")
     def together(self, bound: Bound, runs: Any) -> list[Array] | None:
-        """Each signal by run and time, unless any of these runs must go alone."""
-        empty = -len(runs) % self.method.vector
-        part = bound.part(np.append(runs, np.full(empty, runs[0])) if empty else runs)
+        """Each signal by run and time, unless any must go alone. They last until the thread's next call."""
+        empty, part = -len(runs) % self.method.vector, bound.part(runs)
+        filled = bound.part(np.append(runs, np.full(empty, runs[0]))) if empty else part
         names = sorted(all_names(self.expressions).difference(part.numbers, [t.name]))
-        if not part.usual.all() or (variables := self.method.variables(names, part)) is None:
+        if not part.usual.all() or (variables := self.method.variables(names, filled, len(runs))) is None:
             return None
-        shape = len(self.times), len(part.usual)
+        shape = len(self.times), len(runs)
         signals = [
-            variables[each.name]
+            variables[each.name].T
             if each.is_Symbol and each.name in variables
-            else sample(each, np.broadcast_to(self.times[:, None], shape), part.numbers | variables)
+            else sample(each, np.broadcast_to(self.times[:, None], shape), part.numbers | variables).T
             for each in self.expressions
         ]
-        signals = [_transposed(signal[:, : len(runs)]) for signal in signals]
         return signals if all(np.isfinite(signal.sum()) for signal in signals) else None
 
 

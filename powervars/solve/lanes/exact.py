@@ -60,8 +60,8 @@ class ExactLanes:
             found.update(zip(block.unknowns, np.linalg.solve(left, -right).transpose(1, 2, 0)))
         return found
 
-    def variables(self, names: Sequence[str], bound: Bound) -> dict[str, Array] | None:
-        """By time and lane, or None if any run is singular or calls for more digits."""
+    def variables(self, names: Sequence[str], bound: Bound, count: int) -> dict[str, Array] | None:
+        """By time, for the first `count` lanes, or None if any run is singular or calls for more digits."""
         system, n, (gain, dynamics, starts, _) = self._system, len(bound.x0), self._forcing
         try:
             gradients = self._gradients(bound)
@@ -83,4 +83,4 @@ class ExactLanes:
             levels = np.array([pieces.at(self._times) for pieces in self._inputs]).reshape(-1, len(x))
             return np.einsum("tkl,kl->tl", x, gradients[name][:n]) + levels.T @ gradients[name][n:]
 
-        return {name: variable(name) for name in names}
+        return {name: variable(name)[:, :count] for name in names}

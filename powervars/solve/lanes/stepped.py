@@ -25,6 +25,9 @@ from powervars.solve.options import Options
 # The states of a batch, over all its lanes. More would push the stages out of the processor's cache.
 _ENTRIES = 480
 _MOST_SAMPLED = 4_000_000
+# The sampled states that fit in that cache.
+_MOST_HELD = 32_768
+_NOTHING = np.empty(0)
 
 
 class SteppedLanes:
@@ -51,8 +54,8 @@ class SteppedLanes:
         self._longest = grid.longest_step(inputs) if system.hides_features else 0.0
         # The same on every processor, so that the same runs share their steps.
         self.batch = 8 * max(min(_ENTRIES, _MOST_SAMPLED // len(times)) // (8 * len(system.states)), 1)
-        # Each thread's last job, and with it the instance and its copy of the inputs, serves its next batch.
-        self._last: dict[int, Job] = {}
+        # Each thread's last job, with its instance's copy of the inputs, and its output serve its next batch.
+        self._last: dict[int, tuple[Job, Array]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_last": {}}
@@ -75,48 +78,58 @@ class SteppedLanes:
             repeats=True,
         ).job
 
-    def _tightened(self, job: Job, instance: Lanes, x0: Array) -> Job | None:
-        """As for a single run, one that magnifies its errors is repeated. Only alone can it be in doubt."""
-        if not _finished(job):
-            return None
-        if job.run.magnification >= HARMLESS:
-            rtol, steps = RTOL, job.run.steps
-            while (needed := needed_rtol(job.run.magnification, steps)) < rtol:
-                if (rtol := needed / 3) <= TIGHTEST or not _finished(
-                    job := self._new_job(instance, x0, rtol)
-                ):
-                    return None
-        return job
-
-    def variables(self, names: Sequence[str], bound: Bound) -> dict[str, Array] | None:
-        """By time and lane, or None if any run turns stiff or fails.
+    def variables(self, names: Sequence[str], bound: Bound, count: int) -> dict[str, Array] | None:
+        """By time, for the first `count` lanes, or None if any run turns stiff or fails.
 
         They last until the thread's next call.
         """
-        job, x0 = self._last.pop(get_ident(), None), bound.x0.ravel()
+        (job, found), x0 = self._last.pop(get_ident(), (None, _NOTHING)), bound.x0.ravel()
         instance = cast(Lanes, job.instance) if job else Lanes(self._compiled.code, self._inputs)
         instance.fill(bound.numbers, len(bound.usual))
         if job and job.run.n == len(x0):
             job.restart(Point(self._options.t0, x0, np.zeros(0)))
         else:
             job = self._new_job(instance, x0, self._options.rtol)
-        if job.samples[1].size <= 2 * _MOST_SAMPLED:
-            self._last[get_ident()] = job
-        if (job := self._tightened(job, instance, x0)) is None:
+        if found.shape != (shape := (len(names), count, len(self._times))):
+            found = np.empty(shape)
+        self._last[get_ident()] = job, found
+        if not _finished(job, names, found):
             return None
-        times, x = (table[: job.run.samples] for table in job.samples[:2])
-        places, states = instance.system.state_places, x.reshape(len(x), -1, instance.lanes)
-        found = {name: states[:, places[name]] for name in names if name in places}
-        if others := [name for name in names if name not in places]:
-            found.update(zip(others, instance.variables(others, times, x).transpose(1, 0, 2)))
-        return found
+        # As for a single run, one that magnifies its errors is repeated. Only alone can it be in doubt.
+        if job.run.magnification >= HARMLESS:
+            rtol, steps = RTOL, job.run.steps
+            while (needed := needed_rtol(job.run.magnification, steps)) < rtol:
+                if (rtol := needed / 3) <= TIGHTEST:
+                    return None
+                if not _finished(job := self._new_job(instance, x0, rtol), names, found):
+                    return None
+        return dict(zip(names, found.transpose(0, 2, 1)))
 
 
-def _finished(job: Job) -> bool:
-    """Step it, and say whether it reached its end."""
-    run = job.run
+def _finished(job: Job, names: Sequence[str], found: Array) -> bool:
+    """Step it, fill in the variables by name, lane and time, and say whether it reached its end.
+
+    Each slice of a long record overwrites the samples of the last, so they never leave the processor's cache.
+    """
+    run, taken, most = job.run, 0, max(_MOST_HELD // job.run.n, 1)
     with Watch(run, 1 + 400_000 // run.n) as watch:
+        fitting = watch.budget if run.eval_count <= most else 1
         while run.status == RUNNING and not watch.hopeless():
-            run.budget = watch.next_budget()
+            run.budget = watch.budget = min(watch.next_budget(), fitting)
             dop853.advance(run)
+            _collect(job, names, found[:, :, taken : taken + run.samples])
+            fitting = 1 + watch.budget * most // (run.samples + 1)
+            taken, run.samples = taken + run.samples, 0
     return bool(run.status == FINISHED)
+
+
+def _collect(job: Job, names: Sequence[str], found: Array) -> None:
+    instance = cast(Lanes, job.instance)
+    times, x = (table[: job.run.samples] for table in job.samples[:2])
+    places = instance.system.state_places
+    states = x.reshape(len(x), len(places), instance.lanes)
+    columns = {name: states[:, places[name]] for name in names if name in places}
+    if others := [name for name in names if name not in places]:
+        columns.update(zip(others, instance.variables(others, times, x).transpose(1, 0, 2)))
+    for name, rows in zip(names, found):
+        rows[:] = columns[name].T[: len(rows)]

@@ -5,7 +5,7 @@ since only products are used, the units of the states have no effect on round-of
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from itertools import islice
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from elements.inputs.pieces import Array
 from powervars.solve.linear.precise import DIGITS, decimals
-from powervars.solve.linear.thresholds import NEGLIGIBLE, TERMS
+from powervars.solve.linear.thresholds import NEGLIGIBLE, TERMS, VECTOR
 
 SMALL_NORM = 0.5
 # Each squaring doubles the error in a conserved quantity, so more than these call for more digits.
@@ -26,14 +26,6 @@ _DECIMAL_SERIES = np.array([DIGITS.divide(1, math.factorial(k)) for k in range(1
 def norm(M: Array) -> float:
     """A bound on how much M can stretch a vector."""
     return math.sqrt(np.vdot(M, M)) if len(M) < 32 and M.ndim == 2 else float(abs(M).sum(axis=1).max())
-
-
-def _product_in_lanes(first: Array, second: Array, out: Array | None = None) -> Array:
-    from powervars.solve.linear.kernels import multiply_in_lanes
-
-    out = np.empty_like(first) if out is None else out
-    multiply_in_lanes(first, second, out, *first.shape[1:])
-    return out
 
 
 def _rate_of_lanes(M: Array) -> float:
@@ -52,12 +44,8 @@ def halvings(M: Array, step: float) -> int:
 
 
 def increments(M: Array, step: float, squarings: int) -> Iterator[Array]:
-    """exp(M step) - I for a small step, and then for twice the step, again and again.
-
-    With a third axis, M holds a matrix in each lane.
-    """
-    n = len(M)
-    dot: Callable[..., Array] = np.ndarray.dot if M.ndim == 2 else _product_in_lanes
+    """exp(M step) - I for a small step, and then for twice the step, again and again."""
+    n, dot = len(M), np.ndarray.dot
     if M.dtype == object:
         X, series = decimals(M) * Decimal(step), _DECIMAL_SERIES
     else:
@@ -88,8 +76,15 @@ def exponential(M: Array, step: float) -> Array:
 def squarings_of(M: Array, usual: float, longest: float) -> tuple[Array, Array]:
     """Steps that double, through `usual`, to over half of `longest`, and exp(M step) - I for each.
 
-    If M holds Decimals, so does the work, and only the answers are rounded.
+    If M holds Decimals, so does the work, and only the answers are rounded. With a third axis, M holds a
+    matrix in each lane.
     """
     count = halvings(M.astype(float, copy=False), usual)
     steps = np.ldexp(usual, np.arange(-count, max(1, math.frexp(longest / usual)[1])))
-    return steps, np.fromiter(increments(M, steps[0], len(steps) - 1), (float, M.shape), len(steps))
+    if M.ndim == 2:
+        return steps, np.fromiter(increments(M, steps[0], len(steps) - 1), (float, M.shape), len(steps))
+    from powervars.solve.linear.kernels import increments_in_lanes
+
+    found, spare = np.empty((len(steps), *M.shape)), np.empty((6, len(M), len(M), VECTOR))
+    increments_in_lanes(M, steps[0], SERIES, found, len(steps), spare, *M.shape[1:])
+    return steps, found

@@ -82,14 +82,46 @@ def _times_matrix(z: Pointer, M: Pointer, out: Pointer, size: int, lanes: int) -
                 out[j] += weight * M[i * size + j]
 
 
+@internal
+def _multiply_vectors(first: Pointer, second: Pointer, out: Pointer, size: int) -> None:
+    """Matrices whose entries are one vector each."""
+    for i in range(0, size * size, size):
+        for j in range(size):
+            left, right = row(first, i, VECTOR), row(second, j, VECTOR)
+            _dot_in_lanes(left, right, row(out, i + j, VECTOR), size, VECTOR)
+
+
 @entry_point
-def multiply_in_lanes(first: Doubles, second: Doubles, out: Doubles, size: int, lanes: int) -> None:
-    """A vector of lanes at a time, whose matrices stay in the processor's first cache."""
-    width = size * lanes
-    for k in range(0, lanes, VECTOR):
-        for i in range(k, size * width, width):
-            for j in range(0, width, lanes):
-                _dot_in_lanes(pointer(first, i), pointer(second, k + j), pointer(out, i + j), size, lanes)
+def increments_in_lanes(
+    M: Doubles, step: float, series: Doubles, out: Doubles, levels: int, spare: Doubles, size: int, lanes: int
+) -> None:
+    """`exponential.increments`, a vector of lanes at a time, so that all the work is in the first cache.
+
+    `spare` has room for six matrices of vectors.
+    """
+    entries, width = size * size, size * size * VECTOR
+    E, product, fourth = row(spare, 4, width), row(spare, 5, width), row(spare, 3, width)
+    for first in range(0, lanes, VECTOR):
+        for i in range(entries):
+            for k in range(VECTOR):
+                spare[i * VECTOR + k] = step * M[i * lanes + first + k]
+        for power in range(1, 4):
+            _multiply_vectors(row(spare, power - 1, width), spare, row(spare, power, width), size)
+        for term in range(TERMS - 4, -1, -4):
+            a, b, c, d = series[term], series[term + 1], series[term + 2], series[term + 3]
+            for i in range(width):
+                group = a * spare[i] + b * spare[width + i] + (c * spare[2 * width + i] + d * fourth[i])
+                E[i] = group + product[i] if term < TERMS - 4 else group
+            if term:
+                _multiply_vectors(fourth, E, product, size)
+        for level in range(levels):
+            if level:
+                _multiply_vectors(E, E, product, size)
+                for i in range(width):
+                    E[i] = product[i] + (E[i] + E[i])
+            for i in range(entries):
+                for k in range(VECTOR):
+                    out[(level * entries + i) * lanes + first + k] = E[i * VECTOR + k]
 
 
 @entry_point
