@@ -48,38 +48,47 @@ class _Weighted:
     def __init__(
         self, objective: Objective, weights: Array | float, central: bool, condensed: bool, held: Any
     ) -> None:
-        self.held = held
+        self.held, self._even = held, bool(np.all(weights == 1))
         self.objective, self.weights, self.central, self.condensed = objective, weights, central, condensed
 
-    def _of_data(self, point: ScaledPoint) -> Array:
+    def of_data(self, point: ScaledPoint) -> Array:
         """Infinite where the model cannot be run, which shrinks the trust region."""
         found = self.objective.attempt(point.values, point.sizes)
-        return np.full(len(self.objective.data), np.inf) if found is None else self.weights * found
+        if found is None:
+            return np.full(len(self.objective.data), np.inf)
+        return found if self._even else self.weights * found
 
     def residuals(self, point: ScaledPoint) -> Array:
-        rows = self._of_data(point)
+        rows = self.of_data(point)
         return np.append(math.sqrt(rows @ rows) if self.condensed else rows, np.zeros(len(point.values)))
 
-    def jacobian(self, point: ScaledPoint) -> Array:
+    def linearised(self, point: ScaledPoint) -> tuple[Array, Array, Array]:
+        """The data's Jacobian, its normal matrix, and the penalty on each eigenvector of that."""
         found = self.objective.jacobian(point.values, point.sizes, self.central)
-        matrix = (found.matrix.T * self.weights).T if np.any(self.weights != 1) else found.matrix
+        matrix = found.matrix if self._even else (found.matrix.T * self.weights).T
         matrix = matrix if self.held is None else matrix * ~self.held
-        squares, vectors = np.linalg.eigh(normal := matrix.T @ matrix)
-        null = squares <= found.truncation**2 * squares[-1]
-        further = vectors.T * np.where(null, np.sqrt(squares[-1]), 0.0)[:, None]
+        squares, self._vectors = np.linalg.eigh(normal := matrix.T @ matrix)
+        penalties = squares[-1] * (squares <= found.truncation**2 * squares[-1])
+        self._curvatures = squares + penalties
+        return matrix, normal, penalties
+
+    def jacobian(self, point: ScaledPoint) -> Array:
+        matrix, normal, penalties = self.linearised(point)
+        further = self._vectors.T * np.sqrt(penalties)[:, None]
         if self.condensed:
-            rows = self._of_data(point)
+            rows = self.of_data(point)
             matrix = rows @ matrix / (math.sqrt(rows @ rows) or 1.0)
             squares, vectors = np.linalg.eigh(normal + further.T @ further - np.outer(matrix, matrix))
             further = vectors.T * np.sqrt(squares.clip(0))[:, None]
         self.latest = np.vstack([matrix, further])
         return self.latest
 
-    def gauss_newton(self, residuals: Array) -> tuple[Array, float]:
-        """The step from the latest Jacobian, and the fall in the sum of squares that it predicts."""
-        gradient = residuals @ self.latest
-        step = np.linalg.lstsq(self.latest.T @ self.latest, -gradient)[0]
-        return step, -float(step @ gradient)
+    def gauss_newton(self, gradient: Array) -> tuple[Array, float]:
+        """The step from the latest linearisation, and the fall in the sum of squares that it predicts."""
+        if not self._curvatures[-1]:
+            return np.zeros(len(gradient)), 0.0
+        step = self._vectors.dot(gradient.dot(self._vectors) / -self._curvatures)
+        return step, -float(step.dot(gradient))
 
 
 @np.errstate(all="ignore")
@@ -116,7 +125,7 @@ def local_fit(
         return start.shifted(z - origin if held is None else (z - origin) * ~held, low, high)
 
     def stop_if_negligible(intermediate_result: Any) -> None:
-        step, decrease = problem.gauss_newton(intermediate_result.fun)
+        step, decrease = problem.gauss_newton(intermediate_result.fun @ problem.latest)
         if is_last_step(objective, step, decrease * count / (2 * intermediate_result.cost or 1.0)):
             raise StopIteration
 
@@ -143,10 +152,10 @@ def _gauss_newton(problem: _Weighted, point: ScaledPoint, steps: int) -> tuple[L
     They are within the first trust radius, but for one long step beforehand in the values themselves. A
     friction that is a tenth of the truth gets there at once, where steps in its logarithm would creep.
     """
-    objective, residuals, taken, first = problem.objective, problem.residuals(point), 0, True
+    objective, residuals, taken, first = problem.objective, problem.of_data(point), 0, True
     while True:
-        problem.jacobian(point)
-        (step, decrease), total = problem.gauss_newton(residuals), float(residuals @ residuals)
+        gradient = residuals @ problem.linearised(point)[0]
+        (step, decrease), total = problem.gauss_newton(gradient), float(residuals @ residuals)
         here = LocalFit(point, total / 2, taken)
         if taken and is_last_step(objective, step, decrease * len(objective.data) / (total or 1.0)):
             return here, True
@@ -157,6 +166,6 @@ def _gauss_newton(problem: _Weighted, point: ScaledPoint, steps: int) -> tuple[L
         point = point.shifted(step)
         if not ((objective.low < point.values) & (point.values < objective.high)).all():
             return here, False
-        residuals, taken, first = problem.residuals(point), taken + (not long), False
+        residuals, taken, first = problem.of_data(point), taken + (not long), False
         if not total - residuals @ residuals > (0.9 if long else 0.25) * decrease:
             return here, False
