@@ -1,8 +1,10 @@
 """Time, names and units are taken only on evidence, and what is not understood is shown. All is synthetic."""
 
 import numpy as np
+import openpyxl
 import pytest
 
+import powervars as pv
 from elements.core.errors import PowervarsError
 from powervars.formats.data import read_data
 
@@ -112,3 +114,72 @@ def test_a_message_below_a_row_with_gaps_is_no_row_of_headings(read):
 def test_a_count_of_days_beside_its_date_is_not_seconds(read):
     rows = "".join(f"{44256 + 365 * i},{2021 + i},3,1,2.5\n" for i in range(3))
     assert read(f"Time,Year,Month,Day,h\n{rows}").iloc[1, 0] == 365 * 86400
+
+
+@pytest.mark.parametrize("word", ["Lambda", "gamma", "point", "pica", "count", "mil", "ph", "Gs", "ct", "ue"])
+def test_an_obscure_unit_is_not_taken_from_a_file(read, word):
+    attrs = read(f"t,x ({word}),k (kN/mm)\n{CSV}").attrs
+    assert (attrs["units"], [*attrs["unread_units"].values()]) == ({"t": "s", "k": "kN/mm"}, [word])
+
+
+def test_the_caller_may_give_any_unit(read):
+    assert read(f"t,x,y\n{CSV}", units={"x": "furlong"}).attrs["units"]["x"] == "furlong"
+
+
+def test_coulombs_need_a_charge(read):
+    attrs = read(f"t,dT/dt_1(C),Charge (C)\n{CSV}").attrs
+    assert (attrs["units"], attrs["unread_units"]) == ({"t": "s", "Charge": "C"}, {"dT/dt_1": "C"})
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Channel : Boost (kPa)\nID : 7\nType : Fast\nChannel : Oil (°C)\nID : 9\nType : Slow\nLog : 2",
+        "##\tAxis\t0\tP(kPa)\n##\tAxis\t1\tT(°C)\n##\tSeries\t0\tBoost(kPa)\tred\n##\tSeries\t1\tOil(°C)\tblue",
+        "# Signal 1 = Boost\n# Unit 1 = kPa\n# Signal 2 = Oil\n# Unit 2 = °C",
+    ],
+)
+def test_a_line_for_each_column(read, top):
+    table = read(top + "".join(f"\n10:00:0{2 * i}\t{i * i}\t{7 - i}" for i in range(5)))
+    assert table.attrs["units"] == {"t": "s", "Boost": "kPa", "Oil": "degC"}
+    assert table.iloc[3].tolist() == [6, 9, 4]
+
+
+def test_made_up_names_below_text_bring_a_warning(read):
+    with pytest.warns(UserWarning, match=r"y1, y2.*attrs\['preamble'\].*names= and units="):
+        table = read(f"# Note: cold\n# Note: wet\n# Note: late\n{ROWS}", time=0)
+    assert [*table.attrs["unread_text"]] == ["y1", "y2"]
+
+
+def test_a_comparison_quotes_the_text_that_may_state_a_unit(read):
+    model = pv.Model("m").add(pv.VoltageSource("V", "a", "0", 3), pv.Resistor("R", "a", "0", 50))
+    table = read(f"# drop in mV\nt,drop,b\n{CSV}")
+    assert table.attrs["unread_text"] == {"drop": "# drop in mV"}
+    assert "drop in mV" in " ".join(str(model.compare(table, columns={"drop": "R.voltage"})).split())
+
+
+def test_only_a_sheet_that_reads_is_suggested(tmp_path):
+    book = openpyxl.Workbook()
+    for row in ("Name", "Value"), ("Supply 12 V", "on 3 of 4"), ("Rig 2 left", "bay 7 of 9"):
+        book.active.append(row)
+    sheet = book.create_sheet("Log")
+    for row in ("t", "x"), (0, 2.5), (0.5, 3.5):
+        sheet.append(row)
+    book.save(tmp_path / "rig.xlsx")
+    with pytest.raises(PowervarsError, match=r"Pass sheet='Log'\.$"):
+        read_data(tmp_path / "rig.xlsx")
+
+
+def test_rows_in_quotes(read):
+    table = read('"t,""x (mm)"""\n"0,2.5"\n"0.5,3.5"\n')
+    assert (table.to_numpy().tolist(), table.attrs["units"]["x"]) == ([[0, 2.5], [0.5, 3.5]], "mm")
+    assert read('x\n"0,5"\n"1,25"\n"2,5"\n', dt=2)["x"].tolist() == [0.5, 1.25, 2.5]
+
+
+def test_a_counter_keeps_its_numbers(read):
+    assert read("358,2.5\n359,3.5\n360,2\n", dt=2).iloc[1].to_dict() == {"t": 2, "y1": 3.5, "count": 359}
+
+
+def test_names_lose_their_debris_and_keep_their_labels(read):
+    table = read('~Time[s],Flow(2)/(ml/min),"T, °C (LBL: top)","T, °C (LBL: low)"\n0,1,2,3\n2,4,5,6\n')
+    assert [*table] == ["Time", "Flow(2)", "T top", "T low"]

@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 from elements.core.errors import PowervarsError
-from elements.core.units import conversion, is_unit
+from elements.core.units import conversion
 from powervars.analysis.fit.headings import read_heading
+from powervars.analysis.fit.known_units import is_known_unit
 
 _UNITS = """
     Pa hPa kPa mPa MPa GPa bar mbar psi ksi atm torr mmHg inHg mmH2O cmH2O inH2O V uV mV kV A uA mA kA
@@ -97,7 +98,7 @@ def settle_unit(column: str, unit: str | None, unread: str | None, si_unit: str 
         return ColumnUnit(None)
     mark = max(marks, key=lambda mark: mark.is_firm)
     fault = f"{mark.text!r} is not known as a unit of the column {column!r}"
-    if si_unit and mark.is_firm:
+    if si_unit and (mark.is_firm or (len(mark.text) > 1 and converts(mark.text, si_unit))):
         raise PowervarsError(f"{fault}. {_cure(column, si_unit)}")
     return ColumnUnit(None, f"{fault}, which is taken to be in {si_unit or 'SI units'}.")
 
@@ -115,10 +116,11 @@ def _meanings(text: str, si_unit: str | None) -> list[str]:
     if si_unit is None and len(text) < 3:
         return []
     product = text.replace(".", "*")
-    if re.search("[/*^]", product) and converts(product, si_unit):
+    if re.search("[/*^]", product) and is_known_unit(product) and converts(product, si_unit):
         return [product]
     meant = [unit for unit in _spellings(text) if converts(unit, si_unit)]
-    if not meant and si_unit and len(text) > 1 and not _RATE.search(f" {text}") and converts(text, si_unit):
+    is_other = not meant and len(text) > 1 and not _RATE.search(f" {text}") and is_known_unit(text)
+    if is_other and si_unit and converts(text, si_unit):
         return [text]
     # In mixed case, the first letter tells milli from mega.
     is_mixed = not (text.islower() or text.isupper())
@@ -126,7 +128,7 @@ def _meanings(text: str, si_unit: str | None) -> list[str]:
 
 
 def is_unit_text(text: str) -> bool:
-    return bool(_spellings(text)) or is_unit(text)
+    return bool(_spellings(text)) or is_known_unit(text)
 
 
 def _spellings(text: str, shortest: int = 1) -> list[str]:

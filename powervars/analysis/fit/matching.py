@@ -71,6 +71,7 @@ class Matching:
         self.columns = {**self._spice_names(), **self.columns}
         attrs = getattr(table, "attrs", {})
         self._unread = attrs.get("unread_units", {})
+        self._unread_text = attrs.get("unread_text", {})
         self.notes: list[str] = []
         self.stepped = stepped_values(compiled, self.record, attrs)
         # What tells this run from the simulator's others, and the names that the file gives its values.
@@ -228,6 +229,12 @@ class Matching:
                 unit = fitted_unit(column, alike, si_unit)
         if unit:
             units[column] = unit
+        if column not in units and column in self._unread_text:
+            note = (
+                f"The column {column!r} is taken to be in {si_unit or 'SI units'}, but the file's text "
+                f"{self._unread_text[column]!r} may say otherwise. Give its unit in read_data's units=."
+            )
+            self.notes += [note] * (note not in self.notes)
         self.meanings.append(FittedColumn(column, name, units.get(column)))
 
     def _read_unit(self, column: str, name: str) -> None:

@@ -1,5 +1,6 @@
 """A fault that an argument may cure. The argument is suggested only after it has been tried on the file."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ class Cure(NamedTuple):
     is_last_resort: bool = False  # named, with its cost, even if it leaves out most lines
 
     def __str__(self) -> str:
-        return f"{self.argument}={self.value!r} {self.purpose}"
+        return f"{self.argument}={self.value!r} {self.purpose}".rstrip()
 
 
 SKIP_STRAY = Cure("skip_stray", True, "to leave out such lines")
@@ -43,7 +44,8 @@ def with_advice(read: Callable[[Reading], list[Any]], options: Reading, depth: i
         if not depth or getattr(options, cure.argument) == cure.value:
             continue
         try:
-            tables = with_advice(read, replace(options, **{cure.argument: cure.value}), depth - 1)
+            with warnings.catch_warnings(action="ignore"):  # they concern a table that is not returned
+                tables = with_advice(read, replace(options, **{cure.argument: cure.value}), depth - 1)
         except PowervarsError as error:
             unfinished.append(f" With {cure.argument}={cure.value!r}, another fault remains: {error}")
         else:

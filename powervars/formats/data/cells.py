@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable
 
-from elements.core.errors import PowervarsError
+from powervars.formats.data.advice import CurableError, Cure
 
 Row = list[str]
 
@@ -39,6 +39,7 @@ RECTANGULAR = re.compile(
 _PADDED = re.compile(
     rf"(?<![\w.])(?:[(\[] *+[-+−]?{_PART} *+[-+−] *+{_IMAGINARY} *+[)\]]|{_PART} *+[-+−] ++{_IMAGINARY}\b)"
 )
+_QUOTED_ROW = re.compile(r'(?m)^"((?:[^"\r\n]|"")*+)"(?=\r?$)')
 _WORD = re.compile(r'"([^"]*)"|(\S+)')
 
 
@@ -47,6 +48,16 @@ def without_padding(text: str) -> str:
     if not re.search(r"[ijI](?<=[\d.* ].)\b", text[:100_000]):
         return text
     return _PADDED.sub(lambda number: number[0].replace(" ", ""), text)
+
+
+def without_row_quotes(text: str) -> str:
+    """A spreadsheet that took each row for one cell saves it in quotes, and doubles those within."""
+    last = text[-20_000:].strip().splitlines()[-3:]
+    rows = [found[1] for line in last if (found := _QUOTED_ROW.fullmatch(line))]
+    cells = (re.split(r'[,;\t"]+', row) for row in rows if not is_value(row))
+    if len(rows) < len(last) or not any(sum(is_value(cell.strip()) for cell in row) > 1 for row in cells):
+        return text
+    return _QUOTED_ROW.sub(lambda row: row[1].replace('""', '"'), text)
 
 
 def is_complex(cell: str) -> bool:
@@ -121,9 +132,10 @@ def find_decimal(cells: Iterable[str]) -> str:
         if votes[marks[-1]] > 100:
             break
     if "," in doubtful and not any(votes.values()):
-        raise PowervarsError(
-            f"the comma in {doubtful[',']!r} could mark decimals or thousands. "
-            "Pass decimal=',' for decimals, or decimal='.' for thousands."
+        raise CurableError(
+            f"the comma in {doubtful[',']!r} could mark decimals or thousands.",
+            Cure("decimal", ",", "for decimals"),
+            Cure("decimal", ".", "for thousands"),
         )
     return max(votes, key=votes.__getitem__)
 

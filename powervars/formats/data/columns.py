@@ -304,20 +304,21 @@ def _unreadable(line: int, cell: str, label: ColumnLabel) -> PowervarsError:
     )
     marks = [mark for mark in SEPARATORS if sum(map(is_number, split(cell, mark))) > 1]
     cure = "Write it as plain numbers, or remove the column."
-    if marks:
-        cure = f"If the cells are divided wrongly, pass separator={marks[0]!r}. Otherwise remove the column."
-    elif label.names_time:
+    if label.names_time and not marks:
         cure = "Write the times as numbers, or as in 2025-03-04 14:02:11.5."
-    return PowervarsError(f"{fault} in line {line}, which is not one number. {cure}")
+    return CurableError(
+        f"{fault} in line {line}, which is not one number. {cure}",
+        *(Cure("separator", mark, "if the cells are divided wrongly") for mark in marks[:1]),
+    )
 
 
 def _stray_text(line: int, cell: str, label: ColumnLabel) -> PowervarsError:
     where = f" in the column {label.name!r}" if label.name else ""
     fault = f"line {line} has {cell[:40]!r}{where}, which is not a number."
     if re.fullmatch(r"[-+]?[\d.,]+", cell):
-        return PowervarsError(
-            f"{fault} Say which is the decimal mark with decimal='.' or decimal=','. The file must keep to "
-            "one such mark, and to one separator."
+        return CurableError(
+            f"{fault} The file must keep to one decimal mark, and to one separator.",
+            *(Cure("decimal", mark, "if that is the decimal mark") for mark in ".,"),
         )
     if label.name and read_label(cell).name == label.name:
         first = Cure("run", 0, "(or use pv.read_runs) if the headings start another run")

@@ -18,6 +18,7 @@ from powervars.formats.data.cells import (
     is_value,
     split,
     without_padding,
+    without_row_quotes,
 )
 from powervars.formats.data.columns import read_columns
 from powervars.formats.data.labels import read_label
@@ -36,7 +37,7 @@ _POWERS = {"f": -15, "p": -12, "n": -9, "u": -6, "µ": -6, "m": -3, "": 0, "k": 
 
 def read_delimited(text: str, options: Reading, wants_runs: bool) -> list[ColumnBlock]:
     """The blocks of each table in the text. One that can't be read keeps its place, and holds its error."""
-    text = without_padding(re.sub(r"\r(?!\n)", "\n", text))
+    text = without_padding(without_row_quotes(re.sub(r"\r(?!\n)", "\n", text)))
     if log := log_as_table(text, options):
         text, headings = log
         skip = len(text) - len(text.lstrip("\n"))

@@ -1,10 +1,11 @@
 """What a heading says: a name, a unit, and whether the column is time or a count of the rows."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
-from elements.core.units import is_unit
 from powervars.analysis.fit.column_units import unit_marks
+from powervars.analysis.fit.known_units import is_known_unit
 from powervars.formats.data.suffixes import rate_suffix, unit_suffix
 
 # Each unit of time: its length in seconds, and its other spellings.
@@ -23,6 +24,7 @@ SECONDS = {unit: seconds for unit, (seconds, _) in _TIME_UNITS.items()}
 _SPELLINGS = [
     (r"(?i)^volts?( [AD]C)?$", "V"),
     (r"^v$", "V"),
+    (r"^Bar$", "bar"),
     (r"^([VA]) ?[AD]C$", r"\1"),
     (r"(?i)^d ?bv?$", "dB"),
     (r"(?i)^amp(ere)?s?( [AD]C)?$", "A"),
@@ -49,13 +51,9 @@ _DEGREE = re.compile(r"(?:ø|Â°)(?=[CF]\b)")
 _INVERSES = {"Ohm-1", "ohm-1", "Ω-1", "s-1", "min-1", "cm-1"}
 # These are mostly subscripted symbols, such as a spring's force, or subscripts themselves.
 _SUBSCRIPTED = {"fs", "Fs", "FS", "ps", "Ps", "Ns", "Us"}
-# pint knows these as tonne, year, barn and so on, but in x(t) or "sensor (b)" they are not.
-# Nor is RH a ronnahenry, or TC a teracoulomb.
-_SELDOM_UNITS = re.compile(
-    r"[abcdekprtu]|[BDEGLMPRU]|(?:da|[a-zA-Z])?(?:at|th)|pin|dt|ch|pos|nominal|[QRYZEPqryz][A-Z]|T[ACHS]"
-)
 
 _BRACKETED = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))")
+_NOTE = re.compile(r", \S+ \((.+)\)$")
 _TRAILING = re.compile(r"(.+?)(?:\s*/\s*|,\s*| in )(\S+)")
 # In "Flow smL/min", the unit is not the minute.
 _OTHER_RATE = re.compile(r" [^\W_]{1,3}/(?:s|min|h|day)$")
@@ -142,10 +140,10 @@ def spell_unit(text: str, name: str = "") -> str | None:
         text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
     if text in _COMMON:
         return text
-    if not re.match(r"[^\W\d]|[(°]|1\s*/", text) or (_SELDOM_UNITS.fullmatch(text) and text != "L"):
+    if not re.match(r"[^\W\d]|[(°]|1\s*/", text):
         return None
     spellings = [text, text.lower()] if len(text) > 3 else [text]
-    return next(filter(is_unit, spellings), None)
+    return next(filter(is_known_unit, spellings), None)
 
 
 def is_units_row(cells: list[str]) -> bool:
@@ -170,9 +168,12 @@ def read_label(heading: str, below: str = "") -> ColumnLabel:
     """The label of a column, from its heading and its cell in the row of units."""
     heading = _DEGREE.sub("°", heading[:MAX_HEADING]).translate(str.maketrans("（）［］", "()[]"))
     name, unit = _name_and_unit(" ".join(heading.split()))
+    name = re.sub(r"^[~#]+(?=[^\W\d])|\s*/$", "", name) if unit else name
     below = _unbracketed(" ".join(below[:MAX_HEADING].split()))
     is_count = any(_COUNT.fullmatch(word) for word in (name, *re.findall(r"\((.*)\)", name)))
     label = ColumnLabel(name, unit, is_count)
+    if unit and (note := _NOTE.search(heading)) and note[1] not in name:
+        label = label._replace(further=(note[1],))
     if not below.strip("-"):
         doubts = (_symbols_in(name), *(mark.text for mark in unit_marks(name) if not is_time_name(name)))
         return label if unit or is_count else label._replace(unread=next(filter(None, doubts), ""))
@@ -221,6 +222,13 @@ def read_labels(names: list[str], units: list[str]) -> list[ColumnLabel]:
         rest = re.fullmatch(rf"(?i){_TIME_WORD}[ _:-]+(.+)", name)
         if rest and rest[1] in names and labels[i].unit not in (None, *SECONDS):
             labels[i] = labels[i]._replace(unit=None, further=(rest[1],))
+    # Names that repeat are told apart by the last words of their notes, such as a probe's label.
+    tagged = [f"{label.name} {''.join(label.further).rpartition(' ')[2]}" for label in labels]
+    plain, apart = Counter(label.name for label in labels), Counter(tagged)
+    labels = [
+        label._replace(name=tag) if _NOTE.search(name) and plain[label.name] > apart[tag] == 1 else label
+        for name, label, tag in zip(names, labels, tagged)
+    ]
     stems = [
         name[:-1] if re.search("[_ ][A-Z]$", name) and not unit else "" for name, unit in zip(names, units)
     ]

@@ -24,6 +24,7 @@ from powervars.formats.data.cells import (
     is_words,
     split,
 )
+from powervars.formats.data.families import listed_headings
 from powervars.formats.data.header import (
     Headings,
     find_headings,
@@ -43,7 +44,6 @@ from powervars.formats.data.settings import (
     channel_headings,
     channel_units,
     holds_counts,
-    numbered_headings,
     pairs_in,
     settings_columns,
     stated_time_units,
@@ -91,10 +91,10 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     body = [row for row in rows[start:] if any(row)]
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
     found = Headings(*traces[1:]) if traces else find_headings(lines[:start], mark, core, usual_width)
-    numbered = numbered_headings(lines[:start], usual_width)
+    listed = listed_headings(lines[:start], mark, body, usual_width)
     is_sure = found.units or mentions_time(found.names) or found.names in rows[start - 1 : start]
-    if numbered and (not (found.names and is_sure) or (usual_width == 2 and found.names[-1] in numbered)):
-        found = Headings(numbered, [])  # or a setting would pass for a row of headings
+    if listed and (not (found.names and is_sure) or (usual_width == 2 and found.names[-1] in listed[0])):
+        found = Headings(*listed)  # or a setting would pass for a row of headings
     misfit = ""
     if not traces and (unfit := find_misfit(lines[: start + 1], mark, found.names, usual_width)):
         found, passed = Headings([], []), [*passed, *unfit.lines]
@@ -128,6 +128,8 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     for column, unit in channel_units(lines[:start], mark, labels).items():
         if not holds_counts(columns[column], settings):
             labels[column] = labels[column]._replace(unit=labels[column].unit or spell_unit(unit))
+    aside = [": ".join(pair) for pair in chain(*beside.values()) if any(pair)]
+    unused = [line for i, line in enumerate(lines[:start]) if line.strip() and i not in found.lines]
     return TableLayout(
         separator=mark,
         decimal=decimal or find_decimal(cell for cells in kept for cell in cells),
@@ -142,14 +144,10 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
         settings=settings,
         skipped=[skip + i + 1 for i in sorted({*passed}) if rows[i] not in (names, units)],
         headings=headings,
-        preamble="\n".join(
-            line for i, line in enumerate(lines[:start]) if line.strip() and i not in found.lines
-        ),
+        preamble="\n".join([*unused, *aside]),
         misfit=misfit,
         later_headings=None if later is None else skip + later + 1,
-        time_units=stated_time_units(
-            [*lines[:start], *map(": ".join, chain(*beside.values()))], [names, units]
-        ),
+        time_units=stated_time_units([*lines[:start], *aside], [names, units]),
     )
 
 
@@ -326,7 +324,9 @@ def _names_a_setting(cell: str) -> bool:
 
 def _check_commas_separate(above: Row, body: list[Row]) -> None:
     if len(above) == 1 and above[0] and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in body):
-        raise PowervarsError(
+        raise CurableError(
             f"under the one heading {above[0][:40]!r}, {','.join(body[-1])[:40]!r} could be one number "
-            "or two. Pass decimal=',' for one, or separator=',' for two."
+            "or two.",
+            Cure("decimal", ",", "for one"),
+            Cure("separator", ",", "for two"),
         )

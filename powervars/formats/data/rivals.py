@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from elements.core.errors import PowervarsError
+from powervars.formats.data.advice import CurableError, Cure
 from powervars.formats.data.block import Column
 from powervars.formats.data.clocks import DAY, clock_seconds
 from powervars.formats.data.labels import SECONDS, mentions_a_clock, starts_with_time
@@ -51,9 +52,10 @@ def finest_time(chosen: Column, columns: list[Column], order: str | None) -> Col
         mine, other = (_argument(c, columns) for c in (best, column))
         bare = any(not (c.label.is_in_time or c.is_clock) for c in (best, column))
         units = ", and give its unit in units= if that is not seconds" if bare else ""
-        raise PowervarsError(
-            f"the time in the column {mine!r} {fault.format(f'the column {other!r}')}. Choose with "
-            f"time={mine!r} or time={other!r}{units}."
+        raise CurableError(
+            f"the time in the column {mine!r} {fault.format(f'the column {other!r}')}. Choose one with "
+            f"time={units}.",
+            *(Cure("time", choice, "") for choice in (mine, other)),
         )
     return best
 

@@ -6,7 +6,6 @@ from itertools import pairwise
 from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import (
     Row,
-    is_number,
     is_text,
     split,
 )
@@ -24,7 +23,6 @@ _LONE_WORD = re.compile(
     r"(?<![^\W_])(?<![\d*·])(?<!\w\.)(?<!\d[ \t,;])([^\W\d_]{1,12}+)"
     r"(?![\d^⁻*·/]|-\d|[)\]\"]*+[\s:=,;\"]++[-+.]?\d)"
 )
-_NUMBERED = re.compile(r"(?i)[#%\s]*+(?:col(?:umn)?|sig(?:nal)?|name) ?(\d{1,4})[\s:=,]++(\S.*)")
 _UNIT_KEY = re.compile(r'(?i)[#%\s"]*+units? *+[:=]')
 _BEFORE_A_UNIT = re.compile(r"(?i)(?:[(\[/]|\bin|\bt_|units?\W*+|time(?: ?(?:base|scale|axis))?[\s:=,_-]*+)$")
 
@@ -42,18 +40,6 @@ def channel_headings(beside: dict[int, list[tuple[str, ...]]], columns: list[Row
             headings[own[0]] = f"{'f' if axis == 'Hz' else 't'} [{axis}]"
             headings[own[1]] = f"{settings.get('source', '')} [{unit}]"
     return headings
-
-
-def numbered_headings(lines: list[str], width: int) -> Row:
-    """The headings that settings give one by one, as "Column 1: time (s)" or "Sig2  Weight (mg)" do."""
-    found = [match for line in lines if (match := _NUMBERED.fullmatch(line[:200].strip()))]
-    if [int(match[1]) for match in found] not in ([*range(width)], [*range(1, width + 1)]):
-        return []
-    # Each may have a code before its description, as in "name 1 = t090C: Temperature [deg C]".
-    coded = [re.fullmatch(r"(\S+): ++(.*)", match[2]) for match in found]
-    if all(coded):
-        return [match[1] if is_number(match[2]) else match[2] for match in coded if match]
-    return [match[2] for match in found]
 
 
 def channel_units(lines: list[str], separator: str, labels: list[ColumnLabel]) -> dict[int, str]:
@@ -165,6 +151,18 @@ def stated_time_units(lines: list[str], headings: list[Row]) -> dict[str, str]:
             if unit and (is_plain or (is_marked and (is_about_time or len(word) > 1) and _is_spelt(word))):
                 found.setdefault(unit, line)
     return found
+
+
+def line_with_unit(lines: list[str], name: str, has_units: bool) -> str | None:
+    """A line that gives a unit after this name, or that lists units where no column `has_units`."""
+    after = re.compile(rf"(?i)(?<!\w){re.escape(name)}(?:\s*[(\[]|\s+in\s|\W+units?\W+)([^\s,;()\[\]]+)")
+    for line in lines:
+        words = after.findall(line)
+        if not has_units and (listed := re.search(r"(?i)\bunits?\b(.*)", line)):
+            words += re.findall(r'[^\s,;:=()\[\]"]+', listed[1])
+        if any(spell_unit(word) not in (None, "s") for word in words):
+            return line
+    return None
 
 
 def _is_spelt(word: str) -> bool:

@@ -1,6 +1,7 @@
 """Which format a file is in, as its first bytes tell."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from elements.core.errors import PowervarsError
@@ -29,6 +30,8 @@ def read_blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBl
     if encoding := rawfile.header_encoding(content):
         return rawfile.read_raw(content, encoding)
     text = read_sheet(content, options.sheet) if is_workbook else decode(_COLOUR_CODE.sub(b"", content))
+    if is_workbook:  # its cells are divided already
+        options = replace(options, separator=options.separator or "\t")
     # A logger that appends may write a byte order mark on each line, and a form feed only ends a page.
     text = text.replace("\ufeff", "").replace("\f", "")
     text = _BANNER.sub("", text, 1) if text.startswith("=~") else text

@@ -1,5 +1,6 @@
 """A block into the finished table: named columns with their units, and the axis first."""
 
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from elements.core.errors import PowervarsError, listing, unknown
+from elements.core.units import is_unit
 from powervars.formats.data import timebase
-from powervars.formats.data.advice import SKIP_STRAY, CurableError
+from powervars.formats.data.advice import SKIP_STRAY, CurableError, Cure
 from powervars.formats.data.axis import (
     check_frequency_is_headed,
     find_axis,
@@ -30,9 +32,16 @@ from powervars.formats.data.labels import (
 )
 from powervars.formats.data.options import Reading
 from powervars.formats.data.rivals import finest_time
+from powervars.formats.data.settings import line_with_unit
 
 # These head the row of names, as in "Source,CH1", and not the column below them.
 _ROW_TITLES = ("source", "channel", "name", "signal", "trace", "label")
+# Under any other name, C and F are more likely degrees than coulombs and farads.
+_ELECTRIC = re.compile(r"(?i)charge|capac|coulomb|^\W*d?[qc](?![a-z]{2})")
+_WITHOUT_TIME = (
+    "Give the seconds between rows in dt=, the column that holds the time in time=, or another that was "
+    "varied in axis=."
+)
 
 
 def make_table(block: ColumnBlock, options: Reading) -> Any:
@@ -55,6 +64,12 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         warnings.warn(f"In this file, {block.misfit} Give the columns' units in units=.", stacklevel=2)
     axis = _choose_axis(columns, block, options)
     base, step = (axis, None) if axis else _choose_time(columns, block, options)
+    unheaded = [column for column in columns if not column.label.name and column is not base]
+    if unheaded[:1] == columns[:1] and timebase.is_index(columns[0]):
+        del unheaded[0]  # a count of the rows has no unit
+    if base and step and not (names or base.label.names_index) and base.values.iloc[0] > 1:
+        # It may be a reading that happens to go up by one, so its numbers are kept.
+        columns.append(Column(ColumnLabel(base.label.name or "count"), base.values))
     _name_columns(columns, base, names, is_time=not axis)
     if base is None:
         lines = columns[0].values.index
@@ -79,9 +94,37 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         unit, values = "s", timebase.to_seconds(base, options.date_order)
     first = Column(base.label._replace(unit=unit), values)
     table = _assemble(kind, [first, *signals], block, options)
+    _note_unread_text(table, signals, unheaded, block, is_named=bool(names))
     if base.is_clock and options.sort:
         table[base.label.name] -= table.iloc[0, 0]  # clock times count from the earliest
     return table
+
+
+def _note_unread_text(
+    table: Any, signals: list[Column], unheaded: list[Column], block: ColumnBlock, is_named: bool
+) -> None:
+    """For each column without a unit, keep the text that may state one, so that a fit can point to it."""
+    lines = [line[:300].strip() for line in block.preamble.split("\n") if re.search(r"[^\W\d]", line)]
+    has_units = any(column.label.unit for column in signals)
+    found = {}
+    for column in signals[:200] + unheaded if lines else ():
+        name = column.label.name
+        if not (column.label.unit or column.label.unread or column.is_clock):
+            stated = line_with_unit(
+                [line for line in lines if name in line or "nit" in line.lower()], name, has_units
+            )
+            if line := stated or (column in unheaded and lines[-1]):
+                found[name] = line[:80]
+    if found:
+        table.attrs["unread_text"] = found
+    bare = [column.label.name for column in unheaded if column.label.name in found]
+    if bare and not (is_named or block.misfit):
+        warnings.warn(
+            f"No heading was found for the columns {listing(bare)}, so any names or units in the text above "
+            "or beside them were not read. attrs['preamble'] holds that text. Give them in names= and "
+            "units=.",
+            stacklevel=2,
+        )
 
 
 def _check_names(names: Sequence[str] | None, columns: list[Column]) -> None:
@@ -176,11 +219,12 @@ def _choose_time(
     if options.time is not None or (named and not base.label.names_index):
         return base, None
     timed = [c.label.name for c in columns if c.label.is_in_time and c.label.name and timebase.rises(c)]
-    example = f"such as time={timed[0]!r}" if timed else f"time={columns.index(base)} for this one"
-    raise PowervarsError(
-        f"{_describe(base)} counts the rows, so it is not taken for time. Pass dt= with the seconds between "
-        f"rows, or time= with the column that holds the time ({example}). "
-        "If the data is not against time, pass axis= with the column that was varied."
+    raise CurableError(
+        f"{_describe(base)} counts the rows, so it is not taken for time. {_WITHOUT_TIME}",
+        Cure("time", timed[0], "for that column")
+        if timed
+        else Cure("time", columns.index(base), "if it is time"),
+        Cure("axis", base.label.name or columns.index(base), "for a static curve against it"),
     )
 
 
@@ -190,13 +234,13 @@ def _no_time(columns: list[Column]) -> PowervarsError:
     names = [column.label.name for column in columns]
     best = columns[1] if [name.lower() for name in names[:2]] == ["y", "x"] else [*rising, *columns][0]
     choice = best.label.name if best.label.name and names.count(best.label.name) == 1 else columns.index(best)
-    example = f", such as time={choice!r}" if best in rising and best.label.unit in (None, *SECONDS) else ""
-    if example and not best.label.unit:
-        example += " if that is in seconds, or else units= with its unit of time"
-    return PowervarsError(
-        "no column is headed as time. Pass dt= with the seconds between rows, or time= with the column that "
-        f"holds the time{example}. If the data is a static curve, pass axis= with what was varied, such as "
-        f"axis={choice!r}. If it is a frequency response, name the frequency 'f' in names=."
+    unit = "" if best.label.unit else "if that is in seconds (or else give its unit of time in units=)"
+    is_timely = best in rising and best.label.unit in (None, *SECONDS)
+    return CurableError(
+        f"no column is headed as time. {_WITHOUT_TIME} For a frequency response, name the frequency 'f' in "
+        "names=.",
+        *([Cure("time", choice, unit)] if is_timely else []),
+        Cure("axis", choice, "for a static curve against that column"),
     )
 
 
@@ -238,7 +282,7 @@ def _give_units(
         name, unit = column.label.name, column.label.unit
         if name in units:
             unit = (column is base and time_unit(units[name])) or spell_unit(units[name], name)
-            if unit is None:
+            if not (unit := unit or (units[name] if is_unit(units[name]) else None)):
                 raise PowervarsError(
                     f"{units[name]!r} in units= is not a unit. Write one such as 'ms' or 'deg'."
                 )
@@ -246,6 +290,8 @@ def _give_units(
             axes = ("horizontal", "x", "time") if column is base else ("vertical", "y")
             keys = [axis + word for axis in axes for word in ("units", "unit")]
             unit = next((spell_unit(settings[key], name) for key in keys if key in settings), None)
+        if name not in units and re.match(r"[CF](?:/|$)", unit or "") and not _ELECTRIC.search(name):
+            column.label, unit = column.label._replace(unread=unit or ""), None
         column.label = column.label._replace(unit=unit)
 
 

@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from elements.core.errors import PowervarsError, listing, unknown
+from powervars.formats.data.advice import CurableError, Cure
 from powervars.formats.text import check_size
 
 MAX_BYTES = 500_000_000
@@ -25,8 +26,9 @@ def read_sheet(content: bytes, wanted: str | None) -> str:
         return sheets[wanted]
     tables = [name for name, text in sheets.items() if "\t" in text and any(map(str.isdigit, text))]
     if len(tables) > 1:
-        raise PowervarsError(
-            f"the sheets {listing(map(repr, tables))} hold numbers. Choose one, as in sheet={tables[0]!r}."
+        raise CurableError(
+            f"the sheets {listing(map(repr, tables))} hold numbers, and sheet= must choose one.",
+            *(Cure("sheet", name, "") for name in sorted(tables, key=lambda name: -len(sheets[name]))[:6]),
         )
     return sheets[tables[0]] if tables else max(sheets.values(), key=len, default="")
 

@@ -1,0 +1,82 @@
+"""Headings that stand above the table with a line for each column, as in "Column 1: time (s)"."""
+
+import re
+from itertools import pairwise
+
+from powervars.formats.data.cells import Row, cell_at, is_clock, is_number, is_text, is_value, split
+from powervars.formats.data.labels import count_units, read_label, setting_key
+
+# A key, perhaps a number, the mark that ends them, and the value.
+_ENTRY = re.compile(
+    r'[\s#%*;/!"]*+([^\W\d_]++(?:[ _][^\W\d_]++)?(?=\s*+[:=\t,;(\[#\d])|[^\W\d_]++)'
+    r'(?:[\s,;#(\[]*+(\d{1,4})[)\]]?(?=[\s:=,;"])|(?=\s*[:=\t,;"]))"?([\s:=,;]++)(\S.*)'
+)
+# The keys that name a column. The first kind counts every column, and the second may leave out the time.
+_COLUMNS = "col(?:umn)?|field"
+_NAMING = re.compile(
+    rf"(?:{_COLUMNS}|sig(?:nal)?|ch(?:an(?:nel)?)?|series|var(?:iable)?|trace|curve)(?:name|label|title)?|name"
+)
+
+
+def listed_headings(lines: list[str], separator: str, body: list[Row], width: int) -> tuple[Row, Row] | None:
+    """The names and units from a family of lines with one key, if it has a line for each column.
+
+    The key must say that it names columns, or else most of its lines must have a unit.
+    """
+    families = _families(lines, separator)
+    leading = _leading_axes(body, width)
+    fitting = {}
+    for key, entries in families.items():
+        spare, names = width - len(entries), _without_codes([entry[0] for entry in entries])
+        has_time = any(read_label(name).names_time for name in names[: leading + 1])
+        may_skip = 0 < spare <= leading and not has_time and not re.match(_COLUMNS, key)
+        fits = may_skip or (not spare and (has_time or not is_clock(body[0][0]) or re.match(_COLUMNS, key)))
+        if fits and all(map(is_text, names)) and 2 * len({*names}) > len(names) and "unit" not in key:
+            fitting[key] = names
+    keys = [key for key in fitting if _NAMING.fullmatch(key)] or [
+        key
+        for key, names in fitting.items()
+        if 2 * sum(bool(read_label(n).unit) for n in names) > max(width, 2)
+    ]
+    if not keys or any(fitting[key] != fitting[keys[0]] for key in keys):
+        return None
+    entries = families[keys[0]]
+    units = [next((cell for cell in entry[1:2] if count_units([cell])), "") for entry in entries]
+    for key, others in families.items():
+        if re.search("units?$", key) and len(others) == len(entries):
+            units = [entry[0] for entry in others]
+    blank = [""] * (width - len(entries))
+    return blank + fitting[keys[0]], blank + units
+
+
+def _families(lines: list[str], separator: str) -> dict[str, list[Row]]:
+    """The cells of the lines by their key. Numbered lines must count from 0 or 1, and others come twice."""
+    found: dict[str, list[tuple[str | None, Row]]] = {}
+    for line in lines:
+        if match := _ENTRY.fullmatch(line[:300].strip()):
+            key, number, mark, value = match.groups()
+            is_divided = separator != " " and separator in mark
+            cells = split(value, separator if is_divided else "\t")
+            found.setdefault(setting_key(key), []).append((number and str(int(number)), cells))
+    return {
+        key: [cells for _, cells in entries]
+        for key, entries in found.items()
+        if (numbers := [number for number, _ in entries]) == [None] * max(len(entries), 2)
+        or any(numbers == [str(first + i) for i in range(len(entries))] for first in (0, 1))
+    }
+
+
+def _without_codes(names: Row) -> Row:
+    """Each may have a code before its description, as in "t090C: Temperature [deg C]"."""
+    coded = [match for name in names if (match := re.fullmatch(r"(\S+): ++(.*)", name))]
+    return [m[1] if is_value(m[2]) else m[2] for m in coded] if len(coded) == len(names) else names
+
+
+def _leading_axes(body: list[Row], width: int) -> int:
+    """How many columns at the left hold clock times or, in the first, numbers that rise."""
+    first = [cell_at(row, 0).replace(",", ".") for row in body[:50]]
+    is_plain = all(
+        is_number(cell) and re.fullmatch(r"[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?", cell) for cell in first
+    )
+    start = int(is_plain and len(first) > 2 and all(a < b for a, b in pairwise(map(float, first))))
+    return next((i for i in range(start, width) if not is_clock(cell_at(body[0], i))), 0)
