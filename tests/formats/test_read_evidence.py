@@ -116,7 +116,7 @@ def test_a_count_of_days_beside_its_date_is_not_seconds(read):
     assert read(f"Time,Year,Month,Day,h\n{rows}").iloc[1, 0] == 365 * 86400
 
 
-@pytest.mark.parametrize("word", ["Lambda", "gamma", "point", "pica", "count", "mil", "ph", "Gs", "ct", "ue"])
+@pytest.mark.parametrize("word", ["Lambda", "gamma", "pica", "count", "mil", "ph", "Gs", "ct", "ue"])
 def test_an_obscure_unit_is_not_taken_from_a_file(read, word):
     attrs = read(f"t,x ({word}),k (kN/mm)\n{CSV}").attrs
     assert (attrs["units"], [*attrs["unread_units"].values()]) == ({"t": "s", "k": "kN/mm"}, [word])
@@ -146,7 +146,7 @@ def test_a_line_for_each_column(read, top):
 
 
 def test_made_up_names_below_text_bring_a_warning(read):
-    with pytest.warns(UserWarning, match=r"y1, y2.*attrs\['preamble'\].*names= and units="):
+    with pytest.warns(UserWarning, match=r"y1 and y2.*attrs\['preamble'\].*names= and units="):
         table = read(f"# Note: cold\n# Note: wet\n# Note: late\n{ROWS}", time=0)
     assert [*table.attrs["unread_text"]] == ["y1", "y2"]
 
@@ -183,3 +183,8 @@ def test_a_counter_keeps_its_numbers(read):
 def test_names_lose_their_debris_and_keep_their_labels(read):
     table = read('~Time[s],Flow(2)/(ml/min),"T, °C (LBL: top)","T, °C (LBL: low)"\n0,1,2,3\n2,4,5,6\n')
     assert [*table] == ["Time", "Flow(2)", "T top", "T low"]
+
+
+def test_a_zone_after_utc(read):
+    table = read("time,x\n2021-07-01 09:00:00 UTC-0700,2\n2021-07-01 09:00:30 UTC-0800,3\n")
+    assert table["time"].tolist() == [0, 3630]

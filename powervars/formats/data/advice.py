@@ -47,7 +47,8 @@ def with_advice(read: Callable[[Reading], list[Any]], options: Reading, depth: i
             with warnings.catch_warnings(action="ignore"):  # they concern a table that is not returned
                 tables = with_advice(read, replace(options, **{cure.argument: cure.value}), depth - 1)
         except PowervarsError as error:
-            unfinished.append(f" With {cure.argument}={cure.value!r}, another fault remains: {error}")
+            if not str(error).startswith(str(fault)):  # or else the argument changed nothing
+                unfinished.append(f" With {cure.argument}={cure.value!r}, another fault remains: {error}")
         else:
             if cure.argument != "skip_stray" or all(map(_is_whole, tables)):
                 working.append(str(cure))

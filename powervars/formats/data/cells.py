@@ -20,7 +20,8 @@ _DIGITS = r"(?:\d{1,3}(?:[,.'’\xa0\u202f]\d{3})++(?:[.,]\d++)?|\d++(?:\.\d*+|,
 _NUMBER = re.compile(rf"(?:[-+−] *+)?(?:{_DIGITS}(?:e[-+−]?\d++)?|inf|infinity|∞)", re.IGNORECASE)
 _QUANTITY = re.compile(rf"[-+−]?{_DIGITS}(?:[eE][-+]?\d++)?\s?{UNIT_SUFFIX}")
 _DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})"
-_TIME = r"\d{1,6}:\d\d(?::\d\d:\d{3}|(?::\d\d)?(?:[.,]\d++)?)(?:\s?[ap]m)?(?:\s?(?:z|utc|[-+]\d\d:?\d\d))?"
+_TIME = r"\d{1,6}:\d\d(?::\d\d:\d{3}|(?::\d\d)?(?:[.,]\d++)?)(?:\s?[ap]m)?"
+_TIME += r"(?:\s?(?:z|utc|gmt|(?:utc|gmt)?[-+]\d\d:?\d\d))?"
 # As in file names, which cannot hold a colon: 2019-12-03-09-18-35.
 DASHED = r"(\d{4}-\d\d-\d\d)[-_ T](\d\d)-(\d\d)-(\d\d(?:\.\d++)?)"
 _CLOCK = re.compile(
