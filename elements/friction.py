@@ -40,14 +40,14 @@ def stick_slip(
     back_limit = "0" if one_way else limit
     # A stuck contact accelerates only where no force could hold it, as at the dead centre of a crank.
     forward, backward = (
-        f"((1 - side**2)*({sign}{force} - {most}*(1 + 1e-9)) > 0"
+        f"((1 - side**2)*({sign}{force} - {most}*(1 + 1e-12)) > 0"
         f" or {sign}(1 - side**2)*der({slip}) > 1e-10*speed_scale)"
         for sign, most in (("", limit), ("-", back_limit))
     )
     slides = f"(1 - {slow}*(side*mode <= 0))"
     # The same flag, free of comparisons: sympy would split a comparison that held one, and lose the zero.
     near = f"(1 - sign({slip} - 1e-9*speed_scale)*sign({slip} + 1e-9*speed_scale))/2"
-    gaining = f"({near}*side*der({slip}) > 1e-9*speed_scale*(1 - mode**2/2))"
+    gaining = f"({near}*side*der({slip}) > 1e-12*speed_scale*(1 - mode**2/2))"
     braking = f"({near}*side*der({slip}) < -1e-9*speed_scale)"
     at_rest = f"(mode*{slip} <= 1e-12*speed_scale*mode**2*(1 - {braking}))"
     side, mode = (f"{word}*(1 + {word})/2" if one_way else word for word in ("side", "mode"))

@@ -23,10 +23,16 @@ LARGEST_SCALE = 1e4
 MOST_RUNS = 4
 # A scale of this many times the slip costs the force as many digits, eight, as round-off costs the slip.
 STEADY_MARGIN = 10
+# In shares of a scale: a slip that a stuck contact ignores, one that it resolves well, and round-off.
+IGNORED, RESOLVED, ROUND_OFF = 1e-9, 1e-5, 1e-14
 
 
 def _speeds(contacts: list[Part]) -> list[sp.Expr]:
-    return [sp.Symbol(f"v({node})") for part in contacts for node in part.nodes[0] if node != "0"]
+    return [end for part in contacts for end in _ends(part)]
+
+
+def _ends(part: Part) -> list[sp.Expr]:
+    return [sp.S.Zero if node == "0" else sp.Symbol(f"v({node})") for node in part.nodes[0]]
 
 
 def steady_scales(
@@ -42,7 +48,7 @@ def steady_scales(
             return {part.parameters["speed_scale"]: float(top) for part in contacts}
     for part in (derivation.parts[name] for name in derivation.variant.massless):
         if part.is_dry_contact:
-            first, second = (sp.S.Zero if node == "0" else sp.Symbol(f"v({node})") for node in part.nodes[0])
+            first, second = _ends(part)
             [slip], name = (
                 np.abs(evaluator.at([first - second], t, x, relations)),
                 part.parameters["speed_scale"],
@@ -62,6 +68,23 @@ def _load_scales(problem: Problem, samples: Samples) -> dict[str, float]:
             top = loads[samples.t < samples.t[-1:] - 1e-3 * np.ptp(samples.t)].max(initial=0)
             if top > 10 * problem.numbers[name]:
                 scales[name] = float(top)
+    return scales
+
+
+def _creep_scales(problem: Problem, t0: float, samples: Samples, top: float) -> dict[str, float]:
+    """Finer scales for contacts that kept a slip too slow to see, for over a millionth of their travel."""
+    derivation, scales = problem.derivation, {}
+    contacts = [part for part in derivation.dry_contacts if part.name not in derivation.variant.massless]
+    durations = np.diff(samples.t, prepend=t0)
+    ends = np.nan_to_num(samples.signals(_speeds(contacts))) if contacts else np.empty((0, 0))
+    for part, first, second in zip(contacts, ends[::2], ends[1::2]):
+        name, slip = part.parameters["speed_scale"], np.abs(first - second)
+        # Unlike the drift of the integration, a true slip is constant, or has the force on its bound.
+        side = samples.relations[:, samples.evaluator.system.relations.index(f"{part.name}.side")]
+        kept = np.isclose(slip, np.roll(slip, 1), rtol=1e-3, atol=0) | (side != 0)
+        kept &= (slip > ROUND_OFF * top) & (slip <= IGNORED * problem.numbers.get(name, 1.0))
+        if slip[kept] @ durations[kept] > 1e-6 * np.maximum(abs(first), abs(second)) @ durations:
+            scales[name] = float(slip[kept].max()) / RESOLVED
     return scales
 
 
@@ -96,10 +119,14 @@ def at_own_speed(
             # The chosen times may have missed the motion.
             top = top_speed(run(problem, replace(options, keep_steps=True), evaluator, x0))
         too_fast = top > FASTEST * scale and derivation.variant.massless and scale < LARGEST_SCALE
-        scales = _load_scales(problem, samples)
+        scales = _load_scales(problem, samples) | _creep_scales(problem, options.t0, samples, top)
         if 0 < top < SLOWEST * scale or too_fast:
             scale = min(10 ** np.floor(np.log10(top)), LARGEST_SCALE)
             scales |= {name: max(scale, steady.get(name, 0.0)) for name in names}
+        elif samples.failure and scale < SLOWEST * min(top, 1):
+            # A creep has let go, as a geological fault does, and the fast slip's round-off looks like motion.
+            scale = SLOWEST * top
+            scales |= dict.fromkeys(names, scale)
         if not scales:
             break
         problem = replace(problem, numbers=problem.numbers | scales)

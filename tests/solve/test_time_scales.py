@@ -220,3 +220,48 @@ def test_valves_open_in_the_steady_start_of_a_model_that_switches_for_ever():
     with pytest.warns(UserWarning, match="starts with C.voltage as given"):
         result = model.simulate(1e-4, start="steady")
     assert (result["v(P)"][0], result["v(a)"][0]) == approx((170e5, 0), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("speed", "k", "m", "static", "kinetic", "cycles"),
+    [(0.01, 5000, 20, 45, 30, 200), (1.1e-9, 3e6, 2e6, 5e6, 3e6, 10), (3e-10, 1e7, 1e7, 6e7, 3e7, 10)],
+    ids=["a slide", "a fault", "a slower fault"],
+)
+def test_stick_slip_keeps_its_period(speed, k, m, static, kinetic, cycles):
+    model = pv.Model().add(
+        pv.VelocitySource("V", "a", "0", speed),
+        pv.Spring("k", "a", "b", k),
+        pv.Mass("m", "b", m),
+        pv.Friction("f", "b", "0", kinetic, breakaway=static),
+    )
+    omega, drop = np.sqrt(k / m), (static - kinetic) / (k * speed)
+    slip = 2 * (np.pi - np.arctan(drop * omega)) / omega
+    # Halfway through each stick, the spring bears the kinetic friction.
+    end = static / (k * speed) + cycles * (slip + 2 * drop) - drop
+    assert model.simulate(end)["k.force"][-1] == approx(kinetic, rel=5e-8)
+
+
+def test_a_block_on_a_creeping_belt_slips_fast():
+    model = pv.Model().add(
+        pv.VelocitySource("V", "belt", "0", 8e-10),
+        pv.Spring("k", "b", "0", 5000),
+        pv.Mass("m", "b", 20),
+        pv.Friction("f", "b", "belt", 30, breakaway=45),
+    )
+    # The spring takes up 45 N, drops to 15 N, and takes up 20 N more.
+    assert model.simulate(65 / (5000 * 8e-10))["k.force"][-1] == approx(35, rel=1e-6)
+
+
+@pytest.mark.parametrize("pushed", [False, True])
+def test_a_nanometre_slide_stops_beside_a_fast_one(pushed):
+    pace = 5e-10
+    model = pv.Model().add(
+        pv.Mass("fast", "a", 2, initial=3),
+        pv.Friction("brake", "a", "0", 4),
+        pv.Mass("slow", "b", 5, initial=0 if pushed else 1.2 * pace),
+        pv.ForceSource("F", "b", "0", f"{15 * pace * pushed}*(t < 0.4)"),
+        pv.Friction("guide", "b", "0", 5 * pace),
+    )
+    result = model.simulate(2)
+    speed = np.clip(1.2 - result.t, 0, 2 * result.t if pushed else None)
+    assert_allclose(result["slow.velocity"] / pace, speed, atol=1e-6)

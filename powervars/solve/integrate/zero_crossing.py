@@ -226,13 +226,9 @@ def _locate(run: Run, start: float, end: float) -> float:
 
 
 @internal
-def stretch_to(run: Run, t: float) -> None:
-    """Stretch the polynomial by the round-off in time, so that at t the states have only just crossed.
-
-    Otherwise a block that stops late in a run overshoots, and either creeps for ever or never sticks.
-    """
-    elapsed, width = t - run.origin, run.width
-    back = min(4 * EPS * abs(t) / elapsed, 1 - 1e-9)
+def _stretch(run: Run, t: float, back: float) -> float:
+    """One secant step on a stretch of at most the share `back`. Return the share still in doubt, or 0."""
+    width = run.width
     clearances(run, t, run.high)
     run.width = width / (1 - back)
     clearances(run, t, run.low)
@@ -242,8 +238,25 @@ def stretch_to(run: Run, t: float) -> None:
             run.width = width / (1 - back * (1 - share - margin))
             clearances(run, t, run.crossing_values)
             if any_crossed(run, run.crossing_values, run.slack):
-                return
+                return float(4 * margin * back * run.width / width)
     run.width = width
+    return 0.0
+
+
+@internal
+def stretch_to(run: Run, t: float) -> None:
+    """Stretch the polynomial by the round-off in time, so that at t the states have only just crossed.
+
+    Otherwise a block that stops late in a run overshoots, and either creeps for ever or never sticks.
+    """
+    back = 4 * EPS * abs(t) / (t - run.origin)
+    for _ in range(4):
+        back = _stretch(run, t, min(back, 1 - 1e-9))
+        if back < 64 * EPS:
+            return
+        # A closer approach must stay clear of round-off, which would hide the crossing again.
+        for j in range(run.conditions):
+            run.slack[j] = 16 * run.band[j]
 
 
 @internal

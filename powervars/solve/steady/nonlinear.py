@@ -34,6 +34,10 @@ def _relax_from(
 ) -> tuple[Iterate, Any]:
     """A long step can leap over a pole, as to a levitated ball's rest beyond its magnet."""
     end, moving = relax(flow, start, sizes, stable, near)
+    slight = (np.abs(end.x) <= 1e-10 * sizes) & (end.x != 0)
+    if flow.problem.derivation.dry_contacts and slight.any() and not moving.any():
+        # A contact keeps the trace of speed with which it stuck, and the other states would balance that.
+        end, moving = relax(flow, flow.at(np.where(slight, 0.0, end.x), end.relations), sizes, stable, True)
     return end, (end.x != start.x) if not moving.any() and flow.pole_between(start, end) else moving
 
 
