@@ -188,3 +188,20 @@ def test_names_lose_their_debris_and_keep_their_labels(read):
 def test_a_zone_after_utc(read):
     table = read("time,x\n2021-07-01 09:00:00 UTC-0700,2\n2021-07-01 09:00:30 UTC-0800,3\n")
     assert table["time"].tolist() == [0, 3630]
+
+
+@pytest.mark.parametrize("top", ["TIME\tP\tT\ntime\tkPa\t°C", '"Titles:"\t"P"\t"T"\n"Units:"\t"kPa"\t"°C"'])
+def test_other_words_above_a_clock(read, top):
+    table = read(f"{top}\n10:00:00\t2.5\t7\n10:00:04\t3.5\t8\n")
+    assert (table.attrs["units"]["P"], table.attrs["units"]["T"], table.iloc[1, 0]) == ("kPa", "degC", 4)
+
+
+def test_bins_of_size_are_names(read):
+    rows = "".join(f"{i + 1},10:00:0{2 * i},2.5,3,4,5,6,7\n" for i in range(4))
+    table = read(f"Sample,Start Time,0.3-0.5 µm,0.7,1.5,2.5,5.5,9.5\n{rows}")
+    assert ([*table][2:4], table.attrs["units"]) == (["0.3-0.5 µm", "0.7"], {"Start Time": "s"})
+
+
+def test_a_code_in_groups_is_left_out(read):
+    with pytest.warns(UserWarning, match="'lat' is left out"):
+        assert [*read("t;lat;x\n0;47 32.8 N;2\n2;47 32.9 N;3\n")] == ["t", "x"]

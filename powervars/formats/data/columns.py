@@ -231,7 +231,9 @@ def _from_text(
 
 
 def _is_label(cells: Any) -> bool:
-    """Whether each row has the same word, such as a serial number, with no separator in it."""
+    """Whether it is a code in groups, as "47 32.8 N" is, or one word in each row, such as a serial number."""
+    if re.fullmatch(r"(?:[\w.]++ ){2,}+[\w.]++", cells.iloc[0]) and re.search("[A-DF-Z]", cells.iloc[0]):
+        return True
     return cells.nunique() == 1 < len(cells) and bool(
         re.fullmatch(r"(?=.*[^\W\d])[\w .#/+-]+", cells.iloc[0])
     )

@@ -19,6 +19,7 @@ from powervars.formats.data.cells import (
 from powervars.formats.data.labels import (
     count_units,
     is_units_row,
+    mentions_a_clock,
     read_label,
     time_unit,
 )
@@ -49,8 +50,10 @@ def mentions_time(row: Row) -> bool:
     return any(read_label(cell).names_time for cell in row)
 
 
-def find_headings(lines: list[str], separator: str, core: list[int], width: int) -> Headings:
-    """The rows of headings above the table. A comment may serve as one."""
+def find_headings(
+    lines: list[str], separator: str, core: list[int], width: int, is_timed: bool = False
+) -> Headings:
+    """The rows of headings above the table. A comment may serve as one. `is_timed` if a clock comes first."""
     if labelled := _grace_headings(lines, width):
         return Headings(*labelled)
     plain: list[Row] = []
@@ -65,6 +68,8 @@ def find_headings(lines: list[str], separator: str, core: list[int], width: int)
             row = whole  # this # heads a count of the rows
         elif len(row) == width + 1 and row[-1] and re.fullmatch(r"[;!*]\w*|\w+:", row[0]):
             row = row[1:]  # the line's own label
+        elif len(row) == width > 2 and re.fullmatch(r"(?i)(?:title|name|label|header|unit)s:", row[0]):
+            row = ["s" if row[0][0] in "uU" else "t", *row[1:]] if is_timed else row  # in the time's place
         elif separator == "\t" and len(whole) > 1 and number <= len(lines) - 4:
             row = split(bare, separator)  # this far above the table, a setting may have spaces in its value
         elif separator == " " and plain and len(row) != width:
@@ -189,9 +194,10 @@ def _names_and_units(rows: list[Row], core: list[int]) -> tuple[int, int | None,
         is_headed = top and not mentions_time(names) and any(map(mentions_time, rows[:top]))
         if is_headed and (count_units(names) > count_units(units) or is_units_row(names)):
             continue
-        # Graphtec writes "Time" for the unit of "Date&Time".
+        # Graphtec writes "Time" for the unit of "Date&Time", and LI-COR "time" for that of "TIME".
         below = [
-            "" if cell == "Time" and mentions_time(names[i : i + 1]) else cell for i, cell in enumerate(units)
+            "" if cell.lower() == "time" and mentions_time(names[i : i + 1]) else cell
+            for i, cell in enumerate(units)
         ]
         if is_units_row([cell for cell in below if not is_number(cell)]):
             return top, top + 1, _with_subheadings(names, below)
@@ -258,6 +264,12 @@ def _split_headings(line: str, separator: str, width: int) -> Row:
     return next((cells for cells in options if len(cells) == width), row)
 
 
+def heads_bins(cells: Row) -> bool:
+    """Whether names, one of them a time's, lead on to headings that are numbers, such as sizes."""
+    names = [*takewhile(is_text, cells)]
+    return len({*names}) > 1 and len(cells) > 7 and any(map(mentions_a_clock, names))
+
+
 def _could_head(row: Row, core: list[int]) -> bool:
     cells = [cell_at(row, column) for column in core]
     if len(row) <= core[-1] or not any(re.search(r"[^\W\d]|[°%#]", cell) for cell in cells):
@@ -265,7 +277,7 @@ def _could_head(row: Row, core: list[int]) -> bool:
     if cells[0].endswith((":", "=")) or any(cell[:1] == "=" for cell in cells) or any(map(is_clock, cells)):
         return False
     if any(map(is_number, cells)):  # channels may be numbered
-        return read_label(cells[0]).names_time or cells[0].lower() in ("x", "x-axis")
+        return read_label(cells[0]).names_time or cells[0].lower() in ("x", "x-axis") or heads_bins(cells)
     return len(core) == 1 or any(row[1:]) or mentions_time(row)
 
 

@@ -29,6 +29,7 @@ from powervars.formats.data.header import (
     Headings,
     find_headings,
     find_misfit,
+    heads_bins,
     mentions_time,
 )
 from powervars.formats.data.labels import (
@@ -90,7 +91,11 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     start, passed = (start, []) if traces else _account_for_numbers(rows, start, core)
     body = [row for row in rows[start:] if any(row)]
     usual_width = Counter(map(len, body)).most_common(1)[0][0]
-    found = Headings(*traces[1:]) if traces else find_headings(lines[:start], mark, core, usual_width)
+    found = (
+        Headings(*traces[1:])
+        if traces
+        else find_headings(lines[:start], mark, core, usual_width, is_clock(body[0][0]))
+    )
     listed = listed_headings(lines[:start], mark, body, usual_width)
     is_sure = found.units or mentions_time(found.names) or found.names in rows[start - 1 : start]
     if listed and (not (found.names and is_sure) or (usual_width == 2 and found.names[-1] in listed[0])):
@@ -307,7 +312,7 @@ def _is_flawed_row(row: Row, above: Row, below: Row, core: list[int], adjacent: 
         return not (lone_date or rule)
     if is_value(cells[0]):
         return len(row) <= len(below) and is_clock(cells[0]) == is_clock(below[core[0]])
-    if read_label(cells[0]).names_time or _names_a_setting(cells[0]):
+    if read_label(cells[0]).names_time or _names_a_setting(cells[0]) or heads_bins(cells):
         return False
     if len(above) >= len(cells) and not any(map(is_value, above)) and mentions_time(above):
         return bool(values) or (len(core) == 1 and not is_units_row(cells))

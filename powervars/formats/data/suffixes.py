@@ -55,6 +55,8 @@ def unit_suffix(heading: str) -> str | None:
     if not (match := re.fullmatch(r"(.+?)[_ /]+([^\W_]+)", heading)):
         return None
     stem, suffix = match.groups()
+    if re.search(r"(?:^|\d[-.])\d++ $", heading[: match.start(2)]):  # a quantity, as in "0.3-0.5 µm"
+        return None
     unit, quantity = _SUFFIXES.get(suffix.lower(), (None, ""))
     if suffix in ("MA", "MV", "MH", "MF") and heading.isupper():  # in capitals, this M is milli
         return unit if re.match(quantity, stem, re.IGNORECASE) else None
