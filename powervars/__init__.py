@@ -32,7 +32,10 @@ else:
             raise ImportError(
                 f"{own.__file__} hides the package `elements`, which is part of powervars. Rename it."
             )
-        globals()[name] = getattr(import_module(_homes()[name]), name)
+        from elements.core.collector import importing
+
+        with importing():
+            globals()[name] = getattr(import_module(_homes()[name]), name)
         return globals()[name]
 
 

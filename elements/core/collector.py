@@ -14,3 +14,13 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_running:
             gc.enable()
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """Libraries last until the exit, so what is made here goes to the oldest generation with no search."""
+    with collector_paused():
+        yield
+        if not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()

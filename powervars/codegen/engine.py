@@ -14,6 +14,7 @@ def native_target() -> llvm.Target:
     return llvm.Target.from_triple(llvm.get_process_triple())
 
 
+@cache
 def features() -> str:
     """What this processor can do. LLVM cannot list that for every one."""
     with suppress(RuntimeError):

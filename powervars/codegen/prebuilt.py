@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -34,7 +34,7 @@ _TRANSLATION = "powervars.codegen.translation"
 _KEPT_SECONDS = 30 * 86400
 
 
-def _hashed(*parts: str) -> str:
+def hashed(*parts: str) -> str:
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]
 
 
@@ -49,14 +49,14 @@ def _source(module: str) -> tuple[str, list[str]]:
         imports.append(home)
         if (folder := _ROOT / home.replace(".", "/")).is_dir():
             imports += [f"{home}.{n}" for n in re.findall(r"\w+", names) if (folder / f"{n}.py").exists()]
-    return _hashed(text), imports
+    return hashed(text), imports
 
 
 def _digest_of_sources(module: str) -> str:
     found = [module, _TRANSLATION]
     for each in found:
         found += [name for name in dict.fromkeys(_source(each)[1]) if name not in found]
-    return _hashed(*(_source(each)[0] for each in sorted(found)))
+    return hashed(*(_source(each)[0] for each in sorted(found)))
 
 
 def _cache() -> Path:
@@ -83,6 +83,16 @@ def _keep(name: str, content: bytes) -> None:
         for path in _cache().glob("*.z"):
             if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 path.unlink()
+
+
+def kept_code(stem: str, text: Callable[[], str], effort: int) -> "Code":
+    """From the cache, or else compiled and put there. `stem` has a hash of whatever the text depends on."""
+    from powervars.codegen import engine
+
+    name = f"{stem}-{hashed(engine.description())}.o.z"
+    if not (compiled := _read(_cache() / name)):
+        _keep(name, compiled := engine.object_file(text(), effort))
+    return engine.Code(compiled)
 
 
 class CompilationUnit:
@@ -114,12 +124,7 @@ class CompilationUnit:
 
     @cached_property
     def code(self) -> "Code":
-        from powervars.codegen import engine
-
-        name = f"{self.stem}-{_hashed(engine.description())}.o.z"
-        if not (compiled := _read(_cache() / name)):
-            _keep(name, compiled := engine.object_file(self.ir(), effort=2))
-        return engine.Code(compiled)
+        return kept_code(self.stem, self.ir, effort=2)
 
 
 unit_of = cache(CompilationUnit)

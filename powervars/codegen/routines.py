@@ -6,6 +6,7 @@ import numpy as np
 
 from elements.inputs.pieces import Array, Pieces
 from powervars.codegen.engine import Code
+from powervars.codegen.prebuilt import hashed, kept_code
 from powervars.codegen.vectors import VectorBody
 
 # An input's table begins with the piece last used, and the numbers of its pieces, terms and exponentials.
@@ -315,6 +316,7 @@ _compiled: dict[str, Code] = {}
 @cache
 def routine(name: str) -> int:
     """The address of "drive", "repeat" or "sweep"."""
-    code = Code({"drive": _DRIVE, "repeat": _REPEAT, "sweep": _SWEEP}[name])
+    text = {"drive": _DRIVE, "repeat": _REPEAT, "sweep": _SWEEP}[name]
+    code = kept_code(f"{name}-{hashed(text)}", lambda: text, effort=1)
     # If two threads race, both must use the copy that is kept.
     return _compiled.setdefault(name, code).address(name)

@@ -9,6 +9,7 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -23,14 +24,12 @@ from numba import types
 from numba.core.datamodel import models
 from numba.extending import intrinsic, register_model
 
-from powervars.codegen.engine import native_target
 from powervars.codegen.jit import EntryPoint
+from powervars.codegen.optimisation import start_optimising
 from powervars.codegen.prebuilt import unit_of
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-# What only Python's process, or numba's library in it, could supply.
-_RUNTIME = re.compile(r"_?Py|NRT_|numba[_.]")
 # No array overlaps the fields of `run`. Unless told so, LLVM reads them anew after each store.
 _WORKSPACE = re.compile(r"(?m)^(define .*)(%arg\.run\b)")
 
@@ -114,16 +113,6 @@ def _with_c_signature(entry: EntryPoint) -> llvm.ModuleRef:
     return linked
 
 
-def _optimise(module: llvm.ModuleRef) -> None:
-    """Loops are vectorised as for AVX2 where LLVM knows it. Other processors split the vectors to fit."""
-    target = native_target()
-    machine = target.create_target_machine(cpu="x86-64-v3" if target.name == "x86-64" else "", opt=3)
-    options = llvm.create_pipeline_tuning_options(speed_level=2)
-    options.loop_unrolling = options.loop_interleaving = False
-    passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(module, passes)
-
-
 def translate(entries: list[EntryPoint]) -> str:
     module, *others = map(_with_c_signature, entries)
     for other in others:
@@ -132,13 +121,7 @@ def translate(entries: list[EntryPoint]) -> str:
     for value in [*module.functions, *module.global_variables]:
         if not value.is_declaration and value.name not in symbols:
             value.linkage = "internal"
-    _optimise(module)
-    names = [value.name for value in [*module.functions, *module.global_variables] if value.is_declaration]
-    if needed := list(filter(_RUNTIME.match, names)):
-        raise TypeError(
-            f"{', '.join(sorted(symbols))} would need Python or numba to run: {', '.join(needed)}"
-        )
-    return re.sub(r"(?m)^target (triple|datalayout) .*\n", "", str(module))
+    return str(module)
 
 
 def main(folder: str, *modules: str) -> None:
@@ -153,8 +136,12 @@ def main(folder: str, *modules: str) -> None:
     for name, module in list(sys.modules.items()):
         if name.startswith("powervars.") or name in modules:
             _replace_marked(vars(module))
-    for name in modules:
-        Path(folder, unit_of(name).stem).write_text(translate(entries[name]), "utf-8")
+    with ExitStack() as running:
+        optimisers = []
+        for name in modules:
+            (path := Path(folder, unit_of(name).stem)).write_text(translate(entries[name]), "utf-8")
+            optimisers.append(running.enter_context(start_optimising(path)))
+    sys.exit(any(each.returncode for each in optimisers))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,8 @@ from elements.core.files import cache_folder
 
 ROOT = Path(__file__).parents[2]
 COPIED = [
-    *(f"powervars/codegen/{name}.py" for name in ("__init__", "engine", "jit", "prebuilt", "translation")),
+    *(f"powervars/codegen/{name}.py" for name in ("__init__", "engine", "jit", "prebuilt")),
+    *(f"powervars/codegen/{name}.py" for name in ("translation", "optimisation")),
     *(f"elements/core/{name}.py" for name in ("errors", "files")),
 ]
 CALLER = """
