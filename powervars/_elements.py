@@ -67,6 +67,7 @@ from elements.rotational import (
     TorsionSpring as TorsionSpring,
 )
 from elements.semiconductors.bipolar import NPN as NPN, PNP as PNP
+from elements.semiconductors.charge_control import NHFET as NHFET, NMESA as NMESA, NDeltaMESA as NDeltaMESA
 from elements.semiconductors.diodes import (
     IdealDiode as IdealDiode,
     JunctionDiode as JunctionDiode,

@@ -3,7 +3,7 @@
 # fmt: off
 from typing import Any, overload
 
-import elements.any_domain, elements.blocks, elements.contact, elements.control, elements.discrete, elements.drives, elements.electrical, elements.fluid, elements.friction, elements.gears, elements.hydraulics, elements.lines, elements.liquid, elements.magnetic, elements.mechanisms.lagrangian, elements.mechanisms.rod_chain, elements.rotational, elements.semiconductors.bipolar, elements.semiconductors.diodes, elements.semiconductors.field_effect, elements.semiconductors.vbic, elements.spice, elements.thermal, elements.translational, elements.two_ports
+import elements.any_domain, elements.blocks, elements.contact, elements.control, elements.discrete, elements.drives, elements.electrical, elements.fluid, elements.friction, elements.gears, elements.hydraulics, elements.lines, elements.liquid, elements.magnetic, elements.mechanisms.lagrangian, elements.mechanisms.rod_chain, elements.rotational, elements.semiconductors.bipolar, elements.semiconductors.charge_control, elements.semiconductors.diodes, elements.semiconductors.field_effect, elements.semiconductors.vbic, elements.spice, elements.thermal, elements.translational, elements.two_ports
 
 _Node = str | int
 _Port = tuple[_Node, _Node] | list[_Node]
@@ -1199,6 +1199,170 @@ class PNP(elements.semiconductors.bipolar.PNP):
     """
     def __init__(self, name: str, collector: _Node, base: _Node, emitter: _Node, IS: Any = 1e-16, BF: Any = 100, BR: Any = 1, NF: Any = 1, NR: Any = 1, VAF: Any = 0, VAR: Any = 0, IKF: Any = 0, IKR: Any = 0, NK: Any = 0.5, ISE: Any = 0, NE: Any = 1.5, ISC: Any = 0, NC: Any = 2, RB: Any = 0, RBM: Any = None, IRB: Any = 0, RE: Any = 0, RC: Any = 0, CJE: Any = 0, VJE: Any = 0.75, MJE: Any = 0.33, CJC: Any = 0, VJC: Any = 0.75, MJC: Any = 0.33, XCJC: Any = 1, FC: Any = 0.5, TF: Any = 0, XTF: Any = 0, VTF: Any = 0, ITF: Any = 0, PTF: Any = 0, TR: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, XTB: Any = 0, gm: Any = None, rpi: Any = None, ro: Any = None, rmu: Any = None, Cpi: Any = None, Cmu: Any = None, Cx: Any = None, Cbx: Any = None, td: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
 
+class NHFET(elements.semiconductors.charge_control.NHFET):
+    """A heterostructure transistor, or HEMT, as ngspice's level 5. Its gate is two diodes in series.
+
+    `id` and `ig` flow into the drain and the gate. Its capacitances have no energy of their own, so what they
+    absorb counts as dissipated.
+
+    Args:
+        name: Its name in the model.
+        drain: The node of its drain.
+        gate: The node of its gate.
+        source: The node of its source.
+        VTO: The threshold voltage, in V. Default 0.15.
+        W: The gate's width, in m. Default 2e-05.
+        L: The gate's length, in m. Default 1e-06.
+        LAMBDA: The channel-length modulation, in 1/V. Default 0.15.
+        MU: The mobility, in m**2/(V*s). Default 0.4.
+        ETA: The ideality factor below the threshold. Default 1.28.
+        M: How sharply the current saturates. Default 3.
+        DELTA: The width of the threshold, in thermal voltages. Default 3.
+        SIGMA0: The fall of the threshold for each volt on the drain. Default 0.057.
+        VSIGMAT: The overdrive at which that fall has halved, in V. Default 0.3.
+        VSIGMA: The voltage over which that fall fades, in V. Default 0.1.
+        MC: How sharply the capacitances saturate. Default 3.
+        RD: The drain resistance, in ohm. Default 0.
+        RS: The source resistance, in ohm. Default 0.
+        RG: The gate resistance, in ohm. Default 0.
+        RDI: The drain resistance that the channel's formula includes, in ohm. Default 0.
+        RSI: The source resistance that the channel's formula includes, in ohm. Default 0.
+        RI: The resistance in series with the capacitance from gate to source, in ohm. Default 0.
+        RF: The resistance in series with the capacitance from gate to drain, in ohm. Default 0.
+        GGR: The gate's reverse conductance, in S/m**2. Default 40.
+        DEL: The growth of that conductance with reverse bias. Default 0.04.
+        TVTO: The fall of VTO with temperature, in V/K. Default 0.
+        GMIN: The conductance across each junction, in S. Default 1e-12.
+        TEMP: The temperature, which may be a signal, in K. Default 300.15.
+        TNOM: The temperature at which the other values were measured, in K. Default 300.15.
+        VS: The saturation velocity, in m/s. Default 150000.
+        DI: The depth of the interface, in m. Default 4e-08.
+        DELTAD: The further depth of the carriers, in m. Default 4.5e-09.
+        EPSI: The barrier's permittivity, in F/m. Default 1.08411e-10.
+        NMAX: The greatest density of carriers, in 1/m**2. Default 2e+16.
+        GAMMA: How sharply the density reaches NMAX. Default 3.
+        D1: The depth of the carriers that gather in the barrier beyond that, in m. Default 3e-08.
+        ETA1: Their ideality factor. Default 2.
+        JS1S: The saturation current of the first diode from gate to source, in A/m**2. Default 1.
+        JS2S: The saturation current of the second diode from gate to source, in A/m**2. Default 1.15e+06.
+        M1S: The emission coefficient of the first diode from gate to source. Default 1.32.
+        M2S: The emission coefficient of the second diode from gate to source. Default 6.9.
+        RGS: The resistance of the diodes from gate to source, in ohm. Default 90.
+        JS1D: The saturation current of the first diode from gate to drain, in A/m**2. Default 1.
+        JS2D: The saturation current of the second diode from gate to drain, in A/m**2. Default 1.15e+06.
+        M1D: The emission coefficient of the first diode from gate to drain. Default 1.32.
+        M2D: The emission coefficient of the second diode from gate to drain. Default 6.9.
+        RGD: The resistance of the diodes from gate to drain, in ohm. Default 90.
+        value: Another name for VTO.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+        heat: A thermal node that takes its loss.
+    """
+    def __init__(self, name: str, drain: _Node, gate: _Node, source: _Node, VTO: Any = 0.15, W: Any = 2e-05, L: Any = 1e-06, LAMBDA: Any = 0.15, MU: Any = 0.4, ETA: Any = 1.28, M: Any = 3, DELTA: Any = 3, SIGMA0: Any = 0.057, VSIGMAT: Any = 0.3, VSIGMA: Any = 0.1, MC: Any = 3, RD: Any = 0, RS: Any = 0, RG: Any = 0, RDI: Any = 0, RSI: Any = 0, RI: Any = 0, RF: Any = 0, GGR: Any = 40, DEL: Any = 0.04, TVTO: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, VS: Any = 150000.0, DI: Any = 4e-08, DELTAD: Any = 4.5e-09, EPSI: Any = 1.0841057991999999e-10, NMAX: Any = 2e+16, GAMMA: Any = 3, D1: Any = 3e-08, ETA1: Any = 2, JS1S: Any = 1, JS2S: Any = 1150000.0, M1S: Any = 1.32, M2S: Any = 6.9, RGS: Any = 90, JS1D: Any = 1, JS2D: Any = 1150000.0, M1D: Any = 1.32, M2D: Any = 6.9, RGD: Any = 90, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+
+class NMESA(elements.semiconductors.charge_control.NMESA):
+    """A MESFET with an evenly doped channel, as ngspice's level 2: it holds below the threshold too.
+
+    `id` and `ig` flow into the drain and the gate. Its capacitances have no energy of their own, so what they
+    absorb counts as dissipated.
+
+    Args:
+        name: Its name in the model.
+        drain: The node of its drain.
+        gate: The node of its gate.
+        source: The node of its source.
+        VTO: The threshold voltage, in V. Default -1.26.
+        W: The gate's width, in m. Default 2e-05.
+        L: The gate's length, in m. Default 1e-06.
+        LAMBDA: The channel-length modulation, in 1/V. Default 0.045.
+        MU: The mobility, in m**2/(V*s). Default 0.23.
+        ETA: The ideality factor below the threshold. Default 1.73.
+        M: How sharply the current saturates. Default 2.5.
+        DELTA: The width of the threshold, in thermal voltages. Default 5.
+        SIGMA0: The fall of the threshold for each volt on the drain. Default 0.081.
+        VSIGMAT: The overdrive at which that fall has halved, in V. Default 1.01.
+        VSIGMA: The voltage over which that fall fades, in V. Default 0.1.
+        MC: How sharply the capacitances saturate. Default 3.
+        RD: The drain resistance, in ohm. Default 0.
+        RS: The source resistance, in ohm. Default 0.
+        RG: The gate resistance, in ohm. Default 0.
+        RDI: The drain resistance that the channel's formula includes, in ohm. Default 0.
+        RSI: The source resistance that the channel's formula includes, in ohm. Default 0.
+        RI: The resistance in series with the capacitance from gate to source, in ohm. Default 0.
+        RF: The resistance in series with the capacitance from gate to drain, in ohm. Default 0.
+        GGR: The gate's reverse conductance, in S/m**2. Default 40.
+        DEL: The growth of that conductance with reverse bias. Default 0.04.
+        TVTO: The fall of VTO with temperature, in V/K. Default 0.
+        GMIN: The conductance across each junction, in S. Default 1e-12.
+        TEMP: The temperature, which may be a signal, in K. Default 300.15.
+        TNOM: The temperature at which the other values were measured, in K. Default 300.15.
+        TC: The fall of the transconductance with overdrive, in 1/V. Default 0.
+        PHIB: The gate's barrier, in V. Default 0.5.
+        ASTAR: Richardson's constant, in A/(m*K)**2. Default 40000.
+        N: The gate's emission coefficient. Default 1.
+        XCHI: The growth of GGR with temperature, in 1/K. Default 0.033.
+        D: The channel's depth, in m. Default 1.2e-07.
+        ND: The channel's doping, in 1/m**3. Default 2e+23.
+        VS: The saturation velocity, in m/s. Default 150000.
+        ZETA: A factor on the transconductance. Default 1.
+        THETA: The growth of the mobility with overdrive, in m**2/(V**2*s). Default 0.
+        ALPHA: The growth of M with overdrive, in 1/V. Default 0.
+        value: Another name for VTO.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+        heat: A thermal node that takes its loss.
+    """
+    def __init__(self, name: str, drain: _Node, gate: _Node, source: _Node, VTO: Any = -1.26, W: Any = 2e-05, L: Any = 1e-06, LAMBDA: Any = 0.045, MU: Any = 0.23, ETA: Any = 1.73, M: Any = 2.5, DELTA: Any = 5, SIGMA0: Any = 0.081, VSIGMAT: Any = 1.01, VSIGMA: Any = 0.1, MC: Any = 3, RD: Any = 0, RS: Any = 0, RG: Any = 0, RDI: Any = 0, RSI: Any = 0, RI: Any = 0, RF: Any = 0, GGR: Any = 40, DEL: Any = 0.04, TVTO: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, TC: Any = 0, PHIB: Any = 0.5, ASTAR: Any = 40000.0, N: Any = 1, XCHI: Any = 0.033, D: Any = 1.2e-07, ND: Any = 2e+23, VS: Any = 150000.0, ZETA: Any = 1, THETA: Any = 0, ALPHA: Any = 0, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+
+class NDeltaMESA(elements.semiconductors.charge_control.NDeltaMESA):
+    """A MESFET with a thin, heavily doped layer beneath a lightly doped one, as ngspice's level 3.
+
+    Otherwise it is like an NMESA.
+
+    Args:
+        name: Its name in the model.
+        drain: The node of its drain.
+        gate: The node of its gate.
+        source: The node of its source.
+        VTO: The threshold voltage, in V. Default -1.26.
+        W: The gate's width, in m. Default 2e-05.
+        L: The gate's length, in m. Default 1e-06.
+        LAMBDA: The channel-length modulation, in 1/V. Default 0.045.
+        MU: The mobility, in m**2/(V*s). Default 0.23.
+        ETA: The ideality factor below the threshold. Default 1.73.
+        M: How sharply the current saturates. Default 2.5.
+        DELTA: The width of the threshold, in thermal voltages. Default 5.
+        SIGMA0: The fall of the threshold for each volt on the drain. Default 0.081.
+        VSIGMAT: The overdrive at which that fall has halved, in V. Default 1.01.
+        VSIGMA: The voltage over which that fall fades, in V. Default 0.1.
+        MC: How sharply the capacitances saturate. Default 3.
+        RD: The drain resistance, in ohm. Default 0.
+        RS: The source resistance, in ohm. Default 0.
+        RG: The gate resistance, in ohm. Default 0.
+        RDI: The drain resistance that the channel's formula includes, in ohm. Default 0.
+        RSI: The source resistance that the channel's formula includes, in ohm. Default 0.
+        RI: The resistance in series with the capacitance from gate to source, in ohm. Default 0.
+        RF: The resistance in series with the capacitance from gate to drain, in ohm. Default 0.
+        GGR: The gate's reverse conductance, in S/m**2. Default 40.
+        DEL: The growth of that conductance with reverse bias. Default 0.04.
+        TVTO: The fall of VTO with temperature, in V/K. Default 0.
+        GMIN: The conductance across each junction, in S. Default 1e-12.
+        TEMP: The temperature, which may be a signal, in K. Default 300.15.
+        TNOM: The temperature at which the other values were measured, in K. Default 300.15.
+        TC: The fall of the transconductance with overdrive, in 1/V. Default 0.
+        PHIB: The gate's barrier, in V. Default 0.5.
+        ASTAR: Richardson's constant, in A/(m*K)**2. Default 40000.
+        N: The gate's emission coefficient. Default 1.
+        XCHI: The growth of GGR with temperature, in 1/K. Default 0.033.
+        BETA: The transconductance coefficient, in A/V**2. Default 0.0085.
+        DU: The upper layer's depth, in m. Default 3.5e-08.
+        NDU: The upper layer's doping, in 1/m**3. Default 1e+22.
+        TH: The lower layer's thickness, in m. Default 1e-08.
+        NDELTA: The lower layer's doping, in 1/m**3. Default 6e+24.
+        value: Another name for VTO.
+        initial: The starting value of its state, if it has one, or a dict of them by signal.
+        heat: A thermal node that takes its loss.
+    """
+    def __init__(self, name: str, drain: _Node, gate: _Node, source: _Node, VTO: Any = -1.26, W: Any = 2e-05, L: Any = 1e-06, LAMBDA: Any = 0.045, MU: Any = 0.23, ETA: Any = 1.73, M: Any = 2.5, DELTA: Any = 5, SIGMA0: Any = 0.081, VSIGMAT: Any = 1.01, VSIGMA: Any = 0.1, MC: Any = 3, RD: Any = 0, RS: Any = 0, RG: Any = 0, RDI: Any = 0, RSI: Any = 0, RI: Any = 0, RF: Any = 0, GGR: Any = 40, DEL: Any = 0.04, TVTO: Any = 0, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, TC: Any = 0, PHIB: Any = 0.5, ASTAR: Any = 40000.0, N: Any = 1, XCHI: Any = 0.033, BETA: Any = 0.0085, DU: Any = 3.5e-08, NDU: Any = 1e+22, TH: Any = 1e-08, NDELTA: Any = 6e+24, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+
 class IdealDiode(elements.semiconductors.diodes.IdealDiode):
     """Two straight lines that meet at the knee: current = (voltage - Vf)/Ron above it, voltage/Roff below.
 
@@ -1450,7 +1614,10 @@ class NVDMOS(elements.semiconductors.field_effect.NVDMOS):
         TNOM: The temperature at which the other values were measured, in K. Default 300.15.
         EG: The band gap over the electron's charge, in V. Default 1.11.
         XTI: The saturation current's exponent of temperature. Default 3.
+        TCVTH: The change of VTO with temperature, in V/K. Default 0.
         BEX: KP's exponent of temperature. Default -1.5.
+        TEXP0: RD's exponent of temperature. Default 0.
+        TEXP1: RQ's exponent of temperature. Default 0.3.
         gm: The small-signal transconductance on vgs, in S.
         ro: The small-signal resistance on vgs - vgd, in ohm.
         Cgs: The small-signal capacitance on vgs, in F.
@@ -1461,7 +1628,7 @@ class NVDMOS(elements.semiconductors.field_effect.NVDMOS):
         initial: The starting value of its state, if it has one, or a dict of them by signal.
         heat: A thermal node that takes its loss.
     """
-    def __init__(self, name: str, drain: _Node, gate: _Node, source: _Node, VTO: Any = 0, KP: Any = 1, LAMBDA: Any = 0, RD: Any = 0, RS: Any = 0, RG: Any = 0, RDS: Any = 0, RQ: Any = 0, VQ: Any = 0, THETA: Any = 0, MTRIODE: Any = 1, KSUBTHRES: Any = 0.1, SUBSHIFT: Any = 0, CGS: Any = 0, CGDMIN: Any = 0, CGDMAX: Any = 0, A: Any = 1, RB: Any = 0, IS: Any = 1e-14, N: Any = 1, CJO: Any = 0, M: Any = 0.5, FC: Any = 0.5, TT: Any = 0, BV: Any = 0, NBV: Any = 1, VJ: Any = 0.8, IBV: Any = 1e-10, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, BEX: Any = -1.5, gm: Any = None, ro: Any = None, Cgs: Any = None, Cgd: Any = None, rj: Any = None, Cj: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+    def __init__(self, name: str, drain: _Node, gate: _Node, source: _Node, VTO: Any = 0, KP: Any = 1, LAMBDA: Any = 0, RD: Any = 0, RS: Any = 0, RG: Any = 0, RDS: Any = 0, RQ: Any = 0, VQ: Any = 0, THETA: Any = 0, MTRIODE: Any = 1, KSUBTHRES: Any = 0.1, SUBSHIFT: Any = 0, CGS: Any = 0, CGDMIN: Any = 0, CGDMAX: Any = 0, A: Any = 1, RB: Any = 0, IS: Any = 1e-14, N: Any = 1, CJO: Any = 0, M: Any = 0.5, FC: Any = 0.5, TT: Any = 0, BV: Any = 0, NBV: Any = 1, VJ: Any = 0.8, IBV: Any = 1e-10, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, TCVTH: Any = 0, BEX: Any = -1.5, TEXP0: Any = 0, TEXP1: Any = 0.3, gm: Any = None, ro: Any = None, Cgs: Any = None, Cgd: Any = None, rj: Any = None, Cj: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
 
 class PJFET(elements.semiconductors.field_effect.PJFET):
     """The mirror image of an NJFET. Its `vgs` and `vgd` are measured to the gate, and `id` is negative.
@@ -1626,7 +1793,10 @@ class PVDMOS(elements.semiconductors.field_effect.PVDMOS):
         TNOM: The temperature at which the other values were measured, in K. Default 300.15.
         EG: The band gap over the electron's charge, in V. Default 1.11.
         XTI: The saturation current's exponent of temperature. Default 3.
+        TCVTH: The change of VTO with temperature, in V/K. Default 0.
         BEX: KP's exponent of temperature. Default -1.5.
+        TEXP0: RD's exponent of temperature. Default 0.
+        TEXP1: RQ's exponent of temperature. Default 0.3.
         gm: The small-signal transconductance on vgs, in S.
         ro: The small-signal resistance on vgs - vgd, in ohm.
         Cgs: The small-signal capacitance on vgs, in F.
@@ -1637,7 +1807,7 @@ class PVDMOS(elements.semiconductors.field_effect.PVDMOS):
         initial: The starting value of its state, if it has one, or a dict of them by signal.
         heat: A thermal node that takes its loss.
     """
-    def __init__(self, name: str, drain: _Node, gate: _Node, source: _Node, VTO: Any = 0, KP: Any = 1, LAMBDA: Any = 0, RD: Any = 0, RS: Any = 0, RG: Any = 0, RDS: Any = 0, RQ: Any = 0, VQ: Any = 0, THETA: Any = 0, MTRIODE: Any = 1, KSUBTHRES: Any = 0.1, SUBSHIFT: Any = 0, CGS: Any = 0, CGDMIN: Any = 0, CGDMAX: Any = 0, A: Any = 1, RB: Any = 0, IS: Any = 1e-14, N: Any = 1, CJO: Any = 0, M: Any = 0.5, FC: Any = 0.5, TT: Any = 0, BV: Any = 0, NBV: Any = 1, VJ: Any = 0.8, IBV: Any = 1e-10, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, BEX: Any = -1.5, gm: Any = None, ro: Any = None, Cgs: Any = None, Cgd: Any = None, rj: Any = None, Cj: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
+    def __init__(self, name: str, drain: _Node, gate: _Node, source: _Node, VTO: Any = 0, KP: Any = 1, LAMBDA: Any = 0, RD: Any = 0, RS: Any = 0, RG: Any = 0, RDS: Any = 0, RQ: Any = 0, VQ: Any = 0, THETA: Any = 0, MTRIODE: Any = 1, KSUBTHRES: Any = 0.1, SUBSHIFT: Any = 0, CGS: Any = 0, CGDMIN: Any = 0, CGDMAX: Any = 0, A: Any = 1, RB: Any = 0, IS: Any = 1e-14, N: Any = 1, CJO: Any = 0, M: Any = 0.5, FC: Any = 0.5, TT: Any = 0, BV: Any = 0, NBV: Any = 1, VJ: Any = 0.8, IBV: Any = 1e-10, GMIN: Any = 1e-12, TEMP: Any = 300.15, TNOM: Any = 300.15, EG: Any = 1.11, XTI: Any = 3, TCVTH: Any = 0, BEX: Any = -1.5, TEXP0: Any = 0, TEXP1: Any = 0.3, gm: Any = None, ro: Any = None, Cgs: Any = None, Cgd: Any = None, rj: Any = None, Cj: Any = None, *, value: Any = None, initial: Any = None, heat: Any = None) -> None: ...
 
 class NVBIC(elements.semiconductors.vbic.NVBIC):
     """An NPN by the VBIC model, with quasi-saturation, weak avalanche and a parasitic PNP to the substrate.

@@ -13,7 +13,7 @@ from elements.domains import (
     THERMAL as THERMAL,
     TRANSLATIONAL as TRANSLATIONAL,
 )
-from elements.inputs.noise import Noise as Noise
+from elements.inputs.noise import Noise as Noise, TransientNoise as TransientNoise
 from elements.inputs.tables import Table as Table
 from elements.inputs.waveforms import (
     Impulse as Impulse,

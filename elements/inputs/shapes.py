@@ -17,13 +17,14 @@ from elements.core.values import read_value, split_quantity
 from elements.inputs.pieces import Pieces
 
 _UNITS = {
-    **dict.fromkeys(["at", "until", "width", "period", "rise", "fall", "times"], "s"),
+    **dict.fromkeys(["at", "until", "width", "period", "rise", "fall", "times", "capture", "emission"], "s"),
     "frequency": "Hz",
     "phase": "rad",
     "decay": "1/s",
     "seed": "",
+    "exponent": "",
 }
-_DIFFERENCES = {"height", "amplitude", "rms", "slope", "area"}
+_DIFFERENCES = {"height", "amplitude", "rms", "flicker", "slope", "area"}
 _WITH_TIME = {"slope": "({})/s", "area": "({})*s"}
 
 

@@ -11,7 +11,7 @@ import sympy as sp
 from elements.core.errors import PowervarsError
 from elements.core.expressions import t
 from elements.core.grouping import exponential
-from elements.inputs.noise import Noise
+from elements.inputs.noise import Noise, TransientNoise
 from elements.inputs.pieces import Pieces, as_typed, check_count
 from elements.inputs.shapes import Waveform, joined_lines
 from elements.inputs.tables import Table
@@ -257,5 +257,5 @@ class Pulse(Waveform):
 
 
 WAVEFORMS: dict[str, type[Waveform]] = {
-    kind.__name__: kind for kind in (Step, Impulse, Ramp, Sine, Pulse, Table, Noise)
+    kind.__name__: kind for kind in (Step, Impulse, Ramp, Sine, Pulse, Table, Noise, TransientNoise)
 }

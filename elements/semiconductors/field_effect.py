@@ -323,16 +323,18 @@ class _VDMOS(_FieldEffect):
         "IBV": amount("A", 1e-10, "The current at breakdown"),
         **SHARED,
         **SATURATION,
+        "TCVTH": Parameter("V/K", 0, meaning="The change of VTO with temperature"),
         "BEX": Parameter("", -1.5, meaning="KP's exponent of temperature"),
+        "TEXP0": Parameter("", 0, meaning="RD's exponent of temperature"),
+        "TEXP1": Parameter("", 0.3, meaning="RQ's exponent of temperature"),
         **slope_parameters(slopes),
     }
 
     def physics(self, used: set[str]) -> Physics:
         vds, drain, vgs, gate = map(self.signed, ("voltage1", "current1", "voltage2", "current2"))
-        physics = Physics(
-            variables={"vgs": "V", "vgd": "V"},
-            heated={"KP": "KP*(TEMP/TNOM)**BEX", "RQ": "RQ*(TEMP/TNOM)**0.3"},
-        )
+        physics = Physics(variables={"vgs": "V", "vgd": "V"}, heated={"VTO": "VTO + TCVTH*(TEMP - TNOM)"})
+        for key, exponent in ("KP", "BEX"), ("RD", "TEXP0"), ("RQ", "TEXP1"):
+            physics.heated[key] = f"{key}*(TEMP/TNOM)**{exponent}"
         physics.define("overdrive", "V", f"vgs + {positive('vgd - vgs')} - {self.signed('VTO')} - SUBSHIFT")
         # KSUBTHRES log(1 + exp(overdrive/KSUBTHRES)), in a form that cannot overflow.
         weak = f"KSUBTHRES*log(1 + exp(-{magnitude('overdrive')}/KSUBTHRES))"

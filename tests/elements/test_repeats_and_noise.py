@@ -58,3 +58,32 @@ def test_noise_is_white_gaussian_and_the_same_in_any_run(tmp_path):
 def test_faults(attempt, message):
     with pytest.raises(pv.PowervarsError, match=message):
         attempt()
+
+
+def _sampled(noise, times):
+    model = pv.Model("noise").add(pv.VoltageSource("V", "a", "0", noise), pv.Resistor("R", "a", "0", 3))
+    return model.simulate(t_eval=times)["v(a)"]
+
+
+def test_white_transient_noise_joins_its_values_by_lines():
+    values = _sampled(pv.TransientNoise(0.3, 2e-3, seed=4, offset=5), np.arange(20_001) * 1e-3)
+    assert values[0] == 5
+    assert (values[::2].mean(), values[::2].std()) == pytest.approx((5, 0.3), rel=0.03)
+    np.testing.assert_allclose(values[1::2], (values[:-1:2] + values[2::2]) / 2)
+
+
+def test_flicker_noise_has_its_spectrum_whatever_the_span():
+    from scipy.signal import welch
+
+    noise, times = pv.TransientNoise(0, 0.5, seed=2, exponent=1.4, flicker=0.2), np.arange(2**15) / 2
+    values = _sampled(noise, times)
+    hertz, density = (each[4:-1] for each in welch(values, fs=2, nperseg=256))
+    np.testing.assert_allclose(density, 2 * 0.2**2 * 0.5 / (2 * np.sin(np.pi * hertz / 2)) ** 1.4, rtol=0.3)
+    np.testing.assert_allclose(_sampled(noise, times[:50]), values[:50], atol=1e-12)
+
+
+def test_bursts_last_and_recur_as_long_as_they_should():
+    noise = pv.TransientNoise(0, 2, seed=5, height=0.7, capture=0.3, emission=0.1)
+    values = _sampled(noise, np.arange(400_000) * 2e-3)
+    assert set(values) == {0, 0.7}
+    assert (values.mean(), (np.diff(values) > 0).sum()) == pytest.approx((0.7 / 4, 800 / 0.4), rel=0.1)

@@ -63,6 +63,20 @@ def test_random_sources_are_gaussian_and_independent(load):
     assert model.steady_state()["v(a)"] == 5
 
 
+def test_random_sources_add_to_their_dc_values(load, tmp_path):
+    model = load(
+        "V1 a 0 DC 2 TRRANDOM(2 1m 0 0.3 5)\nX1 b hiss\nR1 a b 4\n"
+        ".subckt hiss p\nV1 p 0 DC -3 TRNOISE(0.2 1m)\n.ends"
+    )
+    model.save(tmp_path / "noise.toml")
+    result = pv.load(tmp_path / "noise.toml").simulate(t_eval=np.arange(4000) * 1e-3)
+    a, b = result["v(a)"], result["v(b)"]
+    assert [a.mean(), b.mean(), b.std()] == pytest.approx([7, -3, 0.2], rel=0.05)
+    assert model.steady_state()["v(b)"] == -3
+    with pytest.raises(pv.PowervarsError, match="the same random values. Move I1"):
+        load("X1 a s\nX2 b s\n.subckt s p\nI1 p 0 TRNOISE(2 1m)\n.ends")
+
+
 def test_reference_controlled_sources(reference_data):
     result = pv.load(reference_data / "spice/ngspice_cntrl-sources.cir").simulate()
     values = [np.interp(2e-3, result.t, result[f"v({node})"]) for node in ("g1", "e1", "f1", "h1")]
@@ -301,6 +315,12 @@ def test_a_netlist_survives_a_model_file(load, tmp_path):
         ("V2 c 0 {v(b)}", "is a constant"),
         ("C2 a 0 -3u", "negative"),
         ("V2 c 0 TRRANDOM(3 1m)", "only if it is Gaussian"),
+        ("V2 c 0 TRNOISE(2 1m 0 0 3)", "bursts need times"),
+        ("M1 a b 0 j c m thermal\n.model m VDMOS(rthjc=2)", "needs a model with RTHJC and RTHCA"),
+        (".model m VDMOS(tcvth=5m)\nM1 a b 0 m temp=60", "a positive TCVTH"),
+        (".model z NMF(level=4)\nZ1 a b 0 z", "level 1 or 2 or 3"),
+        (".model z NMF(level=2 lambdahf=3)\nZ1 a b 0 z", "lambdahf cannot be honoured"),
+        ("Z1 a b 0 z ts=50 td=70\n.model z NMF(level=2)", "one temperature"),
         ("V2 c 0 SFFM(0 1 2)", "write SFFM"),
         ("V2 c 0 SFFM(0 2 300 4 9k)", "the carrier must be above the signal"),
         ("V2 c 0 AM(2 3 400 9k)", "Give all eight"),

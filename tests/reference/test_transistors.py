@@ -26,6 +26,7 @@ POWER = (
     "kp=6 lambda=0.01 theta=0.03 rd=0.2 rs=0.05 rg=4 rb=0.03 mtriode=0.8 ksubthres=0.15 cgs=700p cgdmin=40p "
 )
 POWER += "cgdmax=600p a=0.4 cjo=500p is=3p n=1.1 tt=20n bv=60"
+GALLIUM = "rd=9 rs=7 rg=5 rdi=4 rsi=3 ri=20k rf=9k vto=-1.1 n=1.3 phib=0.6"
 STAGE = "V1 p 0 {supply}\nV2 i 0 {drive} AC 1\nR1 i g {series}\nR2 p o {load}\n"
 
 
@@ -50,19 +51,27 @@ CIRCUITS = {
     "NMESFET": stage(4, -1, 1.6, "2k", 900, "Z1 o g 0 z area=2\n.model z NMF(vto=-1.6 beta=0.9m b=0.4 "
                      "alpha=2.5 lambda=0.03 rd=9 rs=7 cgs=9p cgd=3p pb=0.8)"),
     "PMESFET": stage(-4, 1, 1.4, "2k", 900, "Z1 0 g o z\n.model z PMF(beta=2m)"),
+    "NMESA": stage(3, -0.7, 1, "20k", 900, f"Z1 o g 0 z l=9u w=200u\n.model z NMF(level=2 {GALLIUM} "
+                   "theta=0.02 alpha=0.2 tc=0.1 nd=2.2e23 tvto=1m)"),
+    "NDeltaMESA": stage(3, -0.7, 1, "20k", 200, "Z1 0 g o z l=6u w=200u\n"
+                        f".model z NMF(level=3 {GALLIUM} ndu=3e22)"),
+    "NHFET": stage(2, 0.3, 0.25, "900k", "2k", "Z1 o g 0 z l=2u w=40u\n"
+                   ".model z NHFET(level=5 rd=9 rs=7 rg=5 rdi=4 rsi=3 vto=0.2 js1s=3 rgd=70 kvto=1m)"),
     "square law": stage(5, 1.5, 2, "2k", "30k", "M1 o g 0 0 n w=9 l=2 ad=4k\n.option scale=1u\n"
                         ".model n NMOS(vto=0.8 kp=50u ld=0.2u cj=0.4m)"),
     "CMOS": stage(5, 2.3, 3, "200k", "900k", f"M1 o g 0 0 n w=20u {SIZES}\nM2 o g p p q w=50u {SIZES}\n"
                   f"C1 o 0 0.4p\n.model n NMOS(vto=0.8 {MOS})\n.model q PMOS(vto=-0.9 {MOS} rd=30 rs=20)"),
     "body effect": stage(5, 3, 2, "90k", "900k", "M1 o g p 0 n w=90u l=4u m=2\nR3 o 0 40k\n"
                          ".model n NMOS(tox=40n nsub=4e15 uo=500 nss=1e10 cbd=90f cbs=70f)"),
-    "NVDMOS": stage(12, 3.3, 3, 20, 9, f"M1 o g 0 m\n.model m VDMOS(vto=3 {POWER} rq=3 vq=2)"),
-    "PVDMOS": stage(-12, -3.3, 3, 20, 9, f"M1 o g 0 m\n.model m VDMOS(pchan vto=-3 {POWER})"),
+    "NVDMOS": stage(12, 3.3, 3, 20, 9, f"M1 o g 0 m\n.model m VDMOS(vto=3 {POWER} rq=3 vq=2 "
+                    "texp0=1.4 texp1=0.6 trs1=3m trg2=9u tksubthres1=2m)"),
+    "PVDMOS": stage(-12, -3.3, 3, 20, 9, f"M1 o g 0 m\n.model m VDMOS(pchan vto=-3 {POWER} "
+                    "tcvth=4m trd1=5m)"),
     "body diode": stage(-3, 2, 3, 20, 9, f"M1 o g 0 m\n.model m VDMOS(vto=3 {POWER})"),
     "diode": stage(2, 0, 3, 300, "9k", "D1 g o d\nR3 o 0 500 tc1=2m tc2=3u\nR4 o 0 2k tce=0.7\n"
                    ".model d D(is=3n n=1.6 cjo=90p tnom=20)"),
 }  # fmt: skip
-WARM = ["NPN", "NJFET", "CMOS", "NVDMOS", "diode"]
+WARM = ["NPN", "NJFET", "CMOS", "NVDMOS", "PVDMOS", "NMESA", "NHFET", "diode"]
 
 
 @pytest.mark.parametrize("name", CIRCUITS)
@@ -77,6 +86,17 @@ def test_small_signals(tmp_path, name):
     _, real, imaginary = ngspice(tmp_path, CIRCUITS[name], "ac dec 1 1k 1g", ["v(o)"])
     response = load(tmp_path, f"{CIRCUITS[name]}\n.ac dec 1 1k 1g").frequency_response(output="v(o)")
     np.testing.assert_allclose(response.response, real + 1j * imaginary, rtol=1e-3)
+
+
+def test_a_power_mosfet_heats_itself(tmp_path):
+    """ngspice 39 counts the ambient twice, so it is given the temperature that the loss must bring."""
+    circuit = f"V1 d 0 7\nV2 g 0 3.8\n.temp 40\n.model m VDMOS(vto=3 {POWER} rthjc=2 rthca=30 {{}})\n"
+    body = circuit.format("tcvth=-4m") + "M1 d g 0 j c m thermal\nR1 c air 1.5\nV3 air 0 40"
+    point = load(tmp_path, body).steady_state()
+    assert point["v(j)"] == pytest.approx(40 - 7 * point["i(V1)"] * (2 + 1.5 * 30 / 31.5))
+    held = circuit.format("tcvth=4m") + f"M1 d g 0 m temp={point['v(j)']}"
+    assert point["i(V1)"] == pytest.approx(ngspice(tmp_path, held, "op", ["i(V1)"])[1, 0], rel=1e-4)
+    assert point["v(j)"] > 80
 
 
 def test_an_open_collector_leaks_to_its_base_and_its_substrate(tmp_path):

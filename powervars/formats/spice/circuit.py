@@ -50,6 +50,8 @@ class Circuit:
         self.ac: dict[str, list[str]] = {}
         self.small: dict[str, str] = {}
         self._leaks: dict[str, tuple[str, str]] = {}
+        # A random source, here or in a subcircuit.
+        self._random: Card | None = None
         self.connected = {"0", *definition.pins}
         self.size = len(definition.parameters) + len(definition.elements) + len(definition.commands) + 1
         for name, text, card in definition.parameters.values():
@@ -112,6 +114,8 @@ class Circuit:
         self.network.lines[element_name(card)] = branch.line()
         if branch.dc is not None:
             self.dc[element_name(card)] = branch.dc
+        if branch.is_random:
+            self._random = card
         if branch.leak:
             self._leaks[f"{element_name(card)}_leak"] = branch.leak
         if branch.small is not None:
@@ -163,6 +167,11 @@ class Circuit:
         if definition not in built:
             built[definition] = Circuit(definition, self.context)
             built[definition].build(built, within)
+        elif source := built[definition]._random:
+            raise PowervarsError(
+                f"each use of {name} would draw the same random values. Move {source.name} out of it."
+            )
+        self._random = self._random or built[definition]._random
         return built[definition]
 
     def find_node(self, name: str) -> str | None:

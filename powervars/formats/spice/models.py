@@ -4,8 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from elements.base import Element
 from elements.core.errors import PowervarsError, listing, unknown
 from elements.semiconductors.bipolar import NPN
+from elements.semiconductors.charge_control import NHFET, NMESA, NDeltaMESA
 from elements.semiconductors.diodes import JunctionDiode
 from elements.semiconductors.field_effect import NJFET, NMESFET, NMOS, NVDMOS
 from elements.semiconductors.vbic import NVBIC
@@ -16,7 +18,7 @@ from powervars.formats.spice.names import Namespace
 # What LTspice and KiCad note about a part, and what only a noise analysis reads.
 NOTES = ("mfg", "pn", "type", "tol", "pwr", "irms", "ipk", "noisy", "v", "kf", "af")
 # The parameters that follow a quadratic in temperature, each with the stem of its coefficients' names.
-DRIFTS = {"RS": "TRS", "TT": "TTT", "RE": "TRE", "RB": "TRB", "RC": "TRC", "RBM": "TRM"}
+DRIFTS = {key: f"T{key}" for key in fields("RS RD RG RE RB RC TT KSUBTHRES")} | {"RBM": "TRM"}
 _MODEL = re.compile(r"\S+ ([a-z]\w*+)\s*(.*)", re.I)
 # Words with no value: a VDMOS's type, and how ngspice is to step along a lossy line.
 _FLAGS = re.compile(
@@ -43,8 +45,8 @@ def _keys(names: Iterable[str], **others: str) -> dict[str, str]:
     return own | {"tnom": "TNOM", "tref": "TNOM", "t_measured": "TNOM", "t_abs": "TEMP"} | others
 
 
-def _coefficients(*keys: str) -> list[str]:
-    return [DRIFTS[key] + order for key in keys for order in "12"]
+def _coefficients(keys: str) -> list[str]:
+    return [DRIFTS[key] + order for key in fields(keys) for order in "12"]
 
 
 def _zeros(text: str) -> dict[str, float]:
@@ -54,7 +56,7 @@ def _zeros(text: str) -> dict[str, float]:
 _LINES = ["TOX", "LD", "U0", "NSUB", "NSS", "TPG", "IS", "JS", "CJ", "CJSW", "RSH"]
 _BIPOLAR = Kind(
     _keys(
-        [*NPN.parameters, "CJS", "VJS", "MJS", "SUBS", *_coefficients("RE", "RB", "RC", "RBM")],
+        [*NPN.parameters, "CJS", "VJS", "MJS", "SUBS", *_coefficients("RE RB RC RBM")],
         va="VAF", vb="VAR", ik="IKF", nkf="NK", pe="VJE", me="MJE", pc="VJC", mc="MJC", ccs="CJS", csub="CJS",
         ps="VJS", ms="MJS", pt="XTI", tre="TRE1", trb="TRB1", trc="TRC1",
     ),
@@ -84,7 +86,7 @@ _SMOOTH = {"von": "on", "voff": "off", "ion": "on", "ioff": "off"}
 KINDS = {
     "D": Kind(
         _keys(
-            [*JunctionDiode.parameters, "RTH0", "CTH0", *_coefficients("RS", "TT")],
+            [*JunctionDiode.parameters, "RTH0", "CTH0", *_coefficients("RS TT")],
             js="IS", cj0="CJO", cj="CJO", pb="VJ", mj="M", ik="IKF", ib="IBV", trs="TRS1",
             vfwd="Vf", ron="Ron", roff="Roff",
         ),
@@ -93,10 +95,12 @@ KINDS = {
         fields("tbv1 tbv2 tcv tikf tm1 tm2"),
     ),
     "VDMOS": Kind(
-        _keys(NVDMOS.parameters, vth0="VTO", mu="BEX"),
-        fields("vds ron qg vgs_max vgd_max vds_max id_max idr_max pd_max te_max rthjc rthca cthj phi"),
+        _keys(
+            [*NVDMOS.parameters, *fields("RTHJC RTHCA CTHJ"), *_coefficients("RD RG RS RB KSUBTHRES")],
+            vth0="VTO", mu="BEX", vtotc="TCVTH",
+        ),
+        fields("vds ron qg vgs_max vgd_max vds_max id_max idr_max pd_max te_max phi"),
         {"l": 1.0, "w": 1.0},
-        fields("tcvth vtotc texp0 texp1 trd1 trd2 trg1 trg2 trs1 trs2 trb1 trb2 tksubthres1 tksubthres2"),
     ),
     **dict.fromkeys(["NPN", "PNP"], _BIPOLAR),
     **dict.fromkeys(["NMOS", "PMOS"], _MOS),
@@ -111,8 +115,22 @@ KINDS = {
     **dict.fromkeys(["SW", "CSW"], Kind(_SWITCH)),
     **dict.fromkeys(["VSWITCH", "ISWITCH"], Kind(_SWITCH | _SMOOTH)),
 }  # fmt: skip
+
+
+def _charge_control(element: type[Element], zeros: str, thermal: str, **others: str) -> Kind:
+    """Its size is on each device's line."""
+    keys = _keys(element.parameters.keys() - {"W", "L"}, vt0="VTO", **others)
+    return Kind(keys, ["level"], dict.fromkeys(fields(zeros), 0.0), fields(thermal))
+
+
+_MESA = "ks ag mu1 mu2 xtm0 teta1", "phib1 tphib rtc1 rtc2"
 # The models above level 1.
-_HIGHER = {(kind, level): _VBIC for kind in ("NPN", "PNP") for level in (4.0, 9.0)}
+_HIGHER = {
+    **{(kind, level): _VBIC for kind in ("NPN", "PNP") for level in (4.0, 9.0)},
+    ("NMF", 2.0): _charge_control(NMESA, *_MESA, alphat="TVTO", tggr="XCHI"),
+    ("NMF", 3.0): _charge_control(NDeltaMESA, *_MESA, alphat="TVTO", tggr="XCHI"),
+    ("NHFET", 5.0): _charge_control(NHFET, "gatemod cds kappa a1 a2", "klambda kmu", kvto="TVTO"),
+}
 
 
 class DeviceModel(NamedTuple):
@@ -157,8 +175,11 @@ def read_model(names: Namespace, name: str, *kinds: str) -> DeviceModel:
         level = folded(translate(stated["level"], card, home)) if "level" in stated else 1.0
         if not isinstance(level, float):
             raise PowervarsError("write the level as a plain number.")
-        if not (kind := KINDS[found] if level == 1 else _HIGHER.get((found, level))):
-            raise PowervarsError(f"level {level:g} of {found} is not supported. Use a model of level 1.")
+        if not (kind := KINDS.get(found) if level == 1 else _HIGHER.get((found, level))):
+            levels = [f"{each:g}" for key, each in [*((key, 1) for key in KINDS), *_HIGHER] if key == found]
+            raise PowervarsError(
+                f"level {level:g} of {found} is not supported. Use a model of level {' or '.join(levels)}."
+            )
         lists = {kind.keys[key]: _numbers(stated.pop(key), card) for key in kind.matrices if key in stated}
         read = [key for key in stated if key not in kind.ratings and key not in NOTES]
         # Where lines were joined by hand, the mark of a continuation is often left behind.

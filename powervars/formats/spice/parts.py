@@ -46,6 +46,7 @@ class Branch:
         self.small: str | None = None
         # The ends of a transistor's leak to its substrate.
         self.leak: tuple[str, str] | None = None
+        self.is_random = False
 
     def add(self, kind: Callable[..., Element], *values: Any, **named: Any) -> None:
         self.elements.append(kind(element_name(self.card), self.first, self.second, *values, **named))

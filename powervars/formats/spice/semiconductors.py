@@ -6,6 +6,7 @@ from elements.base import Element, as_parameters
 from elements.core.errors import PowervarsError, listing
 from elements.electrical import Capacitor, Inductor, Resistor, VoltageSource
 from elements.semiconductors.bipolar import NPN, PNP
+from elements.semiconductors.charge_control import NHFET, NMESA, NDeltaMESA
 from elements.semiconductors.diodes import IdealDiode, JunctionDiode
 from elements.semiconductors.field_effect import NJFET, NMESFET, NMOS, NVDMOS, PJFET, PMESFET, PMOS, PVDMOS
 from elements.semiconductors.formulas import BOLTZMANN_OVER_CHARGE, band_gap
@@ -42,7 +43,11 @@ class _Line:
             raise PowervarsError(f"the model {words[place]} is binned by size. Name one model of level 1.")
         self.model = read_model(names, words[place], *kinds)
         require_honoured(named, ("area", "m", "temp", "dtemp", *allowed))
-        if self.heats and self.model.kind != "D":
+        if named.get("ts") != named.get("td"):
+            raise PowervarsError("its source and drain must have one temperature. Give TS and TD alike.")
+        if "ts" in named:
+            named["temp"] = named.pop("ts")
+        if self.heats and self.model.kind not in ("D", "VDMOS"):
             raise PowervarsError(
                 "thermal cannot be honoured. Remove it and its nodes, or use heat= in Python."
             )
@@ -66,8 +71,6 @@ class _Line:
 
     def follow_temperature(self) -> None:
         values = self.values
-        if self.temperatures and "RB" in values and values.keys() & {"TRB1", "TRB2", "TRM1", "TRM2"}:
-            values.setdefault("RBM", values["RB"])
         for key, stem in DRIFTS.items():
             first, second = (values.pop(stem + order, "0") for order in "12")
             if self.temperatures and key in values and (folded(first) or folded(second)):
@@ -146,9 +149,11 @@ def bipolar(branch: Branch) -> None:
         _vbic(line)
         return
     line.require_nodes("collector, base and emitter", 3, 4)
+    values, is_npn = line.values, line.model.kind == "NPN"
+    if line.temperatures and "RB" in values and values.keys() & {"TRB1", "TRB2", "TRM1", "TRM2"}:
+        values.setdefault("RBM", values["RB"])
     line.follow_temperature()
     line.scale(NPN, "IS ISE ISC IKF IKR IRB ITF CJE CJC CJS", "RB RBM RE RC")
-    values, is_npn = line.values, line.model.kind == "NPN"
     layer = {"CJO": values.pop("CJS", "0"), "VJ": values.pop("VJS", "0.75"), "M": values.pop("MJS", "0")}
     vertical = folded(values.pop("SUBS", "1" if is_npn or branch.card.ltspice else "-1")) == 1
     # The substrate meets the collector, or a lateral transistor's base, behind its resistance.
@@ -222,12 +227,25 @@ def junction_fet(branch: Branch) -> None:
 
 
 def mesfet(branch: Branch) -> None:
-    line = _Line(branch, ("NMF", "PMF"), 3)
+    line = _Line(branch, ("NMF", "PMF", "NHFET"), 3, "l", "w", "ts", "td")
     line.require_nodes("drain, gate and source", 3)
+    if line.model.level != 1:
+        _charge_control(line)
+        return
+    require_honoured(line.named, ("area", "m", "temp", "dtemp"))
     if line.temperatures:
         raise PowervarsError("a MESFET's law holds only at 27 degC. Remove the other temperature.")
     line.scale(NMESFET, "BETA IS CGS CGD", "RD RS")
     line.add(NMESFET if line.model.kind == "NMF" else PMESFET, line.nodes, line.values)
+
+
+def _charge_control(line: _Line) -> None:
+    if len(line.factors) > ("m" in line.named):
+        raise PowervarsError("this model takes no area. Give L and W, or m.")
+    kind = {2: NMESA, 3: NDeltaMESA, 5: NHFET}[int(line.model.level)]
+    line.values |= {key.upper(): line.named[key] for key in "lw" if key in line.named}
+    line.scale(kind, "W BETA", "RD RS RG RDI RSI RI RF RGS RGD")
+    line.add(kind, line.nodes, line.values)
 
 
 def mosfet(branch: Branch) -> None:
@@ -278,10 +296,41 @@ def _from_process(line: _Line) -> None:
 
 
 def _power_mosfet(line: _Line) -> None:
+    values, is_p = line.values, "pchan" in fields(line.model.card.rest.lower())[1:]
+    values.setdefault("CTHJ", "1e-5")
+    line.scale(NVDMOS, "KP IS CJO CGS CGDMIN CGDMAX CTHJ", "RD RS RG RB RDS RQ RTHJC RTHCA")
+    package = {key: values.pop(key) for key in fields("RTHJC RTHCA CTHJ") if key in values}
+    if line.heats:
+        _heated_package(line, package)
     if line.nodes[3:] not in ([], line.nodes[2:3]) or len(line.nodes) < 3 or line.named.keys() & set(_SIZES):
         raise PowervarsError("a VDMOS takes a drain, a gate and a source, and no sizes. Remove the rest.")
-    line.scale(NVDMOS, "KP IS CJO CGS CGDMIN CGDMAX", "RD RS RG RB RDS RQ")
-    if "BV" in line.values:
-        line.values["BV"] = f"abs({line.values['BV']})"
-    is_p = "pchan" in fields(line.model.card.rest.lower())[1:]
-    line.add(PVDMOS if is_p else NVDMOS, line.nodes[:3], line.values)
+    if line.temperatures and not is_p and folded(f"{values.get('TCVTH', 0)} > 0") == 1:
+        raise line.model.card.error(
+            "a positive TCVTH lowers an n-channel threshold in ngspice 39, and raises it in ngspice 46. "
+            "For a threshold that falls as the device warms, make it negative."
+        )
+    if "TEXP0" in values:
+        values["TRD1"] = values["TRD2"] = "0"
+    line.follow_temperature()
+    if "BV" in values:
+        values["BV"] = f"abs({values['BV']})"
+    line.add(PVDMOS if is_p else NVDMOS, line.nodes[:3], values)
+
+
+def _heated_package(line: _Line, package: Mapping[str, str]) -> None:
+    """The voltages of the junction's and the case's nodes are their temperatures in degC."""
+    line.require_nodes("drain, gate and source, and the nodes of its junction and its case", 5)
+    *line.nodes, junction, case = line.nodes
+    if not package.keys() >= {"RTHJC", "RTHCA"} or junction in ("0", case):
+        raise PowervarsError("thermal needs a model with RTHJC and RTHCA, and a node for the junction alone.")
+    name, usual = element_name(line.branch.card), dict.fromkeys(["TEMP", "TNOM"], NOMINAL_TEMPERATURE)
+    around = line.temperatures or usual
+    line.temperatures = around | {"TEMP": f"v({junction})"}
+    loss = "{0}.voltage1*{0}.id + {0}.voltage2*{0}.ig - {0}.vgs*{0}.igs - {0}.vgd*{0}.igd"
+    line.branch.elements += [
+        CurrentSink(f"{name}_heat", "0", junction, loss.format(name)),
+        Capacitor(f"{name}_CTHJ", junction, "0", folded(package["CTHJ"])),
+        Resistor(f"{name}_RTHJC", junction, case, folded(package["RTHJC"])),
+        Resistor(f"{name}_RTHCA", case, f"{name}#ambient", folded(package["RTHCA"])),
+        VoltageSource(f"{name}_ambient", f"{name}#ambient", "0", folded(around["TEMP"])),
+    ]

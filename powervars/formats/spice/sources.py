@@ -5,7 +5,7 @@ import zlib
 
 from elements.core.errors import PowervarsError
 from elements.electrical import VoltageSource
-from elements.inputs.noise import Noise
+from elements.inputs.noise import Noise, TransientNoise
 from elements.inputs.shapes import Waveform
 from elements.inputs.tables import Table
 from elements.inputs.waveforms import Pulse, Sine
@@ -19,7 +19,7 @@ from powervars.formats.spice.parts import PARASITICS, Branch
 MAX_PULSES = 10_000
 FOR_EVER = 1e12
 _IGNORED = ("distof1", "distof2")
-_UNSUPPORTED = ("trnoise", "repeat", "file", "wavefile", "load", "trigger")
+_UNSUPPORTED = ("repeat", "file", "wavefile", "load", "trigger")
 
 # A source's value during a run, and at time 0.
 Shape = tuple[Waveform | Value, str]
@@ -42,12 +42,14 @@ def independent(branch: Branch) -> None:
     branch.ac = [] if ac is None else [*ac, *["1", "0"][len(ac) :]]
     if shapes == ["pwl"]:
         values["pwl"][::2] = _times(groups["pwl"][::2], values["pwl"][::2], values.get("td", []))
-    if shapes == ["trrandom"]:
-        if branch.names.definition.pins:
-            raise PowervarsError(
-                "every use of this subcircuit would draw the same values. Move TRRANDOM out."
-            )
-        values["trrandom"].insert(0, str(zlib.crc32(branch.card.word.encode())))
+    if shapes in (["trrandom"], ["trnoise"]):
+        home = branch.names.definition
+        branch.is_random, seed = (
+            True,
+            zlib.crc32((branch.card.word + (home.name if home.pins else "")).encode()),
+        )
+        # These add to the DC value, where other waveforms take its place.
+        values[shapes[0]][:0] = [str(seed), *(dc or ["0"])]
     if shapes:
         value, at_start = _WAVEFORMS[shapes[0]](values[shapes[0]], tran)
         branch.dc = dc[0] if dc and not tran.ltspice else at_start
@@ -228,11 +230,24 @@ def _repeated(table: Table, since: list[str]) -> Table:
 
 
 def _random(given: list[str], tran: Transient) -> Shape:
-    """The first value is a seed, which comes from the source's name."""
-    kind, period, delay, deviation, mean = _padded(given[1:], 5, "TRRANDOM(type ts td deviation mean)")
+    """A seed and the DC value come before its own values."""
+    seed, level, *own = given
+    kind, period, delay, deviation, mean = _padded(own, 5, "TRRANDOM(type ts td deviation mean)")
     if kind != "2" or delay != "0":
         raise PowervarsError("TRRANDOM is honoured only if it is Gaussian and starts at once: type 2, td 0.")
-    return Noise(folded(deviation) if given[4:] else 1, folded(period), int(given[0]), folded(mean)), mean
+    return Noise(
+        folded(deviation) if own[3:] else 1, folded(period), int(seed), folded(f"{level} + {mean}")
+    ), mean
+
+
+def _noise(given: list[str], tran: Transient) -> Shape:
+    """A seed and the DC value come before its own values."""
+    seed, level, *own = given
+    form = "TRNOISE(rms period exponent flicker height capture emission)"
+    rms, period, exponent, flicker, *burst = map(folded, _padded(own, 7, form))
+    # As in ngspice, a period of zero leaves only the bursts, and an exponent of zero no flicker.
+    rms, flicker = rms if period else 0, flicker if period and exponent else 0
+    return TransientNoise(rms, period or 1, int(seed), folded(level), exponent, flicker, *burst), level
 
 
 _WAVEFORMS = {
@@ -244,4 +259,5 @@ _WAVEFORMS = {
     "sffm": _frequency_modulated,
     "pwl": _piecewise_linear,
     "trrandom": _random,
+    "trnoise": _noise,
 }

@@ -12,6 +12,7 @@ from powervars.view.diagrams.schematic.items import BODIES
 from powervars.view.diagrams.schematic.symbols import MECHANICAL
 
 TRANSISTORS = ("NPN", "PNP", *(p + kind for p in "NP" for kind in ("MOS", "JFET", "MESFET", "VDMOS", "VBIC")))
+TRANSISTORS += ("NMESA", "NDeltaMESA", "NHFET")
 FORCES = ("ForceSource", "Gravity")
 MOTIONS = ("VelocitySource", "PositionSource", "SpeedSource", "AngleSource")
 

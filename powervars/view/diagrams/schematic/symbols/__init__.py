@@ -46,7 +46,7 @@ _TABLE = {
     "PNP": e.PNP,
     "NVBIC": e.with_substrate(e.NPN),
     "PVBIC": e.with_substrate(e.PNP),
-    "NJFET NMESFET": e.NJFET,
+    "NJFET NMESFET NMESA NDeltaMESA NHFET": e.NJFET,
     "PJFET PMESFET": e.PJFET,
     "OpAmp": e.OPAMP,
     "TransmissionLine": e.LINE,
