@@ -96,6 +96,40 @@ def test_steady_states_know_whether_the_delay_destabilises():
     assert_allclose(loop().dc_sweep({"Is": [3, 12]})["v(a)"], [1, 4])
 
 
+def test_a_steady_state_is_the_one_that_the_true_delay_leads_to():
+    """The whole pulse arrives late, and tips the latch. A lag would smear it out."""
+    model = late(pv.Pulse(30, at=0.1, width=0.6), "v(a)").add(
+        pv.CurrentSource("I", "b", "0", "delay(v(a), 20)"),
+        pv.Capacitor("C", "b", "0", 2, initial=-3),
+        pv.Law("G", "b", "0", "current = voltage**3 - 9*voltage"),
+    )
+    assert model.steady_state()["C.voltage"] == pytest.approx(3)
+
+
+def test_a_steady_integral_follows_the_true_delay():
+    model = late(pv.Pulse(3, at=0.1, width=0.6), "v(a)").add(
+        pv.Law("I", "0", "b", "current = delay(v(a), 2)**2"),
+        pv.Capacitor("C", "b", "0", 0.2),
+        pv.Resistor("load", "b", "0", 4),
+    )
+    assert model.steady_state()["load.charge"] == pytest.approx(5.4)
+
+
+@pytest.mark.parametrize("omega", [70, 400, 3e4])
+def test_a_delay_destabilises_a_resonance_however_fast(omega):
+    """The gain around the delay peaks at `gain`, over a band that holds many turns of its phase."""
+    model = pv.Model().parameter("gain", 1.1)
+    model.add(
+        pv.VoltageSource("V", "a", "0", "4 + gain*delay(R.voltage, 3)"),
+        pv.Resistor("R", "a", "b", 2),
+        pv.Inductor("L", "b", "c", 10 / omega),
+        pv.Capacitor("C", "c", "0", 0.1 / omega),
+    )
+    assert model.steady_state(params={"gain": 0.95})["C.voltage"] == pytest.approx(4)
+    with pytest.raises(pv.PowervarsError, match="unstable"):
+        model.steady_state()
+
+
 def test_a_resistance_that_reads_a_delay_still_dissipates():
     model = late(6, "v(a)").add(pv.Resistor("slow", "a", "0", "delay(v(a), 0.5, 3)"))
     assert model.simulate(2).energy().elements["dissipated"]["slow"] == pytest.approx(6 + 9)

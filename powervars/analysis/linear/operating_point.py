@@ -17,6 +17,7 @@ from powervars.solve.problem import Problem
 from powervars.solve.ranges import require_in_range
 from powervars.solve.roots import check_steady_roots
 from powervars.solve.steady.approach import NoSteadyState, require_reached
+from powervars.solve.steady.delayed import keeps_swinging, run_that_misses
 from powervars.solve.steady.leaks import hold
 from powervars.solve.steady.netlist import operating_point
 from powervars.solve.steady.search import steady_point
@@ -85,7 +86,38 @@ def final_point(problem: Problem, reached: bool = False) -> OperatingPoint:
 
     If the point must be `reached`, a run that keeps to a limit cycle is refused.
     """
-    problem = problem.lagged()
+    point = _final_point(problem.lagged(), reached)
+    if problem.delay_times() and not (point.evaluator.system.affine or problem.is_netlist):
+        return _with_true_delays(problem, point, reached)
+    return point
+
+
+def _with_true_delays(problem: Problem, point: OperatingPoint, reached: bool) -> OperatingPoint:
+    """Where a run misses the point that lags lead to, search again from its end."""
+    lagged, late = problem.lagged(), point.evaluator
+    try:
+        missed = run_that_misses(problem, late.system.states, point.x)
+    except PowervarsError:
+        # No run can start, as without the temperatures that the point was found not to depend on.
+        return point
+    if missed is None:
+        return point
+    samples, values = missed
+    if samples.failure or keeps_swinging(samples.t, values):
+        if not reached:
+            return point
+        require_stable(lagged, point)
+        raise NoSteadyState(
+            "The model has a rest, but its delay keeps a run from this start from reaching it. Simulate it "
+            "to see what it does. linearize() and start='steady' still take that point."
+        )
+    x = values[len(values) * 3 // 4 :].mean(axis=0)
+    late = Evaluator(late.compiled, late.numbers, late.inputs, samples.last_relations())
+    rest = steady_point(lagged, late, point.t, x, [], reached=reached)
+    return _checked(lagged, OperatingPoint(late, point.t, *rest), values[0])
+
+
+def _final_point(problem: Problem, reached: bool) -> OperatingPoint:
     final_inputs(problem)
     try:
         start = starting_states(problem)
@@ -149,7 +181,11 @@ def steady_from(
             if at_rest
             else steady_point(problem, late, t, x, [], reached=reached)
         )
-    point = OperatingPoint(late, t, *rest)
+    return _checked(problem, OperatingPoint(late, t, *rest), start)
+
+
+def _checked(problem: Problem, point: OperatingPoint, start: Array) -> OperatingPoint:
+    late, t = point.evaluator, point.t
     if radicands := problem.derivation.radicands:
         check_steady_roots(radicands, late, t, start, point.x, point.relations)
     for note in boiling_notes(
@@ -166,13 +202,18 @@ def steady_from(
 def require_stable(problem: Problem, point: OperatingPoint, only_warn: bool = False) -> None:
     from scipy.linalg import block_diag
 
-    from powervars.solve.steady.stability import growing_modes, with_pade_states
+    from powervars.solve.steady.stability import (
+        growing_fast_modes,
+        growing_modes,
+        pade_reach,
+        with_pade_states,
+    )
 
     evaluator, at = point.evaluator, (point.t, point.x, point.relations)
     system, jacobian = evaluator.system, evaluator.jacobian(*at)
     if system.lags:
         times = {system.state_places[lag.name]: lag.seconds(problem.numbers) for lag in system.lags}
-        jacobian = with_pade_states(jacobian, times)
+        lagged, jacobian = jacobian, with_pade_states(jacobian, times)
     if gaps := list(map(sp.Symbol, evaluator.system.gaps)):
         # Only the motions that the constraints allow count. The last right singular vectors span them.
         allowed = np.linalg.svd(evaluator.gradient(gaps, *at)[:, : len(point.x)])[2][len(gaps) :].T
@@ -181,6 +222,9 @@ def require_stable(problem: Problem, point: OperatingPoint, only_warn: bool = Fa
         shapes = allowed @ shapes
     else:
         rates, shapes = growing_modes(jacobian)
+    if system.lags and not gaps:
+        known = abs(rates.imag) <= pade_reach(times)
+        rates, shapes = (rates[known], shapes[:, known]) if known.any() else growing_fast_modes(lagged, times)
     if rates.size:
         worst, stores = rates.real.argmax(), problem.derivation.states
         name = stores[int(np.abs(shapes[: len(stores), worst] * problem.energy_roots(stores)).argmax())].shown

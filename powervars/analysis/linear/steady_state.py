@@ -30,7 +30,8 @@ from powervars.solve.model import CompiledModel
 from powervars.solve.problem import Overrides, Problem, bind
 from powervars.solve.roots import check_steady_output
 from powervars.solve.steady.approach import NoSteadyState
-from powervars.solve.steady.transient import HORIZON, at_rest, inputs_end, longer_runs
+from powervars.solve.steady.delayed import runs_from_start
+from powervars.solve.steady.transient import at_rest
 
 Value = TypeVar("Value")
 
@@ -68,7 +69,8 @@ class SteadyState(SignalValues[float]):
         self.point = final_point(problem, reached)
         # A model that is held has its point with tight leaks, and its integrals must agree with that.
         leaks = {name: self.point.evaluator.numbers[name] for name in problem.leaks}
-        self._problem = replace(problem.lagged(), numbers=problem.numbers | leaks)
+        self._delayed = replace(problem, numbers=problem.numbers | leaks)
+        self._problem = self._delayed.lagged()
 
     def __getitem__(self, name: str) -> float:
         return self._value(name, self._problem.derivation.reported(name))
@@ -79,6 +81,8 @@ class SteadyState(SignalValues[float]):
 
     def _value(self, name: str, expression: sp.Expr) -> float:
         derivation = self._problem.derivation
+        # Each derivation learns of an integral when a signal names it.
+        self._delayed.derivation.expression(name)
         integrals = {each: self._integral(each) for each in derivation.integrals_in([expression])}
         if math.isnan(value := self.point.value(expression, integrals)):
             check_steady_output(name, expression, lambda part: self.point.value(part, integrals))
@@ -95,16 +99,12 @@ class SteadyState(SignalValues[float]):
                 "Ask for that rate, or simulate to the time that you need."
             )
         x0, system = starting_states(problem), problem.variant.extended((name,)).system
-        place = system.state_places[name]
         if system.linear and len(system.states) == len(x0) + 1:
-            return float(steady_from(problem, x0, (name,)).x[place])
-        for samples in longer_runs(
-            problem, problem.evaluator(0.0, HORIZON), x0, 0.0, inputs_end(problem), (name,)
-        ):
-            if (
-                not samples.failure
-                and at_rest(problem, samples, samples.x[:, [*range(len(x0)), place]]).all()
-            ):
+            return float(steady_from(problem, x0, (name,)).x[system.state_places[name]])
+        for samples in runs_from_start(self._delayed, (name,)):
+            place = samples.evaluator.system.state_places[name]
+            states = samples.x[:, [*range(len(self._delayed.system.states)), place]]
+            if not samples.failure and at_rest(problem, samples, states).all():
                 return float(samples.x[-1, place])
         raise NoSteadyState(
             f"{name} does not come to rest in a run. Add damping, or simulate to a chosen time."
