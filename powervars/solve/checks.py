@@ -56,7 +56,11 @@ def check_later_steps(problem: Problem, options: Options, samples: Samples) -> N
     rows = np.sort(changes[firsts])[:MOST_MODES_CHECKED].tolist()
     # Near zero, a root's slope is as steep as you like, and the steps there do no harm.
     if samples.x.size and not problem.derivation.radicands:
-        rows += sorted(set(np.abs(np.nan_to_num(samples.x)).argmax(axis=0).tolist()))[:MOST_MODES_CHECKED]
+        # An error that has grown is largest where the steps turn stable again. The fourth difference that
+        # shows it begins a few steps earlier.
+        x = np.nan_to_num(samples.x).clip(-1e30, 1e30)
+        for values in (x, np.diff(x, min(4, len(x) - 1), axis=0)):
+            rows += sorted(set(np.abs(values).argmax(axis=0).tolist()))[:MOST_MODES_CHECKED]
     for row in rows:
         if np.abs(samples.x[row]).max(initial=0) < 1e30:
             step_note(options, samples.evaluator, samples.t[row], samples.x[row], samples.relations[row])

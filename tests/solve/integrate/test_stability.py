@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+import powervars as pv
 from elements.core.errors import PowervarsError
 from powervars.solve.integrate import FIXED
 from powervars.solve.integrate.stability import check_step
@@ -63,3 +64,11 @@ def test_euler_on_long_lines():
     assert "gains energy" in check_step("euler", 0.01, lossless, np.zeros(2000))
     rod = sparse.diags_array([50.0, -100.0, 50.0], offsets=[-1, 0, 1], shape=(2000, 2000))
     assert limit("euler", 0.02, rod, np.ones(2000)) == pytest.approx(0.01, rel=0.01)
+
+
+@pytest.mark.parametrize("method", ["euler", "midpoint"])
+def test_a_brief_instability_below_the_peak_is_refused(method):
+    model = pv.Model().add(pv.Capacitor("C", "a", "0", 2, initial=3), pv.CurrentSource("I", "a", "0", 0.3))
+    model.add(pv.Law("G", "a", "0", "current = voltage*(0.9 + 260*exp(-((t - 2)/0.15)**2))"))
+    with pytest.raises(pv.PowervarsError, match="unstable"):
+        model.simulate(4, method=method, dt=0.02)
