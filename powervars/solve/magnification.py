@@ -2,6 +2,7 @@
 
 Under constant inputs the rates themselves obey the variational equation. So an error grows as the pace does,
 and one made before the lull may grow as its square. Such a run is repeated with a tolerance to match.
+A varying input may be the cause of the quickening instead, and the repeat then costs only time.
 """
 
 from dataclasses import replace
@@ -16,26 +17,34 @@ from powervars.solve.run import run
 from powervars.solve.samples import Samples
 
 # The default tolerance leaves six digits up to this magnification, in a run of this many steps.
-HARMLESS, _STEPS = 15.0, 256
+_HARMLESS, _STEPS = 15.0, 256
+# A sine alone quickens most motions by about this many times as much.
+_DRIVEN = 4.0
 TIGHTEST = 3e-15
 # The most that ten times the tightest tolerance may change a state, as a share of its peak.
 _DOUBT = 2e-5
 
 
-def needed_rtol(magnification: float, steps: int) -> float:
+def excess(magnification: float, stepwise: bool) -> float:
+    """Above 1 if a run must be repeated. `stepwise` inputs are constant between their jumps."""
+    return magnification / _HARMLESS / (1.0 if stepwise else _DRIVEN)
+
+
+def needed_rtol(magnification: float, stepwise: bool, steps: int) -> float:
     """For a run that took so many steps at the default tolerance."""
     from powervars.solve.integrate.driver import RTOL
 
-    return RTOL * min(_STEPS / steps, 1.0) * (HARMLESS / max(magnification, 1.0)) ** 2
+    return RTOL * min(_STEPS / steps, 1.0) / excess(max(magnification, 1.0), stepwise) ** 2
 
 
 def tightened(
     problem: Problem, options: Options, evaluator: Evaluator, x0: Array, first: Samples
 ) -> tuple[float | None, Samples]:
     """The run that counts, after a first attempt, with the rtol that it took."""
-    if first.magnification < HARMLESS or options.rtol or options.atol or first.stats.algorithm != "DOP853":
+    if first.magnification < _HARMLESS or options.rtol or options.atol or first.stats.algorithm != "DOP853":
         return options.rtol, first
-    if first.failure:
+    stepwise = all(pieces.is_stepwise for pieces in evaluator.inputs)
+    if first.failure or excess(first.magnification, stepwise) < 1:
         return None, first
     from powervars.solve.integrate.driver import RTOL
 
@@ -44,7 +53,7 @@ def tightened(
 
     rtol, samples = RTOL, first
     # Its own errors may have kept a run from lingering as long as it should.
-    while (needed := needed_rtol(samples.magnification, first.stats.steps)) < rtol > TIGHTEST:
+    while (needed := needed_rtol(samples.magnification, stepwise, first.stats.steps)) < rtol > TIGHTEST:
         samples = again(rtol := max(needed / 3, TIGHTEST))
     if needed < TIGHTEST and not samples.failure:
         _require_agreement(samples, again(10 * rtol))

@@ -142,6 +142,6 @@ def check(seed):
 
 
 @pytest.mark.skipif(not shutil.which("ngspice"), reason="ngspice is not installed")
-@pytest.mark.parametrize("seed", [*range(10), 10099, 10437, 30092, 32278, 101794, 700845])
+@pytest.mark.parametrize("seed", [*range(10), 10099, 10437, 30092, 32278, 101794, 700845, 910156])
 def test_a_power_circuit_agrees_with_ngspice(seed):
     check(seed)

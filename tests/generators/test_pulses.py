@@ -172,7 +172,7 @@ def check(seed):
     (surge if seed % 5 == 2 else (blow, charge, leak, barrier)[seed % 4])(random, decades(random, -3, 3))
 
 
-@pytest.mark.parametrize("seed", [*range(20), 94, 342, 347, 378, 782, 2296, 100487, 101462, 300672])
+@pytest.mark.parametrize("seed", [*range(20), 94, 342, 347, 378, 782, 2296, 100487, 101462, 300672, 803081])
 def test_a_pulse_or_a_barrier_matches_its_closed_form(seed):
     check(seed)
 
@@ -184,6 +184,19 @@ def test_a_surge_of_nanoseconds_is_not_taken_for_round_off(text, area, onset):
     model = pv.Model().add(pv.Law("I", "0", "a", f"current = {current}"), pv.Capacitor("C", "a", "0", 2e-4))
     model.add(pv.Mass("cart", "x", 2, initial=3), pv.Law("track", "x", "0", "force = 0.1*position**3"))
     agree(model.simulate(1.3)["C.voltage"][-1], 9 * area(100), error=1e-5)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_pulse_of_picovolts_keeps_its_digits_beside_volts(seed):
+    law = pv.Law("I", "0", "a", "current = 4e-8*exp(-((t - 0.4)/1e-4)**2)")
+    result = shuffled(np.random.default_rng(seed), 1.3, law, pv.Capacitor("C", "a", "0", 2)).simulate(1.3)
+    agree(result["C.voltage"], 1e-12 * np.sqrt(np.pi) * erfc((0.4 - result.t) / 1e-4), error=2e-6)
+
+
+def test_a_surge_of_a_picosecond_has_the_digits_that_time_leaves():
+    law = "current = 6e12*((t - 0.7)/1e-12*exp(-(t - 0.7)/1e-12) if t > 0.7 else 0)"
+    model = pv.Model().add(pv.Law("I", "0", "a", law), pv.Capacitor("C", "a", "0", 2))
+    agree(model.simulate(1.3)["C.voltage"][-1], 3, error=2e-2)
 
 
 def brief_input(random, at, width):

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.special import ellipj
+from scipy.special import dawsn, ellipj
 
 import powervars as pv
 
@@ -50,6 +50,20 @@ def test_a_pendulum_that_nearly_reaches_the_top_keeps_time(short):
 def test_a_motion_that_rounding_decides_is_refused():
     with pytest.raises(pv.SimulationError, match="rounding decides the motion"):
         swung(0).simulate(30)
+
+
+def test_a_ramp_through_a_pitchfork_keeps_its_digits_or_is_refused():
+    """x' = k ((t - 1) x - x**3) dies away until t = 1, and returns after t = 2. It is linear in 1/x**2."""
+    model = pv.Model().parameter("k", 30)
+    model.add(pv.VoltageSource("P", "p", "0", "t - 1"), pv.Resistor("R", "p", "0", 5))
+    model.add(pv.Capacitor("C", "a", "0", 2, initial=0.3))
+    model.add(pv.Law("G", "a", "0", "current = 2*k*(voltage**3 - v(p)*voltage)"))
+    result = model.simulate(3)
+    u, root = result.t - 1, np.sqrt(30)
+    inverse = np.exp(30 * (1 - u * u)) * (1 / 0.09 + 2 * root * dawsn(root)) + 2 * root * dawsn(root * u)
+    assert result["C.voltage"] == approx(inverse**-0.5, abs=1e-7)
+    with pytest.raises(pv.SimulationError, match="rounding decides the motion"):
+        model.simulate(3, params={"k": 100})
 
 
 @pytest.mark.parametrize("start", [None, "steady"])

@@ -20,6 +20,8 @@ _ESCAPED = 1e290
 FIRST_STEP, _INSTANT = 1e-6, 5e-11
 # The share of the largest state of its kind by which a state is measured while a wave is only reaching it.
 _FRONT = 1e-5
+# It may never grow that large, so that is at most this many times its size, which still leaves six digits.
+_LOAN = 200.0
 # A state that stays near its start is measured by its swing, but by at least this share of its size.
 _LEAST_SWING = 1e-3
 # The bounds of the error that is negligible in any state, as a share of the largest state.
@@ -45,7 +47,7 @@ def instant(run: Run, t: float) -> float:
 
 
 @internal
-def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) -> None:
+def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer, lenience: float) -> None:
     """Weigh each unknown by the reciprocal of its tolerance, for a step from `old` to `new`.
 
     A state is measured by its own size and its peak so far, or by its swing if that is less, since a ripple
@@ -53,6 +55,9 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
     own yet, and borrows one from its kind. Round-off is never chased, whether in the rates or in the time at
     which a state left zero. The tolerance of an algebraic unknown grows as 1/h in very short steps, as for
     one of index 2 (Hairer and Wanner, section VII.4), since it may jump.
+
+    An estimate may exceed its tolerance `lenience` times. That is for its low order, so it must not multiply
+    what is borrowed or what round-off adds.
     """
     weight, peak, born, atol, round_off = run.weight, run.peak, run.born, run.atol, run.round_off
     t, rtol, share, largest, span = (
@@ -76,10 +81,11 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         # A model in balance moves by round-off alone, so if it crawls, the floor becomes absolute.
         floor += max(run.floor - _FLOORS[0], 0.0)
     first, swing, least_swing = run.first, run.swing, max(_LEAST_SWING, 1e3 * EPS / rtol)
-    blur = 8 * EPS * min(abs(t), t - run.t0)
+    loan, spared = _LOAN / lenience, min(2 / lenience, 1.0)
+    blur = spared * 8 * EPS * min(abs(t), t - run.t0)
     # In a start from rest, round-off outgrows its last measurement. A state may have as much as if rising.
     aged = min((t + h - run.t0) / (run.noise_time - run.t0 + 1e-300), 100.0)
-    outgrown = 100 * h * (aged * aged * aged * aged - 1)
+    outgrown = spared * 100 * h * (aged * aged * aged * aged - 1)
     # Looked up apart, so that the loop after it can work in vectors.
     for state in range(0, run.states, lanes):
         alike = pointer(peers, int(kind[state]))
@@ -91,9 +97,9 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer) 
         rising = (size * before * before >= peak[i] * after * after) & (short | (peak[i] > 0))
         size = max(max(size, abs(old[i])), share * peak[i])
         moved = min(size, max(max(swing[i], abs(new[i] - first[i])), least_swing * size))
-        borrowed = weight[i] if rising else 0.0
+        borrowed = min(weight[i], loan * size) if rising else 0.0
         size = max(size, borrowed)
-        tolerance = rtol * max(moved, borrowed) + atol[i] + 4 * h * noise[i] + round_off[i] + floor
+        tolerance = rtol * max(moved, borrowed) + atol[i] + spared * 4 * h * noise[i] + round_off[i] + floor
         tolerance += min(outgrown * noise[i], rtol * weight[i])
         weight[i] = 1 / (tolerance + min(blur / (age + h), _WIDEST) * size)
     if run.states == run.n:
@@ -132,6 +138,9 @@ def square_norm(run: Run, values: Pointer) -> float:
 def measure_pace(run: Run, h: float) -> None:
     """Note how much the motion has quickened, by the step to `run.new`, for `solve.magnification`."""
     lanes, moved, lull = run.lanes, run.residual, run.lull
+    # With more states a measure costs more, and a lull of them all is longer.
+    if run.steps % min(1 + run.states // (16 * lanes), 8):
+        return
     x, new, swing, peak, kind, peers = run.x, run.new, run.swing, run.peak, run.kind, run.peers
     copy(run.zero, moved, lanes)
     for first in range(0, run.states, lanes):
@@ -143,9 +152,12 @@ def measure_pace(run: Run, h: float) -> None:
             moved[lane] = max(moved[lane], change / (max(reach, change) + DUST))
     for lane in range(lanes):
         # A state that has come to rest still wavers within its tolerance.
+        pace = moved[lane] / h
         if lull[lane] and moved[lane] > _LEAST_SWING:
-            run.magnification = max(run.magnification, moved[lane] / h / lull[lane])
-        lull[lane] = min(moved[lane] / h, lull[lane] or np.inf)
+            run.magnification = max(run.magnification, pace / lull[lane])
+        # A lull lasts two steps, since a state that turns back may end one where it began.
+        lull[lane] = min(max(pace, run.pace[lane]), lull[lane] or np.inf) if lull[lane] else pace
+        run.pace[lane] = pace
 
 
 @internal

@@ -17,6 +17,9 @@ _MOST_ITERATIONS, _MOST_BISECTIONS = 100, 60
 _HIGHEST_START = 40.0
 # An instant takes several steps, so that a coil's current settles into the leak of the diode that blocks it.
 _SETTLING_STEPS = 5
+# The states drift in those steps while the inputs stand still, which could undo a switch. A larger change
+# than this is a transient.
+_DRIFT = 1e-5
 # `_error_ahead` is a bound that nothing damps, so it may exceed the tolerance.
 _LENIENCE = 10.0
 
@@ -88,7 +91,7 @@ def solve_from_base(run: Run, t: float, h: float, y: Pointer) -> bool:
                 y[i] -= 2 * run.correction[i]
             _evaluate_rows(run, t, y)
             continue
-        set_weights(run, h, run.base, y, run.zero)
+        set_weights(run, h, run.base, y, run.zero, 1.0)
         small = not limited and square_norm(run, run.correction) < 0.01
         if (
             small
@@ -140,19 +143,23 @@ def _error_ahead(run: Run, h: float) -> float:
 
 
 @internal
-def solve_instant(run: Run, t: float, y: Pointer) -> None:
+def solve_instant(run: Run, t: float, y: Pointer, most_drift: float) -> None:
     """Solve for the algebraic unknowns that go with these states.
 
     Very short steps do that, since the equations alone cannot tell the voltage of a diode that blocks a coil.
+    A steady drift in them is the states' own motion. Up to this share of a peak, it is taken back.
     """
-    status, solution = run.status, run.spare
+    status, solution, drift = run.status, run.spare, run.error
     copy(y, solution, run.n)
-    for _ in range(_SETTLING_STEPS):
+    for step in range(1, _SETTLING_STEPS + 1):
         if not solve_backward(run, t, instant(run, t) / _SETTLING_STEPS, solution):
             run.orientation = 0.0
             break
         for i in range(run.states, run.n):
-            y[i] = solution[i]
+            moved = solution[i] - y[i]
+            steady = step == _SETTLING_STEPS and abs(moved - drift[i]) < 0.1 * abs(moved)
+            steady &= step * abs(moved) < most_drift * run.peak[i]
+            y[i], drift[i] = solution[i] - (step * moved if steady else 0.0), moved
     run.status = status
 
 
@@ -166,7 +173,7 @@ def backward_step(run: Run, h: float) -> float:
     if error <= 1 and h > instant(run, run.t + h):
         # The step gave the algebraic unknowns' means over the jump, and not their values after it. At those
         # means a junction may block that conducts after it, and so hide the error.
-        solve_instant(run, run.t + h, run.new)
+        solve_instant(run, run.t + h, run.new, 0.0)
         error = max(_error(run, h), _error_ahead(run, h)) if factorize_real(run, 1 / h, REAL) else np.inf
     return error
 
@@ -220,5 +227,5 @@ def reconcile(run: Run, t: float, y: Doubles) -> None:
         size = run.term_sizes[i] if i < run.first_junction else 1 + abs(run.rate[i])
         changed |= not abs(run.rate[i] - run.balance[i]) <= 1e-10 * size
     if changed:
-        solve_instant(run, t, y)
+        solve_instant(run, t, y, _DRIFT)
         evaluate(run, run.rates_function, t, y, run.balance)

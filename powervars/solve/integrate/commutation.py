@@ -26,6 +26,9 @@ _CREST_MARGIN = 1e-3
 _KNEE = 7.0
 # Near the knee and above it, the argument may rise this far in a step.
 _RISE = 12.0
+# The Jacobian of a flow that has died away hides errors in its voltage. So an argument may fall only this far
+# in a step, until it is within that of where leaks carry more than the junction.
+_FALL, _LEAKS = 7.0, -4.0
 # As shares of the time until a flow ends: a step that stops short of it, and a tiny one that spans it.
 _SHORT, _PAST = 0.68, 1.2
 
@@ -79,6 +82,8 @@ def until_commutation(run: Run, h: float) -> float:
     for i in range(run.first_junction, n):
         below = -np.log(run.weight[i]) - _KNEE - exponents[(COUNT - 1) * n + i]
         longest = min(longest, h * _steps_to(max(below, _RISE), pointer(exponents, i), n))
+        if exponents[(COUNT - 1) * n + i] > _LEAKS + _FALL:
+            longest = min(longest, h * _steps_to(-_FALL, pointer(exponents, i), n))
         # Only a flow that the network holds, as a coil does, ends at an instant. Any other dies away.
         if run.compliance[i] < HOLDS_FLOW:
             left = h * _steps_to(-run.new[i], pointer(run.stage_points, i), n)

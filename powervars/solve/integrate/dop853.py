@@ -94,7 +94,7 @@ def _error(run: Run, h: float) -> float:
     """The square of the error, relative to the tolerance."""
     if not run.n:
         return 0.0
-    set_weights(run, h, run.x, run.new, run.noise)
+    set_weights(run, h, run.x, run.new, run.noise, 1.0)
     error, zero, rates, fifths, thirds = run.error, run.zero, run.stages, run.residual, run.correction
     _estimates(0, error, zero, h, rates, run.n)
     _lane_norms(run, error, fifths)
@@ -130,7 +130,9 @@ def _error_within(run: Run, end: float) -> float:
     """The squared error of the dense output, from how far it misses the equations between the stages."""
     if run.resolved:
         return 0.0
-    find_bumps(run, end)
+    if find_bumps(run, end):
+        # The round-off on a steep flank says nothing of the rest of the step.
+        set_weights(run, end - run.t, run.x, run.new, run.zero, 1.0)
     worst, t = 0.0, next_check(run, run.t)
     while t < end:
         defect(run, t, run.error)

@@ -126,18 +126,19 @@ def _magnify_round_off(run: Run, first: int, end: int, out: Pointer) -> None:
 
 @internal
 def estimate_round_off(run: Run) -> None:
-    """Signs can cancel by chance, so part of the last estimate still counts.
+    """Signs can cancel by chance, so part of the last estimate still counts, unless a switch has moved.
 
     A rate is often more exact than its terms suggest, so theirs counts only up to the largest state's own.
     """
     of_rates, of_loops = run.differences, row(run.differences, 1, run.n)
+    kept = 0.0 if run.switched and run.states < run.n else 0.1
     _magnify_round_off(run, 0, run.states, of_rates)
     if run.states < run.n:
         _magnify_round_off(run, run.states, run.n, of_loops)
     for i in range(run.n):
         estimate = min(abs(of_rates[i]), ROUNDING * run.largest)
         estimate += abs(of_loops[i]) if run.states < run.n else 0.0
-        run.round_off[i] = max(0.1 * run.round_off[i], estimate)
+        run.round_off[i] = max(kept * run.round_off[i], estimate)
         run.passed_on[i] = 0.0
     for column in range(run.states, run.n):
         for p in range(run.indptr[column], run.indptr[column + 1]):

@@ -172,12 +172,12 @@ def _residuals_are_small(run: Run, h: float) -> bool:
 
 
 @internal
-def _weigh(run: Run, h: float, share: float) -> None:
-    """Set the weights, with this share of the round-off that the states gather."""
+def _weigh(run: Run, h: float, lenience: float) -> None:
+    """Set the weights, with the round-off that the states gather."""
     noise, measured, gathered = run.trial, run.noise, run.gathered
     for i in range(run.states):
-        noise[i] = share * measured[i] * gathered[i]
-    set_weights(run, h, run.x, run.new, noise)
+        noise[i] = measured[i] * gathered[i]
+    set_weights(run, h, run.x, run.new, noise, lenience)
 
 
 @inlined
@@ -261,8 +261,7 @@ def _join_algebraic(run: Run, h: float) -> None:
 def _error(run: Run, h: float) -> float:
     """The defect, turned into an error by the real factors."""
     slopes, rate, n, states, total = run.stage_slopes, run.stage_rates, run.n, run.states, 0.0
-    # The lenience is for the estimate's low order. Round-off needs little of it.
-    _weigh(run, h, 2 / _LENIENCE)
+    _weigh(run, h, _LENIENCE)
     _join_algebraic(run, h)
     for k in range(len(_PROBED)):
         _value_at(k, run.trial, run.base, h, slopes, n)
@@ -291,7 +290,9 @@ def _fit_polynomial(run: Run, h: float) -> None:
 @internal
 def _error_within(run: Run, end: float) -> float:
     """The error that the defect shows at the checks."""
-    find_bumps(run, end)
+    if find_bumps(run, end):
+        # The round-off on a steep flank says nothing of the rest of the step.
+        set_weights(run, end - run.t, run.x, run.new, run.zero, _LENIENCE)
     worst, t = 0.0, next_check(run, run.t)
     while t < end:
         defect(run, t, run.error)

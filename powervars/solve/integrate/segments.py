@@ -58,8 +58,6 @@ class Integration:
     """It sets up the first leg, and `finish` runs them all."""
 
     def __init__(self, problem: Problem, options: Options, evaluator: Evaluator, x0: Array) -> None:
-        # A motion that quickens shows an unstable balance only if no input can be the cause.
-        self._unpaced = not all(pieces.is_stepwise for pieces in evaluator.inputs)
         self._history: History | None = None
         if evaluator.system.delays:
             from powervars.solve.integrate import history
@@ -165,7 +163,6 @@ class Integration:
             closes=jump is None,
             history=self._history,
             switched=None if self._unreduced else self._switched,
-            unpaced=self._unpaced,
             repeats=options.repeats,
         )
         if self._actions and not (options.keep_all or self._method in FIXED):

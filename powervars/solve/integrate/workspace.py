@@ -53,7 +53,8 @@ class Run(ctypes.Structure):
     swing: Vector  # and the furthest that each has been from there.
     born: Vector  # When each state last was at rest.
     tops: Vector  # The largest peak in each lane.
-    lull: Vector  # The slowest pace of each lane's states since the last event.
+    pace: Vector  # Of each lane's states in the last step,
+    lull: Vector  # and the slowest since the last event.
     noise: Vector  # The round-off in each rate.
     most_noise: Vector  # The most that it has been, times the step.
     gathered: Vector  # The share of the noise that a state gathers in a step.

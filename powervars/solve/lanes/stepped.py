@@ -19,7 +19,7 @@ from powervars.solve.integrate.trajectory import Point
 from powervars.solve.integrate.watchdog import Watch
 from powervars.solve.integrate.workspace import FINISHED, RUNNING
 from powervars.solve.lanes.binding import Bound
-from powervars.solve.magnification import HARMLESS, TIGHTEST, needed_rtol
+from powervars.solve.magnification import TIGHTEST, excess, needed_rtol
 from powervars.solve.options import Options
 
 # The states of a batch, over all its lanes. More would push the stages out of the processor's cache.
@@ -74,7 +74,7 @@ class SteppedLanes:
             atol=options.atol,
             longest=self._longest,
             kinds=np.add.outer(self._kinds * lanes, np.arange(lanes)).ravel(),
-            unpaced=not self._stepwise or bool(options.rtol or options.atol),
+            unpaced=bool(options.rtol or options.atol),
             repeats=True,
         ).job
 
@@ -96,9 +96,9 @@ class SteppedLanes:
         if not _finished(job, names, found):
             return None
         # As for a single run, one that magnifies its errors is repeated. Only alone can it be in doubt.
-        if job.run.magnification >= HARMLESS:
+        if excess(job.run.magnification, self._stepwise) >= 1:
             rtol, steps = RTOL, job.run.steps
-            while (needed := needed_rtol(job.run.magnification, steps)) < rtol:
+            while (needed := needed_rtol(job.run.magnification, self._stepwise, steps)) < rtol:
                 if (rtol := needed / 3) <= TIGHTEST:
                     return None
                 if not _finished(job := self._new_job(instance, x0, rtol), names, found):

@@ -85,3 +85,19 @@ def test_no_round_off_lets_a_diode_conduct_backwards(bridge):
         result = model.simulate(1e-3, params=params | {"C": 5e-6})
         assert min(result["D0.current"].min(), result["D1.current"].min()) > -1e-4
         assert not result.notes
+
+
+@pytest.mark.parametrize("esr", [0, 0.005])
+@pytest.mark.parametrize("diode", [pv.Diode, pv.IdealDiode])
+def test_a_floating_bridge_stays_symmetric_through_each_commutation(diode, esr):
+    """Like diodes put the middle of the load at half of the input, whether they conduct or only leak."""
+    model = pv.Model().add(
+        pv.VoltageSource("V", "s", "0", pv.Sine(325, 50)), pv.Resistor("Rs", "s", "a", 0.03)
+    )
+    model.add(*(diode(f"D{k}", *ends) for k, ends in enumerate(["ap", "0p", "ma", "m0"])))
+    model.add(
+        pv.Capacitor("C", "p", "x", 0.01), pv.Resistor("esr", "x", "m", esr), pv.Resistor("R", "p", "m", 5)
+    )
+    result = model.add(pv.Resistor("Rl", "p", "l", 300), pv.Diode("lamp", "l", "m")).simulate(0.1)
+    assert abs(result["v(p) + v(m) - v(a)"]).max() / 2 < 3e-6 * 325
+    assert not any("smooth" in note for note in result.notes)
