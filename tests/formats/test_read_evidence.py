@@ -136,6 +136,7 @@ def test_coulombs_need_a_charge(read):
     [
         "Channel : Boost (kPa)\nID : 7\nType : Fast\nChannel : Oil (°C)\nID : 9\nType : Slow\nLog : 2",
         "##\tAxis\t0\tP(kPa)\n##\tAxis\t1\tT(°C)\n##\tSeries\t0\tBoost(kPa)\tred\n##\tSeries\t1\tOil(°C)\tblue",
+        '"Channel : Boost (kPa)"\t\n"Channel : Oil (°C)"\t',
         "# Signal 1 = Boost\n# Unit 1 = kPa\n# Signal 2 = Oil\n# Unit 2 = °C",
     ],
 )
@@ -204,4 +205,9 @@ def test_bins_of_size_are_names(read):
 
 def test_a_code_in_groups_is_left_out(read):
     with pytest.warns(UserWarning, match="'lat' is left out"):
-        assert [*read("t;lat;x\n0;47 32.8 N;2\n2;47 32.9 N;3\n")] == ["t", "x"]
+        assert [*read("t;lat;x\n0;47 32.8 N;2\n2;47 32.9 N;3\n", separator=";")] == ["t", "x"]
+
+
+def test_a_clock_without_colons_is_not_seconds(read):
+    with pytest.raises(PowervarsError, match="hhmmss"):
+        read("Time,x\n" + "".join(f"14{i // 60:02}{i % 60:02},2.5\n" for i in range(150)))

@@ -24,6 +24,9 @@ def listed_headings(lines: list[str], separator: str, body: list[Row], width: in
     The key must say that it names columns, or else most of its lines must have a unit.
     """
     families = _families(lines, separator)
+    is_closed = not any(cell_at(row, width - 1) for row in body)  # by a separator, or by a column of gaps
+    if is_closed and not any(len(entries) == width - is_clock(body[0][0]) for entries in families.values()):
+        width -= 1
     leading = _leading_axes(body, width)
     fitting = {}
     for key, entries in families.items():
@@ -53,9 +56,10 @@ def _families(lines: list[str], separator: str) -> dict[str, list[Row]]:
     """The cells of the lines by their key. Numbered lines must count from 0 or 1, and others come twice."""
     found: dict[str, list[tuple[str | None, Row]]] = {}
     for line in lines:
-        if match := _ENTRY.fullmatch(line[:300].strip()):
+        if match := _ENTRY.fullmatch(line[:300].strip().rstrip(",;\t")):
             key, number, mark, value = match.groups()
             is_divided = separator != " " and separator in mark
+            value = value.removesuffix('"') if value.count('"') % 2 else value
             cells = split(value, separator if is_divided else "\t")
             found.setdefault(setting_key(key), []).append((number and str(int(number)), cells))
     return {
