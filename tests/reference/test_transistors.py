@@ -51,7 +51,7 @@ CIRCUITS = {
     "NMESFET": stage(4, -1, 1.6, "2k", 900, "Z1 o g 0 z area=2\n.model z NMF(vto=-1.6 beta=0.9m b=0.4 "
                      "alpha=2.5 lambda=0.03 rd=9 rs=7 cgs=9p cgd=3p pb=0.8)"),
     "PMESFET": stage(-4, 1, 1.4, "2k", 900, "Z1 0 g o z\n.model z PMF(beta=2m)"),
-    "NMESA": stage(3, -0.7, 1, "20k", 900, f"Z1 o g 0 z l=9u w=200u\n.model z NMF(level=2 {GALLIUM} "
+    "NMESA": stage(3, -0.7, 1, "20k", 900, f"Z1 o g 0 z l=2u w=70u\n.model z NMF(level=2 {GALLIUM} "
                    "theta=0.02 alpha=0.2 tc=0.1 nd=2.2e23 tvto=1m)"),
     "NDeltaMESA": stage(3, -0.7, 1, "20k", 200, "Z1 0 g o z l=6u w=200u\n"
                         f".model z NMF(level=3 {GALLIUM} ndu=3e22)"),
