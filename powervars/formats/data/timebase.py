@@ -284,7 +284,10 @@ def _check_bare_times(column: Column) -> None:
         raise _needs_unit(column, "has a unit that is not known")
     minutes, seconds = divmod(column.values.dropna().iloc[:10_000].clip(-1, 1e6), 100)
     if 0 <= first < 240_000 and seconds.max() < 60 and seconds.nunique() > 20 and minutes.nunique() > 2:
-        raise _needs_unit(column, "never ends in 60 to 99, so it looks like hhmmss, which needs colons", "s")
+        raise PowervarsError(
+            f"the time column {column.label.name!r} never ends in 60 to 99, so it looks like hhmmss. If it "
+            "is, write it with colons, or choose another column with time=. If not, give its unit in units=."
+        )
     if first > _UNIX_SECONDS[1]:
         dated = [unit for unit in ("ms", "us", "ns") if _within(first * SECONDS[unit], _UNIX_SECONDS)]
         aside = (
