@@ -13,7 +13,7 @@ import sympy as sp
 from elements.core.delays import delay
 from elements.core.errors import PowervarsError, unknown
 from elements.core.functions import CONSTRUCTORS
-from elements.core.grouping import power
+from elements.core.grouping import contains, power
 from elements.core.lookup import Lookup
 
 MAX_LENGTH = 20_000
@@ -127,6 +127,7 @@ _KEYWORD_AFTER_NUMBER = re.compile(
 )
 # An equals sign that is no part of a comparison.
 EQUALS = re.compile(r"(?<![<>=!])=(?!=)")
+_NOT_REAL = tuple(map(type, (sp.zoo, sp.nan, sp.I)))
 _GRAMMAR = {"if", "else", "and", "or", "not"}
 
 
@@ -162,7 +163,7 @@ class _Parser:
         require_modest(value)
         if isinstance(value, sp.Expr):
             constant = value if value.is_number else value.as_coeff_Mul()[0]
-            if value.has(sp.zoo, sp.nan, sp.I) or not math.isfinite(float(constant)):
+            if contains(value, _NOT_REAL) or not math.isfinite(float(constant)):
                 raise OverflowError
             if constant.is_Rational and constant.q.bit_length() > 1024:
                 raise OverflowError

@@ -89,16 +89,21 @@ def linear_parts(expression: sp.Expr, names: Collection[str]) -> dict[str, sp.Ex
         return linear_parts(expression.args[0], names)
     if not (expression.is_Add or expression.is_Mul or isinstance(expression, Select)):
         return None
-    parts = [part for argument in expression.args if (part := linear_parts(argument, names)) is not None]
-    if len(parts) < len(expression.args):
-        return None
+    parts = []
+    for argument in expression.args:
+        if (part := linear_parts(argument, names)) is None:
+            return None
+        parts.append(part)
     keys = dict.fromkeys(key for part in parts for key in part)
     if expression.is_Add:
         return {key: sp.Add(*(part.get(key, ZERO) for part in parts)) for key in keys}
     moving = [part for part in parts if part.keys() != {""}]
     if expression.is_Mul:
-        fixed = sp.Mul(*(part[""] for part in parts if part.keys() == {""}))
-        return {key: fixed * value for key, value in moving[0].items()} if len(moving) == 1 else None
+        if len(moving) > 1:
+            return None
+        # The other factors are in order already, and sympy is slow to find that out.
+        fixed = sp.Mul._from_args([part[""] for part in parts if part is not moving[0]], True)
+        return {key: times(fixed, value) for key, value in moving[0].items()}
     relation, chosen, otherwise = parts
     if relation.keys() != {""}:
         return None

@@ -130,8 +130,10 @@ class CompiledSystem:
 class CompiledVariant:
     """One derivation, with its own system and the extensions of it."""
 
-    def __init__(self, derivation: Derivation) -> None:
-        self.derivation, self.own = derivation, CompiledSystem(derivation.system, derivation.laws)
+    def __init__(self, derivation: Derivation, own: CompiledSystem | None = None) -> None:
+        """`own` is the same system, from a derivation under other inputs."""
+        self.derivation, self.own = derivation, own or CompiledSystem(derivation.system, derivation.laws)
+        derivation.system = self.own.system
         self._extensions: dict[tuple[tuple[str, ...], tuple[Event, ...]], CompiledSystem] = {}
         self._integrated: dict[tuple[str, ...], CompiledSystem] = {}
 
@@ -193,6 +195,8 @@ class CompiledModel:
     def __init__(self, network: Network) -> None:
         self.network = network.copy()
         self._variants: dict[Variant, CompiledVariant] = {}
+        # A model shares these with its twin for the operating point, whose inputs alone are different.
+        self._systems: dict[Hashable, CompiledSystem] = {}
         self._driven: dict[frozenset[str], CompiledModel] = {}
         self._rewired: dict[tuple[tuple[str, sp.Expr], ...], CompiledModel] = {}
         self._held: dict[tuple[str, ...], CompiledModel] = {}
@@ -214,7 +218,13 @@ class CompiledModel:
         return self.nominal.derivation
 
     def variant(self, variant: Variant) -> CompiledVariant:
-        return _kept(self._variants, variant, lambda: CompiledVariant(derive(self.flat, variant)))
+        def compiled() -> CompiledVariant:
+            system = (derivation := derive(self.flat, variant)).system
+            key = variant, system.states, system.inputs, system.parameters
+            own = _kept(self._systems, key, lambda: CompiledSystem(system, derivation.laws))
+            return CompiledVariant(derivation, own)
+
+        return _kept(self._variants, variant, compiled)
 
     @cached_property
     def as_lags(self) -> "CompiledModel":
@@ -231,7 +241,9 @@ class CompiledModel:
         held = self.network.with_values(study.pop("inputs"))
         held.initial = {}
         held.studies["steady_state"] = study
-        return CompiledModel(held)
+        twin = CompiledModel(held)
+        twin._systems = self._systems
+        return twin
 
     def holding(self, nodes: tuple[str, ...]) -> "tuple[CompiledModel, list[str]]":
         """The model with a source from each of these nodes to the reference, and the sources' names."""
