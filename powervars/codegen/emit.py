@@ -291,10 +291,10 @@ def _idle() -> Code:
 
 
 def assemble(
-    graph: Graph, effects: Iterable[int], entries: Iterable[int], scratch: Place
+    graph: Graph, effects: Iterable[int], entries: Iterable[int], scratch: Place, vectors: bool = True
 ) -> tuple[Code, int]:
     """The code, and how many doubles it uses from `scratch` on. Stages in `entries` exist even if empty."""
-    if not (work := schedule(graph, effects)):
+    if not (work := schedule(graph, effects, vectors)):
         return _idle(), 0
     stages: dict[int, list[list[Nodes]]] = {stage: [] for stage in entries} | work
     shared = _shared(graph, [part for parts in stages.values() for part in parts], scratch)

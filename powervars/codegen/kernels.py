@@ -40,7 +40,9 @@ class Kernel:
 
     def __init__(self, lowering: Lowering, effects: list[int], data: Array = _NO_DATA) -> None:
         free = lowering.free
-        self._code, scratch = assemble(lowering.graph, effects, (SETUP, CALL, TANGENT), free.plus(len(data)))
+        self._code, scratch = assemble(
+            lowering.graph, effects, (SETUP, CALL, TANGENT), free.plus(len(data)), lowering.vectors
+        )
         self.slot = int(free.base)
         self.memory = np.concatenate([np.zeros(free.offset), data, np.zeros(scratch + 1)])
         self.loops = [solved.loop for solved in lowering.solved]

@@ -83,6 +83,8 @@ class Lowering:
     ) -> None:
         self.graph = graph = Graph()
         self.layout, self.free = layout, free
+        # Vectors take long to compile, and gain nothing beside the factorisations of unreduced equations.
+        self.vectors = not system.residuals
         self.solved: list[_Solved] = []
         self._followed = system.followed
         # The orientation of each followed loop's solution, by the name of its guess.

@@ -31,7 +31,7 @@ class _ExpressionTree(NamedTuple):
     level: int
 
 
-def schedule(graph: Graph, effects: Iterable[int]) -> dict[int, list[list[Nodes]]]:
+def schedule(graph: Graph, effects: Iterable[int], vectors: bool = True) -> dict[int, list[list[Nodes]]]:
     """The parts of each stage, in order. A part is one run of nodes, `Packs`, or many alike for a loop."""
     statements, stages = _statements(graph, effects), defaultdict(list)
     for statement in statements:
@@ -41,9 +41,9 @@ def schedule(graph: Graph, effects: Iterable[int]) -> dict[int, list[list[Nodes]
     has_loops = sum(map(len, looped)) > _WORTHWHILE * sum(len(each.nodes) for each in statements)
     return {
         stage: list(
-            _with_loops(graph, groups)
+            _with_loops(graph, groups, vectors)
             if has_loops and any(map(_repeats, groups))
-            else _cut(graph, (each.nodes for each in stages[stage]))
+            else _cut(graph, (each.nodes for each in stages[stage]), vectors)
         )
         for stage, groups in alike.items()
     }
@@ -102,15 +102,15 @@ def _repeats(trees: list[Nodes]) -> bool:
     return len(trees) >= _FEWEST_REPEATS
 
 
-def _with_loops(graph: Graph, alike: list[list[Nodes]]) -> Iterator[list[Nodes]]:
+def _with_loops(graph: Graph, alike: list[list[Nodes]], vectors: bool) -> Iterator[list[Nodes]]:
     for repeats, groups in groupby(alike, _repeats):
         run = list(groups)
-        yield from run if repeats else _cut(graph, (tree for trees in run for tree in trees))
+        yield from run if repeats else _cut(graph, (tree for trees in run for tree in trees), vectors)
 
 
-def _cut(graph: Graph, trees: Iterable[Nodes]) -> list[list[Nodes]]:
+def _cut(graph: Graph, trees: Iterable[Nodes], vectors: bool) -> list[list[Nodes]]:
     nodes = [node for tree in trees for node in tree]
-    if graph.stages[nodes[-1]] > SETUP and all(graph.nodes[node][0] != "call" for node in nodes):
+    if vectors and graph.stages[nodes[-1]] > SETUP and all(graph.nodes[node][0] != "call" for node in nodes):
         packing = Packing(graph, nodes)
         if packing.saved > _WORTHWHILE * sum(cost(graph, node) for node in nodes):
             packs = packing.packs
