@@ -10,7 +10,6 @@ from elements.core.errors import blaming
 from elements.core.lookup_table import LookupTable
 from powervars.arguments import with_shared_arguments
 from powervars.derive.chosen import States
-from powervars.derive.symbolic.equations import Equations, state_equations
 from powervars.network.network import Network, Subsystem
 from powervars.network.parameters import ReadOnlyValues, as_mapping
 from powervars.solve.model import CompiledModel
@@ -44,6 +43,7 @@ if TYPE_CHECKING:
     from powervars.analysis.sweep.result import Sweep
     from powervars.analysis.tune.tune import Tuning
     from powervars.derive.bonds import BondGraph
+    from powervars.derive.symbolic.equations import Equations
     from powervars.derive.symbolic.explanation import Explanation
     from powervars.derive.symbolic.second_order import SecondOrder
     from powervars.view.diagrams import Diagram
@@ -215,8 +215,10 @@ class Model:
 
     # Equations
 
-    def equations(self, *, states: States = None, numeric: bool = False) -> Equations:
+    def equations(self, *, states: States = None, numeric: bool = False) -> "Equations":
         """The state equations, in SI: a list of sympy Eq, one for each state."""
+        from powervars.derive.symbolic.equations import state_equations
+
         return state_equations(*for_views(self._compiled.with_setpoints, numeric, states))
 
     def explain(self, *, states: States = None) -> "Explanation":

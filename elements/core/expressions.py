@@ -72,17 +72,20 @@ def renamed(expression: sp.Expr, names: Mapping[str, str | sp.Expr]) -> sp.Expr:
     meanings = {name: names.get(name, name) for name in symbol_names(expression)}
     # While the symbols stay distinct, nothing can combine or cancel, and only the order of parts changes.
     distinct = len({each for each in meanings.values() if isinstance(each, str)}) == len(meanings)
-    done: dict[sp.Expr, sp.Expr] = {}
+    return _renamed(expression, names, distinct, {})
 
-    def walk(part: sp.Expr) -> sp.Expr:
-        if part.is_Symbol:
-            meaning = names.get(part.name, part)
-            return sp.Symbol(meaning) if isinstance(meaning, str) else meaning
-        if part not in done:
-            done[part] = _rebuilt(part, tuple(map(walk, part.args)), distinct)
-        return done[part]
 
-    return walk(expression)
+def _renamed(
+    part: sp.Expr, names: Mapping[str, str | sp.Expr], distinct: bool, done: dict[sp.Expr, sp.Expr]
+) -> sp.Expr:
+    """As a recursive closure, it would leave a cycle for the collector at each law of a large model."""
+    if part.is_Symbol:
+        meaning = names.get(part.name, part)
+        return sp.Symbol(meaning) if isinstance(meaning, str) else meaning
+    if part not in done:
+        parts = tuple([_renamed(each, names, distinct, done) for each in part.args])
+        done[part] = _rebuilt(part, parts, distinct)
+    return done[part]
 
 
 def _rebuilt(expression: sp.Expr, parts: tuple[sp.Expr, ...], distinct: bool) -> sp.Expr:

@@ -71,7 +71,7 @@ class _Piece:
 
     def terms(self, node: Any, origin: float) -> Terms:
         """The terms of a lowered expression, with tau = t - origin."""
-        if node.is_Symbol and node == t:
+        if node.is_Symbol and node.name == t.name and node == t:
             return _constant(origin) | {_LINEAR: 1}
         if not node.args:
             return _constant(evaluate(node, self.values))
@@ -97,9 +97,10 @@ class _Piece:
         return _constant(BY_NODE[node.func].scalar(*map(self.level, node.args)))
 
     def product(self, factors: tuple[Any, ...], origin: float) -> Terms:
-        total = _constant(1)
         # Switches go first, since a factor that is switched off may have no value.
-        for factor in sorted(factors, key=lambda factor: not isinstance(factor, Select)):
+        first, *others = sorted(factors, key=lambda factor: not isinstance(factor, Select))
+        total = self.terms(first, origin)
+        for factor in others:
             total = total and _product(total, self.terms(factor, origin))
         return total
 

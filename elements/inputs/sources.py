@@ -15,7 +15,6 @@ from elements.core.expressions import all_names, der, t
 from elements.core.rounding import with_nudged_floors
 from elements.core.switching import Above, Floor, lowered, raised
 from elements.core.values import evaluate, read_value
-from elements.inputs.approximation import approximate, near_zeros
 from elements.inputs.closed_form import NotClosed, closed_final, closed_pieces
 from elements.inputs.pieces import Pieces
 from elements.inputs.sampling import function_sampler, sample, sampleable
@@ -185,6 +184,8 @@ class _FormulaInput(Input):
         try:
             return closed_pieces(self.lowered, t0, t1, values)
         except NotClosed:
+            from elements.inputs.approximation import approximate, near_zeros
+
             parts = self.lowered.atoms(sp.Add, sp.sin, sp.cos, sp.log) - {self.lowered} | {t}
             spots = [
                 near_zeros(partial(sample, part, values=values), t0, t1) for part in parts if part.has(t)
@@ -221,6 +222,8 @@ class _FunctionInput(Input):
         return self
 
     def _pieces(self, t0: float, t1: float, values: Values) -> Pieces:
+        from elements.inputs.approximation import approximate
+
         spots = turning_points(self.function, t0, t1)
         return approximate(function_sampler(self.function, self.si_unit), t0, t1, spots)
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,11 +12,9 @@ from elements.inputs.pieces import Array
 from powervars.codegen.instance import Instance
 from powervars.derive.switched import SwitchedLinear
 from powervars.solve.actions import Actions
-from powervars.solve.integrate import ADAPTIVE, FIXED, METHODS, dop853, exact, explicit, failures
+from powervars.solve.integrate import ADAPTIVE, FIXED, METHODS, dop853, failures
 from powervars.solve.integrate.accuracy import FIRST_STEP
-from powervars.solve.integrate.history import History
 from powervars.solve.integrate.job import Job
-from powervars.solve.integrate.pool import Pool
 from powervars.solve.integrate.trajectory import Point, Trajectory
 from powervars.solve.integrate.watchdog import MOST_STEPS, Watch
 from powervars.solve.integrate.workspace import (
@@ -35,6 +34,10 @@ from powervars.solve.integrate.workspace import (
 )
 from powervars.solve.model import CompiledSystem
 from powervars.solve.projection import ConstraintProjection
+
+if TYPE_CHECKING:
+    from powervars.solve.integrate.history import History
+    from powervars.solve.integrate.pool import Pool
 
 RTOL = 1e-9
 # With junctions and delays, a state is measured by at least this share of the largest of its kind.
@@ -86,7 +89,7 @@ class Driver:
 
     def _leave_exact_steps(self) -> None:
         run = self.job.run
-        self.advance, self.method, self.pool = dop853.advance, f"{exact.NAME} and DOP853", None
+        self.advance, self.method, self.pool = dop853.advance, f"{self.method} and DOP853", None
         run.fresh, run.untested, run.noise_due, run.h = True, 0, 0, FIRST_STEP * (run.t1 - run.t0)
 
     def _swap(self) -> None:
@@ -208,7 +211,20 @@ def _unreduced(job: Job, keep_steps: bool, flow_scales: Sequence[float]) -> Driv
     return driver
 
 
+def _exact(job: Job, switched: SwitchedLinear) -> Driver | None:
+    from powervars.solve.integrate import exact
+    from powervars.solve.integrate.pool import Pool
+
+    if not (pool := Pool(job.run, job.instance, switched)).enlarge():
+        return None
+    driver = Driver(job, exact.NAME, exact.advance)
+    driver.pool = pool
+    return driver
+
+
 def _fixed(job: Job, method: str, dt: float | None, keep_steps: bool) -> Driver:
+    from powervars.solve.integrate import explicit
+
     if dt is None or not 0 < dt < np.inf:
         raise PowervarsError(f"The method {method!r} needs a positive step, such as dt=0.01, but got {dt}.")
     run, system = job.run, job.instance.system
@@ -266,7 +282,7 @@ def prepare(
     kinds: Array = _EMPTY,
     actions: Actions | None = None,
     closes: bool = True,
-    history: History | None = None,
+    history: "History | None" = None,
     switched: SwitchedLinear | None = None,
     unpaced: bool = False,
     repeats: bool = False,
@@ -312,11 +328,7 @@ def prepare(
         if job.run.hides_features and not instance.system.followed:
             job.attach_gauges()
         job.begin(256 * keep_steps)
-        if switched and (pool := Pool(job.run, instance, switched)).enlarge():
-            driver = Driver(job, exact.NAME, exact.advance)
-            driver.pool = pool
-            return driver
-        return Driver(job, "DOP853", dop853.advance)
+        return (switched and _exact(job, switched)) or Driver(job, "DOP853", dop853.advance)
     from powervars.solve.integrate import scipy_methods
 
     rtol = rtol or scipy_methods.RTOL[method]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from powervars.codegen.instance import Instance, address_of
 from powervars.solve.actions import Host
 from powervars.solve.integrate import thinning
 from powervars.solve.integrate.fields import Fields, model_fields, trigger_fields
-from powervars.solve.integrate.history import History
 from powervars.solve.integrate.step_control import begin, resume
 from powervars.solve.integrate.trajectory import Crossings, Point, Trajectory
 from powervars.solve.integrate.workspace import ROWS, RUNNING, STOPPED, Run
+
+if TYPE_CHECKING:
+    from powervars.solve.integrate.history import History
 
 # Where each vector begins, and where the last ends, in rows of unknowns and rows of relations.
 _STARTS = np.cumsum([(0, 0), *ROWS.values()], axis=0)

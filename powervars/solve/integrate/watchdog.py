@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import CancelledError
 from contextlib import ExitStack
 
 from powervars.solve.integrate import HALT
@@ -32,6 +31,8 @@ class Watch(ExitStack):
         growth = 1 if first else min(4, _SLICE_SECONDS / max(now - self.sliced, 1e-6))
         self.budget, self.sliced = max(1, min(int(self.budget * growth), 500_000)), now + 1e-9
         if (halt := HALT.get()) is not None and halt.is_set():
+            from concurrent.futures import CancelledError
+
             raise CancelledError
         if halt is None and now - self.began > _QUIET_SECONDS:
             self._show_progress()
