@@ -129,13 +129,13 @@ def evaluate(expression: Any, values: Mapping[str, float]) -> float:
         return values[expression.name]
     if expression.is_Rational:
         return int(expression.p) / int(expression.q)
-    if not expression.args:
+    if not (parts := expression.args):
         return float(expression) if expression.is_extended_real else math.nan
     kind = type(expression)
     if kind is Select:
-        flag, chosen, otherwise = expression.args
+        flag, chosen, otherwise = parts
         return evaluate(chosen if evaluate(flag, values) else otherwise, values)
-    arguments = [evaluate(part, values) for part in expression.args]
+    arguments = [evaluate(part, values) for part in parts]
     try:
         # sympy works out any other function that a caller's own expression holds.
         result = float(_OPERATIONS.get(kind, kind)(*arguments))

@@ -140,12 +140,17 @@ def bind(
     conditions = read_initial_conditions(model.flat, derivation, numbers, initial)
     placement = place_nodes(derivation, numbers, setting.inputs, conditions)
     steady = bool(initial) or starts_steady(model)  # A run with values of its own may choose its start too.
-    if (placed := as_placed(derivation, conditions, placement, steady)) != derivation.variant:
+    is_preloaded = conditions.stores or placement.offsets
+    if (
+        is_preloaded
+        and (placed := as_placed(derivation, conditions, placement, steady)) != derivation.variant
+    ):
         variant = model.variant(placed)
         numbers = numbers | {offset(name): gap for name, gap in placement.offsets.items()}
     discrete = {name: given.value for name, given in conditions.discrete.items()}
     given = tuple(initial)
-    leaks = tuple(model.flat.parameters.default_leaks.difference(as_mapping(params, "params")))
+    unset = model.flat.parameters.default_leaks
+    leaks = tuple(unset.difference(as_mapping(params, "params"))) if unset else ()
     return Problem(
         model, variant, numbers, setting.inputs, conditions, placement, discrete, initial=given, leaks=leaks
     )

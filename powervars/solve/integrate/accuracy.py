@@ -36,6 +36,8 @@ _LEAST_FLOW, _LEAST_ALGEBRAIC = 1e-3, 1e-6
 _WIDEST = 1e-4
 # The share of its size by which a state may be moved, between the points that measure round-off.
 _FURTHEST = 3e-3
+# In ulps, and as good as random.
+_JITTER = np.arange(1013) ** 3 % 1013 % 5 - 2
 # The error of a run grows with its length, so one of more than this many steps has a tighter tolerance.
 _STEPS_AT_RTOL, _TIGHTEST = 256, 3e-4
 
@@ -228,9 +230,11 @@ def _roughness(
     for i in range(count, 3 * count):
         out[i] = 0.0
     for k in range(10):
+        stride = (k + 5 + run.steps) % 1013
+        seed = 2 * stride % 1013
         for state in range(run.n // lanes):
-            seed = (state + 3) * (k + 5 + run.steps) % 1013
-            jitter = seed * seed * seed % 1013 % 5 - 2
+            seed = seed + stride if seed + stride < 1013 else seed + stride - 1013
+            jitter = _JITTER[seed]
             if blur and k >= 5:
                 # Just after an event the point may lie on a jump, so the second difference stands aside.
                 jitter += 64 + (state + 3) ** 3 % 1013

@@ -27,7 +27,7 @@ def even_step(times: Array) -> float:
     errors *= step
     errors -= times
     errors += first
-    return step if np.abs(errors, errors).max() <= 2 * EPSILON * max(-first, last) else 0.0
+    return step if errors.item(np.abs(errors, errors).argmax()) <= 2 * EPSILON * max(-first, last) else 0.0
 
 
 def by_exponential(A: Array, forcing: Forcing, x0: Array, times: Array) -> Array:

@@ -46,14 +46,14 @@ def _inputs(inputs: Sequence[Pieces], t0: float, t1: float) -> Forcing:
     """The forcing for B = I. Constants share w's first entry."""
     varying = {row: pieces for row, pieces in enumerate(inputs) if not pieces.is_constant(t0)}
     inner = [p.starts[p.index(t0) + 1 : p.index(t1, before=True) + 1] for p in varying.values()]
-    starts = np.concatenate([[float(t0)], *inner])
+    starts = np.concatenate([[float(t0)], *inner]) if inner else np.array([t0], float)
     if len(inner) > 1:
         starts = np.unique(starts)
     size = 1 + sum(map(entries, varying.values()))
     forcing = Forcing(
-        np.zeros((len(inputs), size)), np.zeros((size, size)), starts, np.ones((len(starts), size))
+        np.zeros((len(inputs), size)), np.zeros((size, size)), starts, np.empty((len(starts), size))
     )
-    free = 1
+    forcing.states[:, 0] = free = 1
     for row, pieces in enumerate(inputs):
         if row in varying:
             free = _add(forcing, free, forcing.gain[row], pieces)

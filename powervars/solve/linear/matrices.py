@@ -36,7 +36,9 @@ class LinearModel:
         try:
             self._factors = Factors(layout, self._coefficients)
             if self._factors.dense:
-                rates, states = self.gradient(system.rates), len(system.states)
+                # Every variable's coefficient on every known, and then the knowns' own.
+                self._solution = np.concatenate([self._factors.solve(self._factors.right), layout.identity])
+                rates, states = self._solution.take(layout.rates, 0), len(system.states)
                 self.A, self.B = rates[:, :states], by_order(system, rates[:, states:])
             else:
                 self.matrix_free = self._has_dense_columns()
@@ -58,11 +60,6 @@ class LinearModel:
         seeds = np.zeros((len(self.system.knowns), 8))
         seeds[np.random.default_rng(0).integers(states, size=8), range(8)] = 1
         return bool(np.count_nonzero(self.rates_at(seeds)) >= 8 * _DENSE_COLUMN)
-
-    @cached_property
-    def _solution(self) -> Array:
-        """Of a small system, every variable's coefficient on every known, and then the knowns' own."""
-        return np.concatenate([self._factors.solve(self._factors.right), self._layout.identity])
 
     @cached_property
     def _sparse(self) -> tuple[Any, Array]:
