@@ -157,7 +157,7 @@ class _Parser:
 
     def truth(self, node: ast.expr, depth: int) -> Any:
         value = self.read(node, depth)
-        return sp.Ne(value, 0) if isinstance(value, sp.Expr) else value
+        return _compared(sp.Ne, value, sp.S.Zero) if isinstance(value, sp.Expr) else value
 
     def read(self, node: ast.expr, depth: int) -> Any:
         if depth > MAX_DEPTH:
@@ -196,7 +196,8 @@ class _Parser:
                 return join(*(self.truth(value, depth) for value in node.values))
             case ast.Compare() if all(type(op) in _COMPARISONS for op in node.ops):
                 sides = [self.number(side, depth) for side in [node.left, *node.comparators]]
-                return sp.And(*(_COMPARISONS[type(op)](a, b) for op, a, b in zip(node.ops, sides, sides[1:])))
+                pairs = zip(node.ops, sides, sides[1:])
+                return sp.And(*(_compared(_COMPARISONS[type(op)], a, b) for op, a, b in pairs))
             case ast.IfExp():
                 chosen, otherwise = self.number(node.body, depth), self.number(node.orelse, depth)
                 return sp.Piecewise((chosen, self.truth(node.test, depth)), (otherwise, True))
@@ -234,6 +235,17 @@ class _Parser:
             return FUNCTIONS[name.lower()](*arguments)
         except TypeError:
             raise PowervarsError(f"{name} does not take {len(arguments)} arguments.") from None
+
+
+def _compared(relation: Callable[..., Any], *sides: sp.Expr) -> Any:
+    """A side that switches is taken case by case. sympy would solve its inequalities to do that."""
+    for k, side in enumerate(sides):
+        if isinstance(side, sp.Piecewise):
+            truth = sp.false
+            for value, condition in reversed(side.args):
+                truth = sp.ITE(condition, _compared(relation, *sides[:k], value, *sides[k + 1 :]), truth)
+            return truth
+    return relation(*sides)
 
 
 def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:

@@ -197,6 +197,8 @@ class CompiledModel:
         self._variants: dict[Variant, CompiledVariant] = {}
         # A model shares these with its twin for the operating point, whose inputs alone are different.
         self._systems: dict[Hashable, CompiledSystem] = {}
+        # The small-signal model that its file's frequency response reads, once that has been asked for.
+        self.at_bias: CompiledModel | None = None
         self._driven: dict[frozenset[str], CompiledModel] = {}
         self._rewired: dict[tuple[tuple[str, sp.Expr], ...], CompiledModel] = {}
         self._held: dict[tuple[str, ...], CompiledModel] = {}

@@ -21,9 +21,11 @@ def for_small_signals(compiled: CompiledModel) -> CompiledModel:
     """
     study = compiled.network.studies.get("frequency_response", {})
     if study and not bind(compiled, driven=False).system.linear:
-        held = compiled.for_operating_point
-        linear = with_named_slopes(linearize(held, "steady", None), held.derivation, as_spice=True)
-        compiled = CompiledModel(linear)
+        if not compiled.at_bias:
+            held = compiled.for_operating_point
+            linear = with_named_slopes(linearize(held, "steady", None), held.derivation, as_spice=True)
+            compiled.at_bias = CompiledModel(linear)
+        compiled = compiled.at_bias
     if "params" in study:
         return CompiledModel(compiled.network.with_values(as_mapping(study["params"], "params")))
     return compiled
