@@ -24,8 +24,10 @@ if TYPE_CHECKING:
 # Given the time, the states, the relations, and the trigger's values followed by its arguments. It may change
 # the states and the values.
 Host = Callable[[float, Array, Array, Array], None]
-# A body rests once its next flight would be shorter than this share of the run.
-_SHORTEST_FLIGHT = 1e-8
+# A body rests once its rebound is under this share of its fastest impact, and so its height under the square.
+_LEAST_REBOUND = 1e-4
+# But its last flight lasts between these shares of the run. Events that come any faster count as chatter.
+_LAST_FLIGHT = np.array([2e-10, 1e-8])
 # A force beside which all others are lost in round-off.
 _BLOW = 2.0**100
 
@@ -53,8 +55,7 @@ class Actions:
         for k, trigger in enumerate(system.triggers):
             block = problem.derivation.parts[trigger.origin].element
             if trigger.action is Action.IMPACT:
-                flight = _SHORTEST_FLIGHT * (options.t1 - options.t0)
-                self.hosts[k] = _Impact(trigger, self._apart, flight)
+                self.hosts[k] = _Impact(trigger, self._apart, _LAST_FLIGHT * (options.t1 - options.t0))
             elif trigger.action is Action.FUNCTION:
                 self.hosts[k] = self._function(trigger, cast("Sampled", block), problem)
             if tied.intersection(trigger.targets, system.discrete):
@@ -145,9 +146,9 @@ class _Impact:
     It is taken midway through the impact, which makes each element's work exact.
     """
 
-    def __init__(self, trigger: Trigger, evaluator: Evaluator, flight: float) -> None:
+    def __init__(self, trigger: Trigger, evaluator: Evaluator, flights: Array) -> None:
         system, place = evaluator.system, evaluator.system.relations.index
-        self.origin, self.evaluator, self.flight = trigger.origin, evaluator, flight
+        self.origin, self.evaluator, self.flights = trigger.origin, evaluator, flights
         _, _, acceleration, blow, _ = trigger.arguments
         others = [each for each in system.triggers if each.action is Action.IMPACT and each is not trigger]
         self.watched: list[str | sp.Expr] = [acceleration, *(each.arguments[-1] for each in others)]
@@ -187,7 +188,8 @@ class _Impact:
 
     def __call__(self, t: float, x: Array, relations: Array, values: Array) -> None:
         _, slow, restitution, speed = values[:4]
-        least = self.flight * self._responses(t, x, relations, np.zeros(1))[0, 0]
+        low, high = self.flights * self._responses(t, x, relations, np.zeros(1))[0, 0]
+        least = min(max(_LEAST_REBOUND * max(speed, slow / 1e-9), low), high)
         slow = max(slow, 1e-9 * speed, 1e-5 * least)
         rebound = restitution * speed if restitution * speed > max(least, 10 * slow) else 0.0
         during = self._during(t, x, relations, settling=not rebound)

@@ -103,8 +103,10 @@ class Result:
         options = self._options
         method = None if options.method == EXACT else options.method
         end = float(times[-1]) if len(times) else options.t0
+        # Over the same span it takes the same steps, and so follows even a chaotic run.
+        t1 = end if self.stopped or self._samples.failure else options.t1
         repeat = replace(
-            options, t1=end, t_eval=times if len(times) else np.array([end]), events=(), method=method
+            options, t1=t1, t_eval=times if len(times) else np.array([end]), events=(), method=method
         )
         if self.stopped and self._problem.system.triggers and end == self._samples.t[-1]:
             # An impact that stopped the run may come a round-off later this time, so the same events end it.

@@ -88,6 +88,15 @@ def _creep_scales(problem: Problem, t0: float, samples: Samples, top: float) -> 
     return scales
 
 
+def _nearby_speeds(problem: Problem, contact: Part) -> list[sp.Expr]:
+    """Those of a contact's nodes, and of the far ends of the ports that meet them."""
+    own = set(contact.nodes[0]) - {"0"}
+    ports = (
+        port for part in problem.derivation.parts.values() for port in part.nodes if own.intersection(port)
+    )
+    return [sp.Symbol(f"v({node})") for node in sorted({node for port in ports for node in port} - {"0"})]
+
+
 def at_own_speed(
     problem: Problem, options: Options, evaluator: Evaluator, x0: Array, first: Samples
 ) -> tuple[Problem, Evaluator, Samples]:
@@ -96,15 +105,24 @@ def at_own_speed(
     contacts = derivation.dry_contacts
     if not contacts:
         return problem, evaluator, first
-    speeds = _speeds(contacts)
+    massless = [part for part in contacts if part.name in derivation.variant.massless]
     instant = 1e-7 * (options.t1 - options.t0) if derivation.variant.massless else 0.0
 
-    def top_speed(samples: Samples) -> float:
+    def kept_up(samples: Samples, speeds: list[sp.Expr]) -> float:
         """The most that is kept up for over an instant in all. With no mass, a wrong scale makes spikes."""
         tops = np.abs(np.nan_to_num(samples.signals(speeds))).max(axis=0, initial=0)
         durations = np.diff(samples.t, append=samples.t[-1:] if samples.failure else np.inf)
         order = np.argsort(-tops)
         return float(tops[order][np.cumsum(durations[order]) > instant].max(initial=0))
+
+    def top_speed(speeds: list[sp.Expr], scale: float) -> float:
+        """In the latest run. If that is far below the scale, the chosen times may have missed the motion."""
+        top = kept_up(samples, speeds)
+        if top < SLOWEST * scale and not options.keep_steps and (log := samples.crossings):
+            top = max(top, kept_up(replace(samples, t=log.time, y=log.x, relations=log.relations), speeds))
+        if top < SLOWEST * scale and not options.keep_steps and (options.t_eval is not None or options.dt):
+            top = kept_up(run(problem, replace(options, keep_steps=True), evaluator, x0), speeds)
+        return top
 
     names = [part.parameters["speed_scale"] for part in contacts]
     # A steady start holds only at the scales that found it.
@@ -112,12 +130,7 @@ def at_own_speed(
     samples, scale = first, 1.0
     # A run at the wrong scale can misjudge its speeds, so each is held against the scale that it used.
     for _ in range(MOST_RUNS):
-        top = top_speed(samples)
-        if top < SLOWEST * scale and not options.keep_steps and (log := samples.crossings):
-            top = max(top, top_speed(replace(samples, t=log.time, y=log.x, relations=log.relations)))
-        if top < SLOWEST * scale and not options.keep_steps and (options.t_eval is not None or options.dt):
-            # The chosen times may have missed the motion.
-            top = top_speed(run(problem, replace(options, keep_steps=True), evaluator, x0))
+        top = top_speed(_speeds(contacts), scale)
         too_fast = top > FASTEST * scale and derivation.variant.massless and scale < LARGEST_SCALE
         scales = _load_scales(problem, samples) | _creep_scales(problem, options.t0, samples, top)
         if 0 < top < SLOWEST * scale or too_fast:
@@ -127,6 +140,12 @@ def at_own_speed(
             # A creep has let go, as a geological fault does, and the fast slip's round-off looks like motion.
             scale = SLOWEST * top
             scales |= dict.fromkeys(names, scale)
+        elif len(contacts) > 1 and not samples.failure:
+            # With no mass, a stuck contact creeps by a share of its scale. That shows in a slow corner.
+            for part in massless:
+                own = problem.numbers.get(name := part.parameters["speed_scale"], 1.0)
+                if ROUND_OFF * top < (near := top_speed(_nearby_speeds(problem, part), own)) < SLOWEST * own:
+                    scales[name] = 10 ** np.floor(np.log10(near))
         if not scales:
             break
         problem = replace(problem, numbers=problem.numbers | scales)

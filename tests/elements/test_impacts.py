@@ -27,6 +27,12 @@ def test_a_ball_rests_after_endless_bounces(restitution):
     assert abs(account.error).max() < 1e-7
 
 
+def test_a_long_run_keeps_its_small_bounces():
+    # The tenth flight lasts 2/1024 s, and is 4/1024**2 m high.
+    top = 3 - 3 / 1024
+    assert 4 - ball(0.5).simulate(t_eval=[top, 1e6])["m.position"][0] == approx(4 / 1024**2, rel=1e-6)
+
+
 def test_a_body_at_rest_leaves_when_the_load_turns():
     result = ball(0.5, force="16 if t < 5 else -6").simulate(t_eval=[4.9, 7])
     assert result["m.position"] == approx([4, 4 - 6])

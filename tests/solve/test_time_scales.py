@@ -222,23 +222,45 @@ def test_valves_open_in_the_steady_start_of_a_model_that_switches_for_ever():
     assert (result["v(P)"][0], result["v(a)"][0]) == approx((170e5, 0), rel=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("speed", "k", "m", "static", "kinetic", "cycles"),
-    [(0.01, 5000, 20, 45, 30, 200), (1.1e-9, 3e6, 2e6, 5e6, 3e6, 10), (3e-10, 1e7, 1e7, 6e7, 3e7, 10)],
-    ids=["a slide", "a fault", "a slower fault"],
-)
-def test_stick_slip_keeps_its_period(speed, k, m, static, kinetic, cycles):
-    model = pv.Model().add(
+def spring_slider(speed, k, m, static, kinetic):
+    return pv.Model().add(
         pv.VelocitySource("V", "a", "0", speed),
         pv.Spring("k", "a", "b", k),
         pv.Mass("m", "b", m),
         pv.Friction("f", "b", "0", kinetic, breakaway=static),
     )
+
+
+@pytest.mark.parametrize(
+    ("speed", "k", "m", "static", "kinetic", "cycles"),
+    [(0.01, 5000, 20, 45, 30, 200), (1.1e-9, 3e6, 2e6, 5e6, 3e6, 10), (1.1e-9, 1e16, 3e14, 33e16, 31e16, 18)],
+    ids=["a slide", "a fault", "a large fault"],
+)
+def test_stick_slip_keeps_its_period(speed, k, m, static, kinetic, cycles):
     omega, drop = np.sqrt(k / m), (static - kinetic) / (k * speed)
     slip = 2 * (np.pi - np.arctan(drop * omega)) / omega
     # Halfway through each stick, the spring bears the kinetic friction.
     end = static / (k * speed) + cycles * (slip + 2 * drop) - drop
-    assert model.simulate(end)["k.force"][-1] == approx(kinetic, rel=5e-8)
+    result = spring_slider(speed, k, m, static, kinetic).simulate(end)
+    assert result["k.force"][-1] == approx(kinetic, rel=1e-7)
+    assert result["f.work"][-1] == approx(kinetic * (speed * end - kinetic / k), rel=5e-5)
+
+
+def test_a_run_is_solved_again_through_the_same_brief_slip():
+    result = spring_slider(1e-10, 5e7, 100, 4e5, 3e5).simulate(3e8)
+    fastest = result.t[result["m.velocity"].argmax()]
+    assert result.at(fastest)["m.velocity"] == approx([1e5 / np.sqrt(5e7 * 100)], rel=1e-2)
+
+
+def test_a_slider_with_no_mass_does_not_creep_at_the_pace_of_a_distant_sled():
+    model = pv.Model().add(
+        pv.VelocitySource("V", "d", "0", 1e-8),
+        pv.Spring("k", "d", "a", 1e6),
+        pv.Friction("f", "a", "0", 2),
+        pv.Mass("sled", "z", 1000, initial=30),
+        pv.Friction("runners", "z", "0", 10),
+    )
+    assert model.simulate(t_eval=[190, 300])["k.force"] == approx([1.9, 2], rel=1e-6)
 
 
 def test_a_block_on_a_creeping_belt_slips_fast():

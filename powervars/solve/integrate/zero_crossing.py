@@ -232,6 +232,9 @@ def _stretch(run: Run, t: float, back: float) -> float:
     clearances(run, t, run.high)
     run.width = width / (1 - back)
     clearances(run, t, run.low)
+    if back > 0.5 and any_crossed(run, run.low, run.slack):
+        # The crossing is nearer still to the step's start.
+        return 1.0
     share = _secant(run, 1.0)
     for margin in (1e-7, 1e-4, 1e-2):
         if 0 < share < 1 - margin:
@@ -244,6 +247,19 @@ def _stretch(run: Run, t: float, back: float) -> float:
 
 
 @internal
+def _stretch_matters(run: Run, t: float, back: float) -> bool:
+    """Whether it would move a state that is passing through zero. Else round-off could hide the crossing."""
+    width, here, there = run.width, run.differences, run.trial
+    interpolate(run, t, here)
+    run.width = width / (1 - min(back, 0.5))
+    interpolate(run, t, there)
+    run.width, moved = width, False
+    for i in range(run.states):
+        moved |= abs(there[i] - here[i]) > 1e-9 * abs(here[i]) + 1e-18 * run.peak[i]
+    return moved
+
+
+@internal
 def stretch_to(run: Run, t: float) -> None:
     """Stretch the polynomial by the round-off in time, so that at t the states have only just crossed.
 
@@ -252,11 +268,8 @@ def stretch_to(run: Run, t: float) -> None:
     back = 4 * EPS * abs(t) / (t - run.origin)
     for _ in range(4):
         back = _stretch(run, t, min(back, 1 - 1e-9))
-        if back < 64 * EPS:
+        if back < 64 * EPS or not _stretch_matters(run, t, back):
             return
-        # A closer approach must stay clear of round-off, which would hide the crossing again.
-        for j in range(run.conditions):
-            run.slack[j] = 16 * run.band[j]
 
 
 @internal
