@@ -89,6 +89,22 @@ def galvanometer(samples: int = 1001) -> Workload:
     return Workload(model, "K.angle", {"b": 2e-4}, np.linspace(0, 0.75, samples), rates, [0, 0], 0)
 
 
+def ringing_circuit(samples: int = 1001) -> Workload:
+    """A step into a coil, which charges a capacitor with a load across it."""
+    model = pv.Model("ringing circuit").add(
+        pv.VoltageSource("V", "in", "0", 12),
+        pv.Resistor("R", "in", "a", 3.3),
+        pv.Inductor("L", "a", "out", 0.015),
+        pv.Capacitor("C", "out", "0", 4.7e-5),
+        pv.Resistor("load", "out", "0", 220),
+    )
+
+    def rates(t: Any, x: Any, p: Any, functions: Any) -> Any:
+        return [(12 - p[0] * x[0] - x[1]) / 0.015, (x[0] - x[1] / 220) / 4.7e-5]
+
+    return Workload(model, "C.voltage", {"R": 3.3}, np.linspace(0, 0.03, samples), rates, [0, 0], 1)
+
+
 def oscillator(hardening: bool) -> Workload:
     """A lightly damped mass on a spring, which may harden as in Duffing's equation."""
     params = {"b": 0.3, "k": 7.0} | ({"k3": 9.0} if hardening else {})

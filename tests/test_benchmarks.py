@@ -20,6 +20,7 @@ from benchmarks.timing import error
 
 SMOOTH = {
     "galvanometer": workloads.galvanometer,
+    "ringing": workloads.ringing_circuit,
     "oscillator": partial(workloads.oscillator, False),
     "hardening": partial(workloads.oscillator, True),
     "ladder": partial(workloads.ladder, 3),

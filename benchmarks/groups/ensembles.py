@@ -136,6 +136,46 @@ def softening(count: int, end: float, samples: int) -> Workload:
     return Workload(model, f"m{count}.velocity", params, times, rates, [0] * 2 * count, 2 * count - 1)
 
 
+def quarter_car() -> Workload:
+    """A body and a wheel, on a wavy road."""
+    model = pv.Model("quarter car").add(
+        pv.VelocitySource("road", "road", "0", pv.Sine(0.2, 2.5)),
+        pv.Spring("tyre", "road", "wheel", 1.8e5),
+        pv.Mass("wheel_mass", "wheel", 38),
+        pv.Spring("k", "wheel", "body", 2.1e4),
+        pv.Damper("b", "wheel", "body", 1500),
+        pv.Mass("m", "body", 310),
+    )
+
+    def rates(t: Any, x: Any, p: Any, functions: Any) -> Any:
+        force, road = p[0] * x[2] + p[1] * (x[1] - x[3]), 0.2 * functions.sin(5 * np.pi * t)
+        return [road - x[1], (1.8e5 * x[0] - force) / 38, x[1] - x[3], force / 310]
+
+    return Workload(model, "m.velocity", {"k": 2.1e4, "b": 1500}, np.linspace(0, 1.5, 101), rates, [0] * 4, 3)
+
+
+def generators(count: int) -> Workload:
+    """Machines in a line from an infinite bus, by the swing equation. The last one's turbine surges."""
+    model = pv.Model("generators").parameter("D", 0.35).parameter("P", 6.0)
+    model.add(pv.TorqueSource("turbine", f"g{count}", "0", "1.8*sin(0.9*t)"))
+    for n in range(1, count + 1):
+        model.add(
+            pv.Inertia(f"H{n}", f"g{n}", 1.3),
+            pv.RotaryDamper(f"D{n}", f"g{n}", "0", "D"),
+            pv.Law(f"line{n}", f"g{n}", f"g{n - 1}" if n > 1 else "0", "through = P*sin(position)"),
+        )
+
+    def rates(t: Any, x: Any, p: Any, functions: Any) -> Any:
+        flows, out = [*(p[1] * functions.sin(angle) for angle in x[::2]), 1.8 * functions.sin(0.9 * t)], []
+        for n in range(count):
+            out += [x[2 * n + 1] - (x[2 * n - 1] if n else 0.0)]
+            out += [(flows[n + 1] - flows[n] - p[0] * x[2 * n + 1]) / 1.3]
+        return out
+
+    params, times = {"D": 0.35, "P": 6.0}, np.linspace(0, 100, 1001)
+    return Workload(model, f"H{count}.speed", params, times, rates, [0] * 2 * count, 2 * count - 1)
+
+
 def _galvanometer_rates(t: Any, x: Any, p: Any, functions: Any) -> Any:
     return [x[1], (0.175 * (5 - 0.175 * x[1]) / p[1] - p[0] * x[1] - 0.2 * x[0]) / 7.4e-4]
 
@@ -148,6 +188,7 @@ def ensembles() -> dict[str, tuple[Ensemble, float]]:
         "pendulums": (Ensemble(pendulums(1, 0.3, 0.2, 0.7, 50, 101), [(0.2, 0.5), (0.1, 0.35)]), 2),
         "chains of five": (Ensemble(pendulums(5, 0.3, 0.8, 0.7, 50, 101), [(0.2, 0.5), (0.5, 2)]), 1),
         "loudspeakers": (Ensemble(loudspeaker(), [(4, 8), (800, 1600)]), 4),
+        "quarter cars": (Ensemble(quarter_car(), [(1.5e4, 3e4), (900, 2400)]), 4),
         "softening oscillators": (Ensemble(softening(1, 40, 101), [(0.7, 1.2), (4, 8)]), 2),
         "softening chains of four": (Ensemble(softening(4, 40, 101), [(0.7, 1.2), (4, 8)]), 1),
     }
@@ -186,4 +227,5 @@ CASES: Cases = {
     **{f"{RUNS:,} {name}": partial(_ensemble_rows, name) for name in ensembles()},
     "17 pendulums, warm": partial(_single_rows, pendulums(17, 0.1, 0.8, 1.5, 100, 1001)),
     "14 softening springs, warm": partial(_single_rows, softening(14, 120, 1001)),
+    "18 generators, warm": partial(_single_rows, generators(18)),
 }

@@ -286,6 +286,24 @@ def driven_arm(rows: int = 100_000) -> ManyRows:
     return ManyRows(work, [2, 0.3, 0.15, 2], "u")
 
 
+def rolling_ship(rows: int = 100_000) -> ManyRows:
+    """Waves roll a hull, whose bilge keels drag more the faster it rolls."""
+    params = {"J": 2.6, "b": 0.5, "keels": 0.9, "righting": 5.2}
+    model = pv.Model("ship").parameter("keels", 0.9).parameter("righting", 5.2)
+    model.add(
+        pv.TorqueSource("u", "hull", "0", 0),
+        pv.Inertia("J", "hull", 2.6),
+        pv.RotaryDamper("b", "hull", "0", 0.5),
+        pv.Law("water", "hull", "0", "through = righting*tanh(position) + keels*across**3"),
+    )
+
+    def rates(t: Any, x: Any, p: Any, functions: Any) -> Any:
+        return [x[1], (p[4] - p[1] * x[1] - p[2] * x[1] ** 3 - p[3] * functions.tanh(x[0])) / p[0]]
+
+    work = Workload(model, "J.speed", params, 0.025 * np.arange(rows), rates, [0, 0], 1)
+    return ManyRows(work, [2.3, 0.6, 1.1, 4.8], "u")
+
+
 def _many_values_rows(fit: ManyValues, title: str) -> Iterator[Row]:
     goal = fit.optimum, TARGET
     ours = fastest({"": partial(partial, fit.by_powervars)}, *goal)
@@ -308,4 +326,5 @@ CASES: Cases = {
     "Fit of 20 values: rotors": partial(_many_values_rows, ROTORS),
     "Fit to 100,000 rows: shaken mass": partial(_many_rows_rows, shaken()),
     "Fit to 100,000 rows: driven arm": partial(_many_rows_rows, driven_arm()),
+    "Fit to 100,000 rows: rolling ship": partial(_many_rows_rows, rolling_ship()),
 }

@@ -1,7 +1,7 @@
 """Linear models, warm.
 
 The target error is 1e-7. The peers are given the matrices.
-The galvanometer has a different even grid of times on every call. Euler takes each of its steps in turn.
+The small models have a different even grid of times on every call. Euler takes each of its steps in turn.
 """
 
 import math
@@ -19,7 +19,7 @@ from scipy.sparse.linalg import expm_multiply
 from benchmarks import peers
 from benchmarks.table import Cases, Figure, Row
 from benchmarks.timing import best, error, fastest
-from benchmarks.workloads import Workload, galvanometer, ladder
+from benchmarks.workloads import Workload, galvanometer, ladder, ringing_circuit
 
 TARGET = 1e-7
 
@@ -96,8 +96,8 @@ def _time(work: Workload, settings: peers.Settings) -> Figure:
     return fastest(settings, work.reference, TARGET)
 
 
-def _galvanometer_rows(title: str) -> Iterator[Row]:
-    work = replace(galvanometer(), new_times=True)
+def _small_rows(build: Callable[[], Workload], title: str) -> Iterator[Row]:
+    work = replace(build(), new_times=True)
     ours = _time(work, {"": work.by_powervars})
     yield Row(title, ours, "python-control", _time(work, control(work)), faster=20)
     yield Row(title, ours, "CasADi", _time(work, peers.casadi(work)), faster=3)
@@ -120,7 +120,8 @@ def _ladder_rows(sections: int, title: str) -> Iterator[Row]:
 
 
 CASES: Cases = {
-    "Galvanometer, on new times": _galvanometer_rows,
+    "Galvanometer, on new times": partial(_small_rows, galvanometer),
+    "Ringing circuit, on new times": partial(_small_rows, ringing_circuit),
     "Euler, a million steps, all kept": _euler_rows,
     **{f"Ladder of {sections}": partial(_ladder_rows, sections) for sections in (100, 500)},
 }

@@ -10,6 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
+
 import powervars as pv
 from benchmarks.circuits import multiplier
 from benchmarks.processes import call_afresh
@@ -23,6 +25,14 @@ def first_and_warm(build: Callable[[int], Workload], size: int) -> tuple[float, 
     work, building = timed(lambda: build(size))
     run = work.by_powervars()
     return building + timed(run).seconds, best(run, 2)
+
+
+def pipeline(lengths: int) -> Workload:
+    """A pump fills a row of tanks, through a restriction before each."""
+    model = pv.Model("pipeline").add(pv.PressureSource("pump", "p0", "0", 3e4))
+    for k in range(1, lengths + 1):
+        model.add(pv.FluidResistor(f"R{k}", f"p{k - 1}", f"p{k}", 4e5), pv.Tank(f"T{k}", f"p{k}", area=0.06))
+    return Workload(model, "T5.pressure", {"R1": 4e5}, np.linspace(0, 300, 1001))
 
 
 def lossy_ladder(sections: int) -> pv.Model:
@@ -116,6 +126,7 @@ def _schematic_rows(build: Callable[[int], pv.Model], title: str) -> Iterator[Ro
 
 CASES: Cases = {
     "Ladder of 10,000": partial(_run_rows, ladder, 10_000),
+    "Pipeline of 10,000": partial(_run_rows, pipeline, 10_000),
     "Chain of 2,000 states": partial(_run_rows, chain, 2000),
     "Multiplier of 50 stages": partial(_run_rows, multiplier, 50),
     "Step metrics of 500 ladder sections": _scaling(step_metrics, "C{}.voltage", lossy_ladder),

@@ -22,6 +22,8 @@ SCRIPTS = {
     "rectifier": "a stiff circuit with a diode",
     "tanks": "two draining tanks",
     "furnace": "a stiff thermocouple in a furnace",
+    "boat": "a boat that tows another",
+    "clipper": "a stiff clipper with two diodes",
 }
 
 

@@ -24,7 +24,7 @@ import powervars as pv
 from benchmarks import peers
 from benchmarks.table import Cases, Figure, Row
 from benchmarks.timing import Run, best, fastest
-from benchmarks.workloads import Workload, chain, galvanometer, oscillator
+from benchmarks.workloads import Workload, chain, galvanometer, oscillator, ringing_circuit
 
 RUNS, SAMPLED = 10_000, 10
 
@@ -80,6 +80,7 @@ class Fitting:
 def fittings() -> dict[str, Fitting]:
     return {
         "Fit the galvanometer's b, 7,501 rows": Fitting(galvanometer(7501), [2e-3], 0.0175),
+        "Fit a ringing circuit's R, 7,501 rows": Fitting(ringing_circuit(7501), [8.2], 0.1),
         "Fit a linear oscillator, 2 values, 1,001 rows": Fitting(oscillator(False), [0.2, 8], 0.005),
         "Fit a hardening oscillator, 3 values, 1,001 rows": Fitting(oscillator(True), [0.2, 8, 12], 0.005),
     }
