@@ -26,7 +26,7 @@ from powervars.solve.options import Options
 _ENTRIES = 480
 _MOST_SAMPLED = 4_000_000
 # The sampled states that fit in that cache.
-_MOST_HELD = 32_768
+_MOST_HELD = 65_536
 _NOTHING = np.empty(0)
 
 

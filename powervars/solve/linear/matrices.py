@@ -17,6 +17,8 @@ from powervars.solve.linear.precise import precise_rates
 # A is not worth forming if its columns hold this many entries on average.
 _DENSE_COLUMN = 120
 _MOST_RESCALINGS = 24
+# Each column has room for all the variables, so few are solved for at a time.
+_COLUMNS = 16
 
 
 class LinearModel:
@@ -159,7 +161,11 @@ class LinearModel:
         places = [self._layout.index[name] for name in names]
         if self._factors.dense:
             return self._solution[places] @ knowns
-        return np.vstack([self._factors.variables(knowns), knowns])[places]
+        found, rows = np.empty((len(places), knowns.shape[1])), np.array(places, np.intp)
+        for first in range(0, knowns.shape[1], _COLUMNS):
+            some = knowns[:, first : first + _COLUMNS]
+            found[:, first : first + _COLUMNS] = np.vstack([self._factors.variables(some), some])[rows]
+        return found
 
 
 def by_order(system: System, driven: Array) -> list[Array]:

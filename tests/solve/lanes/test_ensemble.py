@@ -58,6 +58,14 @@ def test_random_runs_agree_with_single_runs(law, drive, alone):
     assert_as_single_runs(model, found, (0, 9, 20))
 
 
+def test_a_long_record_is_collected_in_slices(alone):
+    model = oscillators(LAWS[1], "A*sin(1.3*t)")
+    times = np.sort(np.random.default_rng(2).uniform(0, 6, 20_000))
+    found = model.sweep({"k": np.linspace(1.5, 3, 19)}, t_eval=times, outputs=["n.position", "s.force"])
+    assert not alone
+    assert_as_single_runs(model, found, (0, 18))
+
+
 @pytest.mark.parametrize("times", [TIMES, TIMES**2 / 6])
 def test_linear_runs_are_exact(times, alone):
     model = pv.Model().parameter("A", 3)
