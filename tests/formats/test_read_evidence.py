@@ -161,7 +161,7 @@ def test_a_comparison_quotes_the_text_that_may_state_a_unit(read):
 
 def test_only_a_sheet_that_reads_is_suggested(tmp_path):
     book = openpyxl.Workbook()
-    for row in ("Name", "Value"), ("Supply 12 V", "on 3 of 4"), ("Rig 2 left", "bay 7 of 9"):
+    for row in ("Name", "Value"), ("Supply 12 V", "3 of 4 on"), ("Rig 2 left", "7 of 9 up"):
         book.active.append(row)
     sheet = book.create_sheet("Log")
     for row in ("t", "x"), (0, 2.5), (0.5, 3.5):

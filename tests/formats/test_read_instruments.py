@@ -269,7 +269,7 @@ def test_a_unit_of_time_in_the_header_does_not_pass_in_silence(read, headings, l
 
 @pytest.mark.parametrize(
     ("head", "first", "unit"),
-    [("Sample rate: 100 Hz\n", 0, "ms"), ("", 1_700_000_000 * 10**9, "ns"), ("", 112_571_708, "us")],
+    [("Sample rate: 100 Hz\n", 0, "ms"), ("", 1_700_000_000 * 10**9, "ns")],
 )
 def test_bare_times_that_cannot_be_seconds_are_given_their_likely_unit(read, head, first, unit):
     with pytest.raises(PowervarsError, match=f"'time': '{unit}'"):

@@ -41,7 +41,7 @@ def test_the_finest_of_the_times_that_agree_is_taken(read, period):
 @pytest.mark.parametrize(
     ("heading", "cell", "fault"),
     [
-        ("Time", lambda t: round(1000 * t), "disagrees with the column 'Stamp'"),
+        ("Time", lambda t: round(700 * t), "disagrees with the column 'Stamp'"),
         ("Time (s)", lambda t: 3 * t, "disagrees with the column 'Stamp'"),
         ("Step (s)", lambda t: t % 5, "stands still where the column 'Step' goes on"),
     ],

@@ -99,7 +99,7 @@ def settle_unit(column: str, unit: str | None, unread: str | None, si_unit: str 
     mark = max(marks, key=lambda mark: mark.is_firm)
     fault = f"{mark.text!r} is not known as a unit of the column {column!r}"
     if si_unit and (mark.is_firm or (len(mark.text) > 1 and converts(mark.text, si_unit))):
-        raise PowervarsError(f"{fault}. {_cure(column, si_unit)}")
+        raise PowervarsError(f"{fault}. {_cure(column)}")
     return ColumnUnit(None, f"{fault}, which is taken to be in {si_unit or 'SI units'}.")
 
 
@@ -141,11 +141,11 @@ def _spellings(text: str, shortest: int = 1) -> list[str]:
 def _read_as(column: str, text: str, meant: list[str]) -> ColumnUnit:
     if len(meant) > 1:
         raise PowervarsError(
-            f"{text!r} in the column {column!r} could be {' or '.join(meant)}. {_cure(column, meant[-1])}"
+            f"{text!r} in the column {column!r} could be {' or '.join(meant)}. {_cure(column)}"
         )
     note = f"{text!r} in the column {column!r} is read as {meant[0]}."
     return ColumnUnit(meant[0], None if text == meant[0] else note)
 
 
-def _cure(column: str, example: str) -> str:
-    return f"Give its unit, as in pv.read_data(path, units={{{column!r}: {example!r}}}), or mend the heading."
+def _cure(column: str) -> str:
+    return f"Give its unit in pv.read_data(path, units={{{column!r}: ...}}), or mend the heading."

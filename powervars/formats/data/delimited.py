@@ -22,15 +22,16 @@ from powervars.formats.data.cells import (
 )
 from powervars.formats.data.columns import read_columns
 from powervars.formats.data.labels import read_label
-from powervars.formats.data.layout import TableLayout, find_layout, line_offset
+from powervars.formats.data.layout import HEAD_CHARACTERS, TableLayout, find_layout, line_offset
 from powervars.formats.data.options import Reading
 from powervars.formats.data.sections import MIN_ROWS, find_sections
 from powervars.formats.data.serial import log_as_table
 
 _STEP = "Step Information:"  # LTspice's .step
 _MARKER = re.compile(r"-\d\.0++\s")  # TA Instruments marks an event by a row with a negative time
+_END_OF_HEADER = re.compile(r"(?im)^\W{0,3}end of header\W{0,3}$")
 _MOST_NOTES = 10_000  # characters
-_GAP_KEYS = {"badflag", "missingvalue", "nodatavalue", "fillvalue"}
+_GAP_KEYS = {"badflag", "missingvalue", "nodatavalue", "fillvalue", "pad"}
 # M is left out, since it is milli in a netlist and mega on a plot.
 _POWERS = {"f": -15, "p": -12, "n": -9, "u": -6, "µ": -6, "m": -3, "": 0, "k": 3, "K": 3, "Meg": 6, "G": 9}
 
@@ -43,6 +44,8 @@ def read_delimited(text: str, options: Reading, wants_runs: bool) -> list[Column
         skip = len(text) - len(text.lstrip("\n"))
         options = replace(options, separator="\t", decimal=options.decimal or ".", skip=skip)
         return _read_table(text, options, wants_runs, headings)
+    if mark := _END_OF_HEADER.search(text, 0, HEAD_CHARACTERS):  # no numbers above it are a table
+        text = re.sub(r"(?m)^(?= +\d)", "#", text[: mark.start()]) + text[mark.start() :]
     sections = find_sections(text, start := line_offset(text, options.skip), options)
     if not sections or (len(sections) == 1 and not options.skip_stray):
         try:

@@ -23,6 +23,8 @@ def listed_headings(lines: list[str], separator: str, body: list[Row], width: in
 
     The key must say that it names columns, or else most of its lines must have a unit.
     """
+    if tabled := _tabled(lines, width):
+        return tabled
     families = _families(lines, separator)
     is_closed = not any(cell_at(row, width - 1) for row in body)  # by a separator, or by a column of gaps
     if is_closed and not any(len(entries) == width - is_clock(body[0][0]) for entries in families.values()):
@@ -50,6 +52,19 @@ def listed_headings(lines: list[str], separator: str, body: list[Row], width: in
             units = [entry[0] for entry in others]
     blank = [""] * (width - len(entries))
     return blank + fitting[keys[0]], blank + units
+
+
+def _tabled(lines: list[str], width: int) -> tuple[Row, Row] | None:
+    """A table headed "No Name Units", with a numbered row for each column."""
+    for i, line in enumerate(lines):
+        if re.match(r"(?i)\W*+(?:no|col(?:umn)?)\W++name\W++units?\b", line):
+            rows = [
+                re.findall(r"'[^']*'|[^\s,;]+", row[:300].lstrip("#")) for row in lines[i + 1 : i + width + 3]
+            ]
+            rows = [row for row in rows if len(row) > 2 and row[0].isdigit()]
+            if [row[0] for row in rows] == [str(number + 1) for number in range(width)]:
+                return [row[1].strip("'") for row in rows], [row[2].strip("'") for row in rows]
+    return None
 
 
 def _families(lines: list[str], separator: str) -> dict[str, list[Row]]:

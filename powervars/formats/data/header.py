@@ -24,7 +24,9 @@ from powervars.formats.data.labels import (
     time_unit,
 )
 
-_HEADINGS_LABEL = re.compile(r"(?i)^\s*(?:data|columns|fields|variables):\s+(?=\S)|^Definition=")
+_HEADINGS_LABEL = re.compile(
+    r"(?i)^\s*(?:data|columns|fields|variables):\s+(?=\S)|(?<=\t)data: (?=\S)|^Definition="
+)
 # Fluent writes its headings as a list in Scheme.
 _LISTED = re.compile(r'^\((".*")\)\s*$')
 # Before or after each heading, as in "1:time 2:speed" or "V [m/s] 1 P [kW] 2".
@@ -90,6 +92,8 @@ def find_headings(
             is_parted = is_parted and bool(comment)
         elif not comment and any(map(is_value, row)):
             is_parted = True
+            if plain and len(plain[-1]) == sum(map(bool, row)) > width and not mentions_time(plain[-1]):
+                plain.pop()  # it fits this line of settings, and not the table
         elif len(core) == 2 and not comment and is_words(row):
             # Above a title such as "Waveform Data", two words are a setting and its value.
             plain = [row for row in plain if mentions_time(row) or any(read_label(cell).unit for cell in row)]
@@ -103,6 +107,10 @@ def find_headings(
     rows = rows[-4:]
     if not rows:
         return Headings([], [])
+    for upper, under in pairwise(rows[-3:]):
+        if _interlock(upper, under):
+            upper[:] = under[:] = _joined(upper, under)
+            rows.remove(upper)
     top, lower, (names, units) = _names_and_units(rows, core)
     if top and not units and _is_units_above(rows[top - 1], names):
         lower, units = top - 1, rows[top - 1]
@@ -123,6 +131,12 @@ def find_headings(
         further.remove(upper)
     used = [*rows[first:], *([] if lower is None else [rows[lower]])]
     return Headings(names, units, tuple(further), tuple(i for i, row in enumerate(parsed) if row in used))
+
+
+def _interlock(upper: Row, lower: Row) -> bool:
+    """Whether one row names the time, and the row above it names the other columns."""
+    is_apart = not any(above and below for above, below in zip(upper, lower))
+    return is_apart and mentions_time(lower) and len(upper) == len(lower) and not is_units_row(upper)
 
 
 def _is_wrapped(names: Row, other: Row) -> bool:
@@ -199,7 +213,9 @@ def _names_and_units(rows: list[Row], core: list[int]) -> tuple[int, int | None,
             "" if cell.lower() == "time" and mentions_time(names[i : i + 1]) else cell
             for i, cell in enumerate(units)
         ]
-        if is_units_row([cell for cell in below if not is_number(cell)]):
+        above, under = (count_units([cell for cell in row if len(cell) > 1]) for row in (names, below))
+        has_some = under > 1 and not above and len({*names}) == len(names)
+        if has_some or is_units_row([cell for cell in below if not is_number(cell)]):
             return top, top + 1, _with_subheadings(names, below)
         if mentions_time(names) and not mentions_time(units) and count_units(units):
             return top, top + 1, _with_subheadings(names, below)
@@ -208,7 +224,8 @@ def _names_and_units(rows: list[Row], core: list[int]) -> tuple[int, int | None,
         if mentions_time(units) or len(set(units) - {""}) == len(units):
             break  # only a row such as a logger's "Avg, Avg, Max" stands below the units
     timed = (i for i in range(len(rows))[::-1][:3] if len(core) > 1 and mentions_time(rows[i]))
-    top = next(timed, len(rows) - 1)
+    fullest = max(range(len(rows))[::-1][:2], key=lambda i: all(rows[i][column] for column in core))
+    top = next(timed, fullest)
     return top, None, (rows[top], [])
 
 

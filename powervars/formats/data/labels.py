@@ -15,7 +15,7 @@ _TIME_UNITS = {
     "ns": (1e-9, "nsecs?|nanos|nanoseconds?"),
     "us": (1e-6, "[uµμ]s|[uµμ]secs?|micros|microseconds?"),
     "ms": (1e-3, "msecs?|millis|milliseconds?"),
-    "s": (1.0, "secs?|sek|seg|seconds?|mm:ss"),
+    "s": (1.0, r"secs?|sec\.ms|sek|seg|seconds?|mm:ss"),
     "min": (60.0, "mins|minutes?|hh:mm"),
     "h": (3600.0, "hrs?|hours?"),
     "day": (86400.0, "d|days"),
@@ -33,6 +33,7 @@ _SPELLINGS = [
     (r"(?i)^(?:[°º]|deg(?:rees?)?\.?)(?=$|/)", "deg"),
     (r"(?i)^rad(ians?)?\.?$", "rad"),
     (r"(?i)/sec$", "/s"),
+    (r"^/(?=s$|min$)", "1/"),
     (r"^([mµu]?g|mW|K|°C|%)(s|min)\^?-1$", lambda match: f"{match[1].replace('°', 'deg')}/{match[2]}"),
     (r"(?<=m)([23])$", r"^\1"),
     (r"^([Oo]hm|Ω|s|min|cm)-1$", r"1/\1"),
@@ -267,6 +268,8 @@ def _unit_within(heading: str) -> str | None:
     """The unit that "Force (N) run 2", "uptime_ms" or "millis" gives, where it can't be cut from the name."""
     if brackets := re.findall(r"\s[(\[]([^()\[\]]+)[)\]](?=[\s,;:_(])", heading):
         return next(filter(None, (spell_unit(text, heading) for text in brackets)), None)
+    if (since := re.match(r"(?i)(\w{3,}) (?:fraction|since|elapsed)\b", heading)) and time_unit(since[1]):
+        return time_unit(since[1])
     last = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading)[-1]
     if len(last) < 2 or (last.lower() == "min" and last != heading):
         return None

@@ -34,6 +34,7 @@ from powervars.formats.data.header import (
 )
 from powervars.formats.data.labels import (
     ColumnLabel,
+    count_units,
     is_units_row,
     read_label,
     read_labels,
@@ -42,13 +43,14 @@ from powervars.formats.data.labels import (
     with_further,
 )
 from powervars.formats.data.settings import (
+    by_channel,
     channel_headings,
-    channel_units,
     holds_counts,
     pairs_in,
     settings_columns,
     stated_time_units,
     trace_header,
+    with_multiplier,
     with_units_above,
 )
 
@@ -98,6 +100,12 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     )
     listed = listed_headings(lines[:start], mark, body, usual_width)
     is_sure = found.units or mentions_time(found.names) or found.names in rows[start - 1 : start]
+    if (
+        listed
+        and count_units(listed[1])
+        and not (found.units or any(read_label(n).unit for n in found.names))
+    ):
+        is_sure = False
     if listed and (not (found.names and is_sure) or (usual_width == 2 and found.names[-1] in listed[0])):
         found = Headings(*listed)  # or a setting would pass for a row of headings
     misfit = ""
@@ -130,8 +138,12 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     ]
     labels = with_units_above(labels, lines[:start], mark)
     settings = {setting_key(key): value for key, value in pairs if value}
-    for column, unit in channel_units(lines[:start], mark, labels).items():
-        if not holds_counts(columns[column], settings):
+    labels = [with_multiplier(label, settings) for label in labels]
+    scales = by_channel("verticalscale", lines[:start], mark, labels)
+    for column, unit in by_channel("verticalunits", lines[:start], mark, labels).items():
+        if not holds_counts(
+            columns[column], {"verticalscale": scales[column]} if column in scales else settings
+        ):
             labels[column] = labels[column]._replace(unit=labels[column].unit or spell_unit(unit))
     aside = [": ".join(pair) for pair in chain(*beside.values()) if any(pair)]
     unused = [line for i, line in enumerate(lines[:start]) if line.strip() and i not in found.lines]
@@ -312,6 +324,8 @@ def _is_flawed_row(row: Row, above: Row, below: Row, core: list[int], adjacent: 
         return not (lone_date or rule)
     if is_value(cells[0]):
         return len(row) <= len(below) and is_clock(cells[0]) == is_clock(below[core[0]])
+    if 2 * len(values) < len(cells) and values and not any(is_number(v) or is_clock(v) for v in values):
+        return False  # among words, "25C" is a heading too
     if read_label(cells[0]).names_time or _names_a_setting(cells[0]) or heads_bins(cells):
         return False
     if len(above) >= len(cells) and not any(map(is_value, above)) and mentions_time(above):

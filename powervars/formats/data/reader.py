@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -64,7 +65,7 @@ def read_data(
     )  # fmt: skip
     with _naming(path):
         (table,) = with_advice(lambda tried: [one_table(Path(path), tried)], options)
-    return table.reset_index(drop=True)
+    return _delivered([table])[0]
 
 
 def read_runs(
@@ -97,7 +98,14 @@ def read_runs(
     )  # fmt: skip
     with _naming(path):
         runs = with_advice(lambda tried: all_runs(Path(path), tried), options)
-    return [run.reset_index(drop=True) for run in runs]
+    return _delivered(runs)
+
+
+def _delivered(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Only the tables that are returned give their warnings, and each warning comes once."""
+    for doubt in dict.fromkeys(doubt for table in tables for doubt in table.attrs.get("warnings", ())):
+        warnings.warn(doubt, stacklevel=3)
+    return [table.reset_index(drop=True) for table in tables]
 
 
 @contextmanager

@@ -60,6 +60,22 @@ def finest_time(chosen: Column, columns: list[Column], order: str | None) -> Col
     return best
 
 
+def take_unit_from_clock(chosen: Column, columns: list[Column], order: str | None) -> None:
+    """A time with no unit takes the only one in which it keeps pace with a clock, or with another time."""
+    clocks = [c for c in columns if c.is_clock or (c.label.is_in_time and mentions_a_clock(c.label.name))]
+    own = _elapsed(chosen, order) if clocks and not (chosen.label.unit or chosen.is_clock) else None
+    if own is None or not own.is_monotonic_increasing:
+        return
+    units = set()
+    for times in (_elapsed(clock, order) for clock in clocks):
+        if times is None or not own.index.equals(times.index) or times.iloc[-1] <= 10 * _tick(times):
+            continue
+        slack = 2 * _tick(times) + _DRIFT * times.iloc[-1]
+        units |= {unit for unit, seconds in SECONDS.items() if np.ptp(own * seconds - times) <= slack}
+    if len(units) == 1:
+        chosen.label = chosen.label._replace(unit=units.pop())
+
+
 def _is_named(column: Column) -> bool:
     """Whether its name speaks of time. A "Time step" that counts the rows does not."""
     name = column.label.name

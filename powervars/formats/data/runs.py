@@ -38,7 +38,10 @@ def one_table(path: Path, options: Reading) -> Any:
     if len(blocks) > 1:
         whole = _joined(blocks, options)
         if whole is None:
-            raise PowervarsError(_choice_of_runs([*_runs(path, options)]))
+            runs = [*_runs(path, options)]
+            if all(isinstance(run, PowervarsError) for run in runs):  # the advice goes on to the first's cure
+                raise CurableError(f"it holds {len(runs)} runs.", Cure("run", 0, ""))
+            raise PowervarsError(_choice_of_runs(runs))
         if options.skip_stray:
             return whole
         raise CurableError(
@@ -202,7 +205,7 @@ def _side_by_side(block: ColumnBlock, wants_runs: bool) -> list[ColumnBlock]:
     titles = [match[0].strip(" ,:") if (match := _RUN.search(c.label.name)) else "" for c in block.columns]
     columns = [_without_run(column) for column in block.columns]
     names = [column.label.name for column in columns]
-    times = [column for column in columns if column.label.names_time]
+    times = [column for column in columns if column.label.names_time and column.values.count()]
     times = [column for column in times if column.label.name == times[0].label.name]
     if len(times) < 2:
         if not (wants_runs and any(titles)):

@@ -1,11 +1,13 @@
 """The settings that an instrument writes above or beside its table."""
 
 import re
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.cells import (
     Row,
+    is_number,
     is_text,
     split,
 )
@@ -42,17 +44,17 @@ def channel_headings(beside: dict[int, list[tuple[str, ...]]], columns: list[Row
     return headings
 
 
-def channel_units(lines: list[str], separator: str, labels: list[ColumnLabel]) -> dict[int, str]:
-    """In Tektronix's "Vertical Units,V,A", the key stands above the time and each unit above its channel."""
-    units = {}
+def by_channel(key: str, lines: list[str], separator: str, labels: list[ColumnLabel]) -> dict[int, str]:
+    """In Tektronix's "Vertical Units,V,A", the key stands above the time and each value above its channel."""
+    values = {}
     for line in lines:
         is_aligned = False
         for column, (cell, label) in enumerate(zip(split(line[:1000].lstrip("#"), separator), labels)):
             if label.names_time:
-                is_aligned = setting_key(cell) == "verticalunits"
+                is_aligned = setting_key(cell) == key
             elif is_aligned and cell:
-                units[column] = cell
-    return units
+                values[column] = cell
+    return values
 
 
 def with_units_above(labels: list[ColumnLabel], lines: list[str], separator: str) -> list[ColumnLabel]:
@@ -78,6 +80,17 @@ def with_units_above(labels: list[ColumnLabel], lines: list[str], separator: str
     return [*map(completed, labels)]
 
 
+def with_multiplier(label: ColumnLabel, settings: Mapping[str, str]) -> ColumnLabel:
+    """Numbers that "Force Multiplier: 0.001" has yet to scale are not in the stated unit."""
+    keys = (setting_key(label.name) + word for word in ("multiplier", "scalefactor", "scalingfactor"))
+    factor = next((settings[key] for key in keys if key in settings), "1")
+    if not (label.name and label.unit and is_number(factor)) or re.fullmatch(
+        r"1(?:[.,]0*)?(?:[eE].?0+)?", factor
+    ):
+        return label
+    return label._replace(unit=None, unread=f"{factor} times [{label.unit}]")
+
+
 def trace_header(rows: list[Row]) -> tuple[int, Row, Row] | None:
     """Yokogawa gives each setting a line: its key, then its value for each trace. The time may be blank.
 
@@ -96,10 +109,15 @@ def trace_header(rows: list[Row]) -> tuple[int, Row, Row] | None:
     return start, ["", *keyed["tracename"]], ["", *keyed.get("vunit", [])]
 
 
-def holds_counts(cells: Row, settings: dict[str, str]) -> bool:
-    """Whether a scope saved its converter's counts or logic levels, which are not in its screen's unit."""
+def holds_counts(cells: Iterable[object], settings: Mapping[str, str]) -> bool:
+    """Whether a scope saved its converter's counts or logic levels, which are not in its screen's unit.
+
+    A division has 25 levels, so from 25 to a division the readings themselves are whole numbers.
+    """
     is_scope = bool(settings.keys() & {"verticalscale", "thresholdused"})
-    return is_scope and all(cell.lstrip("-").isdigit() for cell in cells if cell)
+    scale = re.fullmatch(r"\d+\.?\d*(?:[eE][-+]?\d+)?", settings.get("verticalscale", ""))
+    is_whole = (c.is_integer() if isinstance(c, float) else re.fullmatch(r"-?\d*", str(c)) for c in cells)
+    return is_scope and not (scale and float(scale[0]) >= 25) and all(is_whole)
 
 
 def settings_columns(columns: list[Row], core: list[int]) -> set[int]:
@@ -151,18 +169,6 @@ def stated_time_units(lines: list[str], headings: list[Row]) -> dict[str, str]:
             if unit and (is_plain or (is_marked and (is_about_time or len(word) > 1) and _is_spelt(word))):
                 found.setdefault(unit, line)
     return found
-
-
-def line_with_unit(lines: list[str], name: str, has_units: bool) -> str | None:
-    """A line that gives a unit after this name, or that lists units where no column `has_units`."""
-    after = re.compile(rf"(?i)(?<!\w){re.escape(name)}(?:\s*[(\[]|\s+in\s|\W+units?\W+)([^\s,;()\[\]]+)")
-    for line in lines:
-        words = after.findall(line)
-        if not has_units and (listed := re.search(r"(?i)\bunits?\b(.*)", line)):
-            words += re.findall(r'[^\s,;:=()\[\]"]+', listed[1])
-        if any(spell_unit(word) not in (None, "s") for word in words):
-            return line
-    return None
 
 
 def _is_spelt(word: str) -> bool:

@@ -30,9 +30,10 @@ from powervars.formats.data.labels import (
     spell_unit,
     time_unit,
 )
+from powervars.formats.data.leftovers import unread_text
 from powervars.formats.data.options import Reading
-from powervars.formats.data.rivals import finest_time
-from powervars.formats.data.settings import line_with_unit
+from powervars.formats.data.rivals import finest_time, take_unit_from_clock
+from powervars.formats.data.settings import holds_counts
 
 # These head the row of names, as in "Source,CH1", and not the column below them.
 _ROW_TITLES = ("source", "channel", "name", "signal", "trace", "label")
@@ -64,6 +65,7 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         warnings.warn(f"In this file, {block.misfit} Give the columns' units in units=.", stacklevel=2)
     axis = _choose_axis(columns, block, options)
     base, step = (axis, None) if axis else _choose_time(columns, block, options)
+    is_assumed = not (axis or step) and _is_assumed(base, block, options)
     unheaded = [column for column in columns if not column.label.name and column is not base]
     if unheaded[:1] == columns[:1] and timebase.is_index(columns[0]):
         del unheaded[0]  # a count of the rows has no unit
@@ -94,37 +96,29 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         unit, values = "s", timebase.to_seconds(base, options.date_order)
     first = Column(base.label._replace(unit=unit), values)
     table = _assemble(kind, [first, *signals], block, options)
-    _note_unread_text(table, signals, unheaded, block, is_named=bool(names))
+    unread, doubts = unread_text(signals, unheaded, block, is_named=bool(names))
+    if unread:
+        table.attrs["unread_text"] = unread
+    if is_assumed:
+        doubts.append(
+            "The file has no headings, so its first column is assumed to be time in seconds. Pass time=0 if "
+            "it is, or axis=0 if it is a swept value."
+        )
+    if doubts:
+        table.attrs["warnings"] = doubts
     if base.is_clock and options.sort:
         table[base.label.name] -= table.iloc[0, 0]  # clock times count from the earliest
     return table
 
 
-def _note_unread_text(
-    table: Any, signals: list[Column], unheaded: list[Column], block: ColumnBlock, is_named: bool
-) -> None:
-    """For each column without a unit, keep the text that may state one, so that a fit can point to it."""
-    lines = [line[:300].strip() for line in block.preamble.split("\n") if re.search(r"[^\W\d]", line)]
-    has_units = any(column.label.unit for column in signals)
-    found = {}
-    for column in signals[:200] + unheaded if lines else ():
-        name = column.label.name
-        if not (column.label.unit or column.label.unread or column.is_clock):
-            stated = line_with_unit(
-                [line for line in lines if name in line or "nit" in line.lower()], name, has_units
-            )
-            if line := stated or (column in unheaded and lines[-1]):
-                found[name] = line[:80]
-    if found:
-        table.attrs["unread_text"] = found
-    bare = [column.label.name for column in unheaded if column.label.name in found]
-    if bare and not (is_named or block.misfit):
-        warnings.warn(
-            f"No heading was found for the columns {listing(bare)}, so any names or units in the text above "
-            "or beside them were not read. attrs['preamble'] holds that text. Give them in names= and "
-            "units=.",
-            stacklevel=2,
-        )
+def _is_assumed(time: Column | None, block: ColumnBlock, options: Reading) -> bool:
+    """Whether only custom says that this column is time."""
+    names = options.names or ["t"]
+    is_told = (
+        options.gives_time or any(map(is_time_name, options.names or ())) or names[0] in (options.units or {})
+    )
+    is_bare = time and not (time.label.name or time.label.unit or time.is_clock)
+    return bool(is_bare and not (is_told or timebase.step_in(block.settings)))
 
 
 def _check_names(names: Sequence[str] | None, columns: list[Column]) -> None:
@@ -208,8 +202,15 @@ def _choose_time(
     if base is None and timebase.is_unheaded_time(columns, step and step[1]):
         if not (step or options.units):
             timebase.check_not_millis(columns[0])
-        if is_bare or step or block.time_units or time_unit((options.units or {}).get("t", "")):
+        if (
+            (is_bare and timebase.starts_as_time(columns[0]))
+            or step
+            or block.time_units
+            or time_unit((options.units or {}).get("t", ""))
+        ):
             return columns[0], None
+    if base and not (timebase.is_index(base) and (step or options.time is None)):
+        take_unit_from_clock(base, columns, options.date_order)
     if base and not timebase.is_index(base):
         return finest_time(base, columns, options.date_order) if choice is None else base, None
     if step:
@@ -286,18 +287,15 @@ def _give_units(
                 raise PowervarsError(
                     f"{units[name]!r} in units= is not a unit. Write one such as 'ms' or 'deg'."
                 )
-        elif unit is None and (column is base or (len(signals) == 1 and not _is_raw(column, settings))):
+        elif unit is None and (
+            column is base or (len(signals) == 1 and not holds_counts(column.values, settings))
+        ):
             axes = ("horizontal", "x", "time") if column is base else ("vertical", "y")
             keys = [axis + word for axis in axes for word in ("units", "unit")]
             unit = next((spell_unit(settings[key], name) for key in keys if key in settings), None)
         if name not in units and re.match(r"[CF](?:/|$)", unit or "") and not _ELECTRIC.search(name):
             column.label, unit = column.label._replace(unread=unit or ""), None
         column.label = column.label._replace(unit=unit)
-
-
-def _is_raw(column: Column, settings: Mapping[str, str]) -> bool:
-    """Whether an oscilloscope saved its converter's counts, which are not in the unit of its screen."""
-    return "verticalscale" in settings and column.values.dtype == float and not (column.values % 1).any()
 
 
 def _assemble(kind: str, columns: list[Column], block: ColumnBlock, options: Reading) -> Any:

@@ -26,7 +26,7 @@ _AMOUNT = re.compile(r"(?![1-9]\d{0,2},\d{3}(?!\d))([-+]?(?:\d*+[.,])?\d++(?:[eE
 _ELAPSED = re.compile(
     r"(?i)^t_|time|elapsed|clock|^(?:milli|micro)?s(?:ec(?:ond)?s?)?$|^[mu]s$|^(?:min|hour|day)"
 )
-_PER_SECOND = re.compile(r"(?!m[A-Z])(?i:([kmg]?)(?:hz|sps|s(?:a|amples)?/?s(?:ec)?))|")
+_PER_SECOND = re.compile(r"(?!m[A-Z])(?i:([kmg]?)(?:hz|sps|s(?:a|amples)?/?s(?:ec(?:ond)?)?))|")
 # From the year 2000 to 2100.
 _UNIX_SECONDS = (946_684_800, 4_102_444_800)
 # In seconds, over a hundred days.
@@ -125,7 +125,7 @@ def find_time(columns: list[Column]) -> Column | None:
             and rises(column)
         ),
     ):
-        if found := next(filter(test, columns), None):
+        if found := next((c for c in columns if test(c) and c.values.count()), None):
             return found
     return None
 
@@ -150,6 +150,13 @@ def is_unheaded_time(columns: list[Column], step: float | None) -> bool:
     return is_steady(values) or (len(values) < 4 and values[0] == 0)  # too few rows to show a pace
 
 
+def starts_as_time(column: Column) -> bool:
+    """Whether it starts as a record does: within a step of zero, before a trigger, or at a Unix time."""
+    values = column.values.dropna().clip(-1e300, 1e300)
+    first = values.iloc[0]
+    return bool((first <= 1.5 * values.diff().mean() and values.iloc[-1] > 0) or first >= _UNIX_SECONDS[0])
+
+
 def check_not_millis(column: Column) -> None:
     """Whole numbers that go up by several, with jitter, are what a microcontroller's millis() prints."""
     values = column.values.dropna().clip(-1e300, 1e300)
@@ -162,7 +169,7 @@ def check_not_millis(column: Column) -> None:
     ):
         raise PowervarsError(
             f"the first column has no heading, and goes up by about {steps.median():g} in whole numbers, as "
-            "a count of milliseconds does. Give its unit, as in units={'t': 'ms'}, or time=0 for seconds."
+            "a count of milliseconds does. If it is one, pass units={'t': 'ms'}, or time=0 for seconds."
         )
 
 
@@ -218,7 +225,9 @@ def step_in(settings: Mapping[str, str]) -> tuple[float, float] | None:
     if not time_unit(settings.get("hunit", "s")):  # a spectrum
         return None
     steps = _seconds(settings, _STEP)
-    for rate, text in _amounts(settings, _RATE):
+    # Samples per second are a rate under any key.
+    counted = [(rate, text) for rate, text in _amounts(settings, "") if text.lower().startswith("samples/")]
+    for rate, text in _amounts(settings, _RATE) + counted:
         if rate > 0 and (unit := _PER_SECOND.fullmatch(text)):
             steps.append(1 / (rate * 1000 ** ["", "k", "m", "g"].index((unit[1] or "").lower())))
     return (start_in(settings) or 0.0, steps[0]) if steps and 0 < steps[0] < np.inf else None
@@ -242,27 +251,33 @@ def to_seconds(column: Column, order: str | None) -> Any:
     return values if scale == 1 else values * scale if scale > 1 else values / round(1 / scale)
 
 
-def _needs_unit(column: Column, doubt: str, likely: str = "ms") -> PowervarsError:
+def _needs_unit(column: Column, doubt: str, likely: str | None = None) -> PowervarsError:
+    """`likely` is a unit that the file gives evidence for. Without any, no value is shown."""
     name = column.label.name
-    return PowervarsError(
-        f"the time column {name!r} {doubt}. Give its unit, as in units={{{name!r}: {likely!r}}}, or choose "
-        "another column with time=."
+    cure = (
+        f"If that is its unit, pass units={{{name!r}: {likely!r}}}"
+        if likely
+        else f"The file does not settle its unit, so you must supply it in units={{{name!r}: ...}}"
     )
+    return PowervarsError(f"the time column {name!r} {doubt}. {cure}, or choose another column with time=.")
 
 
 def check_seconds(column: Column, block: ColumnBlock) -> None:
     """Time with no unit is in seconds only if nothing in the header speaks for another unit."""
     if column.label.unit or column.is_clock:
         return
-    for unit, line in block.time_units.items():
-        raise _needs_unit(column, f"has no unit, but the line {line[:80]!r} names one", unit)
     steps = column.values.dropna().clip(-1e300, 1e300).diff()
     if (stated := step_in(block.settings)) and (pace := steps[steps > 0].median()) > 0:
         for unit, seconds in SECONDS.items():
-            if unit != "s" and abs(pace * seconds - stated[1]) < 0.05 * stated[1]:
+            if abs(pace * seconds - stated[1]) < 0.05 * stated[1]:
+                if unit == "s":
+                    column.label = column.label._replace(unit=unit)
+                    return
                 doubt = f"has no unit, and goes up by {pace:g} where the file's period is {stated[1]:g} s"
                 raise _needs_unit(column, doubt, unit)
-    elif starts_with_time(column.label.name):  # a computed grid, headed t or not at all, has any step
+    for unit, line in block.time_units.items():
+        raise _needs_unit(column, f"has no unit, but the line {line[:80]!r} names one", unit)
+    if not stated and starts_with_time(column.label.name):  # a computed grid, headed t, has any step
         _check_sixtieths(column, steps[steps > 0])
 
 
@@ -298,7 +313,7 @@ def _check_bare_times(column: Column) -> None:
         raise _needs_unit(column, f"starts at {first:.0f}, which is too much for seconds{aside}", *dated)
     if _MOST_UPTIME < first < _UNIX_SECONDS[0] and not (column.values.dropna() % 1).any():
         doubt = f"starts at {first:.0f}, which could be seconds, but looks like a count of ms or us"
-        raise _needs_unit(column, doubt, "us")
+        raise _needs_unit(column, doubt)
     if _within(first, _SPREADSHEET_DAYS) and last - first < min(len(column.values), 366):
         doubt = f"starts at {first}, which could be seconds ('s') or a spreadsheet's date ('day')"
         raise _needs_unit(column, doubt, "day")

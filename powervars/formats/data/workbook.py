@@ -15,22 +15,32 @@ MAX_BYTES = 500_000_000
 MAX_WORKBOOK_CELLS = 20_000_000
 MAX_SHEET_ROWS = 1_048_576
 ZIP_SIGNATURE = b"PK\x03\x04"
+_NUMBERS = re.compile(r"(?m)(?:^|\t)-?\d.*")  # once in each row that has a number
 
 
 def read_sheet(content: bytes, wanted: str | None) -> str:
-    """The sheet of this name, or else the only one that holds numbers."""
+    """The sheet of this name, or else the one that holds nearly all the rows of numbers."""
     sheets = _read_sheets(content, wanted)
     if wanted is not None:
         if wanted not in sheets:
             raise unknown("sheet", wanted, sheets)
         return sheets[wanted]
     tables = [name for name, text in sheets.items() if "\t" in text and any(map(str.isdigit, text))]
-    if len(tables) > 1:
+    rows = {name: len(_NUMBERS.findall(sheets[name])) for name in tables}
+    # A sheet with a small share of the rows holds settings or results, and not the measurement.
+    large = sorted((name for name in tables if 20 * rows[name] >= max(rows.values())), key=lambda n: -rows[n])
+    if len(large) > 1:
         raise CurableError(
             f"the sheets {listing(map(repr, tables))} hold numbers, and sheet= must choose one.",
-            *(Cure("sheet", name, "") for name in sorted(tables, key=lambda name: -len(sheets[name]))[:6]),
+            *(Cure("sheet", name, "") for name in large[:6]),
         )
-    return sheets[tables[0]] if tables else max(sheets.values(), key=len, default="")
+    if others := [repr(name) for name in tables if name not in large]:
+        warnings.warn(
+            f"The sheet {large[0]!r} is read, as it has by far the most rows of numbers. For "
+            f"{listing(others)}, pass sheet=.",
+            stacklevel=2,
+        )
+    return sheets[large[0]] if large else max(sheets.values(), key=len, default="")
 
 
 def _read_sheets(content: bytes, wanted: str | None) -> dict[str, str]:
