@@ -121,3 +121,10 @@ def test_numbers_that_await_a_multiplier_are_not_in_the_stated_unit(read):
     with pytest.warns(UserWarning, match=r"0.001 times \[mV\]"):
         table = read(f"a Units,mV\na Multiplier,0.001\nb Units,V\nb Multiplier,1\nt,a,b\n{ROWS}")
     assert table.attrs["units"] == {"t": "s", "b": "V"}
+
+
+def test_settings_at_the_left_of_the_headings(read):
+    lines = ["Age,45,,t,flow", "Height,179,,s,L/min", "Mass,67,,0,2.5", "Room,18,,0.5,n.a.", "Damp,60,,1,4.5"]
+    table = read("\n".join(lines))
+    assert table.attrs["units"] == {"t": "s", "flow": "L/min"}
+    assert_allclose(table["flow"], [2.5, float("nan"), 4.5])

@@ -9,7 +9,24 @@ from powervars.formats.data.advice import CurableError, Cure
 Row = list[str]
 
 SEPARATORS = ("\t", ";", "|", ",", " ")
-_GAP_WORDS = ("", "-", "--", "---", "–", "—", "?", "NaN", "-NaN", "NA", "N/A", "#N/A", "<NA>", "None", "null")
+_GAP_WORDS = (
+    "",
+    "-",
+    "--",
+    "---",
+    "–",
+    "—",
+    "?",
+    "NaN",
+    "-NaN",
+    "NA",
+    "N/A",
+    "n.a.",
+    "#N/A",
+    "<NA>",
+    "None",
+    "null",
+)
 GAPS = frozenset(spelling for word in _GAP_WORDS for spelling in (word, word.lower(), word.upper()))
 # A spreadsheet's #N/A or #DIV/0! starts a row, not a comment.
 COMMENT = re.compile(r"(?<![^\r\n])[ \t]*+(?:#(?!N/A|[A-Z/0]{3,6}[!?])|%|//|```)([^\r\n]*)")

@@ -259,7 +259,12 @@ def _value_columns(rows: list[Row]) -> list[int]:
             f"there is no row of numbers in the first {HEAD_LINES} lines. If the numbers come later, pass "
             "skip= with the number of lines to pass over; if an unusual character divides them, separator=."
         )
-    return list(patterns.most_common(1)[0][0])
+    first, *rest = patterns.most_common(1)[0][0]
+    # Settings at the left, beyond an empty column, have a value even in the row of headings.
+    is_apart = first and len(rest) > 1 and not any(cell_at(row, first + 1) for row in rows)
+    beside = (row for row in rows if is_text(cell_at(row, first - 1)) and is_value(cell_at(row, first)))
+    is_setting = is_apart and any(all(is_text(cell_at(row, column)) for column in rest[:3]) for row in beside)
+    return rest if is_setting else [first, *rest]
 
 
 def _below_settings(lines: list[str], rows: list[Row], mark: str, core: list[int]) -> int:

@@ -39,8 +39,9 @@ def one_table(path: Path, options: Reading) -> Any:
         whole = _joined(blocks, options)
         if whole is None:
             runs = [*_runs(path, options)]
-            if all(isinstance(run, PowervarsError) for run in runs):  # the advice goes on to the first's cure
-                raise CurableError(f"it holds {len(runs)} runs.", Cure("run", 0, ""))
+            if all(isinstance(run, PowervarsError) for run in runs):  # the advice goes on with the largest
+                sizes = [sum(len(column.values) for column in block.columns) for block in blocks]
+                raise CurableError(f"it holds {len(runs)} runs.", Cure("run", sizes.index(max(sizes)), ""))
             raise PowervarsError(_choice_of_runs(runs))
         if options.skip_stray:
             return whole
