@@ -226,13 +226,26 @@ def _locate(run: Run, start: float, end: float) -> float:
 
 
 @internal
+def _stretch_matters(run: Run, t: float, back: float) -> bool:
+    """Whether it would move a state that is passing through zero. Else round-off could hide the crossing."""
+    width, here, there = run.width, run.differences, run.trial
+    interpolate(run, t, here)
+    run.width = width / (1 - min(back, 0.5))
+    interpolate(run, t, there)
+    run.width, moved = width, False
+    for i in range(run.states):
+        moved |= abs(there[i] - here[i]) > 1e-9 * abs(here[i]) + 1e-18 * run.peak[i]
+    return moved
+
+
+@internal
 def _stretch(run: Run, t: float, back: float) -> float:
     """One secant step on a stretch of at most the share `back`. Return the share still in doubt, or 0."""
-    width = run.width
+    width, whole = run.width, back > 0.5 and _stretch_matters(run, t, back)
     clearances(run, t, run.high)
     run.width = width / (1 - back)
     clearances(run, t, run.low)
-    if back > 0.5 and any_crossed(run, run.low, run.slack):
+    if whole and any_crossed(run, run.low, run.slack):
         # The crossing is nearer still to the step's start.
         return 1.0
     share = _secant(run, 1.0)
@@ -244,19 +257,6 @@ def _stretch(run: Run, t: float, back: float) -> float:
                 return float(4 * margin * back * run.width / width)
     run.width = width
     return 0.0
-
-
-@internal
-def _stretch_matters(run: Run, t: float, back: float) -> bool:
-    """Whether it would move a state that is passing through zero. Else round-off could hide the crossing."""
-    width, here, there = run.width, run.differences, run.trial
-    interpolate(run, t, here)
-    run.width = width / (1 - min(back, 0.5))
-    interpolate(run, t, there)
-    run.width, moved = width, False
-    for i in range(run.states):
-        moved |= abs(there[i] - here[i]) > 1e-9 * abs(here[i]) + 1e-18 * run.peak[i]
-    return moved
 
 
 @internal
