@@ -54,6 +54,7 @@ def test_whole_volts_on_a_coarse_scale_are_no_counts(read):
 @pytest.mark.parametrize("options", [{}, {"time": "TestTime"}])
 def test_a_clock_settles_the_unit_of_time(read, seconds, options):
     rows = "".join(f"{90 * i / seconds},2.5,10:{90 * i // 60:02}:{90 * i % 60:02}\n" for i in range(20))
+    rows = rows.replace("10:03:00", "")
     assert_allclose(read("TestTime,v,Clock\n" + rows, **options)["TestTime"], range(0, 1800, 90))
 
 
@@ -124,7 +125,7 @@ def test_numbers_that_await_a_multiplier_are_not_in_the_stated_unit(read):
 
 
 def test_settings_at_the_left_of_the_headings(read):
-    lines = ["Age,45,,t,flow", "Height,179,,s,L/min", "Mass,67,,0,2.5", "Room,18,,0.5,n.a.", "Damp,60,,1,4.5"]
+    lines = ["Age,45,,t,flow", "Time,179,,s,L/min", "Mass,67,,0,2.5", "Room,18,,0.5,n.a.", "Damp,60,,1,4.5"]
     table = read("\n".join(lines))
     assert table.attrs["units"] == {"t": "s", "flow": "L/min"}
     assert_allclose(table["flow"], [2.5, float("nan"), 4.5])

@@ -215,7 +215,9 @@ def _names_and_units(rows: list[Row], core: list[int]) -> tuple[int, int | None,
         ]
         above, under = (count_units([cell for cell in row if len(cell) > 1]) for row in (names, below))
         has_some = under > 1 and not above and len({*names}) == len(names)
-        if has_some or is_units_row([cell for cell in below if not is_number(cell)]):
+        # Settings may stand at the left of the table.
+        spans = ([cell for cell in cells if not is_number(cell)] for cells in (below, below[core[0] :]))
+        if has_some or any(map(is_units_row, spans)):
             return top, top + 1, _with_subheadings(names, below)
         if mentions_time(names) and not mentions_time(units) and count_units(units):
             return top, top + 1, _with_subheadings(names, below)

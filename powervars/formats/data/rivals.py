@@ -68,10 +68,13 @@ def take_unit_from_clock(chosen: Column, columns: list[Column], order: str | Non
         return
     units = set()
     for times in (_elapsed(clock, order) for clock in clocks):
-        if times is None or not own.index.equals(times.index) or times.iloc[-1] <= 10 * _tick(times):
+        if times is None or (times := times[times.index.isin(own.index)]).empty:
             continue
-        slack = 2 * _tick(times) + _DRIFT * times.iloc[-1]
-        units |= {unit for unit, seconds in SECONDS.items() if np.ptp(own * seconds - times) <= slack}
+        if np.ptp(times) <= 10 * _tick(times):  # too short for the clock to show a pace
+            continue
+        slack = 2 * _tick(times) + _DRIFT * np.ptp(times)
+        shared = own[times.index]
+        units |= {unit for unit, seconds in SECONDS.items() if np.ptp(shared * seconds - times) <= slack}
     if len(units) == 1:
         chosen.label = chosen.label._replace(unit=units.pop())
 

@@ -39,8 +39,8 @@ def one_table(path: Path, options: Reading) -> Any:
         whole = _joined(blocks, options)
         if whole is None:
             runs = [*_runs(path, options)]
-            if all(isinstance(run, PowervarsError) for run in runs):  # the advice goes on with the largest
-                sizes = [sum(len(column.values) for column in block.columns) for block in blocks]
+            if all(isinstance(run, PowervarsError) for run in runs):  # go on with the one that may be largest
+                sizes = [np.inf if b.fault else sum(len(c.values) for c in b.columns) for b in blocks]
                 raise CurableError(f"it holds {len(runs)} runs.", Cure("run", sizes.index(max(sizes)), ""))
             raise PowervarsError(_choice_of_runs(runs))
         if options.skip_stray:
