@@ -68,7 +68,9 @@ class _Device(Element):
 
         self.definitions = {name: at_temperature(text) for name, text in physics.definitions.items()}
         self.law = (*map(" = ".join, self.definitions.items()), *map(at_temperature, physics.law))
-        self.energy = at_temperature(" + ".join(physics.energies)) or None
+        # A charge with no stated energy would have all that the device absorbs counted as stored.
+        unstated = "0" if "der" in _words(self.law) else None
+        self.energy = at_temperature(" + ".join(physics.energies)) or unstated
         self.variables = tuple(physics.variables)
         temperature = "TEMP" if warm else repr(ROOM_TEMPERATURE)
         constants = {key: (unit, at_temperature(text)) for key, (unit, text) in physics.constants.items()}

@@ -142,3 +142,18 @@ def test_a_vbic_keeps_what_charges_its_junctions():
     run = stage(device, pv.Sine(0.2, 1e6, offset=0.6)).simulate(8e-7, start="steady")
     stored = run["Q.energy"][-1] - run["Q.energy"][0]
     assert np.trapezoid(run["Q.power"] - run["Q.heat_flow"], run.t) == pytest.approx(stored, rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [(pv.NMESFET, {"CGS": 2e-13, "CGD": 4e-14}), (pv.NMESA, {}), (pv.NVDMOS, {"CGDMAX": 3e-13})],
+)
+def test_a_channel_dissipates_beside_charges_that_have_no_energy(kind, values):
+    model = pv.Model("stage").add(
+        pv.VoltageSource("V", "d", "0", 2),
+        pv.VoltageSource("G", "in", "0", 0.2),
+        pv.Resistor("R", "in", "g", 200),
+        kind("Z", "d", "g", "0", **values),
+    )
+    result = model.simulate(3e-9, start="steady")
+    assert result.energy().dissipated[-1] == pytest.approx(2 * result["Z.id"][0] * 3e-9, rel=1e-2, abs=0)
