@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 from elements.base import as_expression
+from elements.core.errors import PowervarsError
 from elements.core.expressions import all_names, lookups_in
 from elements.core.switching import Above, Floor, lowered
 from elements.core.values import evaluate
@@ -101,9 +102,17 @@ class Sides:
         steps = reach * (RELATIVE_STEP * np.abs(start) + ABSOLUTE_STEP) * list(map(_generic, self.moving))
         signs = 1 - 2 * np.eye(len(start) + 1, len(start), -1)
         places = start + np.vstack([signs, -signs]) * steps
-        return [
-            self.relations.updated(self.centre | dict(zip(self.moving, each))) for each in places.tolist()
-        ]
+        probes = [self.centre | dict(zip(self.moving, each)) for each in places.tolist()]
+        return [self.relations.updated(probe) for probe in list(filter(self._in_tables, probes)) or probes]
+
+    def _in_tables(self, probe: Mapping[str, float]) -> bool:
+        """At the end of a table, as with a full battery, there is only one side."""
+        try:
+            for call in lookups_in(self.expression):
+                evaluate(call, probe)
+        except PowervarsError:
+            return False
+        return True
 
     def disagreement(self) -> Break | None:
         if not self.ties:

@@ -154,3 +154,15 @@ def test_a_run_does_not_pass_through_a_pole_of_its_law(power, fall):
     with pytest.raises(pv.SimulationError, match=r"m\.velocity grows without bound.*HardStop") as caught:
         model.simulate(5, initial={"pull.position": 0.7})
     assert float(str(caught.value).split()[3]) == pytest.approx(fall, rel=1e-5)
+
+
+def test_a_collapse_beside_a_diode_names_a_state():
+    panel = pv.Model().add(
+        pv.CurrentSource("I", "a", "0", 2.2),
+        pv.Diode("D", "a", "0", 3e-8, 1.15),
+        pv.Resistor("Rs", "a", "o", 0.3),
+        pv.Capacitor("C", "o", "0", 470e-6, initial=20),
+        pv.Law("load", "o", "0", "voltage*current = 70"),
+    )
+    with pytest.raises(pv.SimulationError, match=r"C\.voltage changes too abruptly"):
+        panel.simulate(0.1)

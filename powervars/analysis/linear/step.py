@@ -232,15 +232,15 @@ def _own_run(problem: Problem, output: str) -> _StepRun:
 def _level_before(step: _StepRun, first: float) -> float:
     """The output before any jump at the start. A run from rest switches its sources on then."""
     problem, flat = step.problem, step.problem.model.flat
+    # Zero is no level of rest for a temperature, so those stay as they are.
+    kept = [flat.parameters.specs[name].unit == "K" for name in problem.system.sources]
+    warm = np.array([problem.derivation.unit(name)[0] == "K" for name in problem.system.states], bool)
     levels, x = step.evaluator.levels(0.0, before=True), step.x0
-    if not (
-        flat.defaults.get("start") or (x.any() and (flat.initial or flat.element_initial or problem.initial))
-    ):
-        # Zero is no level of rest for a temperature.
-        kept = [flat.parameters.specs[name].unit == "K" for name in problem.system.sources]
-        kept += [False] * len(problem.system.delays)
-        levels, x = np.where(kept, levels, 0.0), np.zeros_like(x)
-    evaluator = step.evaluator.with_inputs(levels)
+    evaluator = step.evaluator.with_inputs(np.where(kept + [False] * len(problem.system.delays), levels, 0.0))
+    if not (flat.defaults.get("start") or flat.initial or flat.element_initial or problem.initial):
+        x = x * warm
+    if flat.defaults.get("start") or not _at_rest(evaluator, x, warm):
+        evaluator = step.evaluator.with_inputs(levels)
     starts = {name: problem.integral_start(name) for name in step.integrals}
     try:
         level = OperatingPoint(evaluator, 0.0, x, evaluator.event_iteration(0.0, x)).value(
@@ -249,6 +249,19 @@ def _level_before(step: _StepRun, first: float) -> float:
     except PowervarsError:
         return first
     return level if np.isfinite(level) else first
+
+
+def _at_rest(evaluator: Evaluator, x: Array, warm: Any) -> bool:
+    """Whether the states, temperatures aside, are zero or stay put, as a cylinder's position does."""
+    if not x[~warm].any():
+        return True
+    try:
+        rates = evaluator.at(
+            list(map(sp.Symbol, evaluator.system.rates)), 0.0, x, evaluator.event_iteration(0.0, x)
+        )
+    except PowervarsError:
+        return False
+    return not rates[~warm].any()
 
 
 def _step_of(problem: Problem, output: str, source: str) -> _StepRun:

@@ -85,7 +85,9 @@ def stall(job: Job, method: str) -> str:
             "leak. Check which way round it is, or put a resistance in series."
         )
     with np.errstate(all="ignore"):
-        name = instance.system.states[np.argmax(abs(rates) / (job.vector("peak") + 1e-300))]
+        # Algebraic unknowns follow the states, and have no rates of their own.
+        pace = (abs(rates) / (job.vector("peak") + 1e-300))[: run.states or None]
+    name = instance.system.states[np.argmax(pace)]
     return (
         f"{when}, {name} changes too abruptly for any step. "
         "Look for a law that divides by zero or has no solution beyond this point."

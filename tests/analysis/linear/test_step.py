@@ -203,3 +203,23 @@ def test_a_growing_mode_that_starts_small_is_not_overlooked():
     )
     with pytest.raises(pv.PowervarsError, match="unstable"):
         model.step_metrics("m33.position + C.voltage")
+
+
+@pytest.mark.parametrize(
+    "bystander",
+    [
+        [pv.HeatCapacity("H", "h", 0.9, initial=310), pv.HeatSource("Q", "h", "0", "N.power")],
+        [pv.Capacitor("idle", "z", "0", 2e-3, initial=7)],
+    ],
+    ids=["a temperature", "a state that stays put"],
+)
+def test_a_run_is_from_rest_in_spite_of_such_initial_values(bystander):
+    circuit = pv.Model().add(
+        pv.VoltageSource("V", "s", "0", 48),
+        pv.Resistor("N", "s", "o", 10),
+        pv.Capacitor("C", "o", "0", 4.7e-3),
+        pv.Resistor("R", "o", "0", 16),
+        *bystander,
+    )
+    metrics = circuit.step_metrics("N.current")
+    assert [metrics.peak, metrics.overshoot] == approx([4.8, 100 * 16 / 10])

@@ -178,3 +178,9 @@ def test_the_transfer_function_of_a_biased_diode():
     values = {sp.Symbol(name): value for name, value in clamp.params.items()} | {pv.s: 4e4}
     gain = clamp.linearize().transfer_function()
     assert float(gain.subs(values)) == approx(1 / (1 + 900 * (conductance + 0.08)))
+
+
+def test_the_end_of_a_table_has_one_side():
+    cell = pv.Model().add(pv.Battery("B", "b", "0", "ocv", "2.5 Ah", 0.03), pv.Resistor("R", "b", "0", 2))
+    cell.table("ocv", [0, 0.2, 0.95, 1], [3, 3.6, 4.13, 4.21], unit="V")
+    assert cell.linearize("start").poles() == approx([-0.08 / 0.05 / (9000 * 2.03)])
