@@ -129,3 +129,13 @@ def test_settings_at_the_left_of_the_headings(read):
     table = read("\n".join(lines))
     assert table.attrs["units"] == {"t": "s", "flow": "L/min"}
     assert_allclose(table["flow"], [2.5, float("nan"), 4.5])
+
+
+def test_north_is_no_newton(read):
+    with pytest.warns(UserWarning, match="is left out"):
+        assert list(read("t,Lat,Long,x\n0,4810.25N,1130.5E,2\n0.5,4810.75N,1130.25E,3\n")) == ["t", "x"]
+
+
+def test_a_column_of_units_that_is_named_after_its_reading(read):
+    table = read("t,Pressure,Pressure Unit,x,Test Unit\n0,990,hPa,2,A\n0.5,992,hPa,3,A\n")
+    assert table.attrs["units"] == {"t": "s", "Pressure": "hPa"}

@@ -52,13 +52,13 @@ def read_columns(
             continue
         if cells.dtype.kind in "fM":
             columns.append(Column(label, cells))
-        elif label.name.lower() in ("unit", "units") and (stated := _units_in(cells)) and columns:
+        elif columns and (stated := _units_in(cells, label.name, columns[-1].label.name)):
             # A meter may write each reading's unit in the next cell.
             own = columns[-1].label
             if own == layout.labels[position - 1] and not (own.unit or own.names_time or own.names_index):
                 unit = spell_unit(stated, own.name)
                 columns[-1].label = own._replace(unit=unit, unread="" if unit else stated)
-        elif _is_spare_clock(label, cells, columns):
+        elif _is_spare_clock(label, cells, columns) or _is_position(label, cells):
             _warn_of_digits(label.name, cells.dropna())
         elif column := _from_text(label, cells, layout.decimal, decimal_is_given, strays):
             # A complex array is saved with its axis as complex numbers too.
@@ -72,16 +72,25 @@ def read_columns(
     return columns
 
 
-def _units_in(cells: Any) -> str:
-    """The different words of a column, if any is a unit."""
+def _units_in(cells: Any, heading: str, reading: str) -> str:
+    """The different words of a column headed "Unit", or "Force Unit" for a force, if any may be a unit."""
+    key = re.fullmatch(r"(.*?)[ _]?units?", heading.lower())
+    if not (key and reading.lower().startswith(key[1])):
+        return ""
     words = dict.fromkeys(" ".join(str(cell).split()) for cell in cells.dropna().unique()[:100])
-    return " or ".join(words) if any(map(spell_unit, words)) else ""
+    return " or ".join(words) if key[1] or any(map(spell_unit, words)) else ""
 
 
 def _is_spare_clock(label: ColumnLabel, cells: Any, earlier: list[Column]) -> bool:
     """Whether it is a second time, in a form that is not read, such as "0h 3m 5s"."""
     is_second = label.names_time and any(column.label.names_time for column in earlier)
     return is_second and all(re.match(r"\s*+\d++ ?[dhm] ?\d", cell) for cell in cells.dropna().iloc[:100])
+
+
+def _is_position(label: ColumnLabel, cells: Any) -> bool:
+    """Whether it is a latitude or a longitude such as 5517.52N, whose letter is no newton or watt."""
+    is_named = re.match(r"(?i)(?:lat(?:itude)?|lon(?:g(?:itude)?)?)\b", label.name)
+    return bool(is_named) and all(re.search(r"\d ?[NSEW]\s*$", cell) for cell in cells.dropna().iloc[:100])
 
 
 def _warn_of_digits(column: str | int, cells: Any) -> None:
