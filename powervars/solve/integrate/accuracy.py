@@ -38,6 +38,8 @@ _WIDEST = 1e-4
 _FURTHEST = 3e-3
 # In ulps, and as good as random.
 _JITTER = np.arange(1013) ** 3 % 1013 % 5 - 2
+# As wide, for strays of many ulps. Whole multiples of those would often cancel exactly, and show nothing.
+_SCATTER = 2 * np.sin(np.arange(1013) ** 2)
 # The error of a run grows with its length, so one of more than this many steps has a tighter tolerance.
 _STEPS_AT_RTOL, _TIGHTEST = 256, 3e-4
 
@@ -230,11 +232,11 @@ def _roughness(
     for i in range(count, 3 * count):
         out[i] = 0.0
     for k in range(10):
-        stride = (k + 5 + run.steps) % 1013
+        stride = (k + 5 + run.steps + (run.rejections if h else 0)) % 1013
         seed = 2 * stride % 1013
         for state in range(run.n // lanes):
             seed = seed + stride if seed + stride < 1013 else seed + stride - 1013
-            jitter = _JITTER[seed]
+            jitter = _SCATTER[seed] if h else _JITTER[seed]
             if blur and k >= 5:
                 # Just after an event the point may lie on a jump, so the second difference stands aside.
                 jitter += 64 + (state + 3) ** 3 % 1013
@@ -314,5 +316,17 @@ def spread_noise(run: Run, h: float) -> None:
     """A state that is mostly round-off passes it on, in an explicit step, to the rates that read it."""
     for i in range(run.n):
         if h * run.noise[i] > run.rtol * run.peak[i]:
+            _roughness(run, run.rates_function, run.n, run.differences, run.noise, 1.0, h)
+            return
+
+
+@internal
+def doubt_noise(run: Run, h: float) -> None:
+    """After an explicit step fails, in a tolerance below one ulp of the largest state of its kind.
+
+    Round-off comes in whole ulps, so its differences may have been zero by chance when it was measured.
+    """
+    for i in range(run.n):
+        if EPS * run.peers[int(run.kind[i])] * run.weight[i] > 1:
             _roughness(run, run.rates_function, run.n, run.differences, run.noise, 1.0, h)
             return

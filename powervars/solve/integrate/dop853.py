@@ -6,7 +6,14 @@ Several runs may share its steps, one in each lane. Each lane then passes every 
 import numpy as np
 
 from powervars.codegen.jit import Pointer, entry_point, finite, inlined, internal, row
-from powervars.solve.integrate.accuracy import measure_noise, set_weights, spread_noise, square_norm, tighten
+from powervars.solve.integrate.accuracy import (
+    doubt_noise,
+    measure_noise,
+    set_weights,
+    spread_noise,
+    square_norm,
+    tighten,
+)
 from powervars.solve.integrate.checks import find_bumps, next_check, read_gauges, start_gauges
 from powervars.solve.integrate.combination import combination
 from powervars.solve.integrate.dense_output import defect, fit_cubic, ready
@@ -39,6 +46,10 @@ _LAST_TERM = 800.0 * 25
 _LENIENCE = 100.0
 # Steps that stay below this share of the run are left to the stiff method.
 _SHORTEST = 1e-8
+# A step of this share of the run is long.
+_LONG = 1e-3
+# Squared, and so a tenth of the tolerance.
+_SMALL_ERROR = 0.01
 # The estimate is of lower order too, and need only show that a zero-crossing function has the right sign.
 _CROSSING_TOLERANCE = 0.1
 
@@ -167,10 +178,25 @@ def _detect_stiffness(run: Run, h: float) -> None:
 
 
 @inlined
+def _step_factor(run: Run, h: float, error: float) -> float:
+    """Steps that grow while their error stays small, as in a start from rest, are likely to go on so.
+
+    Half of that trend is followed (after Gustafsson, ACM Trans. Math. Softw. 20, 1994).
+    """
+    factor = 0.85 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(error))))
+    if h > run.usual and 0 < run.last_error < _SMALL_ERROR and error < _SMALL_ERROR:
+        trend = h / run.usual * np.sqrt(np.sqrt(np.sqrt(np.sqrt(run.last_error / error))))
+        factor *= np.sqrt(max(trend, 1.0))
+    return float(factor)
+
+
+@inlined
 def _attempt(run: Run) -> None:
     tighten(run)
-    end = step_end(run)
+    measured_for, end = run.noise_step, step_end(run)
     h = end - run.t
+    if run.noise_step != measured_for:
+        spread_noise(run, h)
     start_gauges(run, h)
     _stages(run, h, _FIRST, _EXTRA)
     error = _error(run, h)
@@ -185,7 +211,7 @@ def _attempt(run: Run) -> None:
             error = max(error, _error_within(run, end)) if error <= 1 else error
         if run.conditions:
             error = max(error, _crossing_error(run, h, error))
-    factor = 0.85 / np.sqrt(np.sqrt(np.sqrt(np.sqrt(error))))
+    factor = _step_factor(run, h, error)
     if error <= 1:
         resize_step(run, h, min(factor, 1.0 if run.last_error > 1 else 10.0))
         began = run.t
@@ -195,11 +221,14 @@ def _attempt(run: Run) -> None:
         copy(row(run.stages, _LAST, run.n), run.stages, run.n)
     elif run.h > shortest_step(run):
         run.rejections += 1
-        run.h = h * (factor if factor > 0.1 else 0.1)
-        # A run that starts from rest soon outgrows the round-off that was measured.
-        if run.t - run.t0 > 1.5 * (run.noise_time - run.t0):
+        # From rest, the first step's relative error hardly falls with its length.
+        run.h = h * (factor if factor > 0.1 and run.steps else 0.1)
+        # Such a run soon outgrows the round-off that was measured. Long steps can wait for the next measure.
+        if run.t - run.t0 > 1.5 * (run.noise_time - run.t0) and h < _LONG * (run.t1 - run.t0):
             measure_noise(run, h)
             spread_noise(run, h)
+        else:
+            doubt_noise(run, h)
         # Steps that keep leaping across a narrow stiff range never see it, but many of them fail.
         run.stiffness_count += 8 * (run.last_error <= 1 and crawling(run, h))
     elif not step_to_event(run):

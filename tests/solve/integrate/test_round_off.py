@@ -7,6 +7,7 @@ import pytest
 
 import powervars as pv
 from benchmarks.groups.ensembles import pendulums
+from benchmarks.groups.large_fits import rotors
 
 
 @pytest.mark.parametrize("start", [0.0, 3e7])
@@ -19,6 +20,16 @@ def test_a_row_of_pendulums(start):
     exact = work.solve_ivp(work.params.values(), method="DOP853", rtol=1e-13, atol=1e-10)
     assert result[work.signal] - start == pytest.approx(exact - start, abs=1e-4 if start else 1e-7)
     assert start or result.stats.steps < 200
+
+
+def test_round_off_is_not_taken_for_stiffness():
+    """The fastest mode is near 4 rad/s, so 40 s take a few hundred steps."""
+    work, rng = rotors(), np.random.default_rng(0)
+    for rtol in [None, 1e-4, 1e-7] * 30:
+        params = {name: value * rng.uniform(0.5, 1.5) for name, value in work.params.items()}
+        stats = work.model.simulate(t_eval=[0, 40], params=params, rtol=rtol).stats
+        assert stats.algorithm == "DOP853"
+        assert stats.rejections < 40
 
 
 def test_the_rate_of_a_piecewise_constant_input_is_zero():
