@@ -52,6 +52,8 @@ class Options:
     most_steps: int | None = None
     # Whether an integration keeps its workspace, for `Samples.again`.
     repeats: bool = False
+    # Whether the rtol is our own, for a run that magnifies its errors.
+    tightened: bool = False
 
 
 def read_options(

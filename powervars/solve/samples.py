@@ -67,8 +67,9 @@ class Samples:
     # A long run with triggers may keep only the envelope of its steps, and drop its elements' crossings.
     thinned: bool = False
     whole_log: bool = True
-    # The most that the motion quickened after a lull, between two events.
+    # The most that the motion quickened after a lull, between two events, and that one state did.
     magnification: float = 0.0
+    escape: float = 0.0
     # The same run from other states and relations, at far less cost. It overwrites these samples.
     again: Callable[[Array, Mapping[str, float]], "Samples"] | None = None
 

@@ -52,6 +52,50 @@ def test_a_motion_that_rounding_decides_is_refused():
         swung(0).simulate(30)
 
 
+def oscillators(count):
+    masses = [pv.Mass(f"m{k}", f"b{k}", 2, initial=0.7) for k in range(count)]
+    return masses + [pv.Spring(f"k{k}", f"b{k}", "0", 11) for k in range(count)]
+
+
+NEIGHBOURS = {
+    "oscillator": lambda: oscillators(1),
+    "many oscillators": lambda: oscillators(25),
+    "stiff": lambda: [
+        pv.VoltageSource("V", "p", "0", "3*sin(2*t)"),
+        pv.Resistor("R", "p", "q", 2),
+        pv.Inductor("L", "q", "0", 1e-6),
+    ],
+    "diode": lambda: [
+        pv.VoltageSource("V", "p", "0", 3),
+        pv.Resistor("R", "p", "q", 200),
+        pv.Diode("D", "q", "0"),
+        pv.Capacitor("C", "q", "0", 1e-4),
+    ],
+}
+
+
+@pytest.mark.parametrize("neighbour", NEIGHBOURS)
+def test_no_other_part_hides_a_close_pass(neighbour):
+    model, k = swung(2e-4).add(*NEIGHBOURS[neighbour]()), np.cos(1e-4)
+    result = model.simulate(t_eval=np.linspace(0, 20, 41))
+    assert result["G.angle"] == approx(2 * np.arcsin(k * ellipj(3 * result.t, k * k)[0]), abs=1e-4)
+    with pytest.raises(pv.SimulationError, match="rounding decides the motion"):
+        model.simulate(30, initial={"J.speed": 6})
+
+
+def test_a_sweep_sees_a_close_pass_beside_an_oscillator():
+    k, times = np.cos(np.geomspace(1e-3, 0.3, 16)), np.linspace(0, 20, 41)
+    found = swung(1).add(*oscillators(1)).sweep({"J.speed": 6 * k}, t_eval=times, outputs="G.angle")
+    k = k[:, None]
+    assert found["G.angle"] == approx(2 * np.arcsin(k * ellipj(3 * times, k * k)[0]), abs=3e-5)
+
+
+def test_a_stiff_relaxation_oscillator_is_not_repeated():
+    model = pv.Model().add(pv.Capacitor("C", "a", "0", 2e-3, initial=2), pv.Inductor("L", "a", "0", 500))
+    model.add(pv.Law("G", "a", "0", "current = voltage**3/3 - voltage"))
+    assert model.simulate(4000).stats.steps < 2 * model.simulate(4000, rtol=1e-9).stats.steps
+
+
 def test_a_ramp_through_a_pitchfork_keeps_its_digits_or_is_refused():
     """x' = k ((t - 1) x - x**3) dies away until t = 1, and returns after t = 2. It is linear in 1/x**2."""
     model = pv.Model().parameter("k", 30)

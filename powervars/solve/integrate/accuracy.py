@@ -23,7 +23,7 @@ _FRONT = 1e-5
 # It may never grow that large, so that is at most this many times its size, which still leaves six digits.
 _LOAN = 200.0
 # A state that stays near its start is measured by its swing, but by at least this share of its size.
-_LEAST_SWING = 1e-3
+LEAST_SWING = 1e-3
 # The bounds of the error that is negligible in any state, as a share of the largest state.
 _FLOORS = 1e-25, 1e-19
 # If every state is smaller than this, they may all be round-off.
@@ -84,7 +84,7 @@ def set_weights(run: Run, h: float, old: Pointer, new: Pointer, noise: Pointer, 
     if largest < _NO_SCALE:
         # A model in balance moves by round-off alone, so if it crawls, the floor becomes absolute.
         floor += max(run.floor - _FLOORS[0], 0.0)
-    first, swing, least_swing = run.first, run.swing, max(_LEAST_SWING, 1e3 * EPS / rtol)
+    first, swing, least_swing = run.first, run.swing, max(LEAST_SWING, 1e3 * EPS / rtol)
     loan, spared = _LOAN / lenience, min(2 / lenience, 1.0)
     blur = spared * 8 * EPS * min(abs(t), t - run.t0)
     # In a start from rest, round-off outgrows its last measurement. A state may have as much as if rising.
@@ -151,13 +151,13 @@ def measure_pace(run: Run, h: float) -> None:
         alike = pointer(peers, int(kind[first]))
         for lane in range(lanes):
             i = first + lane
-            reach = max(max(swing[i], _LEAST_SWING * peak[i]), _FRONT * alike[lane])
+            reach = max(max(swing[i], LEAST_SWING * peak[i]), _FRONT * alike[lane])
             change = abs(new[i] - x[i])
             moved[lane] = max(moved[lane], change / (max(reach, change) + DUST))
     for lane in range(lanes):
         # A state that has come to rest still wavers within its tolerance.
         pace = moved[lane] / h
-        if lull[lane] and moved[lane] > _LEAST_SWING:
+        if lull[lane] and moved[lane] > LEAST_SWING:
             run.magnification = max(run.magnification, pace / lull[lane])
         # A lull lasts two steps, since a state that turns back may end one where it began.
         lull[lane] = min(max(pace, run.pace[lane]), lull[lane] or np.inf) if lull[lane] else pace

@@ -18,6 +18,7 @@ from powervars.solve.integrate.checks import find_bumps, next_check, read_gauges
 from powervars.solve.integrate.combination import combination
 from powervars.solve.integrate.dense_output import defect, fit_cubic, ready
 from powervars.solve.integrate.dop853_tableau import DENSE, ERRORS, TIMES, WEIGHTS
+from powervars.solve.integrate.escapes import watch_escapes
 from powervars.solve.integrate.step_control import (
     accept_step,
     crawling,
@@ -240,6 +241,7 @@ def _attempt(run: Run) -> None:
 def advance(run: Run) -> None:
     while ready(run) and (not run.fresh or restart(run)):
         _attempt(run)
+        watch_escapes(run, True)
         stiff = run.stiffness_count > 60 << run.patience
         if stiff and run.status == RUNNING and run.t1 - run.t > 200 * run.h:
             run.status = SWAP

@@ -23,6 +23,7 @@ from powervars.solve.integrate.workspace import (
     FACTORS_FULL,
     FINISHED,
     HISTORY_FULL,
+    NO_JACOBIAN,
     OUTPUT_FULL,
     PAUSED,
     RUNNING,
@@ -103,7 +104,7 @@ class Driver:
             run.patience = min(run.patience + 1, 20)
             return
         self.advance = radau.advance
-        if not self.systems:
+        if "Radau" not in self.method:
             self.method += " and Radau IIA"
             self.systems = radau.SYSTEMS
             self._make_matrices()
@@ -145,6 +146,9 @@ class Driver:
             elif self.pool and status in (FACTORS_FULL, SWAP):
                 if status == SWAP or not self.pool.enlarge():
                     self._leave_exact_steps()
+            elif status == NO_JACOBIAN:
+                self.systems = 1
+                self._make_matrices()
             elif status == FACTORS_FULL:
                 self.slack *= 4
                 self._make_matrices()
@@ -285,6 +289,7 @@ def prepare(
     history: "History | None" = None,
     switched: SwitchedLinear | None = None,
     unpaced: bool = False,
+    watched: bool = False,
     repeats: bool = False,
 ) -> Driver:
     """A run from t0 to t1. If it fails, `finish` returns what it has, with `failure` set.
@@ -296,7 +301,8 @@ def prepare(
     for each state, the place of the first with its unit; integrals come after them, and are of one kind.
     Triggers fire if there are `actions`, and at t1 only if that `closes` the run. Delayed signals go into
     `history`. A model that is `switched` is stepped exactly, for as long as that pays. An `unpaced` run does
-    not measure how its motion quickens. One that `repeats`, by the adaptive method, can be restarted.
+    not measure how its motion quickens, and a `watched` one measures that of each state too. One that
+    `repeats`, by the adaptive method, can be restarted.
     """
     if method not in (None, *METHODS):
         raise unknown("method", method, METHODS)
@@ -306,7 +312,7 @@ def prepare(
         job = Job(instance, start, t1, times, breakpoints, stops, rtol, atol)
         kind = job.vector("kind")
         kind[: len(kinds)], kind[len(kinds) :] = kinds, len(kinds)
-        job.run.unpaced = unpaced
+        job.run.unpaced, job.run.watched = unpaced, watched and not pilot
         if method not in FIXED:
             job.run.longest = longest
             job.run.hides_features = instance.system.hides_features or bool(instance.system.followed)

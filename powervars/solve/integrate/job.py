@@ -230,4 +230,5 @@ class Job:
             method,
         )
         found.thinned, found.unlogged, found.magnification = self.thinned, self.unlogged, run.magnification
+        found.escape = run.escape
         return found

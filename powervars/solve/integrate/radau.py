@@ -26,6 +26,7 @@ from powervars.solve.integrate.dense_output import (
     terms_from_values,
 )
 from powervars.solve.integrate.edges import follow_edge
+from powervars.solve.integrate.escapes import watch_escapes
 from powervars.solve.integrate.jacobian import (
     REAL,
     estimate_round_off,
@@ -428,5 +429,6 @@ def advance(run: Run) -> None:
             if not restart(run):
                 return
         _attempt(run)
+        watch_escapes(run, False)
         if run.stiffness_count > 15 << run.patience and run.status == RUNNING:
             run.status = SWAP

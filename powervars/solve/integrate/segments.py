@@ -163,6 +163,7 @@ class Integration:
             closes=jump is None,
             history=self._history,
             switched=None if self._unreduced else self._switched,
+            watched=options.tightened or not (options.rtol or options.atol is not None or options.repeats),
             repeats=options.repeats,
         )
         if self._actions and not (options.keep_all or self._method in FIXED):
@@ -225,7 +226,7 @@ class Integration:
             self._evaluator, whole.t, whole.x, whole.relations, self._method, stats, crossings, jumps,
             whole.stopped, whole.failure, whole.chatter, self._unreduced if self._has_junctions else None,
         )  # fmt: skip
-        samples.magnification = whole.magnification
+        samples.magnification, samples.escape = whole.magnification, whole.escape
         if self._history:
             samples.evaluator = self._history.completed(samples.evaluator)
             samples.unreduced = samples.unreduced and self._history.completed(samples.unreduced)

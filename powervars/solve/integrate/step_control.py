@@ -112,12 +112,13 @@ def resume(run: Run) -> None:
 @brief_entry_point
 def begin(run: Run) -> None:
     """Start from the unknowns in `run.new` and the relations in `run.held`, and take the first sample."""
-    run.t = run.segment_end = run.last_event = run.noted = run.t0
+    run.t = run.segment_end = run.last_event = run.noted = run.seen_at = run.t0
     run.h = run.stride = FIRST_STEP * (run.t1 - run.t0)
     enter_segment(run)
     for i in range(run.n):
         run.born[i], run.first[i], run.balance[i] = run.t0, run.new[i], np.nan
     take_new_state(run, 0.0)
+    copy(run.x, run.seen, run.states)
     copy(run.held, run.relations, run.relation_count)
     reconcile(run, run.t, run.x)
     if run.relation_count and not iterate_here(run):

@@ -58,8 +58,9 @@ class Trajectory:
     # Whether samples were dropped to save memory, and how many instants were dropped from the log.
     thinned: bool = False
     unlogged: int = 0
-    # The most that the motion quickened after a lull, between two events.
+    # The most that the motion quickened after a lull, between two events, and that one state did.
     magnification: float = 0.0
+    escape: float = 0.0
 
 
 def joined(legs: list[Trajectory], width: int | None) -> Trajectory:
@@ -80,4 +81,5 @@ def joined(legs: list[Trajectory], width: int | None) -> Trajectory:
         thinned=any(leg.thinned for leg in legs),
         unlogged=sum(leg.unlogged for leg in legs),
         magnification=max(leg.magnification for leg in legs),
+        escape=max(leg.escape for leg in legs),
     )

@@ -16,7 +16,7 @@ EPS = float(np.finfo(float).eps)
 # The round-off in an equation, as a share of the size of its terms.
 ROUNDING = 16 * EPS
 RUNNING, FINISHED, STOPPED, OUTPUT_FULL, FACTORS_FULL, SWAP, STALLED, CHATTER, PAUSED, STUCK = range(10)
-HISTORY_FULL = 10
+HISTORY_FULL, NO_JACOBIAN = 10, 11
 
 
 class Rows(NamedTuple):
@@ -55,6 +55,12 @@ class Run(ctypes.Structure):
     tops: Vector  # The largest peak in each lane.
     pace: Vector  # Of each lane's states in the last step,
     lull: Vector  # and the slowest since the last event.
+    seen: Vector  # The states when they were last watched for an escape,
+    own_pace: Vector  # the pace of each, as a share of its swing,
+    own_lull: Vector  # and that in its last lull,
+    since_lull: Vector  # with the time
+    travel: Vector  # and the distance since,
+    verdict: Vector  # and whether it feeds itself.
     noise: Vector  # The round-off in each rate.
     most_noise: Vector  # The most that it has been, times the step.
     gathered: Vector  # The share of the noise that a state gathers in a step.
@@ -170,6 +176,10 @@ class Run(ctypes.Structure):
     floor: float
     magnification: float  # The most that a pace has grown from a lull,
     unpaced: bool  # unless that is not wanted.
+    watched: bool  # Whether each state is watched for an escape,
+    seen_at: float  # when they last were,
+    escape: float  # the most that a pace has grown in one,
+    trials_paid: int  # and the step that pays off the trials of suspects so far.
     hides_features: bool  # Whether a law can hide a narrow feature between the stages.
     bump_count: int
     bump_cuts: int  # Each step is searched in one more piece than this.

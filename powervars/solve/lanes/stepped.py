@@ -75,8 +75,12 @@ class SteppedLanes:
             longest=self._longest,
             kinds=np.add.outer(self._kinds * lanes, np.arange(lanes)).ravel(),
             unpaced=bool(options.rtol or options.atol),
+            watched=not (options.rtol or options.atol),
             repeats=True,
         ).job
+
+    def _excess(self, job: Job) -> float:
+        return excess(job.run.magnification, job.run.escape, self._stepwise)
 
     def variables(self, names: Sequence[str], bound: Bound, count: int) -> dict[str, Array] | None:
         """By time, for the first `count` lanes, or None if any run turns stiff or fails.
@@ -96,9 +100,9 @@ class SteppedLanes:
         if not _finished(job, names, found):
             return None
         # As for a single run, one that magnifies its errors is repeated. Only alone can it be in doubt.
-        if excess(job.run.magnification, self._stepwise) >= 1:
+        if self._excess(job) >= 1:
             rtol, steps = RTOL, job.run.steps
-            while (needed := needed_rtol(job.run.magnification, self._stepwise, steps)) < rtol:
+            while (needed := needed_rtol(self._excess(job), steps)) < rtol:
                 if (rtol := needed / 3) <= TIGHTEST:
                     return None
                 if not _finished(job := self._new_job(instance, x0, rtol), names, found):
