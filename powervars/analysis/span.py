@@ -40,7 +40,8 @@ def _last_change(problem: Problem) -> float:
         name: as_input(0.0, None, name) if source.final(problem.numbers) is None else source
         for name, source in problem.inputs.items()
     }
-    return 1.2 * inputs_end(replace(problem, inputs=inputs))
+    held = replace(problem, inputs=inputs)
+    return 1.2 * (inputs_end(held.lagged() if problem.system.delays else held) + sum(problem.delay_times()))
 
 
 def _period(source: Input, numbers: dict[str, float]) -> float:

@@ -155,3 +155,37 @@ def test_a_tiny_given_value_is_met_beside_a_large_one():
     pair.add(pv.Capacitor("D", "b", "0", 5, initial=4e5), pv.Resistor("S", "b", "0", 2))
     result = pair.simulate(1, initial={"R.current": 1e-12, "S.current": 2e5})
     assert result["R.current"][0] == approx(1e-12, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("own", "voltage", "start"), [(None, 4.05, None), (0.15, 3.6, None), (None, 4.1, "steady")]
+)
+def test_a_value_close_to_the_usual_start_is_met_exactly(own, voltage, start):
+    charges, volts = [0, 0.1, 0.3, 0.7, 0.9, 1], [3, 3.45, 3.62, 3.88, 4.06, 4.22]
+    charger = pv.Model().table("ocv", charges, volts)
+    charger.add(
+        pv.Battery("B", "a", "0", "ocv", "2.6 Ah", 0.045, initial=own),
+        pv.CurrentSource("I", "a", "0", "min(1.3, 50*(4.2 - v(a)))"),
+    )
+    result = charger.simulate(10, initial={"v(a)": voltage}, start=start)
+    assert result["B.soc"][0] == pytest.approx(np.interp(voltage - 1.3 * 0.045, volts, charges))
+
+
+def test_an_accumulator_starts_from_its_fill():
+    model = pv.Model().add(pv.Accumulator("A", "a", "4 L", "60 bar"), pv.Orifice("o", "a", "0", 2e-6))
+    pressure = (60e5 + 101325) * (4 / 3) ** 1.4 - 101325
+    assert model.simulate(0.1, initial={"A.liquid": "1 L"})["v(a)"][0] == pytest.approx(pressure)
+
+
+@pytest.mark.parametrize("volts", [7, 7.5, 8])
+def test_a_steady_start_stays_on_its_side_of_a_magnet(volts):
+    model = pv.Model().add(
+        pv.VoltageSource("V", "a", "0", volts),
+        pv.Resistor("R", "a", "b", 10),
+        pv.Inductor("L", "b", "0", 0.41),
+        pv.Mass("m", "x", 0.068),
+        pv.Gravity("W", "x", "m"),
+        pv.ForceSource("F", "x", "0", "-6.5e-5*L.current**2/(2*(0.006 + m.position)**2)"),
+    )
+    gap = volts / 10 * np.sqrt(6.5e-5 / (2 * 0.068 * 9.81))
+    assert model.simulate(0.01, start="steady")["m.position"][0] == pytest.approx(gap - 0.006)

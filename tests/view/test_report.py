@@ -346,3 +346,14 @@ def test_the_step_of_a_rectifier_is_that_of_the_full_model(report):
 def test_an_output_that_drifts_is_not_said_to_die_away(report):
     cart = pv.Model().add(pv.ForceSource("F", "a", "0", 3), pv.Mass("m", "a", 2), pv.Damper("b", "a", "0", 5))
     assert "No state determines x" in words(report(cart.output("x", "m.position")).source)
+
+
+def test_a_delay_leaves_the_responses_in(report):
+    model = pv.Model().add(
+        pv.CurrentSource("I", "a", "0", 3),
+        pv.Capacitor("C", "a", "0", 2),
+        pv.CurrentSource("back", "a", "0", "-0.5*delay(v(a), 0.2)"),
+    )
+    text = words(report(model.output("level", "v(a)")).source)
+    assert "Bode plot from I to level" in text
+    assert "Steady value 6 V" in text

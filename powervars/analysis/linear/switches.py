@@ -1,6 +1,8 @@
 """What a linear model makes of each switch: the slope on which all sides agree, or else a refusal."""
 
+import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import sympy as sp
 
@@ -64,7 +66,7 @@ def on_chosen_sides(
     contacts: Mapping[str, str],
 ) -> dict[str, float | str]:
     """The operating point, with the relations of each switch that lies on it set to one side."""
-    point = BiasPoint(values, numbers, derivation.is_constant)
+    point = _above_ceilings(derivation, BiasPoint(values, numbers, derivation.is_constant))
     frictions = [part.name for part in derivation.dry_contacts]
     for name, choice in contacts.items():
         if name not in frictions:
@@ -89,6 +91,16 @@ def on_chosen_sides(
                 )
             chosen |= {flag.name: value for flag, value in sides.ties.items() if flag.is_Symbol}
     return {name: value for name, value in {**values, **chosen}.items() if value}
+
+
+def _above_ceilings(derivation: Derivation, point: BiasPoint) -> BiasPoint:
+    """What is pressed against its ceiling, as an overflowing tank's level is, has only that side."""
+    raised = {}
+    for variable, ceiling in derivation.ceilings:
+        value, most = (evaluate(each, point.numeric(symbol_names(each))) for each in (variable, ceiling))
+        if variable.is_Symbol and math.isclose(value, most):
+            raised[variable.name] = most + 1e-5 * abs(most)
+    return replace(point, values={**point.values, **raised})
 
 
 def _of_second_order(derivation: Derivation, row: Row, point: BiasPoint, *before: Row) -> bool:

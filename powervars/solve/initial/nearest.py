@@ -16,7 +16,7 @@ AGREEMENT = 1e-8
 ROUND_OFF = 1e-14
 MAX_ITERATIONS = 60
 # Where rest is singular, as for a gas with no mass, the search sets out from states of these sizes.
-TRIAL_SIZES = (1e-3, 1.0, 1e-9, 1e3, -1e-3, -1.0)
+TRIAL_SIZES = (1e-3, 1.0, 1e-9, 1e3, 1e8, -1e-3, -1.0)
 
 
 def nearest_states(
@@ -66,6 +66,7 @@ def nearest_states(
 
     def search(x: Array) -> tuple[Array, list[str]]:
         """Where the iteration ends, and the given values that are at fault there."""
+        last, before = x, np.zeros((count, 1))
         for iteration in range(MAX_ITERATIONS):
             relations = evaluator.event_iteration(t0, x)
             values = evaluator.at(expressions, t0, x, relations)
@@ -73,6 +74,11 @@ def nearest_states(
             residuals = targets - values[:count]
             if not (np.isfinite(values).all() and np.isfinite(slopes).all()):
                 break
+            if (before.any(axis=1) & ~slopes[:count].any(axis=1) & (residuals != 0)).any():
+                # The step has overshot onto a plateau, as of an empty accumulator, where no slope leads back.
+                x = (x + last) / 2
+                continue
+            last, before = x, slopes[:count]
             free = np.setdiff1d(np.flatnonzero(slopes.any(axis=0) | (x != rest)), list(direct))
             scaled = slopes[:, free] / roots[free]
             energy = np.vstack([np.eye(len(free)), roots[len(x) :, None] * scaled[count:]])

@@ -74,9 +74,11 @@ def _stored(
         from powervars.solve.steady.netlist import netlist_start
         from powervars.solve.steady.search import steady_point
 
-        named = _choose_solution(problem, evaluator, t0, x)
+        named, another = _choose_solution(problem, evaluator, t0, x)
         if problem.is_netlist:
             return netlist_start(problem, evaluator, t0, x, [given for given in held if not given.weak]), []
+        # A value that points at the usual solution is held like any other, if a state can move it.
+        named = named if another else [given for given in named if not _movable(evaluator, t0, x, given)]
         held = [given for given in held if not given.weak and given not in named]
         firm = [(given.expression, given.value) for given in held]
         constant = evaluator.with_inputs(evaluator.levels(t0))
@@ -94,7 +96,7 @@ def _stored(
         placed.update(conditions.stores)
         settled = {given.name for given in conditions.stores.values()}
         held = [given for given in conditions.others.values() if given.name not in settled]
-    named = _choose_solution(problem, evaluator, t0, x)
+    named, another = _choose_solution(problem, evaluator, t0, x)
     exact = [given for given in held if given not in named]
     if (
         mechanism
@@ -102,13 +104,13 @@ def _stored(
         or not (problem.system.slips or conditions.others or conditions.stores.keys() - places.keys())
     ):
         return x, exact
-    # A value that names a loop's solution need not be exact. An element's own value yields to another
-    # signal that fixes the same state.
-    attempts = [held]
-    if named:
-        attempts.append(exact)
+    # An element's own value yields to another signal that fixes the same state. A value that names a loop's
+    # solution need not be exact, and gives way first if that is another solution than the usual one.
+    attempts = [held, exact] if named and another else [held]
     if not all(given.weak for given in conditions.others.values()):
         attempts.append([given for given in attempts[-1] if not given.weak])
+    if named and not another:
+        attempts += [[given for given in attempt if given not in named] for attempt in attempts]
     if conditions.others and (
         staying := [InitialValue(n, sp.Symbol(n), x[k], True) for n, k in places.items() if n in placed]
     ):
@@ -119,19 +121,29 @@ def _stored(
     return nearest_states(problem, evaluator, t0, x, attempts[-1]), exact
 
 
-def _choose_solution(problem: Problem, evaluator: Evaluator, t0: float, x: Array) -> list[InitialValue]:
-    """Put the relations of the start in the problem. Return the given values that only name a solution."""
+def _movable(evaluator: Evaluator, t0: float, x: Array, given: InitialValue) -> bool:
+    return bool(
+        evaluator.gradient([given.expression], t0, x, evaluator.event_iteration(t0, x))[:, : len(x)].any()
+    )
+
+
+def _choose_solution(
+    problem: Problem, evaluator: Evaluator, t0: float, x: Array
+) -> tuple[list[InitialValue], bool]:
+    """Put the relations of the start in the problem.
+
+    Return the given values that name a solution, and whether it is another than the usual one.
+    """
     system, integrals = evaluator.system, problem.derivation.integrals_in
     given = [each for each in problem.conditions.others.values() if not integrals([each.expression])]
     if not system.relations or not (given or system.feedback):
-        return []
+        return [], False
     from powervars.solve.initial.branches import given_solution, stable_solution
 
-    relations, named = stable_solution(evaluator, t0, x), list[InitialValue]()
-    if given:
-        relations, named = given_solution(evaluator, t0, x, relations, given)
+    usual = stable_solution(evaluator, t0, x)
+    relations, named = given_solution(evaluator, t0, x, usual, given) if given else (usual, [])
     problem.relations.update(zip(system.relations, relations))
-    return named
+    return named, relations is not usual
 
 
 def _require_temperatures(

@@ -118,7 +118,7 @@ def _settle_after(
         failures.append((end, moving))
     # A stable point that the run does not reach is not its steady state. An unstable one is refused later.
     for end in balances(flow, start):
-        if any_point or growing_modes(end.jacobian)[0].size:
+        if (any_point or growing_modes(end.jacobian)[0].size) and not flow.pole_between(start, end):
             return end, np.zeros_like(moving)
     return failures[-2]
 

@@ -137,7 +137,7 @@ def frequency_responses(subject: Subject) -> Blocks:
 
 @optional
 def _bode(subject: Subject, source: str, output: str) -> Blocks:
-    response = small_signal_response(subject.linear(), source, output, None, subject.poles)
+    response = small_signal_response(subject.linear(), source, output, None, subject.known_poles())
     if not response.magnitude.any():
         raise PowervarsError(f"A small change in {source} has no effect on {output}.")
     yield plot(response.plot(), f"Bode plot from {source} to {output}, both in SI units.")

@@ -95,6 +95,10 @@ class Subject:
         """Those of `linear()`, which most sections need."""
         return poles(self.linear())
 
+    def known_poles(self) -> Complex | None:
+        """For the analyses that can do without, as they must where a delay makes the poles endless."""
+        return None if self.derivation.system.delays else self.poles
+
     @cached_property
     def _tangent(self) -> CompiledModel | str:
         if not self.nonlinear:
@@ -128,7 +132,7 @@ class Subject:
         found: dict[str, StepMetrics | str] = {}
         for output in self.derivation.own_outputs[:MOST_CHANNELS] or self.signals[-1:]:
             try:
-                known = self.poles if self.derivation.system.linear else None
+                known = self.known_poles() if self.derivation.system.linear else None
                 found[output] = step_metrics(self.compiled, output, self.stepped, known_poles=known)
             except PowervarsError as error:
                 found[output] = cause(error)

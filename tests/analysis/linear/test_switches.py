@@ -184,3 +184,16 @@ def test_the_end_of_a_table_has_one_side():
     cell = pv.Model().add(pv.Battery("B", "b", "0", "ocv", "2.5 Ah", 0.03), pv.Resistor("R", "b", "0", 2))
     cell.table("ocv", [0, 0.2, 0.95, 1], [3, 3.6, 4.13, 4.21], unit="V")
     assert cell.linearize("start").poles() == approx([-0.08 / 0.05 / (9000 * 2.03)])
+
+
+def test_an_overflowing_tank_holds_its_level():
+    tanks = pv.Model().add(
+        pv.FlowSource("q", "a", "0", 1e-4),
+        pv.Tank("A", "a", 0.0154, 0.62),
+        pv.Orifice("between", "a", "b", 5e-5),
+        pv.Tank("B", "b", 0.0154, 0.62),
+        pv.Orifice("drain", "b", "0", 3.5e-5),
+    )
+    level = 0.62 * 5**2 / (5**2 + 3.5**2)
+    rate = 0.61 * (2 * 9.81) ** 0.5 / (2 * 0.0154) * (5e-5 / (0.62 - level) ** 0.5 + 3.5e-5 / level**0.5)
+    assert sorted(tanks.linearize().poles().real) == approx([-rate, 0])
