@@ -278,10 +278,8 @@ def test_bare_times_that_cannot_be_seconds_are_given_their_likely_unit(read, hea
 
 def test_a_cycler_whose_time_starts_again_at_each_step(read):
     text = "Time,Total Time,V\n" + rows(lambda i: f"00:00:0{i % 3},00:00:0{i},3.{i}")
-    for reader in read_data, read_runs:
-        with pytest.raises(PowervarsError, match="time='Total Time'"):
-            read(text, reader)
-    assert read(text, time="Total Time").iloc[-1, 0] == 5 and len(read(text, read_runs, time="Time")) == 2
+    assert read(text).to_numpy()[:, :2].tolist() == [[i, i % 3] for i in range(6)]
+    assert len(read(text, read_runs, time="Time")) == 2
 
 
 def test_a_row_of_units_is_surer_than_a_suffix(read):

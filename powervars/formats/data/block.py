@@ -46,6 +46,7 @@ class ColumnBlock:
         default_factory=dict
     )  # the attrs that say which of a simulator's steps it is
     preamble: str = ""  # the lines above the table that gave no headings
+    dropped: Sequence[str] = ()  # the words of the columns of text
     misfit: str = ""  # why its headings were left out
     fault: PowervarsError | None = None  # why it has no columns, in a file whose other tables may be sound
 

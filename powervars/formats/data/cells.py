@@ -37,12 +37,14 @@ _DIGITS = r"(?:\d{1,3}(?:[,.'’\xa0\u202f]\d{3})++(?:[.,]\d++)?|\d++(?:\.\d*+|,
 _NUMBER = re.compile(rf"(?:[-+−] *+)?(?:{_DIGITS}(?:e[-+−]?\d++)?|inf|infinity|∞)", re.IGNORECASE)
 _QUANTITY = re.compile(rf"[-+−]?{_DIGITS}(?:[eE][-+]?\d++)?\s?{UNIT_SUFFIX}")
 _DATE = r"(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})"
-_TIME = r"\d{1,6}:\d\d(?::\d\d:\d{3}|(?::\d\d)?(?:[.,]\d++)?)(?:\s?[ap]m)?"
+_TIME = r"\d{1,6}:\d\d(?::\d\d:\d{3}|(?::\d\d)?(?:[.,]\d++)?)(?:\s?[ap](?:m|\.\s?m\.))?"
 _TIME += r"(?:\s?(?:z|utc|gmt|(?:utc|gmt)?[-+]\d\d:?\d\d))?"
 # As in file names, which cannot hold a colon: 2019-12-03-09-18-35.
 DASHED = r"(\d{4}-\d\d-\d\d)[-_ T](\d\d)-(\d\d)-(\d\d(?:\.\d++)?)"
+# ISO 8601 without its marks, as in 20191203T091835, or with another between the date and the time.
+COMPACT = r"((?:19|20)\d\d)([01]\d)([0-3]\d)[T_:]([0-2]\d)([0-5]\d)((?:[0-5]\d(?:\.\d++)?)?)Z?"
 _CLOCK = re.compile(
-    rf"{DASHED}|{_DATE}(?:[ T_,]{{1,3}}{_TIME})?|(?:\d\d/\d\d {{1,2}})?{_TIME}", re.IGNORECASE
+    rf"{DASHED}|{COMPACT}|{_DATE}(?:[ T_,]{{1,3}}{_TIME})?|(?:\d\d/\d\d {{1,2}})?{_TIME}", re.IGNORECASE
 )
 _REAL = r"[-+]?\d++\.\d++e[-+]\d++"
 # LTspice exports a complex number as (-3dB,-45°), or as its real and imaginary parts.

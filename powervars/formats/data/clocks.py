@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from elements.core.errors import PowervarsError
-from powervars.formats.data.cells import DASHED, is_clock
+from powervars.formats.data.cells import COMPACT, DASHED, is_clock
 
 DAY = 86400.0
 # By the code of a date's first field: its name, and the argument that chooses it.
@@ -20,27 +20,33 @@ _MINUTE = re.compile(r"^[^:]*:\d\d$")
 _SECONDS = re.compile(r"[0-5]\d(?:[.,]\d+)?")
 _PARTS = re.compile(
     r"(?P<date>.*?)[ T_,]*(?:(?<!\d)(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
-    r"(?P<fraction>[.,]\d+|:\d{3})?\s?(?P<half>[ap]m)?\s?"
+    r"(?P<fraction>[.,]\d+|:\d{3})?\s?(?:(?P<half>[ap])(?:m|\.\s?m\.))?\s?"
     r"(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d))?)?$",
     re.IGNORECASE | re.ASCII | re.DOTALL,
 )
 
 
-def clock_seconds(cells: Any, unit: str | None, order: str | None) -> Any:
-    """Seconds since the first of these clock times, with NaN for a gap. `unit` tells hh:mm from mm:ss."""
+def clock_seconds(cells: Any, unit: str | None, order: str | None, is_axis: bool = True) -> Any:
+    """Seconds since the first of these clock times, with NaN for a gap. `unit` tells hh:mm from mm:ss.
+
+    Beside the axis, a time without a date may be a duration, so each cell is converted on its own.
+    """
     if cells.dtype.kind == "M":
         return (cells - cells.iloc[0]).dt.total_seconds()
     written = cells.dropna()
     if re.fullmatch(DASHED, written.iloc[0].strip()):
         written = written.str.replace(re.compile(DASHED), r"\1 \2:\3:\4", regex=True)
+    if re.fullmatch(COMPACT, written.iloc[0].strip()):
+        written = written.str.replace(re.compile(COMPACT), r"\1-\2-\3 \4:\5:\6", regex=True).str.rstrip(": ")
     if re.match(r"\d{4}-\d\d-\d\d", written.iloc[0]):
         moments = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
         if moments.notna().all():
             return clock_seconds(moments, unit, order).reindex(cells.index)
-    return _by_minutes(written.str.strip(), unit, order).reindex(cells.index)
+    is_duration = not is_axis and bool(re.match(r"\s*\d+:", written.iloc[0]))
+    return _by_minutes(written.str.strip(), unit, order, is_duration).reindex(cells.index)
 
 
-def _by_minutes(cells: Any, unit: str | None, order: str | None) -> Any:
+def _by_minutes(cells: Any, unit: str | None, order: str | None, is_duration: bool) -> Any:
     """A long log has many rows to a minute, so where it can, this parses each minute once."""
     texts = cells.tolist()
     minutes = np.array([text.rpartition(":")[0] for text in texts], object)
@@ -49,22 +55,30 @@ def _by_minutes(cells: Any, unit: str | None, order: str | None) -> Any:
     if not all(_MINUTE.search(minute) for minute in minutes[is_new]) or not all(
         map(_SECONDS.fullmatch, set(seconds))
     ):
-        return _parse(cells, unit, order)
-    starts = _parse(pd.Series(minutes[is_new] + ":00", cells.index[is_new], object), unit, order)
+        return _parse(cells, unit, order, is_duration)
+    starts = _parse(pd.Series(minutes[is_new] + ":00", cells.index[is_new], object), unit, order, is_duration)
     within = np.array([float(text.replace(",", ".")) for text in seconds])
-    return starts.reindex(cells.index).ffill() + (within - within[0])
+    return starts.reindex(cells.index).ffill() + (within if is_duration else within - within[0])
 
 
-def _parse(written: Any, unit: str | None, order: str | None) -> Any:
+def _parse(written: Any, unit: str | None, order: str | None, is_duration: bool) -> Any:
     _require(written.map(is_clock), written)
     parts = written.str.extract(_PARTS)
     dated = parts["date"] != ""
     _require(dated == dated.iloc[0], written)
     seconds = _time_of_day(parts, written, unit)
-    midnights = (seconds.diff() < -DAY / 2).cumsum()
-    days = _days(parts["date"], seconds, written, order) if dated.iloc[0] else midnights
     fraction = parts["fraction"].fillna(".0").str.replace("[,:]", ".", regex=True).astype(float)
+    if is_duration:
+        return seconds + fraction
+    days = _days(parts["date"], seconds, written, order) if dated.iloc[0] else _midnights(seconds)
     return days * DAY + (seconds - seconds.iloc[0]) + (fraction - fraction.iloc[0])
+
+
+def _midnights(seconds: Any) -> Any:
+    """How many have passed. Midnight is passed within an hour, or within two of the usual steps."""
+    steps = seconds.diff()
+    reach = min(max(3600.0, 2 * steps[steps > 0].median()), DAY / 2)
+    return (steps + DAY).between(0, reach).cumsum()
 
 
 def _require(sound: Any, cells: Any) -> None:
@@ -81,7 +95,7 @@ def _time_of_day(parts: Any, cells: Any, unit: str | None) -> Any:
     fields = parts[["hour", "minute", "second", "zone", "zone_minute"]].astype(float).fillna(0.0)
     hour = fields["hour"]
     if parts["half"].notna().any():
-        hour = hour.where(parts["half"].isna(), hour % 12 + 12 * parts["half"].str.lower().eq("pm"))
+        hour = hour.where(parts["half"].isna(), hour % 12 + 12 * parts["half"].str.lower().eq("p"))
     zone = 3600 * fields["zone"] + np.copysign(60 * fields["zone_minute"], fields["zone"])
     seconds = 3600 * hour + 60 * fields["minute"] + fields["second"] - zone
     short = parts["second"].isna() & parts["half"].isna() & (parts["date"] == "")

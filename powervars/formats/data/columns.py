@@ -27,8 +27,9 @@ from powervars.formats.data.cells import (
     is_value,
     split,
 )
-from powervars.formats.data.labels import ColumnLabel, read_label, spell_unit
+from powervars.formats.data.labels import ColumnLabel, may_be_unit, read_label, spell_unit, time_unit
 from powervars.formats.data.layout import TableLayout, line_offset
+from powervars.formats.data.suffixes import unit_suffix
 
 _NUMBER_LIKE = re.compile(r"[(\[<>~$]?[-+−]?\s*+[.,]?\d")
 _PREFIX = re.compile(r"([^\W\d]\w{0,40}+)\s?[:=]\s?")
@@ -38,11 +39,16 @@ _INFINITIES = {"∞": np.inf, "+∞": np.inf, "-∞": -np.inf}
 
 
 def read_columns(
-    text: str, layout: TableLayout, decimal_is_given: bool, strays: dict[int, str] | None = None
+    text: str,
+    layout: TableLayout,
+    decimal_is_given: bool,
+    strays: dict[int, str] | None = None,
+    dropped: list[str] | None = None,
 ) -> list[Column]:
     """The columns of numbers and of clock times, but not of words.
 
     A line with text among the numbers is an error, unless there is a dict of `strays` to move it to.
+    The first few words of each column that is left out are added to `dropped`.
     """
     table = _Body(text, layout).read()
     columns = []
@@ -52,12 +58,11 @@ def read_columns(
             continue
         if cells.dtype.kind in "fM":
             columns.append(Column(label, cells))
-        elif columns and (stated := _units_in(cells, label.name, columns[-1].label.name)):
-            # A meter may write each reading's unit in the next cell.
-            own = columns[-1].label
-            if own == layout.labels[position - 1] and not (own.unit or own.names_time or own.names_index):
-                unit = spell_unit(stated, own.name)
-                columns[-1].label = own._replace(unit=unit, unread="" if unit else stated)
+        elif columns and (stated := _with_unit_from(cells, label.name, columns[-1].label)):
+            if columns[-1].label == layout.labels[position - 1]:
+                columns[-1].label = stated
+            elif dropped is not None:
+                dropped += _words(cells)
         elif _is_spare_clock(label, cells, columns) or _is_position(label, cells):
             _warn_of_digits(label.name, cells.dropna())
         elif column := _from_text(label, cells, layout.decimal, decimal_is_given, strays):
@@ -67,18 +72,37 @@ def read_columns(
             columns.append(column)
         else:
             _warn_of_digits(label.name or position, cells.dropna())
+            if dropped is not None and len(words := _words(cells)) < 5:
+                dropped += [f"{label.name}: {word}" if label.name else word for word in words]
     if strays:
         return [Column(c.label, c.values.drop([*strays], errors="ignore")) for c in columns]
     return columns
 
 
-def _units_in(cells: Any, heading: str, reading: str) -> str:
-    """The different words of a column headed "Unit", or "Force Unit" for a force, if any may be a unit."""
-    key = re.fullmatch(r"(.*?)[ _]?units?", heading.lower())
-    if not (key and reading.lower().startswith(key[1])):
-        return ""
+def _words(cells: Any) -> list[str]:
     words = dict.fromkeys(" ".join(str(cell).split()) for cell in cells.dropna().unique()[:100])
-    return " or ".join(words) if key[1] or any(map(spell_unit, words)) else ""
+    return [word for word in words if word not in GAPS]
+
+
+def _with_unit_from(cells: Any, heading: str, own: ColumnLabel) -> ColumnLabel | None:
+    """The label of a reading whose unit a meter writes in the next cell, or None if these are no such cells.
+
+    Their column is headed "Unit", or "Force Unit" for a force, or else has no heading and only units.
+    """
+    key = re.fullmatch(r"(.*?)[ _]?units?", heading.lower())
+    if heading and not (key and own.name.lower().startswith(key[1])):
+        return None
+    words = _words(cells)
+    known = [bool(spell_unit(word) or may_be_unit(word)) and not is_value(word) for word in words]
+    if not (words and ((key[1] or any(known)) if key else all(known) and len(cells) > 1)):
+        return None
+    stated = " or ".join(words)
+    if own.unit or own.names_index or (own.names_time and (key or not time_unit(stated))):
+        return own
+    unit = spell_unit(stated, own.name)
+    if not key and len(stated) == 1 and stated != "s":  # N may be north, and A a flag, unless the name agrees
+        unit = unit_suffix(f"{own.name}_{stated}")
+    return own._replace(unit=unit, unread="" if unit else stated)
 
 
 def _is_spare_clock(label: ColumnLabel, cells: Any, earlier: list[Column]) -> bool:
@@ -225,6 +249,8 @@ def _from_text(
     if len(odd):
         bare, label = _without_unit(odd, label) if len(odd) == cells.count() else (odd, label)
         numbers[odd.index] = _to_floats(_without_grouping(bare, decimal, decimal_is_given), decimal)
+        if not decimal_is_given:
+            _check_points_kept(numbers[odd.index[odd.str.count(r"\.") > 1]].dropna(), cells)
     stray = odd[numbers[odd.index].isna()]
     is_whole_column = len(stray) == cells.count() >= min(2, len(cells)) > 0
     if is_whole_column and not label.names_time and _is_label(stray):
@@ -237,6 +263,18 @@ def _from_text(
         line = next((line for line, cell in stray.items() if strays is None or is_number(cell)))
         raise _stray_text(line, stray[line], label)
     return Column(label, numbers)
+
+
+def _check_points_kept(grouped: Any, cells: Any) -> None:
+    """A spreadsheet that takes points for thousands saves 50.0261 and 50.02618 a factor of ten apart."""
+    sizes = np.log10(grouped[grouped % 1000 > 0]).diff().abs()
+    leaps = sizes[(sizes > 0.5) & ((sizes - sizes.round()).abs() < 0.002)]
+    if len(leaps) > max(1, len(sizes) / 50):
+        raise CurableError(
+            f"numbers such as {cells[leaps.index[0]]!r} in line {leaps.index[0]} leap by powers of ten, as "
+            "if a spreadsheet had taken their decimal points for thousands. Export the file again.",
+            Cure("decimal", ",", "only if they are whole numbers"),
+        )
 
 
 def _is_label(cells: Any) -> bool:

@@ -110,8 +110,9 @@ def _read_table(
         )
     if headings is not None:
         layout = replace(layout, labels=[read_label(cell_at(headings, i)) for i in range(len(layout.labels))])
+    dropped: list[str] = []
     try:
-        columns = read_columns(text, layout, decimal is not None, strays if options.skip_stray else None)
+        columns = read_columns(text, layout, bool(decimal), strays if options.skip_stray else None, dropped)
     except PowervarsError:
         if not (line := layout.later_headings):
             raise
@@ -136,6 +137,7 @@ def _read_table(
         skipped=skipped,
         time_units=layout.time_units,
         preamble=layout.preamble,
+        dropped=dropped,
         misfit=layout.misfit,
     )
     return list(map(_with_step, block.cut(titles)))

@@ -29,6 +29,7 @@ _SPELLINGS = [
     (r"(?i)^d ?bv?$", "dB"),
     (r"(?i)^amp(ere)?s?( [AD]C)?$", "A"),
     (r"(?i)^(?:[°º]|deg(?:rees?)?\.?)[ _]?([CF])$", lambda match: "deg" + match[1].upper()),
+    (r"(?i)^([AW])(?:mp(?:ere)?|att)[- ]?h(?:ou)?rs?$", lambda match: match[1].upper() + "h"),
     (r"(?i)^(celsius|℃)$", "degC"),
     (r"(?i)^(?:[°º]|deg(?:rees?)?\.?)(?=$|/)", "deg"),
     (r"(?i)^rad(ians?)?\.?$", "rad"),
@@ -47,6 +48,12 @@ _TRAILERS = _COMMON | {"°", "°C", "°F", "psi"}
 _TRAILERS |= {prefix + unit for prefix in "pnuµμm" for unit in "FHAV"} - {"pH"}
 # These are words or labels too, so within a heading they are units only where punctuation sets them off.
 _ALSO_WORDS = {"min", "day", "us", "fs", "ps", "bar", "rad"}
+# These are units wherever they stand in a name, as in Ah-Step or TargetRPM, unless they follow a number.
+_UNIT_PARTS = re.compile(
+    r"(?<!\d )(?:(?<![^\W_])(?:[mk]?[AW]h|pp[mbt]|dBm|(?i:rpm|torr|celsius|fahrenheit|kelvin"
+    r"|(?:amp|watt)[-_ ]?h(?:ou)?rs?"
+    r"|(?:milli|kilo)?(?:volt|amp|watt|ohm|newton|joule|gram|met(?:er|re))s))|RPM)(?:/\w++)*+(?![^\W_])"
+)
 # The degree sign of DOS or UTF-8, read as Windows text.
 _DEGREE = re.compile(r"(?:ø|Â°)(?=[CF]\b)")
 _INVERSES = {"Ohm-1", "ohm-1", "Ω-1", "s-1", "min-1", "cm-1"}
@@ -147,6 +154,11 @@ def spell_unit(text: str, name: str = "") -> str | None:
     return next(filter(is_known_unit, spellings), None)
 
 
+def may_be_unit(text: str) -> bool:
+    """Whether it is a unit that is not converted, such as a level against a reference."""
+    return bool(re.fullmatch(r"(?i)dB[ (]?[\wµμ/]{1,6}\)?|%?RH|pp[mbt]v?|counts?|lsb|[*'][CF]", text))
+
+
 def is_units_row(cells: list[str]) -> bool:
     """Whether these cells, which stand under other headings, are units rather than names."""
     words = [cell for cell in cells if cell.strip("-")]
@@ -175,7 +187,7 @@ def read_label(heading: str, below: str = "") -> ColumnLabel:
     label = ColumnLabel(name, unit, is_count)
     if unit and (note := _NOTE.search(heading)) and note[1] not in name:
         label = label._replace(further=(note[1],))
-    if not below.strip("-"):
+    if not below.strip("-") or (below.isalpha() and is_time_name(name + below)):  # as TIME over STAMP
         doubts = (_symbols_in(name), *(mark.text for mark in unit_marks(name) if not is_time_name(name)))
         return label if unit or is_count else label._replace(unread=next(filter(None, doubts), ""))
     # N is a count only under a heading that says so, and else the newton.
@@ -253,6 +265,8 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
         return (bare if unit and "," in name and bare != name else heading), unit or _unit_within(heading)
     if heading.startswith("in ") and heading[3:] in _TRAILERS:
         return "", spell_unit(heading[3:])
+    if re.fullmatch(r"(?i)(?:amp(?:ere)?|watt)[- ]?h(?:ou)?rs?", heading):
+        return heading, spell_unit(heading)
     if unit := rate_suffix(heading):
         return heading, unit
     if (match := _TIME_AND_REST.fullmatch(heading)) and is_time_name(match[1]) and time_unit(match[2]):
@@ -281,6 +295,7 @@ def _unit_within(heading: str) -> str | None:
 def _symbols_in(name: str) -> str:
     """The symbols of units anywhere in a name, but for that of a quantity, as in "gain at 5 kHz"."""
     found = []
+    name = re.sub(r"hh:mm|mm:ss", "", name)
     for match in re.finditer(r"(?:[-+]?\d[\d.]*+ )?[^\s,;:()\[\]]++", "" if _is_signal(name) else name):
         word, before = match[0], name[: match.start()]
         is_plain = len(word) > 1 and word not in _ALSO_WORDS
@@ -292,7 +307,7 @@ def _symbols_in(name: str) -> str:
         else:  # as in shunt_mV_raw, but cm may be the centre of mass
             inner = _TRAILERS.intersection(word.split("_")[1:-1]) - _ALSO_WORDS - {"cm"}
             found += sorted(part for part in inner if len(part) > 1)
-    return ", ".join(dict.fromkeys(found))
+    return ", ".join(dict.fromkeys(found or _UNIT_PARTS.findall("" if _is_signal(name) else name)))
 
 
 def _is_signal(heading: str) -> bool:

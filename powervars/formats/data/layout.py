@@ -109,7 +109,10 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
     if listed and (not (found.names and is_sure) or (usual_width == 2 and found.names[-1] in listed[0])):
         found = Headings(*listed)  # or a setting would pass for a row of headings
     misfit = ""
-    if not traces and (unfit := find_misfit(lines[: start + 1], mark, found.names, usual_width)):
+    filled = usual_width - (
+        not any(cell_at(row, usual_width - 1) for row in body)
+    )  # a separator may end a row
+    if not traces and (unfit := find_misfit(lines[: start + 1], mark, found.names, filled)):
         found, passed = Headings([], []), [*passed, *unfit.lines]
         quoted = " and ".join(f"line {skip + i + 1} ({line[:60]!r})" for i, line in unfit.lines.items())
         misfit = f"{unfit.fault}, so no name or unit is taken from {quoted}."
@@ -215,6 +218,7 @@ def _later_headings(lines: list[str], rows: list[Row], start: int, known: frozen
             is_words(rows[i])
             and words >= max(sum(map(is_value, rows[last_row])), 2)
             and lines[i].strip() not in known
+            and not (len(rows[i]) == 1 and re.search(r"[a-z]{3}[.!]+$", rows[i][0]))  # a message
         )
 
     found = next(filter(could_head, range(last_row, start, -1)), None)

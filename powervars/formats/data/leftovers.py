@@ -5,7 +5,7 @@ import re
 from elements.core.errors import listing
 from powervars.formats.data.block import Column, ColumnBlock
 from powervars.formats.data.cells import GAPS, is_number
-from powervars.formats.data.labels import SECONDS, mentions_a_clock, spell_unit
+from powervars.formats.data.labels import SECONDS, may_be_unit, mentions_a_clock, spell_unit
 from powervars.formats.data.timebase import is_index
 
 _CELL_END = re.compile(r"[\t,;|=\"]|\B'|'\B|:\s|\s{2,}")
@@ -20,7 +20,7 @@ def unread_text(
     """For each column that has no unit, the unused text that may state one, and the warnings that say so."""
     lines = [line[:300].strip() for line in block.preamble.split("\n") if re.search(r"[^\W\d]", line)]
     bare = [c for c in signals if not (c.label.unit or c.is_clock) and c.values.count() and not _counts(c)]
-    stating = [line for line in reversed(lines) if _states_unit(line)] if bare else []
+    stating = [line for line in (*reversed(lines), *block.dropped) if _states_unit(line)] if bare else []
     named = {column: _naming(stating, column.label.name) for column in signals[:200]}
     claimed = {line for own in named.values() for line in own}
     loose = [line for line in stating if not (line in claimed or _is_setting(line))]
@@ -79,6 +79,7 @@ def _states_unit(text: str, name: str = "") -> bool:
     letters = [cell for cell in cells if len(cell) == 1]
     words += [cell for cell in cells if 1 < len(cell) < 20] + letters * bool(name or len(letters) > 1)
     units = {spell_unit(word, name) for word in words if word not in GAPS} - {None}
+    units |= {*filter(may_be_unit, words)}
     # A unit of time above the table is held against the time column.
     return bool(units if name and mentions_a_clock(name) else units.difference(SECONDS))
 

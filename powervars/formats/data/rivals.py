@@ -1,5 +1,6 @@
 """Where several columns could be time, the chosen one is held against the others."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from powervars.formats.data.labels import SECONDS, mentions_a_clock, starts_with
 from powervars.formats.data.timebase import is_index
 
 _TICKS = (DAY, 3600.0, 60.0, *10.0 ** -np.arange(7))
+_TOTAL = re.compile(r"(?i)(?:total|test|cumulative|overall|elapsed)[ _.]*time")
 _DRIFT = 0.01  # between two clocks, as a share of the record's length
 
 
@@ -23,7 +25,7 @@ def finest_time(chosen: Column, columns: list[Column], order: str | None) -> Col
     """
     others = [c for c in columns if c is not chosen and (c.is_clock or c.label.is_in_time or _is_named(c))]
     own = _elapsed(chosen, order) if others else None
-    if own is None or not own.is_monotonic_increasing:
+    if own is None:
         return chosen
     rivals = {}
     for column in others:
@@ -34,6 +36,11 @@ def finest_time(chosen: Column, columns: list[Column], order: str | None) -> Col
             and _runs(times, column.is_clock)
         ):
             rivals[column] = times
+    for column, times in rivals.items():
+        if times.is_monotonic_increasing and _outlasts(column, times, chosen, own):
+            return column
+    if not own.is_monotonic_increasing:
+        return chosen
     best, finest = chosen, own
     for column, times in rivals.items():
         is_better = _stalls(finest, times) or (_is_whole(best, finest) and _tick(times) < 1)
@@ -58,6 +65,25 @@ def finest_time(chosen: Column, columns: list[Column], order: str | None) -> Col
             *(Cure("time", choice, "") for choice in (mine, other)),
         )
     return best
+
+
+def _outlasts(rival: Column, times: Any, chosen: Column, own: Any) -> bool:
+    """Whether the rival goes on where the chosen time is reset.
+
+    A battery cycler's time starts again at each step, beside a total. A wall clock is put back, or an hour
+    forward, beside an elapsed time that otherwise keeps its pace.
+    """
+    goes_back = not own.is_monotonic_increasing
+    if len(times) < len(own):
+        return False
+    if goes_back and _TOTAL.search(rival.label.name):
+        return True
+    if not chosen.is_clock or rival.is_clock or not rival.label.is_in_time:
+        return False
+    slips, slack = (own - times).diff().dropna(), 2 * max(_tick(own), _tick(times), 1.0)
+    jumps = slips[slips.abs() > slack]
+    is_summer = len(jumps) > 0 and ((jumps - 3600).abs() <= slack).all()
+    return bool((goes_back or is_summer) and len(jumps) <= max(1, len(slips) / 10))
 
 
 def take_unit_from_clock(chosen: Column, columns: list[Column], order: str | None) -> None:

@@ -24,7 +24,6 @@ from powervars.formats.data.timebase import find_time, is_steady
 
 # As in PASCO's "Angle (rad) Run #2" and Vernier's "Run 2: Angle (rad)".
 _RUN = re.compile(r"(?i)[\s,]*\b(?:run|data set|latest)\b\s?#?\d*$|^(?:run|data set|latest)\b\s?#?\d*:\s*")
-_TOTAL = re.compile(r"(?i)(?:total|test|cumulative|overall|elapsed)[ _.]*time")
 
 
 def one_table(path: Path, options: Reading) -> Any:
@@ -177,20 +176,10 @@ def _goes_on(column: Any) -> bool:
 
 
 def _table(block: ColumnBlock, options: Reading) -> Any:
-    """A battery cycler's time starts again at each step of one test, beside a total that goes on."""
     table = make_table(block, options)
     if table.attrs["axis"] == "time" and options.skip_stray and len(lone := lone_rows(table.iloc[:, 0])):
         table = table.drop(index=lone)
         table.attrs["skipped"] = sorted([*table.attrs["skipped"], *lone.tolist()])
-    if table.attrs["axis"] != "time" or options.gives_time:
-        return table
-    for name in filter(_TOTAL.search, table.columns[1:]):
-        if table[name].is_monotonic_increasing and len(back := restarts(table.iloc[:, 0], is_time=True)):
-            own = table.columns[0]
-            raise CurableError(
-                f"the time in the column {own!r} starts again at line {back[0]}, while {name!r} goes on.",
-                Cure("time", name, f"for one record, or time={own!r} to pv.read_runs for separate runs"),
-            )
     return table
 
 

@@ -60,6 +60,8 @@ def by_channel(key: str, lines: list[str], separator: str, labels: list[ColumnLa
 def with_units_above(labels: list[ColumnLabel], lines: list[str], separator: str) -> list[ColumnLabel]:
     """The units that settings give: "Force unit: N", "Force Units" over "N", or "Force" over "UNIT: N"."""
     stated: dict[str, set[str]] = {}
+    # In an outline, the unit stands on a line of its own, further in than its key.
+    lines = re.sub(r"(?im)^([ \t]++)(units?)[ \t]*+\n\1[ \t]++", r"\2: ", "\n".join(lines)).split("\n")
     for title, line in pairwise([*lines, ""]):
         if "unit" in title.lower():
             keys, values = split(title[:5000], separator), split(line[:5000], separator)

@@ -1,12 +1,14 @@
 """Which format a file is in, as its first bytes tell."""
 
 import re
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data import labview, matlab, ngspice, rawfile, touchstone
 from powervars.formats.data.block import ColumnBlock
+from powervars.formats.data.cells import LINE_END, is_number
 from powervars.formats.data.delimited import read_delimited
 from powervars.formats.data.options import Reading
 from powervars.formats.data.vectors import without_vectors
@@ -34,7 +36,8 @@ def read_blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBl
         options = replace(options, separator=options.separator or "\t")
     # A logger that appends may write a byte order mark on each line, and a form feed only ends a page.
     text = text.replace("\ufeff", "").replace("\f", "")
-    text = _BANNER.sub("", text, 1) if text.startswith("=~") else text
+    is_terminal = bool(_BANNER.match(text))
+    text = _BANNER.sub("", text, 1) if is_terminal else text
     if not text or text.isspace():
         raise PowervarsError("it is empty. Save or export it again.")
     if text.startswith(labview.SIGNATURE) and not options.skip:
@@ -49,4 +52,24 @@ def read_blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBl
         text = _END.sub("\n", _BEGIN.sub("\n", text))
     if text.startswith("#YY"):
         text = _BUOY_GAP.sub("NaN", text)
+    if is_terminal and not options.skip_stray:
+        return _read_terminal(text, options, wants_runs)
     return read_delimited(without_vectors(text), options, wants_runs)
+
+
+def _read_terminal(text: str, options: Reading, wants_runs: bool) -> list[ColumnBlock]:
+    """A terminal's log starts and stops within a line, and has the device's messages among its rows."""
+    blocks = read_delimited(text, replace(options, skip_stray=True), wants_runs)
+    skipped = sorted({line for block in blocks for line in block.skipped})
+    rows = [line for block in blocks for column in block.columns[:1] for line in column.values.index]
+    lines, first, last = LINE_END.split(text), min(rows, default=0), max(rows, default=0)
+    within = (re.split(r"[\s,;]+", lines[line - 1]) for line in skipped if first < line < last)
+    if 10 * len(skipped) > len(rows) or any(sum(map(is_number, words)) > 1 for words in within):
+        return read_delimited(text, options, wants_runs)  # damaged rows are not passed over unasked
+    if skipped:
+        warnings.warn(
+            f"In this terminal's log, {len(skipped)} line(s) from line {skipped[0]} on are no whole rows. "
+            "They are left out, and attrs['skipped'] lists them.",
+            stacklevel=2,
+        )
+    return blocks

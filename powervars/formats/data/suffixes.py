@@ -2,7 +2,7 @@
 
 import re
 
-_VOLTAGE, _CURRENT = r"[uv](?![a-z]{4})(?!el)|.*volt", r"i(?![a-z]{4})|.*curr"
+_VOLTAGE, _CURRENT = r"[uv](?![a-z]{4})(?!el)|.*volt|.*_v[abc]$", r"i(?![a-z]{4})|.*curr"
 _ANGLE = r".*(?:ang|theta|phi|phase|pos|roll|pitch|yaw)"
 _LENGTH = r"[xyzh]\d*$|.*(?:pos|dis[pt]|height|level|depth|length)"
 _PER_SECOND = re.compile(r"(?i)(.+?)[_ ]([mck]?m|deg|rad|m3|m?l)(?:_per_|_|/|p(?!h))(s|min|h)(?:\^?(2))?")
@@ -32,7 +32,7 @@ _SUFFIXES = {
     "rad": ("rad", _ANGLE),
     "bar": ("bar", r"p\d*$|.*press"),
     "psi": ("psi", r"p\d*$|.*press"),
-    "c": ("degC", r"t\d*$|.*temp"),
+    "c": ("degC", r"t\d*$|.*temp|.*(?-i:[a-z]T)$"),
     "f": ("degF", r".*temp"),
     "k": ("K", r"t\d*$|.*temp"),
     "g": ("standard_gravity", r"a_?[xyz]$|.*acc"),

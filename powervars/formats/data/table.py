@@ -49,14 +49,13 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
     """The DataFrame that `read_data` returns, but indexed by line number."""
     if block.fault:
         raise block.fault
-    columns = timebase.join_date_and_time(
-        [replace(c) for c in block.columns if not c.is_clock or c.values.count()]
-    )
+    columns, options = _with_whole_dates(block, options)
     if not columns or columns[0].values.empty:
         raise PowervarsError("no column holds numbers. If the cells are divided wrongly, pass separator=.")
     names = options.names
     _check_names(names, columns)
-    if block.misfit and not (names or options.gives_time or options.axis is not None):
+    is_told = names or options.gives_time or options.axis is not None
+    if block.misfit and not (is_told or columns[0].is_clock):
         raise PowervarsError(
             f"{block.misfit} Name the {len(columns)} columns of numbers in names=, give their units "
             "in units=, and choose the time with time=, or a frequency or another sweep with axis=."
@@ -109,6 +108,16 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
     if base.is_clock and options.sort:
         table[base.label.name] -= table.iloc[0, 0]  # clock times count from the earliest
     return table
+
+
+def _with_whole_dates(block: ColumnBlock, options: Reading) -> tuple[list[Column], Reading]:
+    """The columns, with the parts of a date joined. `names=` may name each part, or the whole."""
+    parts = [c for c in block.columns if not c.is_clock or c.values.count()]
+    if options.names and len(options.names) == len(parts):
+        named = [Column(c.label._replace(name=name), c.values) for c, name in zip(parts, options.names)]
+        if len(columns := timebase.join_date_and_time(named)) < len(parts):
+            return columns, replace(options, names=[column.label.name for column in columns])
+    return timebase.join_date_and_time([replace(column) for column in parts]), options
 
 
 def _is_assumed(time: Column | None, block: ColumnBlock, options: Reading) -> bool:
@@ -204,6 +213,7 @@ def _choose_time(
             timebase.check_not_millis(columns[0])
         if (
             (is_bare and timebase.starts_as_time(columns[0]))
+            or timebase.is_unix_time(columns[0])
             or step
             or block.time_units
             or time_unit((options.units or {}).get("t", ""))
@@ -212,7 +222,10 @@ def _choose_time(
     if base and not (timebase.is_index(base) and (step or options.time is None)):
         take_unit_from_clock(base, columns, options.date_order)
     if base and not timebase.is_index(base):
-        return finest_time(base, columns, options.date_order) if choice is None else base, None
+        if choice is None and (finest := finest_time(base, columns, options.date_order)) is not base:
+            base = finest
+            take_unit_from_clock(base, columns, options.date_order)
+        return base, None
     if step:
         return base, step
     if base is None:
@@ -237,11 +250,17 @@ def _no_time(columns: list[Column]) -> PowervarsError:
     choice = best.label.name if best.label.name and names.count(best.label.name) == 1 else columns.index(best)
     unit = "" if best.label.unit else "if that is in seconds (or else give its unit of time in units=)"
     is_timely = best in rising and best.label.unit in (None, *SECONDS)
+    cures = [Cure("time", choice, unit)] * is_timely + [
+        Cure("axis", choice, "for a static curve against that column")
+    ]
+    # The likelier comes first: a name such as Vg or soc speaks against time.
+    is_other = best.label.name and not (
+        best.label.is_in_time or re.match(r"(?i)[xt]|.*time", best.label.name)
+    )
     return CurableError(
         f"no column is headed as time. {_WITHOUT_TIME} For a frequency response, name the frequency 'f' in "
         "names=.",
-        *([Cure("time", choice, unit)] if is_timely else []),
-        Cure("axis", choice, "for a static curve against that column"),
+        *(cures[::-1] if is_other else cures),
     )
 
 
@@ -303,7 +322,8 @@ def _assemble(kind: str, columns: list[Column], block: ColumnBlock, options: Rea
     for c in columns:
         # A clock beside the axis is not needed, so one that is ambiguous is passed over, as words are.
         try:
-            values[c.label.name] = timebase.to_seconds(c, options.date_order) if c.is_clock else c.values
+            seconds = timebase.to_seconds(c, options.date_order, is_axis=False) if c.is_clock else None
+            values[c.label.name] = c.values if seconds is None else seconds
         except PowervarsError as error:
             warnings.warn(f"The column {c.label.name!r} is left out: {error}", stacklevel=2)
     columns = [c for c in columns if c.label.name in values]
@@ -319,7 +339,9 @@ def _assemble(kind: str, columns: list[Column], block: ColumnBlock, options: Rea
         table = table.sort_values(axis, kind="stable")
     units = {c.label.name: "s" if c.is_clock else c.label.unit for c in columns if c.is_clock or c.label.unit}
     table.attrs = {"axis": kind, "units": units}
-    if unread := {c.label.name: c.label.unread for c in columns if c.label.unread and not c.label.unit}:
+    if unread := {
+        c.label.name: c.label.unread for c in columns if c.label.unread and c.label.name not in units
+    }:
         table.attrs["unread_units"] = unread
     others = {c.label.name: [*c.label.further] for c in columns}
     for label in (c.label for c in columns if c.label.unread and c.label.unit):

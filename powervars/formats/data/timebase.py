@@ -10,7 +10,7 @@ import pandas as pd
 
 from elements.core.errors import PowervarsError
 from powervars.formats.data.block import Column, ColumnBlock
-from powervars.formats.data.cells import DASHED
+from powervars.formats.data.cells import COMPACT, DASHED
 from powervars.formats.data.clocks import DAY, clock_seconds
 from powervars.formats.data.labels import SECONDS, ColumnLabel, is_time_name, starts_with_time, time_unit
 
@@ -47,8 +47,10 @@ def join_date_and_time(columns: list[Column]) -> list[Column]:
     """Make one column of a date and the time of day."""
     columns = _join_calendar(columns)
     clocks = [column for column in columns if column.values.dtype.kind == "O"]
-    dates = [column for column in clocks if not re.search(f":|{DASHED}", column.values.dropna().iloc[0])]
-    times = [column for column in clocks if re.match(r"\s*\d+:", column.values.dropna().iloc[0])]
+    dates = [
+        column for column in clocks if not re.search(f":|{DASHED}|{COMPACT}", column.values.dropna().iloc[0])
+    ]
+    times = [column for column in clocks if re.match(r"\s*\d{1,6}:", column.values.dropna().iloc[0])]
     for column in columns:  # Keithley's meters give the fraction of a second apart
         if times and column.label.name == "Fractional Seconds" and column.values.dtype == float:
             times[0].values = times[0].values + column.values.map(
@@ -71,8 +73,9 @@ def _join_calendar(columns: list[Column]) -> list[Column]:
     """Make one column of a year, a month and a day, and of any hour, minute and second that follow them."""
     parts: dict[str, Column] = {}
     rest = [column for column in columns if column.values.dtype == float]
+    is_bare = _is_bare_calendar(columns[:6])
     for part, (pattern, most) in _CALENDAR.items():
-        found = next((c for c in rest if re.fullmatch(pattern, c.label.name, re.IGNORECASE)), None)
+        found = next((c for c in rest if is_bare or re.fullmatch(pattern, c.label.name, re.IGNORECASE)), None)
         if not (found and found.values.dropna().between(0, most).all()):
             break
         parts[part] = found
@@ -88,6 +91,21 @@ def _join_calendar(columns: list[Column]) -> list[Column]:
     if any(column.is_clock for column in others):  # the time of day
         moments = moments.dt.strftime("%Y-%m-%d").astype(object)
     return [Column(ColumnLabel("t"), moments), *others] if moments.count() else columns
+
+
+def _is_bare_calendar(columns: list[Column]) -> bool:
+    """Whether six columns without headings go from a year to a second, as their values alone show."""
+    if len(columns) < 6 or any(c.label.name or c.values.dtype != float for c in columns):
+        return False
+    if not columns[0].values.between(1970, 2100).all() or any((c.values % 1).any() for c in columns[:5]):
+        return False
+    fields = {
+        part: c.values for (part, (_, most)), c in zip(_CALENDAR.items(), columns) if c.values.max() <= most
+    }
+    if len(fields) < 6 or min(c.values.min() for c in columns) < 0:
+        return False
+    moments = pd.to_datetime(pd.DataFrame(fields), errors="coerce")
+    return bool(moments.is_monotonic_increasing and moments.is_unique)
 
 
 def _holds_milliseconds(column: Column, clock: Column) -> bool:
@@ -155,6 +173,12 @@ def starts_as_time(column: Column) -> bool:
     values = column.values.dropna().clip(-1e300, 1e300)
     first = values.iloc[0]
     return bool((first <= 1.5 * values.diff().mean() and values.iloc[-1] > 0) or first >= _UNIX_SECONDS[0])
+
+
+def is_unix_time(column: Column) -> bool:
+    """Whether it holds Unix times from 2010 to 2040, and spans too little to be a sweep of frequency."""
+    low, high = column.values.min(), column.values.max()
+    return bool(1.26e9 < low < high < 2.21e9 and high - low < 100 * DAY and low % 1000 and high % 1000)
 
 
 def check_not_millis(column: Column) -> None:
@@ -233,11 +257,11 @@ def step_in(settings: Mapping[str, str]) -> tuple[float, float] | None:
     return (start_in(settings) or 0.0, steps[0]) if steps and 0 < steps[0] < np.inf else None
 
 
-def to_seconds(column: Column, order: str | None) -> Any:
+def to_seconds(column: Column, order: str | None, is_axis: bool = True) -> Any:
     """The column in seconds. Dates count from the first row, also when they are written as numbers."""
     unit = column.label.unit
     if column.is_clock:
-        return clock_seconds(column.values, unit, order)
+        return clock_seconds(column.values, unit, order, is_axis)
     first = column.values.dropna().iloc[0]
     if unit is None:
         _check_bare_times(column)
