@@ -222,7 +222,8 @@ class CompiledModel:
     def variant(self, variant: Variant) -> CompiledVariant:
         def compiled() -> CompiledVariant:
             system = (derivation := derive(self.flat, variant)).system
-            key = variant, system.states, system.inputs, system.parameters
+            laws = tuple(self.flat.parameters.modulated.items())
+            key = variant, laws, system.states, system.inputs, system.parameters
             own = _kept(self._systems, key, lambda: CompiledSystem(system, derivation.laws))
             return CompiledVariant(derivation, own)
 

@@ -120,3 +120,16 @@ def test_op_gives_an_oscillator_its_bias_with_a_warning(load):
         load(text).steady_state()
     with pytest.warns(UserWarning, match="This operating point is unstable"):
         assert load(text + ".op").steady_state()["v(b)"] == pytest.approx(4 * 5 / 205)
+
+
+def test_a_law_given_for_the_operating_point_is_not_that_of_the_run(tmp_path):
+    model = pv.Model("divider").add(
+        pv.VoltageSource("V", "a", "0", 3),
+        pv.VoltageSource("E", "b", "0", "2*v(a)**2"),
+        pv.Resistor("Ra", "a", "0", 7),
+        pv.Resistor("Rb", "b", "0", 5),
+    )
+    model.save(path := tmp_path / "divider.toml")
+    path.write_text(path.read_text() + '\n[steady_state]\ninputs = { E = "4*v(a)**2" }\n')
+    model = pv.load(path)
+    assert (model.simulate(0.2)["v(b)"][-1], model.steady_state()["v(b)"]) == pytest.approx((18, 36))
