@@ -115,3 +115,15 @@ def test_decimal_points_that_a_spreadsheet_lost_are_refused(read):
     with pytest.raises(PowervarsError, match="leap by powers of ten"):
         read("t;T", "0,2;30.126.184", "0,4;3.012.491", "0,6;30.122.881")
     assert_allclose(read("t;n", "0,2;30.126.184", "0,4;4.012.491")["n"], [30126184, 4012491])
+
+
+def test_units_before_their_numbers_are_not_given_to_the_wrong_ones(read):
+    table = read(",a,,b", "mV,2.5,mA,3.5", "mV,2.7,mA,3.1", dt=0.5)
+    assert table.attrs["units"] == {"t": "s"} and {*table.attrs["unread_text"]} == {"a", "b"}
+
+
+def test_a_total_without_a_unit_must_keep_the_pace_of_seconds(read):
+    lines = ["Time (s),Total Time,v", *(f"{90 * (i % 4)},{90 * i},2.5" for i in range(8))]
+    assert_allclose(read(*lines).iloc[:, 0], 90 * np.arange(8))
+    with pytest.raises(PowervarsError, match="backwards"):
+        read(lines[0], *(f"{90 * (i % 4)},{1.5 * i},2.5" for i in range(8)))

@@ -52,6 +52,10 @@ def read_columns(
     """
     table = _Body(text, layout).read()
     columns = []
+    # Where a unit opens the row, each may stand before its number.
+    units_lead = table[0].dtype == object and _with_unit_from(
+        table[0], layout.labels[0].name, ColumnLabel("")
+    )
     for position, label in enumerate(layout.labels):
         cells = table[position]
         if position in layout.ignored or not (label.name or cells.notna().any()):
@@ -59,7 +63,7 @@ def read_columns(
         if cells.dtype.kind in "fM":
             columns.append(Column(label, cells))
         elif columns and (stated := _with_unit_from(cells, label.name, columns[-1].label)):
-            if columns[-1].label == layout.labels[position - 1]:
+            if columns[-1].label == layout.labels[position - 1] and (label.name or not units_lead):
                 columns[-1].label = stated
             elif dropped is not None:
                 dropped += _words(cells)

@@ -77,7 +77,8 @@ def _outlasts(rival: Column, times: Any, chosen: Column, own: Any) -> bool:
     if len(times) < len(own):
         return False
     if goes_back and _TOTAL.search(rival.label.name):
-        return True
+        has_unit = rival.is_clock or rival.label.is_in_time  # or else its pace must show that it is seconds
+        return bool(has_unit or (own - times).diff().abs().median() <= _DRIFT * times.diff().median())
     if not chosen.is_clock or rival.is_clock or not rival.label.is_in_time:
         return False
     slips, slack = (own - times).diff().dropna(), 2 * max(_tick(own), _tick(times), 1.0)

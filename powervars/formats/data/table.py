@@ -222,10 +222,7 @@ def _choose_time(
     if base and not (timebase.is_index(base) and (step or options.time is None)):
         take_unit_from_clock(base, columns, options.date_order)
     if base and not timebase.is_index(base):
-        if choice is None and (finest := finest_time(base, columns, options.date_order)) is not base:
-            base = finest
-            take_unit_from_clock(base, columns, options.date_order)
-        return base, None
+        return finest_time(base, columns, options.date_order) if choice is None else base, None
     if step:
         return base, step
     if base is None:
