@@ -54,7 +54,7 @@ class SharedSteps:
         names = (each.target for each in self._unknowns if each.kind is not UnknownKind.OFFSET)
         columns = {name: given[name] for name in names}
         lanes = self._ensemble = self._ensemble or self._like(columns)
-        signals = lanes.together(lanes.binding(columns), np.arange(points.shape[1])) if lanes else None
+        signals = lanes.together(bound) if lanes and (bound := lanes.binding(columns)).usual.all() else None
         self._failures += -1 if signals else 1 if lanes else 2
         if not signals:
             return None

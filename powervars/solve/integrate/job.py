@@ -154,12 +154,15 @@ class Job:
         self._attach_output()
         if self.repeats:
             self._bytes = memoryview(run).cast("B")
-            self._blank = bytearray(run), self._memory.copy(), self.samples, self.crossings
+            (written,) = (self._memory != 0).nonzero()
+            self._blank = bytearray(run), written, self._memory[written], self.samples, self.crossings
         begin(run)
 
     def restart(self, start: Point) -> None:
         """Begin again from other unknowns and relations. Only the propagators are kept of the last run."""
-        fields, self._memory[:], self.samples, self.crossings = self._blank
+        fields, written, values, self.samples, self.crossings = self._blank
+        self._memory.view(np.uint8).fill(0)
+        self._memory[written] = values
         fields[_POOLED] = self._bytes[_POOLED]
         self._bytes[:], self.thinned, self.unlogged = fields, False, 0
         self.vector("new")[:], self.vector("held")[:] = start.x, start.relations

@@ -1,7 +1,9 @@
 """Which runs can share lanes, and their signals. Whatever is out of the ordinary is left to a single run."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,29 +48,36 @@ class Ensemble:
         """The places of some runs, with each signal by run and time. Runs that are left out must go alone."""
         bound, size = self.binding(columns), self.method.batch
         usual = np.flatnonzero(bound.usual)
-        pending = [usual[first : first + size] for first in range(0, len(usual), size)]
+        bound = bound.part(usual)
+        pending = [slice(first, first + size) for first in range(0, len(usual), size)]
         while pending:
-            if (signals := self.together(bound, runs := pending.pop())) is not None:
+            runs = usual[batch := pending.pop()]
+            if (signals := self.together(bound.part(batch))) is not None:
                 yield runs, signals
             elif len(runs) > _FEWEST:
-                pending += np.split(runs, [_FEWEST * -(-len(runs) // (2 * _FEWEST))])
+                middle = batch.start + _FEWEST * -(-len(runs) // (2 * _FEWEST))
+                pending += [slice(batch.start, middle), slice(middle, batch.stop)]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return sorted(all_names(self.expressions) - {t.name})
 
     @np.errstate(all="ignore")
-    def together(self, bound: Bound, runs: Any) -> list[Array] | None:
-        """Each signal by run and time, unless any must go alone. They last until the thread's next call."""
-        empty, part = -len(runs) % self.method.vector, bound.part(runs)
-        filled = bound.part(np.append(runs, np.full(empty, runs[0]))) if empty else part
-        names = sorted(all_names(self.expressions).difference(part.numbers, [t.name]))
-        if not part.usual.all() or (variables := self.method.variables(names, filled, len(runs))) is None:
+    def together(self, part: Bound) -> list[Array] | None:
+        """Each signal by run and time, or None if a run fails. They last until the thread's next call."""
+        count, names = len(part.usual), [name for name in self._names if name not in part.numbers]
+        empty = -count % self.method.vector
+        filled = part.part([*range(count), *[0] * empty]) if empty else part
+        if (variables := self.method.variables(names, filled, count)) is None:
             return None
-        shape = len(self.times), len(runs)
+        shape = len(self.times), count
         signals = [
             variables[each.name].T
             if each.is_Symbol and each.name in variables
             else sample(each, np.broadcast_to(self.times[:, None], shape), part.numbers | variables).T
             for each in self.expressions
         ]
-        return signals if all(np.isfinite(signal.sum()) for signal in signals) else None
+        return signals if all(math.isfinite(signal.sum()) for signal in signals) else None
 
 
 def ensemble(
