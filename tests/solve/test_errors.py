@@ -166,3 +166,20 @@ def test_a_collapse_beside_a_diode_names_a_state():
     )
     with pytest.raises(pv.SimulationError, match=r"C\.voltage changes too abruptly"):
         panel.simulate(0.1)
+
+
+@pytest.mark.parametrize("span", [3e-3, 1e-2])
+def test_no_run_comes_out_beyond_a_blow_up(span):
+    """A plate passes through its gap and too soft a stop. scipy's steps end at 1.00571222 ms too."""
+    switch = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", pv.Table([0, 1e-3, 2e-3], [0, 14, 8])),
+        pv.Resistor("R", "in", "a", 1e6),
+        pv.Law("gap", "a", "0", "current = der(8.854e-20/(3e-6 - k.position)*voltage)"),
+        pv.ForceSource("pull", "x", "0", "8.854e-20*v(a)**2/(2*(3e-6 - k.position)**2)"),
+        pv.Mass("m", "x", 5e-11),
+        pv.Spring("k", "x", "0", 2),
+        pv.Damper("b", "x", "0", 2e-6),
+        pv.HardStop("stop", "x", "0", 2e3, gap=2.7e-6, damping=1e-4),
+    )
+    with pytest.raises(pv.SimulationError, match=r"At t = 0\.00100571 s, .* grows without bound"):
+        switch.simulate(span)

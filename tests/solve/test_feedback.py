@@ -209,3 +209,15 @@ def test_a_tunnel_diode_behind_a_coil_oscillates():
 def test_a_trigger_runs_whole_cycles_on_the_default_times(kind):
     model = driven(kind, pv.Sine(4, 10))
     assert model.simulate(0.2)["v(out)"][-1] == pytest.approx(model.simulate(t_eval=[0.2])["v(out)"][-1])
+
+
+def test_a_solar_panel_rests_on_the_stable_side_of_its_peak_power():
+    panel = pv.Model().add(
+        pv.CurrentSource("sun", "a", "0", 8),
+        pv.Diode("D", "a", "0", Is=2e-9, Vt=1.7),
+        pv.Law("load", "a", "0", "voltage*current = 150"),
+        pv.Capacitor("C", "a", "0", 470e-6),
+    )
+    voltage = brentq(lambda v: 8 - 2e-9 * np.expm1(v / 1.7) - 150 / v, 30, 45)
+    assert panel.steady_state()["v(a)"] == approx(voltage)
+    assert panel.simulate(0.01, start="steady")["v(a)"] == approx(voltage)

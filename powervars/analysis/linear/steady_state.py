@@ -158,6 +158,7 @@ def linearize(
         raise unknown("operating point", at, ["steady", "start", "a dict such as {'J.angle': 0.5}"])
     if compiled.network.operating_point is not None:
         return compiled.network.copy()
+    compiled = compiled.with_inputs(as_mapping(inputs, "inputs"))
     parameters, given = compiled.flat.parameters, as_mapping(at if isinstance(at, Mapping) else None, "at")
     chosen = {name: given.pop(name) for name in parameters.inputs if name in given} | as_mapping(
         inputs, "inputs"

@@ -16,6 +16,8 @@ from powervars.solve.integrate.workspace import (
 DUST, FLUSH = 1e-40, 1e-60
 # Beyond this a state has escaped: only tiny steps would keep their stages finite.
 _ESCAPED = 1e290
+# So has one whose e-folding takes under this share of the time.
+_BLOW_UP = 2e3 * EPS
 # The first step, and an instant, as shares of the run.
 FIRST_STEP, _INSTANT = 1e-6, 5e-11
 # The share of the largest state of its kind by which a state is measured while a wave is only reaching it.
@@ -165,10 +167,28 @@ def measure_pace(run: Run, h: float) -> None:
 
 
 @internal
+def _blows_up(run: Run, h: float) -> bool:
+    """Whether the largest state of a kind grows too fast for time to resolve, with no event to set it off.
+
+    An implicit step would damp that growth, and come out on the far side of the singularity.
+    """
+    brief, t = _BLOW_UP * abs(run.t), run.t
+    if not 0 < h < brief or t - max(run.last_event, run.segment_start) < 1e4 * brief:
+        return False
+    found = False
+    for i in range(run.states if run.lanes == 1 else 0):
+        size = abs(run.new[i])
+        found |= size > run.peers[int(run.kind[i])] and (size - abs(run.x[i])) * brief > size * h
+    return found
+
+
+@internal
 def take_new_state(run: Run, h: float) -> None:
     """Move `run.new` to `run.x`, and keep track of the peaks and of when each state was last at rest."""
     x, new, peak, born = run.x, run.new, run.peak, run.born
     t, first, swing, kind, peers = run.t, run.first, run.swing, run.kind, run.peers
+    if _blows_up(run, h):
+        run.status = STALLED
     for i in range(run.states):
         x[i] = value = 0.0 if abs(new[i]) < FLUSH else new[i]
         peak[i] = top = max(peak[i], abs(value))

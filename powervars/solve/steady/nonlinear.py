@@ -41,14 +41,30 @@ def _relax_from(
     return end, (end.x != start.x) if not moving.any() and flow.pole_between(start, end) else moving
 
 
+def _powered(flow: HeldDynamics, rest: Iterate, singular: Any) -> Iterate:
+    """No run leaves a rest at which a rate is infinite, as a constant-power load's is at 0 V.
+
+    So those states start at the supply's level. If they collapse from there, as they may if the supply is a
+    current, they start at the highest level from which they still rise.
+    """
+    supply = max(flow.evaluator.levels(flow.t), key=abs, default=0.0) or 1.0
+
+    def at(level: float) -> Iterate:
+        return flow.at(np.where(singular, level, rest.x), rest.relations)
+
+    start = at(supply)
+    if not _relax_from(flow, start, np.maximum(np.abs(start.x), flow.least_sizes()), True)[1].any():
+        return start
+    levels = map(at, supply * np.geomspace(1e5, 1e-3, 400))
+    return next((point for point in levels if (point.rates * point.x > 0)[singular].all()), start)
+
+
 def settle_nonlinear(
     flow: HeldDynamics, start: Iterate, any_point: bool, near: bool
 ) -> tuple[Iterate, Any, Approach | None]:
     """From where a true run ends, or else from the start. A point that repels is the last resort."""
     if (singular := ~np.isfinite(start.rates) & (start.x == 0)).any():
-        # No run leaves such a rest, as of a constant-power load at 0 V. So start at the supply's level.
-        supply = max(flow.evaluator.levels(flow.t), key=abs, default=0.0) or 1.0
-        start = flow.at(np.where(singular, supply, start.x), start.relations)
+        start = _powered(flow, start, singular)
     sizes = np.maximum(np.abs(start.x), flow.least_sizes())
     any_point &= not flow.evaluator.system.modes
     # A sweep keeps to its branch, and a netlist's operating point is any solution, as in SPICE.

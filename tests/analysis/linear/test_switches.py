@@ -197,3 +197,13 @@ def test_an_overflowing_tank_holds_its_level():
     level = 0.62 * 5**2 / (5**2 + 3.5**2)
     rate = 0.61 * (2 * 9.81) ** 0.5 / (2 * 0.0154) * (5e-5 / (0.62 - level) ** 0.5 + 3.5e-5 / level**0.5)
     assert sorted(tanks.linearize().poles().real) == approx([-rate, 0])
+
+
+def test_a_name_with_no_value_takes_a_level():
+    motor = pv.Model().add(
+        pv.TorqueSource("M", "s", "0", "u**2*(157 - J.speed)"),
+        pv.Inertia("J", "s", 0.6),
+        pv.Drag("fan", "s", "0", 0.02),
+    )
+    speed = max(np.roots([0.02, 9, -9 * 157]))
+    assert motor.linearize(inputs={"u": 3}).poles() == approx([-(9 + 0.04 * speed) / 0.6])
