@@ -221,3 +221,14 @@ def test_a_solar_panel_rests_on_the_stable_side_of_its_peak_power():
     voltage = brentq(lambda v: 8 - 2e-9 * np.expm1(v / 1.7) - 150 / v, 30, 45)
     assert panel.steady_state()["v(a)"] == approx(voltage)
     assert panel.simulate(0.01, start="steady")["v(a)"] == approx(voltage)
+
+
+def test_a_flow_picks_the_working_side_of_a_fans_stall():
+    model = pv.Model().table("fan", [0, 1, 2, 2.5, 3.5], [620, 500, 580, 500, 0], outside="extend")
+    model.add(
+        pv.Law("F", "0", "a", "pressure = -fan(flow)"),
+        pv.Law("duct", "a", "b", "pressure = 10*flow*abs(flow)"),
+        pv.PressureSource("back", "b", "0", 520),
+    )
+    flow = max(np.roots([10, 160, 520 - 900]))
+    assert model.steady_state(initial={"duct.flow": 2.1})["duct.flow"] == approx(flow)

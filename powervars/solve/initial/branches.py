@@ -138,6 +138,12 @@ def given_solution(
         if system.feedback and evaluator.compiled.lagged[1]:
             flow = _Lagged(evaluator, t, x, relations)
             yield flow.solution_near(flow.holding(expressions, values))
+        elif guesses := [system.relations.index(guess) for guess, name in system.guesses.items() if name]:
+            # With no lags to hold, the loops set out from their solution scaled to each given value.
+            for ratio in values / evaluator.at(expressions, t, x, relations):
+                trial = relations.copy()
+                trial[guesses] *= ratio if np.isfinite(ratio) else 1.0
+                yield evaluator.event_iteration(t, x, trial)
         for index, name in enumerate(system.relations[: len(system.origins)]):
             if name in system.discrete:
                 continue
