@@ -262,7 +262,7 @@ def test_the_labels_of_a_grace_plot_head_its_columns(read):
 def test_a_unit_of_time_in_the_header_does_not_pass_in_silence(read, headings, line, unit):
     text = f"{line}\n{headings}" + rows(lambda i: f"{0.5 * i},{i * i}")
     if unit:
-        with pytest.raises(PowervarsError, match=re.escape(f"units={{'t': '{unit}'}}")):
+        with pytest.raises(PowervarsError, match=re.escape(repr(line)) + r".*units=\{'t': \.\.\.\}"):
             read(text)
     assert read(text, units=unit and {"t": "s"}, time=None if unit or headings else 0)["t"][5] == 2.5
 

@@ -41,12 +41,10 @@ class ColumnBlock:
     title: str = ""
     is_swept: bool = False  # the format says that the first column is an axis other than time
     skipped: Sequence[int] = ()  # stray lines
-    time_units: Mapping[str, str] = field(default_factory=dict)  # named above the table, each with its line
-    step: Mapping[str, Any] = field(
-        default_factory=dict
-    )  # the attrs that say which of a simulator's steps it is
+    time_lines: Sequence[str] = ()  # the lines above the table that name a unit of time
+    step: Mapping[str, Any] = field(default_factory=dict)  # the attrs of a simulator's step
     preamble: str = ""  # the lines above the table that gave no headings
-    dropped: Sequence[str] = ()  # the words of the columns of text
+    dropped: Sequence[str] = ()  # other text that may state a unit, such as the words in a column
     misfit: str = ""  # why its headings were left out
     fault: PowervarsError | None = None  # why it has no columns, in a file whose other tables may be sound
 

@@ -44,7 +44,7 @@ DASHED = r"(\d{4}-\d\d-\d\d)[-_ T](\d\d)-(\d\d)-(\d\d(?:\.\d++)?)"
 # ISO 8601 without its marks, as in 20191203T091835, or with another between the date and the time.
 COMPACT = r"((?:19|20)\d\d)([01]\d)([0-3]\d)[T_:]([0-2]\d)([0-5]\d)((?:[0-5]\d(?:\.\d++)?)?)Z?"
 _CLOCK = re.compile(
-    rf"{DASHED}|{COMPACT}|{_DATE}(?:[ T_,]{{1,3}}{_TIME})?|(?:\d\d/\d\d {{1,2}})?{_TIME}", re.IGNORECASE
+    rf"{DASHED}|{COMPACT}|{_DATE}(?:[-T_, ]{{1,3}}{_TIME})?|(?:\d\d/\d\d {{1,2}})?{_TIME}", re.IGNORECASE
 )
 _REAL = r"[-+]?\d++\.\d++e[-+]\d++"
 # LTspice exports a complex number as (-3dB,-45°), or as its real and imaginary parts.

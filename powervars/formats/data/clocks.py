@@ -19,7 +19,7 @@ _LEADS = {
 _MINUTE = re.compile(r"^[^:]*:\d\d$")
 _SECONDS = re.compile(r"[0-5]\d(?:[.,]\d+)?")
 _PARTS = re.compile(
-    r"(?P<date>.*?)[ T_,]*(?:(?<!\d)(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
+    r"(?P<date>.*?)[-T_, ]*(?:(?<!\d)(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
     r"(?P<fraction>[.,]\d+|:\d{3})?\s?(?:(?P<half>[ap])(?:m|\.\s?m\.))?\s?"
     r"(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d))?)?$",
     re.IGNORECASE | re.ASCII | re.DOTALL,

@@ -68,7 +68,10 @@ def read_delimited(text: str, options: Reading, wants_runs: bool) -> list[Column
                 # Settings such as the period may be stated once for tables with the same headings.
                 shared = blocks[-1].settings if blocks and blocks[-1].headings == block.headings else {}
                 settings = {**shared, **block.settings}
-                blocks.append(replace(block, settings=settings, skipped=[*block.skipped, *left]))
+                # The top of the file may state the units of every table.
+                dropped = [*block.dropped, *(blocks[0].preamble.splitlines() if blocks else ())]
+                skipped = [*block.skipped, *left]
+                blocks.append(replace(block, settings=settings, dropped=dropped, skipped=skipped))
         except PowervarsError as error:
             blocks.append(ColumnBlock([], fault=error))
         start, skip = end, below + len(rest) - 1
@@ -135,9 +138,9 @@ def _read_table(
         [_with_gaps(column, layout.settings) for column in columns],
         layout.settings,
         skipped=skipped,
-        time_units=layout.time_units,
+        time_lines=layout.time_lines,
         preamble=layout.preamble,
-        dropped=dropped,
+        dropped=[*dropped, *layout.loose_units],
         misfit=layout.misfit,
     )
     return list(map(_with_step, block.cut(titles)))

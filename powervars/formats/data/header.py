@@ -27,8 +27,9 @@ from powervars.formats.data.labels import (
 _HEADINGS_LABEL = re.compile(
     r"(?i)^\s*(?:data|columns|fields|variables):\s+(?=\S)|(?<=\t)data: (?=\S)|^Definition="
 )
-# Fluent writes its headings as a list in Scheme.
-_LISTED = re.compile(r'^\((".*")\)\s*$')
+# Brackets round all the headings, as Fluent and PerfectFlite write them.
+_LISTED = re.compile(r'^\((?=".*"\)|[^()]*,)((?:[^()]|\([^()]*+\))*+)\)\s*$')
+_SETTING = re.compile(r"[#\s]*+([^\W\d][\w ]*+)=\s*+\S.*")
 # Before or after each heading, as in "1:time 2:speed" or "V [m/s] 1 P [kW] 2".
 _COLUMN_NUMBER = re.compile(r"(?<!\S)[(\[]?(\d{1,4})(?:[)\]:]|\.?(?!\S))")
 _GRACE = re.compile(r'@\s*+([xy])axis\s++label\s++"(.*)"|@\s*+s(\d{1,4})\s++legend\s++"(.*)"')
@@ -64,7 +65,8 @@ def find_headings(
     is_parted = False  # from the rows in `plain`, by a line of settings
     for number, line in enumerate(lines, 1):
         comment = COMMENT.match(line)
-        bare = _HEADINGS_LABEL.sub("", comment[1].lstrip("#% ") if comment else _LISTED.sub(r"\1", line))
+        bare = _HEADINGS_LABEL.sub("", comment[1].lstrip("#% ") if comment else line)
+        bare = _LISTED.sub(r"\1", bare)
         row, whole = _split_headings(bare, separator, width), split(line, separator)
         if separator != " " and whole[:1] == ["#"] and len(whole) == width:
             row = whole  # this # heads a count of the rows
@@ -130,6 +132,8 @@ def find_headings(
         names = _joined(upper, names)
         further.remove(upper)
     used = [*rows[first:], *([] if lower is None else [rows[lower]])]
+    if not all(cell in name for cell, name in zip(rows[top], names)):
+        used.remove(rows[top])  # its headings span columns, and gave way to those below them
     return Headings(names, units, tuple(further), tuple(i for i, row in enumerate(parsed) if row in used))
 
 
@@ -295,8 +299,14 @@ def _could_head(row: Row, core: list[int]) -> bool:
         return False
     if cells[0].endswith((":", "=")) or any(cell[:1] == "=" for cell in cells) or any(map(is_clock, cells)):
         return False
+    # Settings have a key each. Headings such as "R=1k" and "R=2k" share one.
+    settings = [_SETTING.fullmatch(cell) for cell in row if cell]
+    if len({setting[1] for setting in settings if setting}) == len(settings):
+        return False
     if any(map(is_number, cells)):  # channels may be numbered
-        return read_label(cells[0]).names_time or cells[0].lower() in ("x", "x-axis") or heads_bins(cells)
+        first = read_label(cells[0])
+        is_counted = first.names_index and len(cells) > 3 and "1" in cells[1:3] and "2" in cells[2:4]
+        return first.names_time or is_counted or cells[0].lower() in ("x", "x-axis") or heads_bins(cells)
     return len(core) == 1 or any(row[1:]) or mentions_time(row)
 
 

@@ -54,6 +54,9 @@ _UNIT_PARTS = re.compile(
     r"|(?:amp|watt)[-_ ]?h(?:ou)?rs?"
     r"|(?:milli|kilo)?(?:volt|amp|watt|ohm|newton|joule|gram|met(?:er|re))s))|RPM)(?:/\w++)*+(?![^\W_])"
 )
+_UNCONVERTED = re.compile(
+    r"(?i)dB[ (]?[\wµμ/]{1,6}\)?|%?RH|pp[mbt]v?|counts?|lsb|[*'][CF]|(?-i:[mkuµ]?[VA])(?:p-?p|pk|rms)"
+)
 # The degree sign of DOS or UTF-8, read as Windows text.
 _DEGREE = re.compile(r"(?:ø|Â°)(?=[CF]\b)")
 _INVERSES = {"Ohm-1", "ohm-1", "Ω-1", "s-1", "min-1", "cm-1"}
@@ -156,7 +159,7 @@ def spell_unit(text: str, name: str = "") -> str | None:
 
 def may_be_unit(text: str) -> bool:
     """Whether it is a unit that is not converted, such as a level against a reference."""
-    return bool(re.fullmatch(r"(?i)dB[ (]?[\wµμ/]{1,6}\)?|%?RH|pp[mbt]v?|counts?|lsb|[*'][CF]", text))
+    return bool(_UNCONVERTED.fullmatch(text))
 
 
 def is_units_row(cells: list[str]) -> bool:
@@ -300,7 +303,8 @@ def _symbols_in(name: str) -> str:
         word, before = match[0], name[: match.start()]
         is_plain = len(word) > 1 and word not in _ALSO_WORDS
         is_set_off = before.endswith((", ", " (", " [")) and not re.match(r" \w", name[match.end() :])
-        if word in _TRAILERS | {"lux", "Lux"} and (is_plain or is_set_off or word == "%"):
+        is_symbol = word in _TRAILERS | {"lux", "Lux"} and (is_plain or is_set_off or word == "%")
+        if is_symbol or (before.endswith(" in ") and may_be_unit(word)):
             found.append(word)
         elif symbol := re.fullmatch(r"\D*?([°º][CF](?:/\w+)?)(?![^\W_]).*", word):
             found.append(symbol[1])

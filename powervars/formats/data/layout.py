@@ -46,10 +46,11 @@ from powervars.formats.data.settings import (
     by_channel,
     channel_headings,
     holds_counts,
+    lines_with_time_units,
     pairs_in,
     settings_columns,
-    stated_time_units,
     trace_header,
+    unit_settings,
     with_multiplier,
     with_units_above,
 )
@@ -75,8 +76,9 @@ class TableLayout:
     skipped: list[int] = field(default_factory=list)  # lines above the table that look like part of it
     headings: frozenset[str] = frozenset()  # the lines above the first row that hold only words
     later_headings: int | None = None  # the line of other headings among the rows
-    time_units: dict[str, str] = field(default_factory=dict)  # as `stated_time_units` gives them
+    time_lines: list[str] = field(default_factory=list)  # those that name a unit of time
     preamble: str = ""  # the lines above the first row that gave no headings
+    loose_units: tuple[str, ...] = ()  # those in a row of values, under a key that names no column
     misfit: str = ""  # why its headings were left out
 
 
@@ -165,9 +167,10 @@ def find_layout(text: str, separator: str | None, decimal: str | None, skip: int
         skipped=[skip + i + 1 for i in sorted({*passed}) if rows[i] not in (names, units)],
         headings=headings,
         preamble="\n".join([*unused, *aside]),
+        loose_units=tuple(f"Units: {unit}" for name, unit in unit_settings(unused, mark) if not name),
         misfit=misfit,
         later_headings=None if later is None else skip + later + 1,
-        time_units=stated_time_units([*lines[:start], *aside], [names, units]),
+        time_lines=lines_with_time_units([*lines[:start], *aside], [names, units]),
     )
 
 

@@ -38,6 +38,8 @@ def read_mat(content: bytes) -> list[ColumnBlock]:
     settings = {
         setting_key(place[-1]): repr(array.item()) for place, array in arrays.items() if array.size == 1
     }
+    # By MATLAB's custom, Fs is in hertz and Ts in seconds.
+    settings |= {key: settings[key] + unit for key, unit in (("fs", " Hz"), ("ts", " s")) if key in settings}
     arrays = {place: array for place, array in arrays.items() if array.size > 1}
     if not arrays:
         raise PowervarsError(f"it holds no array of numbers{f': {note}' if note else '. '}{_CURE}")

@@ -25,6 +25,8 @@ _LONE_WORD = re.compile(
     r"(?<![^\W_])(?<![\d*·])(?<!\w\.)(?<!\d[ \t,;])([^\W\d_]{1,12}+)"
     r"(?![\d^⁻*·/]|-\d|[)\]\"]*+[\s:=,;\"]++[-+.]?\d)"
 )
+# Before the unit of a setting's own number, as in "timebase=80(ps)".
+_OWN_NUMBER = re.compile(r"[:=]\s*+[-+]?[\d.]++(?:[eE][-+]?\d++)?\s*+[(\[]$")
 _UNIT_KEY = re.compile(r'(?i)[#%\s"]*+units? *+[:=]')
 _BEFORE_A_UNIT = re.compile(r"(?i)(?:[(\[/]|\bin|\bt_|units?\W*+|time(?: ?(?:base|scale|axis))?[\s:=,_-]*+)$")
 
@@ -57,23 +59,32 @@ def by_channel(key: str, lines: list[str], separator: str, labels: list[ColumnLa
     return values
 
 
-def with_units_above(labels: list[ColumnLabel], lines: list[str], separator: str) -> list[ColumnLabel]:
-    """The units that settings give: "Force unit: N", "Force Units" over "N", or "Force" over "UNIT: N"."""
-    stated: dict[str, set[str]] = {}
+def unit_settings(lines: list[str], separator: str) -> list[tuple[str, str]]:
+    """Each name and unit in "Force unit: N", "Force Units" over "N", or "Force" over "UNIT: N"."""
+    found = []
     # In an outline, the unit stands on a line of its own, further in than its key.
     lines = re.sub(r"(?im)^([ \t]++)(units?)[ \t]*+\n\1[ \t]++", r"\2: ", "\n".join(lines)).split("\n")
     for title, line in pairwise([*lines, ""]):
         if "unit" in title.lower():
-            keys, values = split(title[:5000], separator), split(line[:5000], separator)
+            keys, values = (split(text[:5000].rstrip(separator), separator) for text in (title, line))
             is_over = len(keys) == len(values) > 2 and all(map(is_text, keys))
             for key, unit in zip(keys, values) if is_over else pairs_in(title, separator):
-                if (named := re.fullmatch(r"(.+?)units?", setting_key(key))) and is_text(unit):
-                    stated.setdefault(named[1], set()).add(unit)
+                named = re.fullmatch(r"(.*?)units?", setting_key(key))
+                if named and (named[1] or is_over) and is_text(unit):
+                    found.append((named[1], unit))
         if _UNIT_KEY.match(line) and (name := setting_key(title[:1000])):
-            stated.setdefault(name, set()).update(unit for _, unit in pairs_in(line, separator)[:1])
+            found += [(name, unit) for _, unit in pairs_in(line, separator)[:1]]
+    return found
+
+
+def with_units_above(labels: list[ColumnLabel], lines: list[str], separator: str) -> list[ColumnLabel]:
+    """The units that settings give by name. In a .trc file, "Units" is that of the markers' coordinates."""
+    stated = unit_settings(lines, separator)
+    is_trc = "".join(lines[:1]).startswith("PathFileType")
 
     def completed(label: ColumnLabel) -> ColumnLabel:
-        units = sorted(stated.get(setting_key(label.name), ()))
+        key = "" if is_trc and re.fullmatch(r"[XYZ]\d+", label.name) else setting_key(label.name) or None
+        units = sorted({unit for name, unit in stated if name == key})
         if label.unit or not units:
             return label
         unit = spell_unit(units[0], label.name) if len(units) == 1 else None
@@ -152,9 +163,9 @@ def pairs_in(line: str, separator: str) -> list[tuple[str, str]]:
     return list(pairwise(filter(None, cells)))
 
 
-def stated_time_units(lines: list[str], headings: list[Row]) -> dict[str, str]:
-    """Each unit of time but the second that a line above the table names by itself, with that line."""
-    found: dict[str, str] = {}
+def lines_with_time_units(lines: list[str], headings: list[Row]) -> list[str]:
+    """The lines above the table in which a unit of time other than the second stands by itself."""
+    found = []
     keys = [setting_key("".join(row)) for row in headings if sum(map(bool, row)) > 1]
     for line in (line[:1000].strip() for line in lines):
         if any(key in setting_key(line) for key in keys):
@@ -165,11 +176,13 @@ def stated_time_units(lines: list[str], headings: list[Row]) -> dict[str, str]:
             unit = time_unit(word)
             if unit in (None, "s") or (before.endswith("/") and not mentions_a_clock(before[-8:])):
                 continue
+            if _OWN_NUMBER.search(before):
+                continue
             # Words such as "min", "day" and "us" have other meanings too.
             is_marked = _BEFORE_A_UNIT.search(before[-20:])
             is_plain = unit in ("ms", "us", "ns") and word not in ("us", "US", "MS", "Ms", "NS")
-            if unit and (is_plain or (is_marked and (is_about_time or len(word) > 1) and _is_spelt(word))):
-                found.setdefault(unit, line)
+            if is_plain or (is_marked and (is_about_time or len(word) > 1) and _is_spelt(word)):
+                found.append(line)
     return found
 
 

@@ -71,6 +71,8 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
     if base and step and not (names or base.label.names_index) and base.values.iloc[0] > 1:
         # It may be a reading that happens to go up by one, so its numbers are kept.
         columns.append(Column(ColumnLabel(base.label.name or "count"), base.values))
+    # For a column with no heading, time= says that it is in seconds.
+    is_seconds = bool(axis or step or (base and not base.label.name and options.time is not None))
     _name_columns(columns, base, names, is_time=not axis)
     if base is None:
         lines = columns[0].values.index
@@ -102,6 +104,11 @@ def make_table(block: ColumnBlock, options: Reading) -> Any:
         doubts.append(
             "The file has no headings, so its first column is assumed to be time in seconds. Pass time=0 if "
             "it is, or axis=0 if it is a swept value."
+        )
+    elif not is_seconds and (doubt := timebase.millis_doubt(base)):
+        doubts.append(
+            f"The time column {base.label.name!r} has no unit, so it is taken to be in seconds. But it "
+            f"{doubt}. Pass units={{{base.label.name!r}: 'ms'}} if it is one, or 's' to confirm seconds."
         )
     if doubts:
         table.attrs["warnings"] = doubts
@@ -205,7 +212,9 @@ def _choose_time(
         # Where the file has a start, a count of the rows says how many steps after it they begin.
         start = timebase.start_in(block.settings)
         return base, (0.0 if start is None else start + dt * (base.values.iloc[0] if base else 0), dt)
-    step = timebase.step_in(block.settings)
+    # A stated period never replaces a column that may hold the time.
+    timed = timebase.timed(columns)
+    step = None if timed and options.time is None else timebase.step_in(block.settings)
     # Text that was not understood may say what the first column is, so custom decides only without any.
     is_bare = not (block.preamble or any(column.label.name for column in columns))
     if base is None and timebase.is_unheaded_time(columns, step and step[1]):
@@ -215,7 +224,7 @@ def _choose_time(
             (is_bare and timebase.starts_as_time(columns[0]))
             or timebase.is_unix_time(columns[0])
             or step
-            or block.time_units
+            or block.time_lines
             or time_unit((options.units or {}).get("t", ""))
         ):
             return columns[0], None
@@ -229,10 +238,9 @@ def _choose_time(
         raise _no_time(columns)
     if options.time is not None or (named and not base.label.names_index):
         return base, None
-    timed = [c.label.name for c in columns if c.label.is_in_time and c.label.name and timebase.rises(c)]
     raise CurableError(
         f"{_describe(base)} counts the rows, so it is not taken for time. {_WITHOUT_TIME}",
-        Cure("time", timed[0], "for that column")
+        Cure("time", timed[0].label.name or columns.index(timed[0]), "for that column")
         if timed
         else Cure("time", columns.index(base), "if it is time"),
         Cure("axis", base.label.name or columns.index(base), "for a static curve against it"),
@@ -250,6 +258,8 @@ def _no_time(columns: list[Column]) -> PowervarsError:
     cures = [Cure("time", choice, unit)] * is_timely + [
         Cure("axis", choice, "for a static curve against that column")
     ]
+    if best in rising and not best.label.unit and timebase.whole_steps(best).median() == 0:
+        cures = []  # a counter that repeats, as a frame's number does over its samples
     # The likelier comes first: a name such as Vg or soc speaks against time.
     is_other = best.label.name and not (
         best.label.is_in_time or re.match(r"(?i)[xt]|.*time", best.label.name)

@@ -17,9 +17,9 @@ from powervars.formats.data.labels import SECONDS, ColumnLabel, is_time_name, st
 # The names of settings, which may end in a unit.
 _STEP = (
     r"x?increment|(?:sampl(?:e|ing)|time|log(?:ging)?)(?:interval|period|step)|sampl(?:e|ing)time"
-    r"|deltat|dt|ts|tinterval|tinc|hresolution"
+    r"|deltat|dt|ts|tstep|tinterval|tinc|hresolution"
 )
-_RATE = r"(?:sampl(?:e|ing)|scan|acquisition)(?:rate|freq(?:uency)?)|fs"
+_RATE = r"(?:sampl(?:e|ing)|acquisition)(?:rate|freq(?:uency)?)|fs"
 _START = r"[xt]?start|xorigin|t0|hoffset"
 # 1,000 could be either number, so it is not used.
 _AMOUNT = re.compile(r"(?![1-9]\d{0,2},\d{3}(?!\d))([-+]?(?:\d*+[.,])?\d++(?:[eE][-+]?\d++)?)\s*(\S*)")
@@ -142,10 +142,17 @@ def find_time(columns: list[Column]) -> Column | None:
             and is_time_name(re.split("[ _.]", column.label.name)[-1])
             and rises(column)
         ),
+        # A period T does not start at zero.
+        lambda column: column.label.name == "T" and column in timed(columns) and starts_as_time(column),
     ):
         if found := next((c for c in columns if test(c) and c.values.count()), None):
             return found
     return None
+
+
+def timed(columns: list[Column]) -> list[Column]:
+    """The columns that rise and have a unit of time."""
+    return [column for column in columns if column.label.is_in_time and rises(column)]
 
 
 def rises(column: Column) -> bool:
@@ -181,19 +188,27 @@ def is_unix_time(column: Column) -> bool:
     return bool(1.26e9 < low < high < 2.21e9 and high - low < 100 * DAY and low % 1000 and high % 1000)
 
 
-def check_not_millis(column: Column) -> None:
-    """Whole numbers that go up by several, with jitter, are what a microcontroller's millis() prints."""
+def whole_steps(column: Column) -> Any:
+    """The steps between its values if they are all whole numbers, and otherwise none."""
     values = column.values.dropna().clip(-1e300, 1e300)
-    steps = values.diff().dropna()
-    if (
-        values.iloc[0] < _MOST_UPTIME
-        and not (values % 1).any()
-        and steps.nunique() > 2
-        and steps.median() >= 5
-    ):
+    is_whole = values.dtype == float and not any((part % 1).any() for part in (values.iloc[:100], values))
+    return values.diff().dropna() if is_whole else pd.Series(dtype=float)
+
+
+def millis_doubt(column: Column) -> str:
+    """A microcontroller's millis() prints whole numbers that go up by several. Empty if these do not."""
+    if column.label.unit or column.is_clock or column.values.min() >= _UNIX_SECONDS[0]:
+        return ""
+    pace = whole_steps(column).median()
+    return f"goes up by about {pace:g} in whole numbers, as a count of milliseconds does" if pace >= 5 else ""
+
+
+def check_not_millis(column: Column) -> None:
+    """With jitter and no heading, milliseconds are likelier than seconds."""
+    if (doubt := millis_doubt(column)) and whole_steps(column).nunique() > 2:
         raise PowervarsError(
-            f"the first column has no heading, and goes up by about {steps.median():g} in whole numbers, as "
-            "a count of milliseconds does. If it is one, pass units={'t': 'ms'}, or time=0 for seconds."
+            f"the first column has no heading, and {doubt}. If it is one, pass units={{'t': 'ms'}}, or "
+            "time=0 for seconds."
         )
 
 
@@ -228,10 +243,15 @@ def goes_up_by(column: Column, step: float | None) -> bool:
 
 
 def _amounts(settings: Mapping[str, str], names: str) -> list[tuple[float, str]]:
-    pairs = [
-        (re.fullmatch(f"(?:{names})(.*)", key), _AMOUNT.fullmatch(text)) for key, text in settings.items()
-    ]
-    return [(float(value[1].replace(",", ".")), value[2] or key[1]) for key, value in pairs if key and value]
+    """The number and the unit of each setting with one of these names. Only a unit may follow the name."""
+    amounts = []
+    for key, text in settings.items():
+        name, amount = re.fullmatch(f"(?:{names})(?:in)?(.*)", key), _AMOUNT.fullmatch(text)
+        if name and amount and (time_unit(name[1]) or _PER_SECOND.fullmatch(name[1])):
+            unit = amount[2] or name[1]
+            if unit or key not in ("ts", "fs"):  # these may be a temperature and a full scale
+                amounts.append((float(amount[1].replace(",", ".")), unit))
+    return amounts
 
 
 def _seconds(settings: Mapping[str, str], names: str) -> list[float]:
@@ -250,7 +270,7 @@ def step_in(settings: Mapping[str, str]) -> tuple[float, float] | None:
         return None
     steps = _seconds(settings, _STEP)
     # Samples per second are a rate under any key.
-    counted = [(rate, text) for rate, text in _amounts(settings, "") if text.lower().startswith("samples/")]
+    counted = [(rate, text) for rate, text in _amounts(settings, ".*") if text.lower().startswith("samples/")]
     for rate, text in _amounts(settings, _RATE) + counted:
         if rate > 0 and (unit := _PER_SECOND.fullmatch(text)):
             steps.append(1 / (rate * 1000 ** ["", "k", "m", "g"].index((unit[1] or "").lower())))
@@ -299,8 +319,8 @@ def check_seconds(column: Column, block: ColumnBlock) -> None:
                     return
                 doubt = f"has no unit, and goes up by {pace:g} where the file's period is {stated[1]:g} s"
                 raise _needs_unit(column, doubt, unit)
-    for unit, line in block.time_units.items():
-        raise _needs_unit(column, f"has no unit, but the line {line[:80]!r} names one", unit)
+    for line in block.time_lines:
+        raise _needs_unit(column, f"has no unit, but the line {line[:80]!r} names one")
     if not stated and starts_with_time(column.label.name):  # a computed grid, headed t, has any step
         _check_sixtieths(column, steps[steps > 0])
 
