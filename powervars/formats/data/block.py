@@ -31,6 +31,16 @@ class Column:
     def is_clock(self) -> bool:
         return self.values.dtype.kind not in "fc"
 
+    @property
+    def numbers(self) -> Any:
+        """The values without gaps, and bounded so that their differences are finite."""
+        return self.values.dropna().clip(-1e300, 1e300)
+
+    def argument(self, columns: Sequence[Self]) -> str | int:
+        """What chooses it in time= or axis=: its name if that is its alone, or else its position."""
+        name = self.label.name
+        return name if name and [c.label.name for c in columns].count(name) == 1 else columns.index(self)
+
 
 @dataclass(frozen=True)
 class ColumnBlock:
@@ -65,6 +75,10 @@ class ColumnBlock:
             for start, end, title in zip(edges, edges[1:], [self.title, *titles.values()])
             if end > start
         ]
+
+
+def renamed(columns: list[Column], names: Sequence[str]) -> list[Column]:
+    return [Column(column.label._replace(name=name), column.values) for column, name in zip(columns, names)]
 
 
 def check_shape(rows: int, columns: int) -> None:

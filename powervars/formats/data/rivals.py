@@ -56,7 +56,7 @@ def finest_time(chosen: Column, columns: list[Column], order: str | None) -> Col
             fault = f"spans {own.iloc[-1]:g} s, and disagrees with {{}}"
         else:
             continue
-        mine, other = (_argument(c, columns) for c in (best, column))
+        mine, other = (c.argument(columns) for c in (best, column))
         bare = any(not (c.label.is_in_time or c.is_clock) for c in (best, column))
         units = ", and give its unit in units= if that is not seconds" if bare else ""
         raise CurableError(
@@ -118,11 +118,6 @@ def _has_claim(rival: Column, chosen: Column) -> bool:
     if rival.is_clock or rival.label.names_time or starts_with_time(rival.label.name):
         return True
     return not chosen.label.names_time and rival.label.is_in_time and mentions_a_clock(rival.label.name)
-
-
-def _argument(column: Column, columns: list[Column]) -> str | int:
-    name = column.label.name
-    return name if name and [c.label.name for c in columns].count(name) == 1 else columns.index(column)
 
 
 def _elapsed(column: Column, order: str | None) -> Any:
