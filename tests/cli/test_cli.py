@@ -127,7 +127,7 @@ def test_cures_name_options():
     assert "--t0 moves the start" in run(
         "simulate", "g.toml", "--data", "scope.csv", "--column", "CH 1=theta"
     )
-    assert "--read dt= with" in refusal("simulate", "g.toml", "--data", "bare.csv")
+    assert "rows in --read dt=" in refusal("simulate", "g.toml", "--data", "bare.csv")
     assert refusal("simulate", "g.toml", "--data", "bare.csv", "--read", "dt=1,5").startswith(
         "--read dt=1,5:"
     )

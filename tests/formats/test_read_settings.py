@@ -94,3 +94,8 @@ def test_each_run_is_held_against_the_top_of_the_file(read):
     top = f"MEASURE: PHASE (DEG)\nTRACE: A\nFrequency,Real\n{first}TRACE: B\nFrequency,Real"
     with pytest.warns(UserWarning, match="DEG"):
         assert len(read(top, lambda i: f"{10 * 2**i},{i / 4}", run=1)) == 12
+
+
+def test_milliamperes_in_capitals_are_not_megaamperes(read):
+    attrs = read("TIME (S),I (MA)", lambda i: f"{i / 4},2.5").attrs
+    assert (attrs["units"], attrs["unread_units"]) == ({"TIME": "s"}, {"I (MA)": "MA"})

@@ -145,7 +145,7 @@ def spell_unit(text: str, name: str = "") -> str | None:
         return "standard_gravity"
     if text == "db" and re.search("(?i)press|depth", name):  # an oceanographer's decibar, or a sound level
         return None
-    if text == "MM" or (re.fullmatch("M[A-Z]", text) and len(name) > 3 and name.isupper()):
+    if text in ("MM", "MA") or (re.fullmatch("M[A-Z]", text) and len(name) > 3 and name.isupper()):
         return None  # in capitals, M may be milli
     for pattern, replacement in _SPELLINGS:
         text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
