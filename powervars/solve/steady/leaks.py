@@ -17,7 +17,7 @@ from powervars.solve.problem import Problem
 from powervars.solve.samples import Samples
 from powervars.solve.steady.approach import approach_of
 from powervars.solve.steady.dynamics import LEAST_SHARE, HeldDynamics
-from powervars.solve.steady.relaxation import Iterate, shifted_solver, stepped
+from powervars.solve.steady.relaxation import Iterate, shifted_solver, stepped, still_moving
 from powervars.solve.steady.transient import HORIZON, at_rest, late_time, longer_runs, shortest_time
 
 # Factors on the leaks' resistances. The second is for a model that they stiffen, as in series with a coil.
@@ -112,11 +112,15 @@ def _rest(tight: HeldDynamics, looser: HeldDynamics, samples: Samples) -> Hold |
     path, offset, finished = [start], None, False
     for point, pace in _steps(tight, start, float(np.ptp(samples.t)), sizes):
         path.append(point)
-        leaked = _step(looser.at(point.x, point.relations), pace) - _step(point, pace)
+        sizes, step = np.maximum(sizes, np.abs(point.x)), _step(point, pace)
+        leaked = _step(looser.at(point.x, point.relations), pace) - step
         # The current through a leak differs at once. Only a difference that grows is a drift.
         offset = leaked if offset is None else offset
-        tells = (np.abs(leaked - offset) > MOVED / 10 * (sizes + np.abs(offset))).any()
-        if finished := bool(tells or pace < 1 / LONGEST):
+        drifts = np.abs(leaked - offset) > MOVED / 10 * (sizes + np.abs(offset))
+        if (still_moving(point, sizes) & (np.abs(leaked) < np.abs(step) / 10)).any():
+            # A state that is all leak, as a coil's current behind a diode is, follows the model's own motion.
+            drifts &= np.abs(leaked) < sizes
+        if finished := bool(drifts.any() or pace < 1 / LONGEST):
             break
     if _is_quiet(tight, samples) and (np.abs(path[-1].x - start.x) <= MOVED * sizes).all():
         return Hold(tight, samples, path[:2][-1], True)

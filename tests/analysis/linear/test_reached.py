@@ -160,3 +160,21 @@ def test_a_late_pulse_in_a_formula_leaves_its_charge(at, width, in_a_law):
         pv.Law("I", "a", "0", f"current = -{pulse}") if in_a_law else pv.CurrentSource("I", "a", "0", pulse)
     )
     assert pv.Model().add(feed, pv.Capacitor("C", "a", "0", 2)).steady_state()["v(a)"] == approx(3 / 2)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_coil_behind_a_blocked_diode_hides_no_slow_motion(seed):
+    L, C, R, other, start = 10 ** np.random.default_rng(seed).uniform([-6, -8, 0, -8, 1], [0, 0, 5, 0, 2.5])
+    model = pv.Model().add(
+        pv.VoltageSource("V", "a", "0", 5),
+        pv.IdealDiode("D", "a", "b", Ron=2e-3),
+        pv.Inductor("L", "b", "c", L),
+        pv.Capacitor("C", "c", "0", C, initial=start),
+    )
+    if seed % 2:
+        model.add(pv.Resistor("R", "c", "0", R))
+        rest = 5 * R / (R + 2e-3)
+    else:
+        model.add(pv.Resistor("R", "c", "d", R), pv.Capacitor("other", "d", "0", other, initial=400))
+        rest = (C * start + other * 400) / (C + other)
+    assert model.steady_state()["v(c)"] == pytest.approx(rest, rel=1e-5)
