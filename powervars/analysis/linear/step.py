@@ -502,6 +502,14 @@ class _Curve:
             return np.inf, 1.0
         if not 0 < top < len(self.t) - 1:
             return float(self.t[top]), float(self.share[top])
+        if 2 < top < len(self.t) - 3:
+            t, y = self.t[top - 3 : top + 4], self.share[top - 3 : top + 4]
+            before, left, _, _, right, after = np.diff(y) / np.diff(t)
+            if left > 0 > right and abs(before - left) + abs(after - right) < 0.01 * (left - right):
+                # Straight flanks meet at a kink, as where a table has a corner.
+                when = t[2] + (y[4] - y[2] - right * (t[4] - t[2])) / (left - right)
+                if t[2] <= when <= t[4]:
+                    return float(when), float(y[2] + left * (when - t[2]))
         t, y = self.t[top - 1 : top + 2], self.share[top - 1 : top + 2]
         (rise, fall), middles = np.diff(y) / np.diff(t), (t[1:] + t[:-1]) / 2
         return float(middles[0] + (middles[1] - middles[0]) * rise / (rise - fall)), float(y[1])

@@ -234,7 +234,7 @@ def _stretch_matters(run: Run, t: float, back: float) -> bool:
     interpolate(run, t, there)
     run.width, moved = width, False
     for i in range(run.states):
-        moved |= abs(there[i] - here[i]) > 1e-9 * abs(here[i]) + 1e-18 * run.peak[i]
+        moved |= (abs(there[i] - here[i]) > 1e-9 * abs(here[i]) + 1e-18 * run.peak[i]) & (run.peak[i] > 0)
     return moved
 
 

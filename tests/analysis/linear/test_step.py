@@ -223,3 +223,12 @@ def test_a_run_is_from_rest_in_spite_of_such_initial_values(bystander):
     )
     metrics = circuit.step_metrics("N.current")
     assert [metrics.peak, metrics.overshoot] == approx([4.8, 100 * 16 / 10])
+
+
+def test_a_peak_on_the_corner_of_a_table_has_its_exact_time():
+    circuit = pv.Model().table("hump", [0, 3, 5], [0, 7, 4])
+    circuit.add(
+        pv.CurrentSource("I", "a", "0", 2), pv.Resistor("R", "a", "0", 2.4), pv.Capacitor("C", "a", "0", 3)
+    )
+    metrics = circuit.output("y", "hump(v(a))").step_metrics("y")
+    assert [metrics.peak_time, metrics.peak] == approx([7.2 * np.log(4.8 / 1.8), 7], rel=2e-7)
