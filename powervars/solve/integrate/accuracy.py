@@ -173,7 +173,11 @@ def _blows_up(run: Run, h: float) -> bool:
     An implicit step would damp that growth, and come out on the far side of the singularity.
     """
     brief, t = _BLOW_UP * abs(run.t), run.t
-    if not 0 < h < brief or t - max(run.last_event, run.segment_start) < 1e4 * brief:
+    if (
+        not 0 < h < brief
+        or t - max(run.last_event, run.segment_start) < 1e4 * brief
+        or run.largest < _NO_SCALE
+    ):
         return False
     found = False
     for i in range(run.states if run.lanes == 1 else 0):
