@@ -17,6 +17,9 @@ from powervars.solve.steady.transient import fastest_rate
 
 # With this share of a source as a state's size, the test for rest allows just the source's round-off.
 LEAST_SHARE = 1e-4
+# Loops are solved only so far, which leaves a trace in a circuit that has no supply to measure it by.
+# A junction's charge has no stated unit.
+_LEAST_SIZES: dict[str | None, float] = {"V": 1e-7, "A": 1e-12, None: 1e-18}
 Held = Sequence[tuple[sp.Expr, float]]
 
 
@@ -76,7 +79,9 @@ class HeldDynamics:
         largest: dict[str | None, float] = {}
         for kind, level in zip(map(unit, system.inputs), self.evaluator.levels(self.t)):
             largest[kind] = max(largest.get(kind, 0.0), abs(level) if kind else 0.0)
-        return np.array([LEAST_SHARE * largest.get(unit(name), 0.0) for name in system.states])
+        floors = {} if system.affine else _LEAST_SIZES
+        kinds = map(unit, system.states)
+        return np.array([max(LEAST_SHARE * largest.get(kind, 0.0), floors.get(kind, 0.0)) for kind in kinds])
 
     def _slopes(self, expressions: list[sp.Expr], point: Iterate) -> Array:
         return self.evaluator.gradient(expressions, self.t, point.x, point.relations)[:, : len(point.x)]
