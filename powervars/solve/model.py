@@ -32,6 +32,7 @@ from powervars.network.network import Network
 from powervars.solve.events import Event
 from powervars.solve.extension import extended
 from powervars.solve.linear.factors import MatrixLayout
+from powervars.solve.time_zero import laws_at_time_zero
 
 if TYPE_CHECKING:
     from powervars.codegen.kernels import MachineCode
@@ -237,15 +238,24 @@ class CompiledModel:
 
     @cached_property
     def for_operating_point(self) -> "CompiledModel":
-        """The model, left free, at any levels that its file gives the sources for the operating point."""
+        """The model, left free, at any levels that its file gives the sources for the operating point.
+
+        As in SPICE, a value or a law that reads the time beside signals is taken at time 0.
+        """
         study = dict(self.network.studies.get("steady_state", {}))
-        if "inputs" not in study or not (study["inputs"] or self.network.initial):
+        if "inputs" not in study:
             return self
-        held = self.network.with_values(study.pop("inputs"))
+        laws = self.flat.parameters.modulated
+        values = {name: law.subs(t, 0) for name, law in laws.items() if law.has(t)} | study.pop("inputs")
+        timeless = laws_at_time_zero(self.network)
+        if not (values or self.network.initial) and timeless is self.network:
+            return self
+        held = timeless.with_values(values)
         held.initial = {}
         held.studies["steady_state"] = study
         twin = CompiledModel(held)
-        twin._systems = self._systems
+        if timeless is self.network:
+            twin._systems = self._systems
         return twin
 
     def holding(self, nodes: tuple[str, ...]) -> "tuple[CompiledModel, list[str]]":

@@ -185,3 +185,37 @@ def test_modulated_sources(load):
 def test_a_vbic_heats_its_fifth_node(load):
     point = load("V1 c 0 4\nI1 0 b 20u\nQ1 c b 0 0 h q area=2\n.model q NPN(level=4 rth=900)").steady_state()
     assert point["v(h)"] == pytest.approx(450 * (-4 * point["i(V1)"] + 20e-6 * point["v(b)"]), rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "B2 o 0 I=time>1m ? v(o)/330 : v(o)/10k",
+        "B2 o 0 I=v(o)/10k + v(o)*(1 - exp(-time/1m))/330",
+        "R2 o 0 R={time>1m ? 330 : 10k}",
+        "X1 o s\n.subckt s p r=10k\nR1 p q 4k\nG1 q 0 VALUE={v(q)*cos(900*time)/(r - 4k)}\n.ends",
+    ],
+)
+def test_time_is_zero_at_the_operating_point(load, line):
+    model = load(f"V1 a 0 DC 0.9 AC 1\nR1 a o 470\nC1 o 0 100n\n{line}\n.dc V1 0 3 0.5\n.ac lin 1 2k 2k")
+    share = 10e3 / 10470
+    assert model.steady_state()["v(o)"] == pytest.approx(0.9 * share)
+    assert model.dc_sweep()["v(o)"] == pytest.approx(np.arange(7) / 2 * share)
+    phasor = share / (1 + 4e3j * math.pi * 470 * share * 100e-9)
+    assert model.frequency_response(output="v(o)").response == pytest.approx([phasor])
+
+
+@pytest.mark.parametrize("value", ["C={time>1m ? 1u : 100n}", "Q={v(t)*100n*(1 + time/1m)}"])
+def test_a_store_has_its_value_at_time_zero_for_small_signals(load, value):
+    model = load(f"V1 a 0 DC 2 AC 1\nX1 a s\n.subckt s p\nR1 p t 470\nC1 t 0 {value}\n.ends\n.ac lin 1 2k 2k")
+    phasor = 1 / (1 + 4e3j * math.pi * 470 * 100e-9)
+    assert model.frequency_response(output="v(X1.t)").response == pytest.approx([phasor])
+
+
+def test_a_transistor_with_no_supply_rests_at_zero(load):
+    model = load(
+        "V1 s 0 0\nR1 s b 22k\nR2 b 0 8.2k\nR3 s c 1.5k\nR4 e 0 390\nC1 e 0 200p\nQ1 c b e 0 q\n"
+        ".model q npn level=4 rcx=10 rci=60 rbx=10 rbi=40 re=2 rs=20 rbp=40 ver=4 ikf=2m\n"
+        "+ cje=0.1p cjc=20f cjep=0.1p cjcp=0.4p gamm=2e-11 tf=10p tr=100p"
+    )
+    assert model.dc_sweep({"V1": [0, 1e-15, 0.02]})["v(c)"] == pytest.approx([0, 0, 0.02], abs=1e-8)

@@ -169,7 +169,7 @@ def resistor(branch: Branch) -> None:
         scale = f"*{branch.constant(named['scale'])}" if "scale" in named else ""
         return branch.times_m(_value(branch, text, named) + scale, named, "/")
 
-    branch.add(Resistor, folded(usual := value(head, named)))
+    _add_varying(branch, Resistor, usual := value(head, named))
     if "ac" in named:
         models = [word for word in head.split() if word.lower() in branch.names.definition.models]
         branch.small = value(" ".join(models), named | {"r": named["ac"]})
@@ -243,7 +243,11 @@ def _polynomial(branch: Branch, words: list[str]) -> str:
 
 
 def _add_driven(branch: Branch, is_voltage: bool, value: str) -> None:
-    branch.add(VoltageSource if is_voltage else CurrentSink, folded(value))
+    _add_varying(branch, VoltageSource if is_voltage else CurrentSink, value)
+
+
+def _add_varying(branch: Branch, kind: Callable[..., Element], value: str) -> None:
+    branch.add(kind, folded(value))
     # A formula in time alone is a waveform, whose DC value is that at time 0.
     if re.search(r"\bt\b", value) and not re.search(r"\b[vi]\(", value):
         branch.dc = re.sub(r"\bt\b", "0", value)
