@@ -211,3 +211,59 @@ def test_a_code_in_groups_is_left_out(read):
 def test_a_clock_without_colons_is_not_seconds(read):
     with pytest.raises(PowervarsError, match="hhmmss"):
         read("Time,x\n" + "".join(f"14{i // 60:02}{i % 60:02},2.5\n" for i in range(150)))
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "unread"),
+    [
+        ("altitude_ft", "ft", None),
+        ("altitude_m", "m", None),
+        ("wind_mph", "mph", None),
+        ("mass amu", "amu", None),
+        ("Speed (RPM)", "rpm", None),
+        ("apogee_ft", None, "ft"),
+        ("apogee_m", None, "m"),
+        ("stroke_in", None, "in"),
+        ("payload_oz", None, "oz"),
+        ("height_per_m", None, "m"),
+        ("v_in", None, None),
+        ("flow_in", None, None),
+    ],
+)
+def test_a_last_word_that_may_be_a_unit_is_read_or_reported(read, name, unit, unread):
+    data = read(f"t,{name},b\n{CSV}")
+    assert data.attrs["units"].get(data.columns[1]) == unit
+    assert data.attrs.get("unread_units", {}).get(name) == unread
+
+
+@pytest.mark.parametrize("stamp", ["00:00:01", "7.5"])
+def test_a_time_that_never_advances_is_no_axis(read, stamp):
+    text = "Time,mass amu,signal\n" + "".join(f"{stamp},{row}\n" for row in ("10.5,3", "11,9", "11.5,4"))
+    with pytest.raises(PowervarsError, match=r"'Time' never advances.*axis='mass amu'"):
+        read(text)
+    with pytest.raises(PowervarsError, match="never advances"):
+        read(text, time="Time")
+    assert read(text, dt=0.25)["t"].tolist() == [0, 0.25, 0.5]
+
+
+def test_the_full_headings_just_above_the_data_win_and_side_notes_cost_no_row(read):
+    rows = [f"{i / 2},{800 + i},{20 + i * i},{i / 4}," for i in range(12)]
+    rows[1] += "ambient"
+    rows[2] += "1013"
+    data = read("\n".join([",Engine,Sensor,,", "TIME,,,,", "STAMP,revs,intake,ratio,", *rows]))
+    assert list(data)[:4] == ["TIME STAMP", "revs", "intake", "ratio"]
+    assert len(data) == 12
+
+
+def test_a_section_title_names_no_column(read):
+    text = "[Channel 1]\n Identification =HEAD\n[Channel 2]\n Identification =WATER\n"
+    text += "[Channel 1 as logged]\n Identification =HEAD\n Unit =cm\n"
+    text += "[Channel 2 as logged]\n Identification =WATER\n Unit =°C\n[Data]\n"
+    data = read(text + "".join(f"2020/03/25 10:0{i}:00.0   {i}.5   7.{i}\n" for i in range(6)))
+    assert data.attrs["units"] == {"t": "s", "HEAD": "cm", "WATER": "degC"}
+
+
+def test_a_last_line_that_was_cut_may_end_in_a_newline(read):
+    rows = "".join(f"{i / 2}{',2.5' * 7}\n" for i in range(4))
+    with pytest.warns(UserWarning, match="ends above line 6"):
+        assert len(read(f"t,a,b,c,d,e,f,g\n{rows}2.0,2\n")) == 4

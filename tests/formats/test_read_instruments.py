@@ -273,7 +273,7 @@ def test_a_unit_of_time_in_the_header_does_not_pass_in_silence(read, headings, l
 )
 def test_bare_times_that_cannot_be_seconds_are_given_their_likely_unit(read, head, first, unit):
     with pytest.raises(PowervarsError, match=f"'time': '{unit}'"):
-        read(head + "time,x\n" + rows(lambda i: f"{first + 10 * i},{i * i}"))
+        read(head + "time,x\n" + rows(lambda i: f"{first + (10**7 if first else 10) * i},{i * i}"))
 
 
 def test_a_cycler_whose_time_starts_again_at_each_step(read):

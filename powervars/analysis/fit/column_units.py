@@ -86,6 +86,12 @@ def settle_unit(column: str, unit: str | None, unread: str | None, si_unit: str 
     if unit:
         meant = [] if converts(unit, si_unit) else _meanings(unit, si_unit)
         return _read_as(column, unit, meant) if meant else ColumnUnit(unit)
+    if unread and len(unread) < 3 and re.search(rf"[_ ]{re.escape(unread)}$", column):
+        if unread == "in" and si_unit and converts(unread, si_unit):
+            doubt = f"The column {column!r} is taken to be in {si_unit}, but 'in' may mean inches."
+            return ColumnUnit(None, f"{doubt} {_cure(column)}")
+        if unread in ("in", "m") or (si_unit and column[-3:-2] == "_" and not _meanings(unread, si_unit)):
+            unread = None  # a subscript, or the SI unit itself
     if si_unit is None and unread in ("dB", *_UNITS.split()):
         return ColumnUnit(unread)
     marks = unit_marks(column)

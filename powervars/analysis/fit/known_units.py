@@ -23,10 +23,10 @@ _PREFIXES = {
 }
 _PLAIN = """
     min h hr day sec deg degC degF rpm rps rev dB dBm ppm percent in ft yd mi nmi mph kph kn lb lbs lbf kgf oz
-    psi ksi kip atm torr mmHg inHg mmH2O cmH2O inH2O hp Btu BTU gal gpm lpm cc lx lux lm sr Nms Ns As Vs
+    psi ksi kip atm torr mmHg inHg mmH2O cmH2O inH2O hp Btu BTU gal gpm lpm cc lx lux lm sr Nms Ns As Vs amu
 """
-_SYMBOLS = {prefix + symbol for symbol, prefixes in _PREFIXES.items() for prefix in ("", *prefixes)}
-_SYMBOLS = (_SYMBOLS | {*_PLAIN.split()}) - {"P", "St"}
+SYMBOLS = {prefix + symbol for symbol, prefixes in _PREFIXES.items() for prefix in ("", *prefixes)}
+SYMBOLS = (SYMBOLS | {*_PLAIN.split()}) - {"P", "St"}
 _WORD = re.compile(
     r"(?:pico|nano|micro|milli|centi|deci|hecto|kilo|mega|giga)?"
     r"(?:volt|amp(?:ere)?|watt|joule|newton|[kM]?[oO]hm|farad|henry|siemens|tesla|coulomb|met(?:er|re)|gram|second"
@@ -38,4 +38,4 @@ _WORD = re.compile(
 def is_known_unit(text: str) -> bool:
     """Whether it is a unit, and built only from those of the lists."""
     words = re.findall(r"[^\W\d_⁰¹²³⁴]+(?:2O)?", re.sub("[µμ]", "u", text).replace("\u2126", "Ω"))
-    return all(word in _SYMBOLS or _WORD.fullmatch(word) for word in words) and is_unit(text)
+    return all(word in SYMBOLS or _WORD.fullmatch(word) for word in words) and is_unit(text)

@@ -16,6 +16,7 @@ from powervars.formats.data.labels import (
     SECONDS,
     is_time_name,
     read_label,
+    starts_with_time,
     time_unit,
 )
 from powervars.formats.data.options import Reading
@@ -30,6 +31,7 @@ from powervars.formats.data.timebase import (
     is_unix_time,
     rises,
     rising_times,
+    stands_still,
     starts_as_time,
     whole_steps,
 )
@@ -98,6 +100,8 @@ def choose_time(
     named = next(filter(is_time_name, options.names or ()), None)
     choice = named if options.time is None else options.time
     base = find_time(columns) if choice is None else _column("time", choice, columns, options.names)
+    if base and choice is not None and stands_still(base):
+        raise PowervarsError(f"{describe(base)} never advances, so it is no time. {_WITHOUT_TIME}")
     if base is None and not options.dt:  # a unit of time from the caller is as good as one in the heading
         given = [c for c in columns if time_unit((options.units or {}).get(c.label.name, ""))]
         if len(given) == 1 and rises(given[0]):
@@ -164,9 +168,16 @@ def _no_time(columns: list[Column]) -> PowervarsError:
     is_other = best.label.name and not (
         best.label.is_in_time or re.match(r"(?i)[xt]|.*time", best.label.name)
     )
+    still = [
+        c for c in columns if (c.label.names_time or c.label.is_in_time or c.is_clock) and stands_still(c)
+    ]
+    fault = "no column is headed as time"
+    if still:
+        fault = f"{describe(still[0])} never advances, so it is no time"
+    elif timed := next(filter(starts_with_time, names), None):
+        fault = f"the heading {timed!r} speaks of time, but its column may not be the record's clock"
     return CurableError(
-        f"no column is headed as time. {_WITHOUT_TIME} For a frequency response, name the frequency 'f' in "
-        "names=.",
+        f"{fault}. {_WITHOUT_TIME} For a frequency response, name the frequency 'f' in names=.",
         *(cures[::-1] if is_other else cures),
     )
 

@@ -149,7 +149,8 @@ def _from_text(
     odd = cells[numbers.isna()].dropna()
     numeric = numbers.count() + sum(bool(_NUMBER_LIKE.match(cell)) for cell in odd)
     starts_with_text = len(odd) and odd.index[0] == cells.first_valid_index()
-    if starts_with_text and 2 * numeric < cells.count() and not label.names_time:
+    is_margin = not label.name and 4 * cells.count() < len(cells)  # notes beside the table
+    if starts_with_text and (is_margin or 2 * numeric < cells.count()) and not label.names_time:
         return Column(label, numbers) if numbers.count() else None
     if len(odd):
         bare, label = _without_unit(odd, label) if len(odd) == cells.count() else (odd, label)

@@ -38,7 +38,8 @@ _POWERS = {"f": -15, "p": -12, "n": -9, "u": -6, "µ": -6, "m": -3, "": 0, "k": 
 
 def read_delimited(text: str, options: Reading, wants_runs: bool) -> list[ColumnBlock]:
     """The blocks of each table in the text. One that can't be read keeps its place, and holds its error."""
-    text = without_padding(without_row_quotes(re.sub(r"\r(?!\n)", "\n", text)))
+    text = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
+    text = without_padding(without_row_quotes(text))
     if log := log_as_table(text, options):
         text, headings = log
         skip = len(text) - len(text.lstrip("\n"))
@@ -154,7 +155,9 @@ def _ending(text: str, layout: TableLayout) -> str:
         cells = split(line, layout.separator)
         if not any(cells) or COMMENT.match(line):
             continue
-        is_cut = not count and len(cells) < layout.usual_width
+        # A line that was ended may only lack its last readings, unless most of them are missing.
+        is_last = not count or (count == 1 and not lines[-1] and 2 * len(cells) < layout.usual_width - 2)
+        is_cut = is_last and len(cells) < layout.usual_width
         if not is_stray(line, layout):
             return found if is_value(cell_at(cells, min(layout.example))) else ""
         values = [is_value(cell_at(cells, column)) for column in layout.example]

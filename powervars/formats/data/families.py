@@ -15,6 +15,7 @@ _ENTRY = re.compile(
 _COLUMNS = "col(?:umn)?|field"
 _NAMING = re.compile(
     rf"(?:{_COLUMNS}|sig(?:nal)?|ch(?:an(?:nel)?)?|series|var(?:iable)?|trace|curve)(?:name|label|title)?|name"
+    r"|identification"
 )
 
 
@@ -78,11 +79,19 @@ def _families(lines: list[str], separator: str) -> dict[str, list[Row]]:
             cells = split(value, separator if is_divided else "\t")
             found.setdefault(setting_key(key), []).append((number and str(int(number)), cells))
     return {
-        key: [cells for _, cells in entries]
+        key: _once([cells for _, cells in entries])
+        if _NAMING.fullmatch(key)
+        else [cells for _, cells in entries]
         for key, entries in found.items()
         if (numbers := [number for number, _ in entries]) == [None] * max(len(entries), 2)
         or any(numbers == [str(first + i) for i in range(len(entries))] for first in (0, 1))
     }
+
+
+def _once(entries: list[Row]) -> list[Row]:
+    """A logger may list its channels twice: as it is set now, and as it was for the record."""
+    half = entries[: len(entries) // 2]
+    return half if len(half) > 1 and entries == 2 * half else entries
 
 
 def _without_codes(names: Row) -> Row:

@@ -29,6 +29,7 @@ _HEADINGS_LABEL = re.compile(
 )
 # Brackets round all the headings, as Fluent and PerfectFlite write them.
 _LISTED = re.compile(r'^\((?=".*"\)|[^()]*,)((?:[^()]|\([^()]*+\))*+)\)\s*$')
+_SECTION = re.compile(r"\s*+\[[^\[\],;|\t]++\]\s*+")  # a title, as in an INI file
 _SETTING = re.compile(r"[#\s]*+([^\W\d][\w ]*+)=\s*+\S.*")
 # Before or after each heading, as in "1:time 2:speed" or "V [m/s] 1 P [kW] 2".
 _COLUMN_NUMBER = re.compile(r"(?<!\S)[(\[]?(\d{1,4})(?:[)\]:]|\.?(?!\S))")
@@ -73,6 +74,8 @@ def find_headings(
             row = split(bare, separator)  # this far above the table, a setting may have spaces in its value
         elif separator == " " and plain and len(row) != width:
             row = _aligned(line[:1000], lines[number - 2][:1000], width) or row
+        if width > 1 and _SECTION.fullmatch(line) and not mentions_time(line.strip("[] ").split()[:1]):
+            row = []
         parsed.append(row)
         if (
             comment
@@ -109,6 +112,13 @@ def find_headings(
             upper[:] = under[:] = _joined(upper, under)
             rows.remove(upper)
     top, lower, (names, units) = _names_and_units(rows, core)
+    if not any(units) and top < len(rows) - 1 and _replaces(rows[-1], names, core):
+        # The time's name may still take up both lines, as TIME over STAMP does.
+        rows[-1][:] = [
+            f"{above} {cell}".strip() if mentions_time([above]) and not mentions_time([cell]) else cell
+            for above, cell in zip_longest(names, rows[-1], fillvalue="")
+        ]
+        top, lower, names = len(rows) - 1, None, rows[-1]
     if top and not units and _is_units_above(rows[top - 1], names):
         lower, units = top - 1, rows[top - 1]
     # Above the names of a narrow table, a row that does not speak of time is more likely a setting.
@@ -136,6 +146,13 @@ def _interlock(upper: Row, lower: Row) -> bool:
     """Whether one row names the time, and the row above it names the other columns."""
     is_apart = not any(above and below for above, below in zip(upper, lower))
     return is_apart and mentions_time(lower) and len(upper) == len(lower) and not is_units_row(upper)
+
+
+def _replaces(last: Row, names: Row, core: list[int]) -> bool:
+    """Whether the line just above the data names each column, where the names further up leave some out."""
+    cells = {cell_at(last, column) for column in core} - {""}
+    is_whole = len(cells) == len(core) and all(map(is_text, cells)) and not count_units(last)
+    return is_whole and not all(cell_at(names, column) for column in core)
 
 
 def _is_wrapped(names: Row, other: Row) -> bool:

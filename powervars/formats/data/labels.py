@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from powervars.analysis.fit.column_units import unit_marks
 from powervars.analysis.fit.known_units import is_known_unit
-from powervars.formats.data.suffixes import rate_suffix, unit_suffix
+from powervars.formats.data.suffixes import doubtful_suffix, rate_suffix, unit_suffix
 
 # Each unit of time: its length in seconds, and its other spellings.
 _TIME_UNITS = {
@@ -147,6 +147,8 @@ def spell_unit(text: str, name: str = "") -> str | None:
         return None
     if text in ("MM", "MA") or (re.fullmatch("M[A-Z]", text) and len(name) > 3 and name.isupper()):
         return None  # in capitals, M may be milli
+    if text == "RPM" and name not in ("", text):  # by itself, it is a column's name
+        return "rpm"
     for pattern, replacement in _SPELLINGS:
         text = re.sub(pattern, replacement, text)  # type: ignore[call-overload]
     if text in _COMMON:
@@ -192,7 +194,8 @@ def read_label(heading: str, below: str = "") -> ColumnLabel:
         label = label._replace(further=(note[1],))
     if not below.strip("-") or (below.isalpha() and is_time_name(name + below)):  # as TIME over STAMP
         doubts = (_symbols_in(name), *(mark.text for mark in unit_marks(name) if not is_time_name(name)))
-        return label if unit or is_count else label._replace(unread=next(filter(None, doubts), ""))
+        unread = next(filter(None, doubts), "") or doubtful_suffix(name)
+        return label if unit or is_count else label._replace(unread=unread)
     # N is a count only under a heading that says so, and else the newton.
     if _COUNT.fullmatch(below) and (is_count or below.lower() != "n"):
         return label._replace(names_index=True, further=(below,))

@@ -31,7 +31,9 @@ def read_blocks(path: Path, options: Reading, wants_runs: bool) -> list[ColumnBl
         return matlab.read_mat(content)
     if encoding := rawfile.header_encoding(content):
         return rawfile.read_raw(content, encoding)
-    text = read_sheet(content, options.sheet) if is_workbook else decode(_COLOUR_CODE.sub(b"", content))
+    if not is_workbook and b"\x1b" in content:  # many times faster than the pattern's own search
+        content = _COLOUR_CODE.sub(b"", content)
+    text = read_sheet(content, options.sheet) if is_workbook else decode(content)
     if is_workbook:  # its cells are divided already
         options = replace(options, separator=options.separator or "\t")
     # A logger that appends may write a byte order mark on each line, and a form feed only ends a page.

@@ -2,9 +2,13 @@
 
 import re
 
+from powervars.analysis.fit.known_units import SYMBOLS
+
 _VOLTAGE, _CURRENT = r"[uv](?![a-z]{4})(?!el)|.*volt|.*_v[abc]$", r"i(?![a-z]{4})|.*curr"
 _ANGLE = r".*(?:ang|theta|phi|phase|pos|roll|pitch|yaw)"
-_LENGTH = r"[xyzh]\d*$|.*(?:pos|dis[pt]|height|level|depth|length)"
+_LENGTH = r"[xyzh]\d*$|.*(?:pos|dis[pt]|height|level|depth|length|altitude|elevation|width|radius|diam)|alt$"
+_NO_LENGTH = re.compile(r"(?i)volt|curr|temp|flow|press|power|torque|force|speed|omega|theta|phi")
+_ABBREVIATIONS = {"min", "cal", "rev", "rad", "atm", "cm", "As", "Vs", "Ns"}
 _PER_SECOND = re.compile(r"(?i)(.+?)[_ ]([mck]?m|deg|rad|m3|m?l)(?:_per_|_|/|p(?!h))(s|min|h)(?:\^?(2))?")
 _PREFIXED = re.compile(r"[pnuµμmkM](?:[VANWJFH]|Nm|[AW]h|Pa|Hz|[Oo]hms?|Ω)|[nuµμmk]m|[mk]g|mL|mbar|hPa|GHz")
 # Suffixes in lower case: the unit, and what the rest of the name must say for the suffix to be one.
@@ -28,6 +32,12 @@ _SUFFIXES = {
     "n": ("N", r".*(?:force|thrust|load)"),
     "nm": ("N*m", r".*(?:torque|tau|moment)"),
     "m": ("m", _LENGTH),
+    "ft": ("ft", _LENGTH),
+    "feet": ("ft", _LENGTH),
+    "inch": ("in", _LENGTH),
+    "inches": ("in", _LENGTH),
+    "torr": ("torr", ""),
+    "amu": ("amu", r"m$|.*mass"),
     "cm": ("cm", r"(?![uvai]$|.*(?:vel|acc|volt))"),  # or else common mode, or the centre of mass
     "rad": ("rad", _ANGLE),
     "bar": ("bar", r"p\d*$|.*press"),
@@ -57,6 +67,8 @@ def unit_suffix(heading: str) -> str | None:
     stem, suffix = match.groups()
     if re.search(r"(?:^|\d[-.])\d++ $", heading[: match.start(2)]):  # a quantity, as in "0.3-0.5 µm"
         return None
+    if re.search(r"(?i)[_ ]per$", stem):  # only the denominator
+        return None
     unit, quantity = _SUFFIXES.get(suffix.lower(), (None, ""))
     if suffix in ("MA", "MV", "MH", "MF") and heading.isupper():  # in capitals, this M is milli
         return unit if re.match(quantity, stem, re.IGNORECASE) else None
@@ -64,3 +76,15 @@ def unit_suffix(heading: str) -> str | None:
         return suffix
     is_subscript = len(stem) == 1 and len(suffix) == 1 and suffix.islower() and suffix != "m"
     return unit if re.match(quantity, stem, re.IGNORECASE) and not is_subscript else None
+
+
+def doubtful_suffix(name: str) -> str:
+    """A last word that may be a unit or a subscript, as in `stroke_in`. After a symbol, m and in are none."""
+    if not (match := re.fullmatch(r"(.*[^\W\d].*?)[_ ]([^\W_]+)", name)) or re.search(
+        r"\d $", name[: match.start(2)]
+    ):
+        return ""
+    stem, suffix = match.groups()
+    if suffix in ("m", "in"):
+        return suffix if len(stem) > 2 and not _NO_LENGTH.search(stem) else ""
+    return suffix if len(suffix) > 1 and suffix in SYMBOLS - _ABBREVIATIONS else ""

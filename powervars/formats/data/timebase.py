@@ -35,9 +35,17 @@ def find_time(columns: list[Column]) -> Column | None:
             column.label.name == "T" and column in rising_times(columns) and starts_as_time(column)
         ),
     ):
-        if found := next((c for c in columns if test(c) and c.values.count()), None):
+        if found := next((c for c in columns if test(c) and c.values.count() and not stands_still(c)), None):
             return found
     return None
+
+
+def stands_still(column: Column) -> bool:
+    """Whether it has one value in all of several rows."""
+    values = column.values
+    if values.iloc[:: max(1, len(values) // 10)].nunique() > 1:  # a few rows settle it for most columns
+        return False
+    return bool(values.count() > 1 and values.nunique() == 1)
 
 
 def rising_times(columns: list[Column]) -> list[Column]:

@@ -104,3 +104,11 @@ def test_a_key_with_a_unit_needs_no_pairing(model, heading):
 def test_a_standard_flow_is_no_flow_of_volume(heading):
     with pytest.raises(pv.PowervarsError, match="Give its unit"):
         settle_unit(heading, None, None, "m^3/s")
+
+
+def test_a_short_suffix_is_read_only_where_it_can_be_nothing_else():
+    assert settle_unit("apogee_ft", None, "ft", "m").unit == "ft"
+    assert settle_unit("supply_in", None, "in", "V") == (None, None)
+    unit, note = settle_unit("stroke_in", None, "in", "m")
+    assert unit is None
+    assert "may mean inches" in note
