@@ -13,7 +13,7 @@ _MODULES = (
     "liquid",
     "hydraulics",
     "drives",
-    "semiconductors",
+    *("diodes", "bipolar", "vbic", "field_effect", "charge_control"),
     "two_ports",
     "gears",
     "any_domain",
@@ -54,9 +54,9 @@ def parameters(kind: type[Element]) -> list[str]:
 
 def by_domain() -> dict[str, list[type[Element]]]:
     groups: dict[str, list[type[Element]]] = {}
-    # Within a module, the sort keeps the order of definition. Modules are imported in no fixed order.
+    # Within a module, the sort keeps the order of definition.
     for kind in sorted(
-        built_in_elements().values(), key=lambda k: (_MODULES.index(k.__module__.split(".")[1]), k.__module__)
+        built_in_elements().values(), key=lambda k: _MODULES.index(k.__module__.split(".")[-1])
     ):
         domains = " to ".join(dict.fromkeys(domain.name for domain in kind.ports))
         group = _GROUPS.get(kind.__module__.split(".")[1], domains)
