@@ -23,7 +23,7 @@ _MODULES = (
     "discrete",
     "lines",
     "blocks",
-    "mechanisms",
+    *("lagrangian", "rod_chain"),
     "spice",
 )
 # The modules whose elements are listed together, whatever their ports are.
