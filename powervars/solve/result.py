@@ -146,7 +146,10 @@ class Result:
         """The same run at other times within its span, solved again rather than interpolated."""
         end = float(self._samples.t[-1]) if self.stopped else self._options.t1
         samples = self._again((), read_options((self._options.t0, end), times).t_eval)
-        return Result(self._problem, self._options, self._evaluator, self._x0, samples, self.notes)
+        # Its own repeats must not go on past where this run stopped or failed.
+        cut_short = self.stopped or self._samples.failure
+        options = replace(self._options, t1=float(samples.t[-1])) if cut_short else self._options
+        return Result(self._problem, options, self._evaluator, self._x0, samples, self.notes)
 
     def __contains__(self, name: str) -> bool:
         try:

@@ -73,14 +73,15 @@ def _load_scales(problem: Problem, samples: Samples) -> dict[str, float]:
 
 def _creep_scales(problem: Problem, t0: float, samples: Samples, top: float) -> dict[str, float]:
     """Finer scales for contacts that kept a slip too slow to see, for over a millionth of their travel."""
-    derivation, scales = problem.derivation, {}
-    contacts = [part for part in derivation.dry_contacts if part.name not in derivation.variant.massless]
+    relations, scales = samples.evaluator.system.relations, {}
+    # A contact has no side if it has no mass, or is linearised.
+    contacts = [part for part in problem.derivation.dry_contacts if f"{part.name}.side" in relations]
     durations = np.diff(samples.t, prepend=t0)
     ends = np.nan_to_num(samples.signals(_speeds(contacts))) if contacts else np.empty((0, 0))
     for part, first, second in zip(contacts, ends[::2], ends[1::2]):
         name, slip = part.parameters["speed_scale"], np.abs(first - second)
         # Unlike the drift of the integration, a true slip is constant, or has the force on its bound.
-        side = samples.relations[:, samples.evaluator.system.relations.index(f"{part.name}.side")]
+        side = samples.relations[:, relations.index(f"{part.name}.side")]
         kept = np.isclose(slip, np.roll(slip, 1), rtol=1e-3, atol=0) | (side != 0)
         kept &= (slip > ROUND_OFF * top) & (slip <= IGNORED * problem.numbers.get(name, 1.0))
         if slip[kept] @ durations[kept] > 1e-6 * np.maximum(abs(first), abs(second)) @ durations:

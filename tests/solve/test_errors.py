@@ -183,3 +183,12 @@ def test_no_run_comes_out_beyond_a_blow_up(span):
     )
     with pytest.raises(pv.SimulationError, match=r"At t = 0\.00100571 s, .* grows without bound"):
         switch.simulate(span)
+
+
+def test_a_stopped_run_is_not_repeated_into_the_blow_up_beyond():
+    """v' = v**2 from 2 V reaches 4 V at 0.25 s, and blows up at 0.5 s."""
+    model = pv.Model().add(
+        pv.Capacitor("C", "a", "0", 3, initial=2), pv.Law("feed", "a", "0", "current = -3*voltage**2")
+    )
+    stopped = model.simulate(7, events=pv.Event("v(a) > 10", stop=True))
+    assert stopped.at(0.25)["feed.work"] == pytest.approx([-3 * (4**2 - 2**2) / 2])

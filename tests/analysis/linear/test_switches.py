@@ -207,3 +207,11 @@ def test_a_name_with_no_value_takes_a_level():
     )
     speed = max(np.roots([0.02, 9, -9 * 157]))
     assert motor.linearize(inputs={"u": 3}).poles() == approx([-(9 + 0.04 * speed) / 0.6])
+
+
+def test_a_linearised_contact_can_be_simulated():
+    block = pv.Model().add(
+        pv.Mass("m", "a", 2), pv.ForceSource("F", "a", "0", 9), pv.Friction("f", "a", "0", 3, viscous=4)
+    )
+    result = block.linearize().simulate(2, inputs={"F": 0.6})
+    assert result["m.velocity"] == approx(0.15 * (1 - np.exp(-2 * result.t)), abs=1e-9)
