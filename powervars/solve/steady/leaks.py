@@ -119,7 +119,7 @@ def _rest(tight: HeldDynamics, looser: HeldDynamics, samples: Samples) -> Hold |
         drifts = np.abs(leaked - offset) > MOVED / 10 * (sizes + np.abs(offset))
         if (still_moving(point, sizes) & (np.abs(leaked) < np.abs(step) / 10)).any():
             # A state that is all leak, as a coil's current behind a diode is, follows the model's own motion.
-            drifts &= np.abs(leaked) < sizes
+            drifts &= np.abs(leaked) < np.abs(point.x)
         if finished := bool(drifts.any() or pace < 1 / LONGEST):
             break
     if _is_quiet(tight, samples) and (np.abs(path[-1].x - start.x) <= MOVED * sizes).all():
