@@ -275,7 +275,13 @@ def _step_of(problem: Problem, output: str, source: str) -> _StepRun:
     if system.linear:
         rest = OperatingPoint(problem.evaluator(0.0, 1.0), 0.0, np.zeros(len(system.states)), np.zeros(0))
     else:
-        rest = final_point(problem)
+        try:
+            rest = final_point(problem)
+        except NoSteadyState as error:
+            raise NoSteadyState(
+                f"A step of {source} starts from rest with {source} at zero. Leave out the source to measure "
+                f"the model's own run instead. {error}"
+            ) from None
     starts = {name: problem.integral_start(name) for name in problem.derivation.integrals_in([expression])}
     x = from_steady(problem, rest.evaluator, rest.t, rest.x, rest.relations) if system.delays else rest.x
     inputs = [*rest.evaluator.inputs, *problem.histories.values()]

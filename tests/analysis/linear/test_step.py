@@ -232,3 +232,14 @@ def test_a_peak_on_the_corner_of_a_table_has_its_exact_time():
     )
     metrics = circuit.output("y", "hump(v(a))").step_metrics("y")
     assert [metrics.peak_time, metrics.peak] == approx([7.2 * np.log(4.8 / 1.8), 7], rel=2e-7)
+
+
+def test_a_source_that_cannot_be_off_says_so():
+    bus = pv.Model().add(
+        pv.VoltageSource("V", "in", "0", 270),
+        pv.Resistor("R", "in", "a", 0.4),
+        pv.Capacitor("C", "a", "0", 2e-3, initial=270),
+        pv.Law("load", "a", "0", "voltage*current = 3000"),
+    )
+    with pytest.raises(pv.PowervarsError, match="from rest with V at zero. Leave out the source"):
+        bus.step_metrics("v(a)", "V")
