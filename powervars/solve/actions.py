@@ -28,6 +28,8 @@ Host = Callable[[float, Array, Array, Array], None]
 _LEAST_REBOUND = 1e-4
 # But its last flight lasts between these shares of the run. Events that come any faster count as chatter.
 _LAST_FLIGHT = np.array([2e-10, 1e-8])
+# A speed under this share of the fastest impact is none.
+_STILL = 1e-9
 # A force beside which all others are lost in round-off.
 _BLOW = 2.0**100
 
@@ -189,8 +191,8 @@ class _Impact:
     def __call__(self, t: float, x: Array, relations: Array, values: Array) -> None:
         _, slow, restitution, speed = values[:4]
         low, high = self.flights * self._responses(t, x, relations, np.zeros(1))[0, 0]
-        least = min(max(_LEAST_REBOUND * max(speed, slow / 1e-9), low), high)
-        slow = max(slow, 1e-9 * speed, 1e-5 * least)
+        least = min(max(_LEAST_REBOUND * max(speed, slow / _STILL), low), high)
+        slow = max(slow, _STILL * speed, 1e-5 * least)
         rebound = restitution * speed if restitution * speed > max(least, 10 * slow) else 0.0
         during = self._during(t, x, relations, settling=not rebound)
         response = self._per_impulse(t, x, during)

@@ -44,10 +44,8 @@ def independent(branch: Branch) -> None:
         values["pwl"][::2] = _times(groups["pwl"][::2], values["pwl"][::2], values.get("td", []))
     if shapes in (["trrandom"], ["trnoise"]):
         home = branch.names.definition
-        branch.is_random, seed = (
-            True,
-            zlib.crc32((branch.card.word + (home.name if home.pins else "")).encode()),
-        )
+        seed = zlib.crc32((branch.card.word + (home.name if home.pins else "")).encode())
+        branch.is_random = True
         # These add to the DC value, where other waveforms take its place.
         values[shapes[0]][:0] = [str(seed), *(dc or ["0"])]
     if shapes:

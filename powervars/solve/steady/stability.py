@@ -23,8 +23,7 @@ def growing_modes(jacobian: Any) -> tuple[Any, Any]:
         return none
     if size > _MOST_DENSE:
         return _by_cayley_transform(sparse.csc_array(jacobian)) or none
-    matrix = jacobian.toarray() if sparse.issparse(jacobian) else jacobian
-    return _growing(np.where(np.isfinite(matrix), matrix, 0.0))
+    return _growing(_dense(jacobian))
 
 
 def _growing(matrix: Any) -> tuple[Any, Any]:
@@ -92,7 +91,8 @@ def pade_reach(delays: dict[int, float]) -> float:
 
 
 def _dense(jacobian: Any) -> Any:
-    return np.nan_to_num(sparse.csc_array(jacobian).toarray(), posinf=0, neginf=0)
+    matrix = jacobian.toarray() if sparse.issparse(jacobian) else jacobian
+    return np.where(np.isfinite(matrix), matrix, 0.0)
 
 
 def _by_cayley_transform(jacobian: Any) -> tuple[Any, Any] | None:
